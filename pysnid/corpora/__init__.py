@@ -1,0 +1,1 @@
+"""Corpora turned into data directories: what the scripts in local/ call."""

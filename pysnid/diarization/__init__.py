@@ -1,0 +1,1 @@
+"""Who sings when? Methods on arrays."""

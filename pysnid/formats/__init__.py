@@ -1,0 +1,1 @@
+"""Every file that pysnid reads or writes."""

@@ -1,0 +1,1 @@
+"""Audio in, frames of features out."""

@@ -1,0 +1,1 @@
+"""Who sings this clip? Methods on arrays."""

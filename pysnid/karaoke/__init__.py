@@ -1,0 +1,1 @@
+"""Which songs does a night hold, and whose are they? Methods on arrays."""

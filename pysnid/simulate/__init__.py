@@ -1,0 +1,1 @@
+"""Generated voices, backing tracks and rooms, and recordings mixed from clips."""

@@ -1,0 +1,1 @@
+"""Folders in, folder out: what the scripts in steps/ call."""

@@ -1,0 +1,132 @@
+"""Stretches of time, and the one conversion between frames and seconds.
+
+Frame i stands for the time from i * shift to (i + 1) * shift.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from pysnid.arrays import Integers, Mask
+
+
+class Sound(StrEnum):
+    """What is sounding. INSTRUMENT covers noise too."""
+
+    SINGING = "singing"
+    SPEECH = "speech"
+    INSTRUMENT = "instrument"
+    SILENCE = "silence"
+
+
+class Span(NamedTuple):
+    """A stretch of a recording, in seconds."""
+
+    start: float
+    end: float
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True, order=True)
+class Turn:
+    """One voice, or one other kind of sound, from `start` to `end` seconds."""
+
+    start: float
+    end: float
+    label: str
+    """Safe in RTTM: no white space. A turn that is not singing is labelled with its sound."""
+    sound: Sound = Sound.SINGING
+    name: str = ""
+    """What people call the singer, where that differs from the label."""
+    confidence: float | None = None
+    """From 0 to 1."""
+    checked: bool = False
+    """Whether a person made or confirmed this turn."""
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    @property
+    def display_name(self) -> str:
+        return self.name or self.label
+
+
+Timelines: TypeAlias = dict[str, list[Turn]]
+"""The turns of each recording, by recording id."""
+
+
+def to_seconds(frame: float, shift: float) -> float:
+    """When a frame starts, to the millisecond that every output format keeps."""
+    return round(float(frame) * shift, 3)
+
+
+def to_frames(span: Span, shift: float) -> slice:
+    """The frames whose middles lie in the span."""
+    return slice(max(0, round(span.start / shift)), max(0, round(span.end / shift)))
+
+
+def frame_mask(spans: Iterable[Span], num_frames: int, shift: float) -> Mask:
+    """Which frames lie in any of the spans."""
+    mask = np.zeros(num_frames, dtype=bool)
+    for span in spans:
+        mask[to_frames(span, shift)] = True
+    return mask
+
+
+def runs(values: Integers | Mask, shift: float) -> Iterator[tuple[Span, int]]:
+    """Each stretch of frames that share a value, with that value."""
+    if len(values) == 0:
+        return
+    changes = (np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()
+    for first, stop in zip([0, *changes], [*changes, len(values)], strict=True):
+        yield Span(to_seconds(first, shift), to_seconds(stop, shift)), int(values[first])
+
+
+def union(spans: Iterable[Span], bridge: float = 0.0) -> list[Span]:
+    """The spans in order, joined where they touch or lie at most `bridge` seconds apart."""
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.start <= joined[-1].end + bridge:
+            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
+        elif span.end > span.start:
+            joined.append(span)
+    return joined
+
+
+def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
+    """The time that is in `spans` and not in `holes`."""
+    ahead = union(holes)[::-1]
+    left = []
+    for start, end in union(spans):
+        while ahead and ahead[-1].start < end:
+            if ahead[-1].start > start:
+                left.append(Span(start, ahead[-1].start))
+            start = max(start, ahead[-1].end)
+            if start >= end:
+                break  # The hole may reach into the next span too.
+            ahead.pop()
+        if start < end:
+            left.append(Span(start, end))
+    return left
+
+
+def intersect(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
+    """The time that is in both."""
+    joined = union(spans)
+    return subtract(joined, subtract(joined, others))
+
+
+def sung(turns: Iterable[Turn]) -> list[Turn]:
+    """The turns that are singing."""
+    return [turn for turn in turns if turn.sound is Sound.SINGING]

@@ -1,0 +1,49 @@
+"""The best path through per-frame scores, when every change of state has a cost."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+
+from pysnid.arrays import Floats, Integers
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def compiled(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a frame-by-frame loop on first use, and keep the machine code on disk."""
+    return cast("Callable[Arguments, Result]", numba.njit(cache=True, nogil=True)(kernel))
+
+
+def best_path(scores: Floats, switch_cost: float | Floats) -> tuple[Integers, float]:
+    """The best state for each frame, and the path's score net of its switches.
+
+    `scores` is frames by states. `switch_cost` is one number, or for each frame the cost of
+    entering a new state there.
+    """
+    if len(scores) == 0:
+        return np.zeros(0, dtype=np.int32), 0.0
+    costs = np.full(len(scores), switch_cost, dtype=np.float64)
+    return _decode(np.ascontiguousarray(scores, dtype=np.float32), costs)
+
+
+@compiled
+def _decode(scores: Floats, costs: Floats) -> tuple[Integers, float]:
+    num_frames, num_states = scores.shape
+    totals = scores[0].astype(np.float64)
+    # All switches cost the same, so a state is entered from the leader or not at all.
+    leaders = np.zeros(num_frames, dtype=np.int32)
+    switched = np.zeros((num_frames, num_states), dtype=np.bool_)
+    for frame in range(1, num_frames):
+        leaders[frame] = np.argmax(totals)
+        entry = totals[leaders[frame]] - costs[frame]
+        for state in range(num_states):
+            switched[frame, state] = entry > totals[state]
+            totals[state] = max(entry, totals[state]) + scores[frame, state]
+    path = np.empty(num_frames, dtype=np.int32)
+    path[-1] = np.argmax(totals)
+    for frame in range(num_frames - 1, 0, -1):
+        path[frame - 1] = leaders[frame] if switched[frame, path[frame]] else path[frame]
+    return path, float(totals.max())
