@@ -1,0 +1,181 @@
+"""Diarization error rate as NIST's md-eval computes it, and the Jaccard error rate of DIHARD.
+
+Only singing is scored. Times are seconds and rates are percent.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pysnid.timeline import Span, Turn, subtract, sung, union
+
+
+class ErrorKind(StrEnum):
+    MISSED = "missed"
+    FALSE_ALARM = "false_alarm"
+    CONFUSION = "confusion"
+
+
+@dataclass(frozen=True)
+class ErrorTimes:
+    """Seconds, counted once per voice. Sum recordings with `sum(each, ErrorTimes())`."""
+
+    scored: float = 0.0
+    missed: float = 0.0
+    false_alarm: float = 0.0
+    confusion: float = 0.0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.scored + other.scored,
+            self.missed + other.missed,
+            self.false_alarm + other.false_alarm,
+            self.confusion + other.confusion,
+        )
+
+    def percent(self, seconds: float) -> float:
+        """A share of the reference's singing. Where it has none, any error is 100 %."""
+        return 100 * seconds / self.scored if self.scored else 100.0 * (seconds > 0)
+
+    @property
+    def der(self) -> float:
+        return self.percent(self.missed + self.false_alarm + self.confusion)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One recording's hypothesis against its reference."""
+
+    times: ErrorTimes
+    mapping: dict[str, str]
+    """The reference label that each hypothesis label stands for, if it stands for any."""
+    errors: dict[ErrorKind, list[Span]]
+
+
+class _Piece(NamedTuple):
+    """A stretch in which nobody starts or stops, with the labels that sound in it."""
+
+    span: Span
+    reference: frozenset[str]
+    hypothesis: frozenset[str]
+
+
+def extent(turns: Sequence[Turn]) -> list[Span]:
+    """From the first turn's start to the last one's end: what md-eval scores without a UEM."""
+    return [Span(min(t.start for t in turns), max(t.end for t in turns))] if turns else []
+
+
+def compare(
+    reference: Sequence[Turn],
+    hypothesis: Sequence[Turn],
+    region: Sequence[Span] | None = None,
+    collar: float = 0.0,
+    ignore_overlap: bool = False,
+) -> Comparison:
+    """Score `region`, less `collar` seconds on each side of every reference edge."""
+    reference, hypothesis = sung(reference), sung(hypothesis)
+    region = extent(reference) if region is None else region
+    # md-eval pairs the labels before it removes collars and overlap; pyannote does so after.
+    mapping = _best_pairs(_shared_time(_pieces(reference, hypothesis, region)))
+    collars = [Span(edge - collar, edge + collar) for turn in reference for edge in turn.span]
+
+    scored = 0.0
+    seconds = dict.fromkeys(ErrorKind, 0.0)
+    spans: dict[ErrorKind, list[Span]] = {kind: [] for kind in ErrorKind}
+    for span, true, guessed in _pieces(reference, hypothesis, subtract(region, collars)):
+        if ignore_overlap and len(true) > 1:
+            continue
+        scored += len(true) * span.duration
+        correct = sum(mapping.get(label) in true for label in guessed)
+        for kind, voices in (
+            (ErrorKind.MISSED, len(true) - len(guessed)),
+            (ErrorKind.FALSE_ALARM, len(guessed) - len(true)),
+            (ErrorKind.CONFUSION, min(len(true), len(guessed)) - correct),
+        ):
+            if voices > 0:
+                seconds[kind] += voices * span.duration
+                spans[kind].append(span)
+    times = ErrorTimes(scored, **{kind.value: total for kind, total in seconds.items()})
+    return Comparison(times, mapping, {kind: union(found) for kind, found in spans.items()})
+
+
+def jaccard_errors(
+    reference: Sequence[Turn], hypothesis: Sequence[Turn], region: Sequence[Span] | None = None
+) -> dict[str, float]:
+    """Each reference singer's Jaccard error. JER is their mean; it has no collar."""
+    reference, hypothesis = sung(reference), sung(hypothesis)
+    region = extent(reference) if region is None else region
+    pieces = [
+        piece._replace(span=frames)
+        for piece in _pieces(reference, hypothesis, region)
+        if (frames := Span(*map(_next_jer_frame, piece.span))).duration
+    ]
+    true_time: dict[str, float] = defaultdict(float)
+    guessed_time: dict[str, float] = defaultdict(float)
+    for piece in pieces:
+        for label in piece.reference:
+            true_time[label] += piece.span.duration
+        for label in piece.hypothesis:
+            guessed_time[label] += piece.span.duration
+    jaccard = {
+        (guessed, true): shared / (guessed_time[guessed] + true_time[true] - shared)
+        for (guessed, true), shared in _shared_time(pieces).items()
+    }
+    found = {true: jaccard[guessed, true] for guessed, true in _best_pairs(jaccard).items()}
+    return {true: 100 * (1 - found.get(true, 0.0)) for true in sorted(true_time)}
+
+
+def _pieces(
+    reference: Sequence[Turn], hypothesis: Sequence[Turn], region: Iterable[Span]
+) -> Iterator[_Piece]:
+    """The region, cut at every edge, in one sweep."""
+    layers = (reference, hypothesis, [Turn(*span, label="") for span in region])
+    events = sorted(
+        (time, step, layer, turn.label)
+        for layer, turns in enumerate(layers)
+        for turn in turns
+        for time, step in ((turn.start, 1), (turn.end, -1))
+    )
+    true, guessed, scoring = open_turns = [Counter[str]() for _ in layers]
+    previous = 0.0
+    for time, step, layer, label in events:
+        # Sums such as edge + collar leave slivers that are only rounding.
+        if scoring and time - previous > 1e-9:
+            yield _Piece(Span(previous, time), frozenset(true), frozenset(guessed))
+        open_turns[layer][label] += step
+        if not open_turns[layer][label]:
+            del open_turns[layer][label]
+        previous = time
+
+
+def _next_jer_frame(seconds: float) -> int:
+    """DIHARD's scorer, which defines JER, counts 10 ms frames by where each one starts."""
+    return math.ceil(round(100 * seconds, 6))
+
+
+def _shared_time(pieces: Iterable[_Piece]) -> dict[tuple[str, str], float]:
+    """How long each hypothesis label sounds together with each reference label."""
+    shared: dict[tuple[str, str], float] = defaultdict(float)
+    for piece in pieces:
+        for guessed in piece.hypothesis:
+            for true in piece.reference:
+                shared[guessed, true] += piece.span.duration
+    return shared
+
+
+def _best_pairs(gains: Mapping[tuple[str, str], float]) -> dict[str, str]:
+    """The one-to-one pairing with the greatest total gain."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import.
+
+    rows = {label: index for index, label in enumerate(sorted({left for left, _ in gains}))}
+    columns = {label: index for index, label in enumerate(sorted({right for _, right in gains}))}
+    matrix = np.zeros((len(rows), len(columns)))
+    for (left, right), gain in gains.items():
+        matrix[rows[left], columns[right]] = gain
+    chosen = set(zip(*linear_sum_assignment(matrix, maximize=True), strict=True))
+    return {left: right for left, right in sorted(gains) if (rows[left], columns[right]) in chosen}
