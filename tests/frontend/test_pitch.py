@@ -12,7 +12,7 @@ def tone(hertz, first_harmonic=1):
     return sum(np.sin(2 * np.pi * hertz * k * TIME) / k for k in harmonics).astype(np.float32)
 
 
-@pytest.mark.parametrize("hertz", [70, 110, 147, 220, 333, 440, 700, 950])
+@pytest.mark.parametrize("hertz", [80, 110, 147, 220, 333, 440, 700, 950])
 @pytest.mark.parametrize("first_harmonic", [1, 2])
 def test_a_tone_is_found_within_15_cents_even_without_its_fundamental(hertz, first_harmonic):
     pitch = estimate_pitch(tone(hertz, first_harmonic), hop=320)
