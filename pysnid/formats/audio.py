@@ -1,0 +1,185 @@
+"""A stretch of a recording, in any format, as blocks of mono samples at the analysis rate."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pysnid.arrays import SAMPLE_RATE, Floats, Samples
+from pysnid.errors import UserError
+from pysnid.formats.decoders import Decoder, open_decoder
+from pysnid.formats.pipes import Command
+from pysnid.formats.wav import Block, wav_bytes
+
+__all__ = ["MAX_OVERSHOOT", "Audio", "Block", "Command", "Header", "write_wav"]
+
+MAX_OVERSHOOT = 0.5
+"""Seconds by which a stretch may run past the end of its recording, as in Kaldi."""
+RATES = range(4_000, 768_001)
+MAX_CHANNELS = 64
+
+_LOUDEST = 2.0**16
+"""Float files may pass full scale, and some are on the scale of 16-bit integers."""
+_LENGTH_TOLERANCE = 0.2
+"""Seconds. The headers of lossy files count their encoder's padding."""
+
+logger = logging.getLogger(__name__)
+
+
+class Header(NamedTuple):
+    """How a whole recording is stored."""
+
+    rate: int
+    channels: int
+    seconds: float
+    claimed_seconds: float
+
+
+@dataclass(frozen=True)
+class Audio:
+    """One stretch of one recording. Nothing is opened until it is needed."""
+
+    location: Path | Command
+    channel: int | None = None
+    """Counted from 0, as in Kaldi. None mixes all the channels."""
+    start: float = 0.0
+    end: float | None = None
+
+    def blocks(self) -> Iterator[Samples]:
+        """Mono at SAMPLE_RATE, without any DC offset."""
+        with self._open() as decoder:
+            mono = (_mix(block) for block in self._decode(decoder, self.channel))
+            yield from _resample(_centre(mono), decoder.rate)
+
+    def read(self) -> Samples:
+        return np.concatenate([np.zeros(0, dtype=np.float32), *self.blocks()])
+
+    def source_blocks(self) -> Iterator[Block]:
+        """Samples by channels, with every channel and at the rate that `header` gives."""
+        with self._open() as decoder:
+            yield from self._decode(decoder, None)
+
+    def header(self) -> Header:
+        with self._open() as decoder:
+            rate = decoder.rate
+            return Header(rate, decoder.channels, decoder.length / rate, decoder.claimed / rate)
+
+    def duration(self) -> float:
+        if self.end is not None and isinstance(self.location, Command):
+            return self.end - self.start
+        whole = self.header().seconds
+        return max(0.0, (whole if self.end is None else min(whole, self.end)) - self.start)
+
+    def fingerprint(self) -> str:
+        """Changes when the audio does, going by the sizes and times of files."""
+        files = self.location.files() if isinstance(self.location, Command) else [self.location]
+        try:
+            states = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+        except OSError as error:
+            raise self._error(f"cannot be read: {error.strerror}") from None
+        identity = (str(self.location), states, self.channel, float(self.start), self.end)
+        return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+
+    @contextmanager
+    def _open(self) -> Iterator[Decoder]:
+        with ExitStack() as resources:
+            if isinstance(self.location, Command):
+                file = resources.enter_context(self.location.output())
+            else:
+                try:
+                    file = resources.enter_context(self.location.open("rb"))
+                except OSError as error:
+                    raise self._error(f"cannot be read: {error.strerror}") from None
+            decoder = open_decoder(file, resources)
+            if decoder is None:
+                raise self._error("holds no audio that can be decoded; is it empty or damaged?")
+            if decoder.rate not in RATES or decoder.channels > MAX_CHANNELS:
+                raise self._error(
+                    f"claims {decoder.channels} channels at {decoder.rate} Hz; the limits are "
+                    f"{MAX_CHANNELS} channels and {RATES[0]} to {RATES[-1]} Hz"
+                )
+            if self.channel is not None and not 0 <= self.channel < decoder.channels:
+                raise self._error(
+                    f"has no channel {self.channel}: it has {decoder.channels}, counted from 0"
+                )
+            yield decoder
+
+    def _decode(self, decoder: Decoder, channel: int | None) -> Iterator[Block]:
+        position = first = max(0, round(self.start * decoder.rate))
+        stop = None if self.end is None else round(self.end * decoder.rate)
+        is_damaged = False
+        for block in decoder.blocks(first, stop):
+            if len(block) == 0:
+                continue
+            position += len(block)
+            if channel is not None:
+                block = block[:, channel : channel + 1]
+            if not -_LOUDEST <= block.min() <= block.max() <= _LOUDEST:
+                block, is_damaged = np.where(np.abs(block) <= _LOUDEST, block, 0), True
+            yield block
+        if is_damaged:
+            logger.warning("%s: samples that are not numbers were read as silence", self.location)
+        if stop is None or position < stop:
+            self._check_end(decoder, position if position > first else min(first, decoder.length))
+
+    def _check_end(self, decoder: Decoder, length: int) -> None:
+        """Say so if the audio ended anywhere but where the header or the stretch expected."""
+        found, claimed = length / decoder.rate, decoder.claimed / decoder.rate
+        wanted = self.start if self.end is None else self.end
+        if wanted > found + MAX_OVERSHOOT:
+            raise self._error(f"ends at {found:.2f} s, but is needed up to {wanted:.2f} s")
+        if abs(found - claimed) > _LENGTH_TOLERANCE and isinstance(self.location, Path):
+            logger.warning(
+                "%s: holds %.2f s of audio, though its header says %.2f s; read what is there",
+                *(self.location, found, claimed),
+            )
+
+    def _error(self, message: str) -> UserError:
+        return UserError(message, str(self.location))
+
+
+def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
+    """Write 16-bit WAV, mono or samples by channels, to a draft."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(wav_bytes(samples, rate))
+
+
+def _mix(block: Block) -> Samples:
+    """The mean of the channels, after turning over any that would cancel the strongest."""
+    if block.shape[1] == 1:
+        return np.ascontiguousarray(block[:, 0])
+    channels = np.array(block.T, dtype=np.float64, order="C")
+    channels -= channels.mean(axis=1, keepdims=True)
+    covariance = channels @ channels.T
+    spread = np.sqrt(covariance.diagonal())
+    strongest = spread.argmax()
+    is_inverted = covariance[strongest] < -0.5 * spread[strongest] * spread
+    weights = np.where(is_inverted, -1, 1) / len(channels)
+    mono: Samples = block @ weights.astype(np.float32)
+    return mono
+
+
+def _centre(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    """Take out a DC offset. Audio without one passes unchanged, so Kaldi's features match."""
+    has_offset = False
+    for block in blocks:
+        mean = float(block.mean())
+        has_offset = has_offset or mean**2 > 0.01 * float(block @ block) / len(block)
+        yield block - np.float32(block.mean(dtype=np.float64)) if has_offset else block
+
+
+def _resample(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
+    if rate == SAMPLE_RATE:
+        yield from blocks
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1, dtype="float32")
+    for block in blocks:
+        yield resampler.resample_chunk(block)
+    yield resampler.resample_chunk(np.zeros(0, dtype=np.float32), last=True)

@@ -1,0 +1,63 @@
+"""Ids and file names made from whatever people call things."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+_MAX_ID_BYTES = 120
+_MAX_FILE_NAME_BYTES = 200
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.I)
+
+
+def safe_id(text: str) -> str:
+    """Letters and digits of any script, `_` and `-`: safe in tables, RTTM and a shell."""
+    kept = "".join(
+        character if character in "_-" or unicodedata.category(character)[0] in "LMN" else " "
+        for character in unicodedata.normalize("NFC", text)
+    )
+    return _shorten("_".join(kept.split()).lstrip("-"), _MAX_ID_BYTES) or "unnamed"
+
+
+def safe_speaker_id(text: str) -> str:
+    """An id without `-`, so that utterances called SPEAKER-REST sort as their speakers do."""
+    return safe_id(text.replace("-", " "))
+
+
+def distinct_ids(
+    names: Iterable[str], make: Callable[[str], str] = safe_id, taken: Iterable[str] = ()
+) -> dict[str, str]:
+    """An id for each name, unlike the others and those `taken` even where case is ignored.
+
+    Of the names that `make` the same id, the plainest keeps it. Each of the others gets a suffix
+    that depends on that name alone. The order of the names does not matter.
+    """
+    wanted = {name: make(name) for name in names}
+    used = {id_.casefold() for id_ in taken}
+    reserved = {id_.casefold() for id_ in wanted.values()}
+    given = {}
+    for name in sorted(wanted, key=lambda name: (wanted[name] not in name, len(name), name)):
+        id_, seed = wanted[name], name.encode(errors="surrogatepass")
+        while id_.casefold() in used or (id_ != wanted[name] and id_.casefold() in reserved):
+            seed = hashlib.sha256(seed).digest()
+            id_ = f"{wanted[name]}_{seed.hex()[:6]}"
+        used.add(id_.casefold())
+        given[name] = id_
+    return {name: given[name] for name in wanted}
+
+
+def safe_file_name(text: str) -> str:
+    """A name that Windows, macOS and Linux all accept, with room left for an extension."""
+    name = re.sub(r'[<>:"/\\|?*]', "_", one_line(unicodedata.normalize("NFC", text)))
+    name = _shorten(name.lstrip(". -"), _MAX_FILE_NAME_BYTES).rstrip(". ") or "unnamed"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+
+
+def one_line(text: str) -> str:
+    """The text without what would break a line of a table, or could not be written as UTF-8."""
+    whole = re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", whole).strip()
+
+
+def _shorten(text: str, max_bytes: int) -> str:
+    return text.encode()[:max_bytes].decode(errors="ignore")

@@ -1,0 +1,73 @@
+"""The commands that a wav.scp may hold. Nothing else in any input is ever run."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pysnid.errors import UserError
+
+_latest: dict[str, IO[bytes]] = {}
+"""The last command's output, so that the segments of one recording run it once."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A shell command that writes audio to its standard output."""
+
+    text: str
+    """Without the final `|`."""
+
+    def __str__(self) -> str:
+        return f"{self.text} |"
+
+    def files(self) -> list[Path]:
+        """The existing files that the command mentions."""
+        try:
+            words = shlex.split(self.text)
+        except ValueError:
+            words = self.text.split()
+        return [Path(word) for word in words if _is_file(word)]
+
+    @contextmanager
+    def output(self) -> Iterator[IO[bytes]]:
+        """What the command writes, in a temporary file, once it has succeeded."""
+        key = repr((self.text, Path.cwd(), [path.stat().st_ctime_ns for path in self.files()]))
+        file = _latest.pop(key, None) or self._run()
+        try:
+            yield file
+        finally:
+            _forget()
+            _latest[key] = file
+
+    def _run(self) -> IO[bytes]:
+        import atexit
+        import subprocess
+        import tempfile
+
+        atexit.unregister(_forget)
+        atexit.register(_forget)
+        file = tempfile.TemporaryFile()  # noqa: SIM115  It outlives this call.
+        ended = subprocess.run(
+            self.text, shell=True, stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.PIPE
+        )
+        if ended.returncode != 0:
+            file.close()
+            said = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            cause = f"the command failed with status {ended.returncode}: {said}"
+            raise UserError(cause.removesuffix(": "), str(self))
+        return file
+
+
+def _forget() -> None:
+    while _latest:
+        _latest.popitem()[1].close()
+
+
+def _is_file(word: str) -> bool:
+    try:
+        return Path(word).is_file()
+    except OSError:
+        return False
