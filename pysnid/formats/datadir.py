@@ -1,0 +1,200 @@
+"""Kaldi data directories: read as people leave them, written as Kaldi and Lhotse want them."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
+from pysnid.formats.ids import distinct_ids, one_line, safe_speaker_id
+from pysnid.formats.rttm import read_rttm, read_uem, write_rttm, write_uem
+from pysnid.formats.tables import (
+    OnProblem,
+    first_out_of_speaker_order,
+    invert,
+    read_entries,
+    refuse,
+    write_table,
+)
+from pysnid.formats.utterances import DataDir, Utterance
+from pysnid.formats.wav_scp import format_recording, format_segment, parse_recording, parse_segment
+
+__all__ = ["DataDir", "Utterance", "is_data_dir", "kaldi_ready", "read_data_dir", "write_data_dir"]
+
+Value = TypeVar("Value")
+
+logger = logging.getLogger(__name__)
+
+
+def is_data_dir(folder: Path) -> bool:
+    return (folder / "wav.scp").is_file()
+
+
+def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem = refuse) -> DataDir:
+    """Read the tables, and no audio. Without `references`, not rttm, uem or reco2num_spk."""
+    if not is_data_dir(folder):
+        raise UserError("has no wav.scp; `pysnid data import` makes a data directory", folder)
+
+    def table(name: str, parse: Callable[[str], Value]) -> dict[str, Value]:
+        return _parse_table(folder / name, parse, on_problem)
+
+    recordings = table("wav.scp", lambda value: parse_recording(value, folder))
+    if (folder / "segments").exists():
+        stretches = table("segments", lambda value: parse_segment(value, recordings))
+        if unused := recordings.keys() - {recording for recording, _ in stretches.values()}:
+            logger.warning("%s: no segment of %s", folder / "segments", ", ".join(sorted(unused)))
+    else:
+        stretches = {recording: (recording, audio) for recording, audio in recordings.items()}
+
+    speakers, names = _read_speakers(folder, stretches, on_problem), table("reco2name", str)
+    utterances = {
+        id_: Utterance(
+            id_, recording, speakers[id_], audio, names.get(recording) or _name(audio, recording)
+        )
+        for id_, (recording, audio) in sorted(stretches.items())
+        if id_ in speakers
+    }
+    data = DataDir(utterances, table("spk2name", _some_text), table("utt2song", _some_text))
+    if not references:
+        return data
+    return replace(
+        data,
+        turns=read_rttm(folder / "rttm") if (folder / "rttm").exists() else None,
+        uem=read_uem(folder / "uem") if (folder / "uem").exists() else None,
+        singer_counts=table("reco2num_spk", _count),
+    )
+
+
+def write_data_dir(data: DataDir, draft: Path) -> DataDir:
+    """Write `kaldi_ready(data)` and return it. Key any further tables by its ids."""
+    data = kaldi_ready(data)
+    utterances = data.utterances.values()
+    utt2spk = {each.id: each.speaker for each in utterances}
+    write_table(draft / "wav.scp", {u.recording: format_recording(u.audio) for u in utterances})
+    write_table(draft / "utt2spk", utt2spk)
+    write_table(draft / "spk2utt", invert(utt2spk))
+    if any(u.id != u.recording or u.audio.start or u.audio.end is not None for u in utterances):
+        segments = {u.id: format_segment(u.recording, u.audio) for u in utterances}
+        write_table(draft / "segments", segments)
+    write_table(draft / "reco2name", {u.recording: one_line(u.name) for u in utterances})
+    if data.speaker_names:
+        names = {speaker: one_line(name) or speaker for speaker, name in data.speaker_names.items()}
+        write_table(draft / "spk2name", names)
+    if data.songs:
+        write_table(draft / "utt2song", data.songs)
+    if data.singer_counts:
+        write_table(draft / "reco2num_spk", data.singer_counts)
+    if data.turns is not None:
+        write_rttm(draft / "rttm", data.turns)
+    if data.uem is not None:
+        write_uem(draft / "uem", data.uem)
+    return data
+
+
+def kaldi_ready(data: DataDir) -> DataDir:
+    """The same data, with other ids only if Kaldi's rules demand it.
+
+    A recording used through several channels becomes one recording per channel. If sorting the
+    utterances would not sort their speakers, every id becomes SPEAKER-ID.
+    """
+    data = _one_channel_per_recording(data)
+    if first_out_of_speaker_order({u.id: u.speaker for u in data.utterances.values()}) is None:
+        return data
+    speakers = distinct_ids(data.by_speaker(), safe_speaker_id)
+    ids = distinct_ids(
+        data.utterances, lambda id_: prefixed(id_, speakers[data.utterances[id_].speaker])
+    )
+    is_whole = all(each.id == each.recording for each in data.utterances.values())
+    named = replace(data, speaker_names={each: data.speaker_name(each) for each in speakers})
+    return named.renamed(
+        {
+            id_: replace(
+                old,
+                id=ids[id_],
+                recording=ids[id_] if is_whole else old.recording,
+                speaker=speakers[old.speaker],
+            )
+            for id_, old in data.utterances.items()
+        }
+    )
+
+
+def prefixed(id_: str, speaker: str) -> str:
+    """An id that sorts with its speaker, who must have a `safe_speaker_id`."""
+    return id_ if id_.startswith(f"{speaker}-") else f"{speaker}-{id_}"
+
+
+def _one_channel_per_recording(data: DataDir) -> DataDir:
+    recordings = data.by_recording()
+    wanted = {
+        part.id: f"{recording}-channel{part.audio.channel}"
+        for recording, parts in recordings.items()
+        if len({part.audio.channel for part in parts}) > 1
+        for part in parts
+        if part.audio.channel is not None
+    }
+    if not wanted:
+        return data
+    given = distinct_ids(wanted.values(), str, taken=recordings)
+    return data.renamed(
+        {
+            id_: replace(old, recording=given[wanted[id_]]) if id_ in wanted else old
+            for id_, old in data.utterances.items()
+        }
+    )
+
+
+def _parse_table(
+    path: Path, parse: Callable[[str], Value], on_problem: OnProblem
+) -> dict[str, Value]:
+    parsed = {}
+    for key, (value, line) in (read_entries(path, on_problem) if path.exists() else {}).items():
+        try:
+            parsed[key] = parse(value)
+        except ValueError as error:
+            on_problem(UserError(str(error), path, line))
+    return parsed
+
+
+def _read_speakers(
+    folder: Path, stretches: dict[str, tuple[str, Audio]], on_problem: OnProblem
+) -> dict[str, str]:
+    path = folder / "utt2spk"
+    if not path.exists():
+        speakers = {id_: recording for id_, (recording, _) in stretches.items()}
+        for speaker, ids in _parse_table(folder / "spk2utt", str.split, on_problem).items():
+            speakers.update(dict.fromkeys(ids, speaker))
+        return speakers
+    source = folder / ("segments" if (folder / "segments").exists() else "wav.scp")
+    listed, entries = read_entries(source, lambda _: None), read_entries(path, on_problem)
+    remedy = "add it there, or drop it with `pysnid data fix`"
+    speakers = {}
+    for id_, (speaker, line) in entries.items():
+        if len(speaker.split()) != 1:
+            on_problem(UserError("expected 'utterance speaker', each without spaces", path, line))
+        elif id_ not in listed:
+            on_problem(UserError(f"{id_} is not in {source.name}; {remedy}", path, line))
+        else:
+            speakers[id_] = speaker
+    for id_, (_, line) in listed.items():
+        if id_ not in entries:
+            on_problem(UserError(f"{id_} is not in utt2spk; {remedy}", source, line))
+    return speakers
+
+
+def _name(audio: Audio, recording: str) -> str:
+    return one_line(audio.location.name) if isinstance(audio.location, Path) else recording
+
+
+def _some_text(value: str) -> str:
+    if not value:
+        raise ValueError("has a key but no value")
+    return value
+
+
+def _count(value: str) -> int:
+    if not (value.isdecimal() and len(value) < 7):
+        raise ValueError(f"expected a number of singers, not {value[:40]!r}")
+    return int(value)

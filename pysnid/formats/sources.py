@@ -1,0 +1,155 @@
+"""Whatever a user points at: audio files, folders of them, and data directories."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
+from pysnid.formats.datadir import DataDir, Utterance, is_data_dir, read_data_dir
+from pysnid.formats.files import BOOKKEEPING
+from pysnid.formats.ids import distinct_ids, one_line, safe_id, safe_speaker_id
+
+_SUFFIXES = frozenset(
+    ".3g2 .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .flv .m2ts .m4a .m4b "
+    ".m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .w64 .wav "
+    ".wave .webm .wma .wmv .wv".split()  # noqa: SIM905
+)
+_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b"ID3")
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
+
+logger = logging.getLogger(__name__)
+
+
+class Found(NamedTuple):
+    """An audio file. A symbolic link keeps its own name and folder."""
+
+    path: Path
+    name: str
+    """Its path from the folder that was searched, with forward slashes."""
+
+    @property
+    def subfolder(self) -> str | None:
+        return self.name.partition("/")[0] if "/" in self.name else None
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+
+def open_sources(
+    paths: Sequence[Path], channel: int | None = None, references: bool = True
+) -> DataDir:
+    """Everything at these paths, with absolute locations. No audio is decoded.
+
+    A file's speaker is its first subfolder, if it has one. A `channel` overrides any that a data
+    directory gives. Without `references`, no rttm, uem or reco2num_spk is read.
+    """
+    data, files = DataDir({}), {}
+    for path in {os.path.abspath(path): path for path in paths}.values():  # noqa: PTH100
+        if is_data_dir(path):
+            directory = read_data_dir(path, references)
+            if not directory.utterances:
+                raise UserError("lists no recordings", path / "wav.scp")
+            data = _join(data, directory)
+        else:
+            files.update({str(found.path): found for found in find_audio(path)})
+    data = _join(data, _from_files(files))
+    if channel is None:
+        return data
+    utterances = {
+        id_: replace(utterance, audio=replace(utterance.audio, channel=channel))
+        for id_, utterance in data.utterances.items()
+    }
+    return replace(data, utterances=utterances)
+
+
+def find_audio(path: Path) -> list[Found]:
+    """The file itself, or the audio and video anywhere under a folder."""
+    if not path.exists():
+        raise UserError("no such file or folder", path)
+    if not path.is_dir():
+        return [Found(path.absolute(), path.name)]
+    found = list(_walk(path.absolute(), "", set()))
+    if not found:
+        raise UserError("holds no audio or video files, and no wav.scp", path)
+    return found
+
+
+def _walk(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[Found]:
+    if (real := folder.resolve()) in ancestors:
+        return  # A link back to a folder that we are in.
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+            continue
+        path = folder / entry.name
+        if not entry.is_dir():
+            if _is_audio(path):
+                yield Found(path, prefix + entry.name)
+        elif (path / BOOKKEEPING).exists():
+            logger.info("%s: passed over, as pysnid wrote it", path)
+        else:
+            yield from _walk(path, f"{prefix}{entry.name}/", ancestors | {real})
+
+
+def _is_audio(path: Path) -> bool:
+    """Go by the extension, and by the first bytes only where there is no proper one."""
+    if path.suffix[1:].isalnum() or not path.is_file():
+        return path.suffix.lower() in _SUFFIXES
+    with path.open("rb") as file:
+        return file.read(4).startswith(_SIGNATURES)
+
+
+def _from_files(files: Mapping[str, Found]) -> DataDir:
+    # Ids follow from names, so moving a folder keeps them. Only a repeated name needs its path.
+    by_name: dict[str, Found] = {}
+    for path, found in sorted(files.items()):
+        by_name[path if found.name in by_name else found.name] = found
+    ids = distinct_ids(by_name, lambda name: safe_id(by_name[name].stem))
+    speakers = distinct_ids(filter(None, (f.subfolder for f in files.values())), safe_speaker_id)
+    utterances = {}
+    for name, found in by_name.items():
+        id_ = ids[name]
+        speaker = speakers[found.subfolder] if found.subfolder else id_
+        utterances[id_] = Utterance(id_, id_, speaker, Audio(found.path), one_line(found.name))
+    return DataDir(utterances, {speaker: one_line(name) for name, speaker in speakers.items()})
+
+
+def _join(first: DataDir, second: DataDir) -> DataDir:
+    """Both, with a suffix on those ids of the second that the first has. Speakers are shared."""
+    taken = {id_ for each in first.utterances.values() for id_ in (each.id, each.recording)}
+    wanted = {id_ for each in second.utterances.values() for id_ in (each.id, each.recording)}
+    if clashes := taken & wanted:
+        ids = {id_: id_ for id_ in wanted} | distinct_ids(clashes, str, taken | wanted)
+        second = second.renamed(
+            {
+                id_: replace(
+                    old,
+                    id=ids[id_],
+                    recording=ids[old.recording],
+                    speaker=old.speaker if _is_named(old, second) else ids[old.speaker],
+                )
+                for id_, old in second.utterances.items()
+            }
+        )
+    both = (first, second)
+    turns = [each.turns for each in both if each.turns is not None]
+    uems = [each.uem for each in both if each.uem is not None]
+    return DataDir(
+        dict(sorted((first.utterances | second.utterances).items())),
+        second.speaker_names | first.speaker_names,
+        first.songs | second.songs,
+        turns[0] | turns[-1] if turns else None,
+        uems[0] | uems[-1] if uems else None,
+        first.singer_counts | second.singer_counts,
+    )
+
+
+def _is_named(utterance: Utterance, data: DataDir) -> bool:
+    stand_ins = (utterance.id, utterance.recording)
+    return utterance.speaker in data.speaker_names or utterance.speaker not in stand_ins

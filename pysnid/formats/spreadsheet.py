@@ -1,0 +1,128 @@
+"""CSV as spreadsheets save it, and as they can safely open it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.files import read_text, write_text
+
+_DELIMITERS = ",;\t|"
+_MAX_TITLE_ROWS = 20
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+"""What a spreadsheet would compute, and the same behind the apostrophes that protect it."""
+_NUMBER = r"(?:[0-9]{1,7}(?:[.,][0-9]*)?|[.,][0-9]+)"
+_SECONDS = re.compile(rf"\+?({_NUMBER}(?:[eE](?:-[0-9]+|\+?0*[0-6]))?) ?s?")
+_CLOCK = re.compile(r"(?:([0-9]{1,3}):(?=[0-5]?[0-9]:))?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]*)?)")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells, by the column's name in lower case. Every column is there."""
+
+    cells: dict[str, str]
+    path: Path
+    line: int
+
+    def __getitem__(self, column: str) -> str:
+        """The cell's text, which is empty if the sheet has no such column."""
+        return self.cells.get(column, "")
+
+    def seconds(self, column: str) -> float:
+        if (seconds := parse_time(self[column])) is None:
+            raise self.error(f"{column} is {self[column][:40]!r}; expected seconds, or 1:02:03")
+        return seconds
+
+    def error(self, message: str) -> UserError:
+        return UserError(message, self.path, self.line)
+
+
+def parse_time(text: str) -> float | None:
+    """Seconds from `3723.5`, `3723,5`, `62:03.5` or `1:02:03.5`; None from anything else."""
+    if plain := _SECONDS.fullmatch(text):
+        return float(plain[1].replace(",", "."))
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = (float(part.replace(",", ".")) for part in clock.groups("0"))
+        return round(3600 * hours + 60 * minutes + seconds, 9)
+    return None
+
+
+def read_spreadsheet(
+    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> list[Row]:
+    """The rows under the first line that names every required column, without the empty ones.
+
+    `aliases` maps other names for a column, in lower case, to its own.
+    """
+    text = read_text(path)
+    delimiter, header_line, columns = _find_header(text, path, required, aliases or {})
+    rows = []
+    for line, cells in _records(text, delimiter, path, header_line):
+        if any(cells[len(columns) :]):
+            cause = f"has more cells than the header; put quotes round any that holds {delimiter!r}"
+            raise UserError(cause, path, line)
+        if any(cells) and _column_names(cells, aliases or {})[: len(columns)] != columns:
+            texts = [*map(_unprotect, cells), *[""] * len(columns)]
+            rows.append(Row(dict(zip(columns, texts, strict=False)), path, line))
+    return rows
+
+
+def write_spreadsheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write to a draft. Text that looks like a formula reads back as it was, but stays text."""
+    sheet = io.StringIO()
+    writer = csv.writer(sheet, lineterminator="\n")
+    for row in (columns, *rows):
+        writer.writerow(protect(cell) if isinstance(cell, str) else cell for cell in row)
+    text = sheet.getvalue()
+    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
+    write_text(path, text if text.isascii() else f"\ufeff{text}")
+
+
+def protect(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would otherwise compute it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unprotect(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _find_header(
+    text: str, path: Path, required: Sequence[str], aliases: Mapping[str, str]
+) -> tuple[str, int, list[str]]:
+    """The delimiter, the header's line and its columns."""
+    for line, candidate in enumerate(text.split("\n", _MAX_TITLE_ROWS)[:_MAX_TITLE_ROWS], 1):
+        for delimiter in sorted(_DELIMITERS, key=candidate.count, reverse=True):
+            try:
+                cells = next(csv.reader([candidate], delimiter=delimiter, skipinitialspace=True))
+            except csv.Error:
+                continue
+            columns = _column_names(cells, aliases)
+            if set(required) <= set(columns):
+                if twice := [name for name in columns if name and columns.count(name) > 1]:
+                    raise UserError(f"has two columns for {twice[0]!r}", path, line)
+                return delimiter, line, columns
+    raise UserError(f"needs a header row with the columns {', '.join(required)}", path)
+
+
+def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
+    names = (_unprotect(" ".join(cell.split()).lower()) for cell in cells)
+    return [aliases.get(name, name) for name in names]
+
+
+def _records(
+    text: str, delimiter: str, path: Path, skipped: int
+) -> Iterable[tuple[int, list[str]]]:
+    """Each record after the first `skipped` lines, with the line that it starts on."""
+    lines = io.StringIO(text).readlines()[skipped:]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"has a stray quote or an overlong cell: {error}", path, line) from None
