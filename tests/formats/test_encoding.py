@@ -1,0 +1,43 @@
+import mutagen
+import numpy as np
+import pytest
+import soundfile
+
+from pysnid.formats.encoding import encode
+
+CODECS = [("libmp3lame", ".mp3"), ("aac", ".m4a"), ("libopus", ".opus"), ("flac", ".flac")]
+
+
+def tones(*pitches, rate=16_000):
+    times = np.arange(rate)[:, None] / rate
+    return (0.3 * np.sin(2 * np.pi * times * pitches)).astype(np.float32)
+
+
+@pytest.mark.parametrize(("codec", "suffix"), CODECS)
+def test_bytes_depend_on_the_samples_alone(tmp_path, codec, suffix):
+    samples = tones(440)[:, 0]
+    encode([samples], tmp_path / f"a{suffix}", codec=codec)
+    encode(np.split(samples, [0, 7, 9000]), tmp_path / f"b{suffix}", codec=codec)
+    assert (tmp_path / f"a{suffix}").read_bytes() == (tmp_path / f"b{suffix}").read_bytes()
+
+
+@pytest.mark.parametrize(("codec", "suffix"), CODECS)
+def test_another_reader_finds_the_title_and_the_length(tmp_path, codec, suffix):
+    path = tmp_path / f"a{suffix}"
+    encode([tones(440)], path, codec=codec, tags={"title": "Zoë & 李"})
+    found = mutagen.File(path, easy=True)
+    assert found["title"] == ["Zoë & 李"]
+    assert found.info.length == pytest.approx(1, abs=0.1)
+
+
+def test_channels_keep_their_order_and_their_timing(tmp_path):
+    samples = tones(440, 660, rate=44_100)
+    encode([samples], tmp_path / "a.mp3", codec="libmp3lame", rate=44_100, bit_rate=192_000)
+    decoded, rate = soundfile.read(tmp_path / "a.mp3")
+    assert rate == 44_100
+    np.testing.assert_allclose(decoded[2000:-2000], samples[2000:-2000], atol=0.02)
+
+
+def test_no_samples_give_a_file_that_opens(tmp_path):
+    encode([], tmp_path / "a.flac", codec="flac")
+    assert not soundfile.read(tmp_path / "a.flac")[0].any()
