@@ -1,0 +1,106 @@
+"""Kaldi's MFCCs, as from compute-mfcc-feats --dither=0 --snip-edges=false."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
+from pysnid.errors import UserError
+from pysnid.frontend.base import FrontEnd, count_frames
+
+FRAME_LENGTH = 400
+FFT_LENGTH = 512
+PRE_EMPHASIS = 0.97
+LIFTER = 22
+INT16_SCALE = 32768.0
+FLOOR = float(np.finfo(np.float32).eps)
+"""Kaldi's floor under every energy, so log(FLOOR) marks digital silence."""
+FRAMES_PER_BLOCK = 128
+POVEY_WINDOW = (INT16_SCALE * np.hanning(FRAME_LENGTH) ** 0.85).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Mfcc(FrontEnd):
+    """25 ms frames every 10 ms. Column 0 is the log energy, and the rest are c1 onward."""
+
+    num_mel_bins: int = 23
+    num_ceps: int = 13
+    low_freq: float = 20.0
+    high_freq: float = SAMPLE_RATE / 2
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.num_ceps <= self.num_mel_bins <= 128:
+            raise UserError("MFCCs need 2 <= num-ceps <= num-mel-bins <= 128")
+        if not 0 <= self.low_freq < self.high_freq <= SAMPLE_RATE / 2:
+            raise UserError(f"MFCCs need 0 <= low-freq < high-freq <= {SAMPLE_RATE // 2}")
+
+    def analyse(self, samples: Samples) -> Frames:
+        num_frames = count_frames(len(samples), self.hop)
+        if num_frames == 0:
+            return np.zeros((0, self.num_ceps), dtype=np.float32)
+        padded = np.pad(samples, ((FRAME_LENGTH - self.hop) // 2, FRAME_LENGTH), mode="symmetric")
+        padded = padded[: (num_frames - 1) * self.hop + FRAME_LENGTH]
+        offsets, energies = _offsets_and_energies(padded, self.hop)
+        mel = self._mel_energies(padded, offsets)
+        cepstra = np.log(np.maximum(mel, FLOOR)) @ _liftered_dct(self.num_mel_bins, self.num_ceps)
+        cepstra[:, 0] = np.log(np.maximum(INT16_SCALE**2 * energies, FLOOR))
+        return np.asarray(cepstra)
+
+    def _mel_energies(self, padded: Samples, offsets: Floats) -> Frames:
+        # The window is zero at a frame's first sample, the only one that Kaldi emphasises
+        # differently, so the overlapping frames can share one pass of pre-emphasis.
+        emphasised = padded.copy()
+        emphasised[1:] -= PRE_EMPHASIS * padded[:-1]
+        frames = sliding_window_view(emphasised, FRAME_LENGTH)[:: self.hop]
+        leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
+        bank = mel_bank(self.num_mel_bins, FFT_LENGTH, self.low_freq, self.high_freq)
+        # Each row twice, so that one product also adds the squared real and imaginary parts.
+        bank = np.repeat(bank, 2, axis=0) * FFT_LENGTH
+        mel = np.empty((len(frames), self.num_mel_bins), dtype=np.float32)
+        buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
+        window = np.pad(POVEY_WINDOW, (0, FFT_LENGTH - FRAME_LENGTH))
+        for start in range(0, len(frames), FRAMES_PER_BLOCK):
+            rows = slice(start, start + FRAMES_PER_BLOCK)
+            block = buffer[: len(frames[rows])]
+            np.subtract(frames[rows], leftover[rows], out=block[:, :FRAME_LENGTH])
+            block *= window
+            # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
+            parts = np.fft.rfft(block, norm="ortho").view(np.float32)
+            np.matmul(np.square(parts, out=parts), bank, out=mel[rows])
+        return mel
+
+
+def _offsets_and_energies(padded: Samples, hop: int) -> tuple[Floats, Floats]:
+    """Each frame's mean, and its energy about that mean, from pieces that the frames share."""
+    piece = hop // 2
+    pieces = padded.reshape(-1, piece)
+    means = pieces @ np.ones(piece, dtype=np.float32) / piece
+    centred = pieces - means[:, None]
+    within = sliding_window_view(np.vecdot(centred, centred), FRAME_LENGTH // piece)[::2].T
+    piece_means = sliding_window_view(means, FRAME_LENGTH // piece)[::2].T.copy()
+    offsets = piece_means.mean(axis=0)
+    return offsets, (within + piece * (piece_means - offsets) ** 2).sum(axis=0)
+
+
+@cache
+def mel_bank(num_bins: int, fft_length: int, low_freq: float, high_freq: float) -> Frames:
+    """Triangles evenly spaced in mel: frequency bins by mel bins."""
+    mels = np.log1p(np.fft.rfftfreq(fft_length, 1 / SAMPLE_RATE) / 700)
+    edges, step = np.linspace(
+        np.log1p(low_freq / 700), np.log1p(high_freq / 700), num_bins + 2, retstep=True
+    )
+    return np.asarray(np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / step), np.float32)
+
+
+@cache
+def dct_matrix(num_bins: int, num_ceps: int) -> Frames:
+    """The orthonormal DCT-II from log energies to c0 onward: bins by cepstra."""
+    basis = np.cos(np.pi / num_bins * np.outer(np.arange(num_bins) + 0.5, np.arange(num_ceps)))
+    return np.asarray(basis / np.linalg.norm(basis, axis=0), np.float32)
+
+
+def _liftered_dct(num_bins: int, num_ceps: int) -> Frames:
+    lifter = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(num_ceps) / LIFTER)
+    return np.asarray(dct_matrix(num_bins, num_ceps) * lifter, np.float32)

@@ -1,0 +1,70 @@
+"""Sufficient statistics of Gaussians with full covariances."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pysnid.arrays import Floats, Integers, Mask
+
+RIDGE = 1e-6
+"""Added to every variance, so that a held note or digital silence has a finite likelihood."""
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The sums over frames of z z', where z = [1, x], for one Gaussian or an array of them.
+
+    One matrix thus holds the count, the sum and the scatter, and merging clusters is an addition.
+    """
+
+    moments: Floats
+
+    @classmethod
+    def of(cls, frames: Floats) -> "Statistics":
+        extended = np.column_stack([np.ones(len(frames)), frames])
+        return cls(extended.T @ extended)
+
+    @classmethod
+    def of_each(cls, groups: Iterable[Floats]) -> "Statistics":
+        return cls(np.stack([cls.of(frames).moments for frames in groups]))
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(self.moments + other.moments)
+
+    def __getitem__(self, index: int | slice | Integers | Mask) -> "Statistics":
+        return Statistics(self.moments[index])
+
+    def __len__(self) -> int:
+        return len(self.moments)
+
+    @property
+    def dimension(self) -> int:
+        return int(self.moments.shape[-1]) - 1
+
+    @property
+    def count(self) -> Floats:
+        return self.moments[..., 0, 0]
+
+    @property
+    def mean(self) -> Floats:
+        return self.moments[..., 0, 1:] / self.count[..., None]
+
+    def covariance(self, prior_frames: float = 0.0) -> Floats:
+        """The covariance, drawn toward the identity by `prior_frames` imagined frames."""
+        identity = np.eye(self.dimension)
+        scatter = self.moments[..., 1:, 1:] - self.moments[..., 1:, :1] * self.mean[..., None, :]
+        count = self.count[..., None, None]
+        return (scatter + prior_frames * identity) / (count + prior_frames) + RIDGE * identity
+
+    def cost(self, prior_frames: float = 0.0) -> Floats:
+        """N/2 log|covariance|: minus the frames' log-likelihood, but for terms that cancel."""
+        factor = np.linalg.cholesky(self.covariance(prior_frames))
+        half_log_determinant: Floats = np.log(np.diagonal(factor, 0, -2, -1)).sum(axis=-1)
+        return self.count * half_log_determinant
+
+
+def bic_penalty(dimension: int, num_frames: float | Floats) -> Floats:
+    """BIC's price for one more Gaussian: half its number of parameters, times log N."""
+    parameters = dimension + dimension * (dimension + 1) / 2
+    return np.asarray(0.5 * parameters * np.log(num_frames))
