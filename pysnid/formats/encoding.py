@@ -24,12 +24,17 @@ def encode(
 ) -> None:
     """Write mono blocks, or blocks of samples by channels, to a draft.
 
-    The path's suffix chooses the container. `codec` and `options` are FFmpeg's. The same input
-    gives the same bytes.
+    The path's suffix chooses the container; `codec` and `options` are FFmpeg's. A rate that the
+    codec lacks is resampled, and more channels than it can hold are mixed to mono. From the first
+    block that passes full scale, the audio is turned down to fit. The same input gives the same
+    bytes.
     """
-    filled = (block.reshape(len(block), -1) for block in blocks if len(block))
+    rates = av.Codec(codec, "w").audio_rates or [rate]
+    stored_rate = min((other for other in rates if other >= rate), default=max(rates))
+    most_channels = 8 if codec == "flac" else 2
+    filled = (_planes(block, most_channels) for block in blocks if len(block))
     first = next(filled, np.zeros((1, 1), dtype=np.float32))  # No samples would leave no header.
-    layout = av.AudioLayout(f"{first.shape[1]}c").name
+    layout = av.AudioLayout(f"{len(first)}c").name
     # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
     with (
         path.open("w+b") as file,
@@ -37,15 +42,23 @@ def encode(
     ):
         container.metadata.update(tags)
         stream = cast(
-            av.AudioStream, container.add_stream(codec, rate, dict(options), layout=layout)
+            av.AudioStream, container.add_stream(codec, stored_rate, dict(options), layout=layout)
         )
         if bit_rate is not None:
             stream.bit_rate = bit_rate
-        written = 0
-        for block in chain([first], filled):
-            planes = np.ascontiguousarray(block.T.clip(-1, 1), dtype=np.float32)
-            frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
+        written, peak = 0, 1.0
+        for planes in chain([first], filled):
+            peak = max(peak, float(np.abs(planes).max()))
+            frame = av.AudioFrame.from_ndarray(planes / peak, format="fltp", layout=layout)
             frame.sample_rate, frame.pts = rate, written
             container.mux(stream.encode(frame))
-            written += len(block)
+            written += frame.samples
         container.mux(stream.encode(None))
+
+
+def _planes(block: NDArray[np.float32], most_channels: int) -> NDArray[np.float32]:
+    """Channels by samples."""
+    planes = block.reshape(len(block), -1).T
+    if len(planes) > most_channels:
+        planes = planes.mean(axis=0, keepdims=True)
+    return np.ascontiguousarray(planes, dtype=np.float32)

@@ -41,3 +41,17 @@ def test_channels_keep_their_order_and_their_timing(tmp_path):
 def test_no_samples_give_a_file_that_opens(tmp_path):
     encode([], tmp_path / "a.flac", codec="flac")
     assert not soundfile.read(tmp_path / "a.flac")[0].any()
+
+
+@pytest.mark.parametrize(("codec", "suffix"), CODECS)
+@pytest.mark.parametrize(("rate", "channels"), [(44_100, 3), (192_000, 2), (5_000, 12)])
+def test_any_rate_and_any_channels_keep_the_length(tmp_path, codec, suffix, rate, channels):
+    path = tmp_path / f"a{suffix}"
+    encode(np.split(tones(*[440] * channels, rate=rate), 2), path, codec=codec, rate=rate)
+    assert mutagen.File(path).info.length == pytest.approx(1, abs=0.2)
+
+
+def test_audio_past_full_scale_is_turned_down_not_clipped(tmp_path):
+    samples = tones(440)[:, 0]
+    encode([samples * 2**15], tmp_path / "a.flac", codec="flac")
+    np.testing.assert_allclose(soundfile.read(tmp_path / "a.flac")[0], samples / 0.3, atol=1e-3)

@@ -1,0 +1,39 @@
+"""Who was taken for whom, for both the page and the picture."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pysnid.arrays import Floats, Integers
+from pysnid.report.results import Decision
+
+MAX_NAMES = 40
+"""More cannot be read, and a matrix grows with their square."""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    names: list[str]
+    counts: Integers
+    """True singers by answers."""
+    shares: Floats
+    """Each count over all of that singer's clips."""
+    note: str
+    """Says so if some names were left out."""
+
+
+def count_confusions(decisions: Sequence[Decision]) -> Confusion:
+    """The matrix. Of too many names, it keeps the pairs that were confused most often."""
+    pairs = Counter((decision.singer, decision.answer) for decision in decisions)
+    worst_first = sorted(pairs, key=lambda pair: (pair[0] == pair[1], -pairs[pair], pair))
+    everyone = list(dict.fromkeys(name for pair in worst_first for name in pair))
+    names = sorted(everyone[:MAX_NAMES])
+    counts = np.array([pairs[singer, answer] for singer in names for answer in names], dtype=int)
+    counts = counts.reshape(len(names), len(names))
+    clips = Counter(decision.singer for decision in decisions)
+    shares = counts / np.array([max(1, clips[name]) for name in names])[:, None]
+    cut = len(names) < len(everyone)
+    note = f"The {len(names)} most confused of {len(everyone):,} names" if cut else ""
+    return Confusion(names, counts, shares, note)

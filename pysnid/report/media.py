@@ -1,0 +1,47 @@
+"""The sound and the spectrogram that travel with a page."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from pysnid.arrays import Samples
+from pysnid.formats.audio import Audio
+from pysnid.formats.encoding import encode
+from pysnid.formats.ids import safe_file_name
+from pysnid.report.page import ASSETS
+from pysnid.report.spectrogram import Spectrogram
+
+LISTENING_COPY = "audio.mp3"
+
+
+def media_folder(draft: Path, recording_id: str) -> Path:
+    """Where the page looks for a recording's media: report/ID, for any plain id.
+
+    Other ids gain a digest, so that folders stay distinct in a zip file and on a disk that
+    ignores case.
+    """
+    name = safe_file_name(re.sub(r"[^a-z0-9_-]", "_", recording_id.lower())[:80])
+    if name != recording_id:
+        name += "-" + hashlib.sha256(recording_id.encode()).hexdigest()[:8]
+    return draft / ASSETS / name
+
+
+def write_media(audio: Audio, folder: Path) -> None:
+    """Write a listening copy and the spectrogram's tiles, in one pass over the audio."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Not in the system's temporary folder, which may be memory.
+    with tempfile.TemporaryFile(dir=folder) as scratch:
+        spectrogram = Spectrogram(scratch)
+        write_listening_copy(spectrogram.listen(audio.blocks()), folder / LISTENING_COPY)
+        spectrogram.write_tiles(folder)
+
+
+def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
+    """MP3, which every browser plays.
+
+    At a constant bit rate all frames have one size, so a browser seeks by arithmetic and lands
+    exactly. Level 7 is the encoder's fast search, at less than half the cost of its default.
+    """
+    encode(blocks, path, codec="libmp3lame", bit_rate=32_000, options={"compression_level": "7"})

@@ -1,0 +1,30 @@
+"""The page for a night of songs. It plays the tracks themselves."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pysnid.report.page import write_page
+from pysnid.report.results import Song
+from pysnid.report.style import GREY, colour, ticks
+
+
+def write_night_report(
+    songs: Sequence[Song], draft: Path, *, name: str, duration: float, synthetic: bool = False
+) -> None:
+    """Write the page, with a lane per singer. A duet lies in the lane of each."""
+    lanes: dict[str, list[tuple[int, Song]]] = {}
+    for index, song in enumerate(songs):
+        for singer in song.singers or ("",):
+            lanes.setdefault(singer, []).append((index, song))
+    write_page(
+        "night",
+        draft,
+        ("playlist.js",),
+        name=name,
+        duration=duration,
+        songs=songs,
+        lanes=lanes,
+        colours={singer: colour(index) if singer else GREY for index, singer in enumerate(lanes)},
+        ticks=ticks(duration, most=8),
+        synthetic=synthetic,
+    )

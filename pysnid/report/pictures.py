@@ -1,0 +1,142 @@
+"""PNG pictures for papers and slides. The same results give the same bytes."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+
+from pysnid.report.confusion import count_confusions
+from pysnid.report.lanes import Lane, is_unsure, lay_out
+from pysnid.report.results import Accuracy, Decision, Recording
+from pysnid.report.style import FAINT, GREY, INK, clock, colour, ticks
+
+STYLE = {
+    "text.parse_math": False,  # A singer may be called "A$AP & Ke$ha".
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "grid.color": FAINT,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+}
+
+
+def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> None:
+    """A lane per singer; then the reference and the errors, if there is a reference."""
+    layout = lay_out(recording, collar)
+    rows: list[Lane | str] = [*layout.singers] or ["No singing found"]
+    rows += layout.sounds
+    title = _shorten(recording.name, 60)
+    if layout.comparison:
+        rows = ["Found", *rows, "Reference", *layout.reference, "Errors", *layout.errors]
+        title += f"   DER {layout.comparison.times.der:.1f} %, collar {collar:g} s"
+    names = [_shorten(row.name, 28) if isinstance(row, Lane) else row for row in rows]
+
+    with _picture(path, 10, min(0.9 + 0.24 * len(rows), 60), [title, *names]) as axes:
+        axes.set_yticks(range(len(rows)), names)
+        for y, (row, label) in enumerate(zip(rows, axes.get_yticklabels(), strict=True)):
+            if isinstance(row, str):
+                label.set_fontweight("bold")
+                continue
+            axes.axhline(y, color=FAINT, linewidth=0.6, zorder=0)
+            for unsure, look in ((False, {}), (True, {"alpha": 0.45})):
+                bars = [(t.start, t.duration) for t in row.turns if is_unsure(t) == unsure]
+                axes.broken_barh(bars, (y - 0.36, 0.72), color=row.colour, linewidth=0, **look)
+        times = ticks(recording.duration, most=10)
+        axes.set_xticks(times, map(clock, times))
+        axes.set(xlim=(0, recording.duration or 1), ylim=(len(rows) - 0.4, -0.6), title=title)
+        axes.tick_params(left=False, labelsize=9)
+        axes.spines.left.set_visible(False)
+
+
+def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
+    """Tsai and Lee's figure of accuracy against J. A system that ignores J is a level line."""
+    systems = list(dict.fromkeys(accuracy.system for accuracy in accuracies))
+    with _picture(path, 6, 3.9, systems) as axes:
+        lines = []
+        for index, (system, marker) in enumerate(zip(systems, cycle("os^Dv"))):
+            own = [accuracy for accuracy in accuracies if accuracy.system == system]
+            points = sorted((a.clips, a.percent) for a in own if a.clips is not None)
+            if points:
+                lines += axes.plot(*np.transpose(points), marker=marker, clip_on=False)
+            else:
+                lines.append(axes.axhline(own[0].percent, linestyle="--", clip_on=False))
+            lines[-1].set_color(colour(index))
+        lowest = min((accuracy.percent for accuracy in accuracies), default=0)
+        axes.set_ylim(max(0, (lowest - 5) // 10 * 10), 100)
+        axes.set_xticks(sorted({a.clips for a in accuracies if a.clips is not None}))
+        axes.set(xlabel="J, sung clips per singer", ylabel="Accuracy (%)")
+        axes.grid(axis="y")
+        labels = [_shorten(system, 24) for system in systems]
+        axes.figure.legend(lines, labels, loc="outside upper center", ncols=3, frameon=False)
+
+
+def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:
+    """Counts of clips. Right answers are shaded blue and mistakes orange, by share of the row."""
+    confusion = count_confusions(decisions)
+    names = [_shorten(name, 20) for name in confusion.names]
+    size = len(names)
+    side = 2.6 + 0.28 * size
+    shading = LinearSegmentedColormap.from_list("", [colour(1), "white", colour(0)])
+    with _picture(path, side, side, names) as axes:
+        # The root lets a single mistake show.
+        signed = np.sqrt(confusion.shares) * (2 * np.eye(size) - 1)
+        edges = np.arange(size + 1) - 0.5
+        axes.pcolormesh(edges, edges, signed, cmap=shading, vmin=-1, vmax=1, ec=FAINT, lw=0.4)
+        for row, column in np.argwhere(confusion.counts):
+            ink = "white" if signed[row, column] > 0.75 else INK
+            count = str(confusion.counts[row, column])
+            axes.text(column, row, count, ha="center", va="center", color=ink, fontsize=8)
+        axes.set_xticks(range(size), names, rotation=90)
+        axes.set_yticks(range(size), names)
+        axes.set(xlabel="Answer", ylabel="True singer", title=confusion.note, aspect="equal")
+        axes.invert_yaxis()
+        axes.tick_params(length=0, labelsize=9)
+        axes.spines[:].set_visible(False)
+
+
+@contextmanager
+def _picture(path: Path, width: float, height: float, texts: Iterable[str]) -> Iterator[Axes]:
+    """Axes, sized in inches, that are saved at the end. The user's matplotlibrc has no say."""
+    fonts = {"font.family": _font_families("".join(texts))}
+    with matplotlib.style.context(["default", STYLE, fonts]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
+        figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
+        yield figure.add_subplot()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, format="png", metadata={"Software": None})
+
+
+def _font_families(text: str) -> list[str]:
+    """Matplotlib's own font, then installed ones for the characters that it lacks."""
+    missing, families = set(map(ord, text)), []
+    installed = {font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
+    for family in ["DejaVu Sans", *sorted(installed)]:
+        font = get_font(findfont(FontProperties(family=[family])))
+        drawn = {character for character in missing if font.get_char_index(character)}
+        if drawn or not families:
+            families.append(family)
+        if not (missing := missing - drawn):
+            break
+    return families
+
+
+def _shorten(text: str, length: int) -> str:
+    """One line. The middle goes, since names in a series often differ only at the end."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 9]}…{text[-8:]}"

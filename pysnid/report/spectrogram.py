@@ -1,0 +1,109 @@
+"""A recording's spectrogram as JPEG tiles at several scales, like a map's.
+
+Tile LEVEL-INDEX.jpg starts at INDEX * TILE_SECONDS * ZOOM**LEVEL seconds. The last level is one
+tile, so a page loads only a few pictures whatever the length of the tape.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
+
+from pysnid.arrays import SAMPLE_RATE, Frames, Samples
+
+WINDOW, HOP = 1024, 640
+ROWS, COLUMNS = 160, 2048
+ZOOM = 4
+TILE_SECONDS = COLUMNS * HOP / SAMPLE_RATE
+
+TOP, BEND = 5000.0, 700.0
+"""Hertz. The frequency axis is even in log(1 + f / BEND), which is the mel scale, up to TOP."""
+QUIETEST = -170
+"""Decibels. A column is kept as one byte per row, in steps of 1 dB from here."""
+RANGE = 48
+"""Decibels from black to white."""
+
+
+def height(frequency: float) -> float:
+    """Where a frequency lies, from 0 at the bottom of a tile to 1 at the top."""
+    return float(np.log1p(frequency / BEND) / np.log1p(TOP / BEND))
+
+
+class Spectrogram:
+    """Collects columns in a scratch file, because their shade depends on the whole recording."""
+
+    def __init__(self, scratch: IO[bytes]) -> None:
+        self._scratch = scratch
+        self._histogram = np.zeros(256, dtype=np.int64)
+
+    def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
+        """Pass the blocks on, analysing them as they go by."""
+        pending = np.zeros((WINDOW - HOP) // 2, dtype=np.float32)  # Centres frames in their hops.
+        for block in blocks:
+            pending = self._analyse(np.concatenate([pending, block]))
+            yield block
+        self._analyse(np.pad(pending, (0, WINDOW - 1)))
+
+    def write_tiles(self, folder: Path) -> None:
+        # The loudest 0.5 % is black. Digital silence does not count, and so stays white.
+        counts = np.cumsum(self._histogram[1:])
+        black = max(RANGE, 1 + int(np.searchsorted(counts, 0.995 * counts[-1])))
+        darkness = np.clip(1 + (np.arange(256) - black) / RANGE, 0, 1) ** 1.6
+        shades = np.round(255 * (1 - darkness)).astype(np.uint8)
+
+        def write_tile(level: int, index: int) -> Image.Image:
+            """Depth first, so the scratch file is read in order and few tiles are in memory."""
+            tile = Image.new("L", (COLUMNS, ROWS), "white")
+            if index * COLUMNS * ZOOM**level >= columns:
+                return tile
+            if level == 0:
+                decibels = np.frombuffer(self._scratch.read(COLUMNS * ROWS), dtype=np.uint8)
+                tile.paste(Image.fromarray(shades[decibels].reshape(-1, ROWS).T[::-1]))
+            else:
+                for part in range(ZOOM):
+                    finer = write_tile(level - 1, index * ZOOM + part)
+                    tile.paste(finer.reduce((ZOOM, 1)), (part * COLUMNS // ZOOM, 0))
+            tile.save(folder / f"{level}-{index}.jpg", quality=50, optimize=True)
+            return tile
+
+        columns, top_level = self._scratch.tell() // ROWS, 0
+        while COLUMNS * ZOOM**top_level < columns:
+            top_level += 1
+        self._scratch.seek(0)
+        write_tile(top_level, 0)
+
+    def _analyse(self, samples: Samples) -> Samples:
+        """Keep a column for each whole frame, and return the samples that the next one needs."""
+        if len(samples) < WINDOW:
+            return samples
+        frames = sliding_window_view(samples, WINDOW)[::HOP]
+        for first in range(0, len(frames), 256):
+            decibels = _decibels(frames[first : first + 256]) - QUIETEST
+            levels = decibels.clip(0, 255).astype(np.uint8)
+            self._histogram += np.bincount(levels.ravel(), minlength=256)
+            self._scratch.write(levels.tobytes())
+        return samples[len(frames) * HOP :]
+
+
+def count_tiles(folder: Path) -> list[int]:
+    """How many tiles a folder has at each level."""
+    levels = [int(path.name.split("-")[0]) for path in folder.glob("[0-9]*-*.jpg")]
+    return np.bincount(np.array(levels, dtype=int)).tolist()
+
+
+_TAPER = np.hanning(WINDOW).astype(np.float32)
+_ROW_HERTZ = BEND * np.expm1(np.linspace(0, np.log1p(TOP / BEND), ROWS + 1))
+_ROW_BINS = np.round(_ROW_HERTZ * WINDOW / SAMPLE_RATE).astype(int)
+# Rising 3 dB per octave, so that the upper harmonics show and hum does not set the scale.
+_TILT = np.sqrt(_ROW_HERTZ[1:] / 1000).astype(np.float32)
+
+
+def _decibels(frames: Frames) -> Frames:
+    """The strongest bin in each row, which keeps a harmonic sharp where rows are wide."""
+    magnitudes = np.abs(np.fft.rfft(frames * _TAPER)[:, : _ROW_BINS[-1]])
+    peaks = np.maximum.reduceat(magnitudes, _ROW_BINS[:-1], axis=1)
+    decibels: Frames = 20 * np.log10(peaks * _TILT + 1e-12)
+    return decibels

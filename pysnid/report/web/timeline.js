@@ -1,0 +1,154 @@
+// The zoomable sheet of ruler, spectrogram and lanes. Only what is near the view is in the page.
+"use strict";
+
+const MAX_PIXELS_PER_SECOND = 200;
+const MAX_SHEET_PIXELS = 8e6; // Browsers cannot lay out much more.
+
+/** An element. Strings among its children become text, never markup. */
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+function clock(seconds, decimals = 0) {
+  const rounded = Number(seconds.toFixed(decimals));
+  const [hour, minute] = [Math.floor(rounded / 3600), Math.floor(rounded / 60) % 60];
+  const second = (rounded % 60).toFixed(decimals).replace(/^\d\b/, "0$&");
+  return hour ? `${hour}:${String(minute).padStart(2, "0")}:${second}` : `${minute}:${second}`;
+}
+
+function range(first, stop) {
+  return Array.from({ length: Math.max(0, stop - first) }, (_, index) => first + index);
+}
+
+class Timeline {
+  scroller = $("#scroller");
+  sheet = $(".sheet");
+  tiles = new Map();
+  zoom = 1;
+  current = null;
+
+  /** A lane is {name, kind, colour, marks}, and a mark {start, end, text, look, height}. */
+  constructor(recording, folder, lanes, onPick) {
+    Object.assign(this, { recording, folder, lanes, onPick });
+    this.duration = Math.max(recording.duration, 0.001);
+    for (const lane of lanes) {
+      lane.element = make("div", { className: `lane ${lane.kind}` });
+      lane.element.style.setProperty("--colour", lane.colour ?? "");
+    }
+    const name = ({ name, kind }) => make("div", { className: `lane ${kind}`, title: name }, name);
+    $("#lane-names").replaceChildren(...lanes.map(name));
+    $("#lanes").replaceChildren(...lanes.map((lane) => lane.element));
+    this.zoomBy(0);
+  }
+
+  get pixelsPerSecond() {
+    return (this.zoom * this.scroller.clientWidth) / this.duration;
+  }
+
+  /** The first and last second in view. */
+  get view() {
+    const start = this.scroller.scrollLeft / this.pixelsPerSecond;
+    return [start, start + this.duration / this.zoom];
+  }
+
+  shows(time) {
+    const [start, end] = this.view;
+    return start <= time && time <= end;
+  }
+
+  timeAt(event) {
+    return (event.clientX - this.sheet.getBoundingClientRect().left) / this.pixelsPerSecond;
+  }
+
+  /** Zoom, keeping the anchor's time where it is on the screen. */
+  zoomBy(factor, anchor = this.shows(audio.currentTime) ? audio.currentTime : null) {
+    const [start, end] = this.view;
+    anchor ??= (start + end) / 2;
+    const widest = Math.min(MAX_SHEET_PIXELS, MAX_PIXELS_PER_SECOND * this.duration);
+    this.zoom = Math.max(1, Math.min(this.zoom * factor, widest / this.scroller.clientWidth));
+    this.sheet.style.width = `${100 * this.zoom}%`;
+    this.scrollTo(anchor, (anchor - start) / (end - start));
+  }
+
+  /** Put a time at a share of the way across the view. */
+  scrollTo(time, share) {
+    this.scroller.scrollLeft = time * this.pixelsPerSecond - share * this.scroller.clientWidth;
+    this.draw();
+  }
+
+  /** Bring a mark into view, zooming in if it is too thin to see. */
+  reveal(mark) {
+    const pixels = Math.max(mark.end - mark.start, 1) * this.pixelsPerSecond;
+    if (pixels < 6) this.zoomBy(30 / pixels);
+    if (!this.shows(mark.start) || !this.shows(mark.end)) this.scrollTo(mark.start, 0.2);
+  }
+
+  select(mark) {
+    this.current?.element?.classList.remove("current");
+    this.current = mark;
+    this.draw();
+  }
+
+  /** Move the playhead, and turn the page if it has just run out of view. */
+  follow(time) {
+    if (this.shows(this.playhead) && !this.shows(time)) this.scrollTo(time, 0.05);
+    this.playhead = time;
+    this.place($("#playhead"), time);
+  }
+
+  draw() {
+    const [start, end] = this.view;
+    const margin = (end - start) / 2;
+    const [from, to] = [Math.max(0, start - margin), Math.min(this.duration, end + margin)];
+    const pixel = 1 / this.pixelsPerSecond;
+    $("#ruler").replaceChildren(...this.ticks(from, to, pixel));
+    $("#tiles").replaceChildren(...this.pictures(from, to, pixel));
+    for (const lane of this.lanes) lane.element.replaceChildren(...this.marks(lane, from, to, pixel));
+    this.current?.element?.classList.add("current");
+  }
+
+  ticks(from, to, pixel) {
+    const step = this.recording.tickSteps.find((step) => step >= 70 * pixel) ?? this.duration;
+    const last = Math.min(to, this.duration - 45 * pixel);
+    return range(Math.ceil(from / step), Math.ceil(last / step)).map((index) =>
+      this.place(make("span", {}, clock(index * step, step < 1 ? 1 : 0)), index * step),
+    );
+  }
+
+  /** The tiles of the coarsest level that still has a column for each pixel. */
+  pictures(from, to, pixel) {
+    const { levels, tileColumns } = this.recording;
+    const level = Math.max(0, levels.findLastIndex((l) => l.seconds / tileColumns <= pixel));
+    const { tiles, seconds } = levels[level] ?? { tiles: 0, seconds: 1 };
+    return range(Math.floor(from / seconds), Math.min(tiles, Math.ceil(to / seconds))).map((index) => {
+      const src = `${this.folder}/${level}-${index}.jpg`;
+      if (!this.tiles.has(src)) this.tiles.set(src, make("img", { src, alt: "", draggable: false }));
+      return this.place(this.tiles.get(src), index * seconds, (index + 1) * seconds);
+    });
+  }
+
+  /** A lane's marks, less those that would add under a pixel to the one before. */
+  *marks(lane, from, to, pixel) {
+    let drawnTo = -Infinity;
+    for (const mark of lane.marks) {
+      const hidden = mark.end < from || mark.start > to || mark.end < drawnTo + pixel;
+      if (hidden && mark !== this.current) continue;
+      drawnTo = mark.end;
+      if (!mark.element) {
+        const onclick = () => this.onPick(mark);
+        const className = `mark ${mark.look ?? ""}`;
+        mark.element = make("button", { className, title: mark.text, tabIndex: -1, onclick });
+        if (mark.height) mark.element.style.height = `${100 * mark.height}%`;
+      }
+      yield this.place(mark.element, mark.start, mark.end);
+    }
+  }
+
+  place(element, start, end) {
+    element.style.left = `${(100 * start) / this.duration}%`;
+    if (end > start) element.style.width = `${(100 * (end - start)) / this.duration}%`;
+    return element;
+  }
+}
