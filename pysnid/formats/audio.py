@@ -14,7 +14,7 @@ from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.errors import UserError
 from pysnid.formats.decoders import Decoder, open_decoder
 from pysnid.formats.pipes import Command
-from pysnid.formats.wav import Block, wav_bytes
+from pysnid.formats.wav import BLOCK, Block, wav_bytes
 
 __all__ = ["MAX_OVERSHOOT", "Audio", "Block", "Command", "Header", "write_wav"]
 
@@ -25,8 +25,6 @@ MAX_CHANNELS = 64
 
 _LOUDEST = 2.0**16
 """Float files may pass full scale, and some are on the scale of 16-bit integers."""
-_LENGTH_TOLERANCE = 0.2
-"""Seconds. The headers of lossy files count their encoder's padding."""
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +35,8 @@ class Header(NamedTuple):
     rate: int
     channels: int
     seconds: float
-    claimed_seconds: float
+    warning: str | None
+    """Given if the file holds more or less than it says."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Audio:
     def blocks(self) -> Iterator[Samples]:
         """Mono at SAMPLE_RATE, without any DC offset."""
         with self._open() as decoder:
-            mono = (_mix(block) for block in self._decode(decoder, self.channel))
+            mono = map(_mix, _without_stub(self._decode(decoder, self.channel)))
             yield from _resample(_centre(mono), decoder.rate)
 
     def read(self) -> Samples:
@@ -66,8 +65,8 @@ class Audio:
 
     def header(self) -> Header:
         with self._open() as decoder:
-            rate = decoder.rate
-            return Header(rate, decoder.channels, decoder.length / rate, decoder.claimed / rate)
+            warning = self._compare(decoder, decoder.length)
+            return Header(decoder.rate, decoder.channels, decoder.length / decoder.rate, warning)
 
     def duration(self) -> float:
         if self.end is not None and isinstance(self.location, Command):
@@ -107,7 +106,10 @@ class Audio:
                 raise self._error(
                     f"has no channel {self.channel}: it has {decoder.channels}, counted from 0"
                 )
-            yield decoder
+            try:
+                yield decoder
+            except ValueError as error:
+                raise self._error(f"cannot be decoded: {error}") from None
 
     def _decode(self, decoder: Decoder, channel: int | None) -> Iterator[Block]:
         position = first = max(0, round(self.start * decoder.rate))
@@ -129,15 +131,20 @@ class Audio:
 
     def _check_end(self, decoder: Decoder, length: int) -> None:
         """Say so if the audio ended anywhere but where the header or the stretch expected."""
-        found, claimed = length / decoder.rate, decoder.claimed / decoder.rate
-        wanted = self.start if self.end is None else self.end
+        found, wanted = length / decoder.rate, self.start if self.end is None else self.end
         if wanted > found + MAX_OVERSHOOT:
             raise self._error(f"ends at {found:.2f} s, but is needed up to {wanted:.2f} s")
-        if abs(found - claimed) > _LENGTH_TOLERANCE and isinstance(self.location, Path):
-            logger.warning(
-                "%s: holds %.2f s of audio, though its header says %.2f s; read what is there",
-                *(self.location, found, claimed),
-            )
+        if warning := self._compare(decoder, length):
+            logger.warning("%s: %s", self.location, warning)
+
+    def _compare(self, decoder: Decoder, length: int) -> str | None:
+        # A command that streams its output has to make up a size.
+        if decoder.claimed is None or isinstance(self.location, Command):
+            return None
+        found, claimed = length / decoder.rate, decoder.claimed / decoder.rate
+        if abs(found - claimed) <= decoder.slack:
+            return None
+        return f"holds {found:.2f} s of audio, though its header says {claimed:.2f} s"
 
     def _error(self, message: str) -> UserError:
         return UserError(message, str(self.location))
@@ -147,6 +154,19 @@ def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
     """Write 16-bit WAV, mono or samples by channels, to a draft."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(wav_bytes(samples, rate))
+
+
+def _without_stub(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Join a short last block to the one before: alone, it tells nothing of offset or polarity."""
+    if (held := next(blocks, None)) is None:
+        return
+    for block in blocks:
+        if len(block) < BLOCK // 4:
+            held = np.concatenate([held, block])
+        else:
+            yield held
+            held = block
+    yield held
 
 
 def _mix(block: Block) -> Samples:
@@ -168,8 +188,8 @@ def _centre(blocks: Iterable[Samples]) -> Iterator[Samples]:
     """Take out a DC offset. Audio without one passes unchanged, so Kaldi's features match."""
     has_offset = False
     for block in blocks:
-        mean = float(block.mean())
-        has_offset = has_offset or mean**2 > 0.01 * float(block @ block) / len(block)
+        # The mean counts as an offset when it is ten times what noise would give by chance.
+        has_offset = has_offset or float(block.sum()) ** 2 > 10**2 * float(block @ block)
         yield block - np.float32(block.mean(dtype=np.float64)) if has_offset else block
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
-from pysnid.formats.ids import distinct_ids, one_line, safe_speaker_id
+from pysnid.formats.ids import distinct_ids, ids_in_speaker_order, one_line
 from pysnid.formats.rttm import read_rttm, read_uem, write_rttm, write_uem
 from pysnid.formats.tables import (
     OnProblem,
@@ -100,12 +100,10 @@ def kaldi_ready(data: DataDir) -> DataDir:
     utterances would not sort their speakers, every id becomes SPEAKER-ID.
     """
     data = _one_channel_per_recording(data)
-    if first_out_of_speaker_order({u.id: u.speaker for u in data.utterances.values()}) is None:
+    utt2spk = {each.id: each.speaker for each in data.utterances.values()}
+    if first_out_of_speaker_order(utt2spk) is None:
         return data
-    speakers = distinct_ids(data.by_speaker(), safe_speaker_id)
-    ids = distinct_ids(
-        data.utterances, lambda id_: prefixed(id_, speakers[data.utterances[id_].speaker])
-    )
+    ids, speakers = ids_in_speaker_order(utt2spk)
     is_whole = all(each.id == each.recording for each in data.utterances.values())
     named = replace(data, speaker_names={each: data.speaker_name(each) for each in speakers})
     return named.renamed(
@@ -119,11 +117,6 @@ def kaldi_ready(data: DataDir) -> DataDir:
             for id_, old in data.utterances.items()
         }
     )
-
-
-def prefixed(id_: str, speaker: str) -> str:
-    """An id that sorts with its speaker, who must have a `safe_speaker_id`."""
-    return id_ if id_.startswith(f"{speaker}-") else f"{speaker}-{id_}"
 
 
 def _one_channel_per_recording(data: DataDir) -> DataDir:

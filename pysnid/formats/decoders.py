@@ -1,67 +1,54 @@
-"""Compressed audio and video, through the libsndfile and FFmpeg that come in Python wheels."""
+"""The choice of a decoder: our own for WAV, libsndfile for sound FLAC and Ogg, else FFmpeg."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
 from typing import IO, TYPE_CHECKING, Protocol
-
-import numpy as np
 
 from pysnid.formats.wav import BLOCK, Block, open_wav
 
 if TYPE_CHECKING:
-    import av
     import soundfile
 
-# FFmpeg goes by content, and some of its formats are playlists that open other files or URLs.
-_CONTAINERS = (
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,nistsphere,"
-    "ogg,w64,wav,wv"
-)
-_PRE_ROLL = 1.0
-"""Seconds decoded before the wanted sample, for a lossy codec to regain its state."""
+_MAX_OGG_PAGE = 2**16
 
 
 class Decoder(Protocol):
     @property
     def rate(self) -> int: ...
+
     @property
     def channels(self) -> int: ...
+
     @property
     def length(self) -> int:
-        """Samples per channel, as far as can be told without decoding."""
+        """Samples per channel that the file holds."""
 
     @property
-    def claimed(self) -> int:
-        """Samples per channel that the header gives."""
+    def claimed(self) -> int | None:
+        """Samples per channel that its header gives."""
+
+    @property
+    def slack(self) -> float:
+        """Seconds by which the two may differ in a sound file."""
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
-        """The samples from `first` to `stop`. They end early where the file does."""
+        """The samples from `first` to `stop`, or to the file's end. May raise ValueError."""
 
 
 def open_decoder(file: IO[bytes], resources: ExitStack) -> Decoder | None:
-    """The fastest decoder that takes the file, if any does."""
-    for opener in (lambda file, _: open_wav(file), _open_sndfile, _open_ffmpeg):
-        file.seek(0)
-        if decoder := opener(file, resources):
-            return decoder
-    return None
+    """The fastest decoder that takes the file's content, whatever its name."""
+    if decoder := open_wav(file) or _open_sndfile(file, resources):
+        return decoder
+    from pysnid.formats.ffmpeg import open_ffmpeg  # Slow to import.
 
-
-def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:
-    if file.read(4) != b"OggS":
-        return None
-    import soundfile
-
-    file.seek(0)
-    try:
-        return SndfileDecoder(resources.enter_context(soundfile.SoundFile(file)))
-    except soundfile.SoundFileError:
-        return None
+    return open_ffmpeg(file)
 
 
 class SndfileDecoder:
-    """Ogg, in which libsndfile seeks to the sample and decodes Opus at its original rate."""
+    """It opens a file sooner than FFmpeg, seeks in Ogg, and gives Opus its original rate."""
+
+    slack = 0.01
 
     def __init__(self, sound: "soundfile.SoundFile") -> None:
         self._sound = sound
@@ -71,47 +58,40 @@ class SndfileDecoder:
         self.claimed = self.length
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
+        from soundfile import SoundFileError
+
         stop = self.length if stop is None else min(stop, self.length)
-        if first < stop:
-            self._sound.seek(first)
-        for start in range(first, stop, BLOCK):
-            yield self._sound.read(min(BLOCK, stop - start), "float32", always_2d=True)
+        try:
+            for start in range(first, stop, BLOCK):
+                if start == first:
+                    self._sound.seek(first)
+                block = self._sound.read(min(BLOCK, stop - start), "float32", always_2d=True)
+                if len(block) == 0:
+                    return
+                yield block
+        except SoundFileError:
+            raise ValueError(f"is damaged somewhere after {start / self.rate:.0f} s") from None
 
 
-def _open_ffmpeg(file: IO[bytes], resources: ExitStack) -> Decoder | None:
-    import av
-
-    try:
-        container = resources.enter_context(
-            av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
-        )
-    except av.FFmpegError:
+def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:
+    file.seek(0)
+    head = file.read(18)
+    if not (head.startswith(b"fLaC") or (head.startswith(b"OggS") and _is_one_stream(file, head))):
         return None
-    for stream in container.streams.audio:
-        if stream.codec_context is not None and stream.rate and stream.channels:
-            return FfmpegDecoder(container, stream)
-    return None
+    import soundfile
+
+    file.seek(0)
+    try:
+        sound = resources.enter_context(soundfile.SoundFile(file))
+        if sound.format == "FLAC":
+            sound.seek(sound.frames - 1)  # Fails if it was cut short; FFmpeg reads what is there.
+    except soundfile.SoundFileError:
+        return None
+    return SndfileDecoder(sound) if sound.frames < 2**40 else None
 
 
-class FfmpegDecoder:
-    def __init__(self, container: "av.container.InputContainer", stream: "av.AudioStream") -> None:
-        self._container, self._stream = container, stream
-        self.rate, self.channels = stream.rate, stream.channels
-        self.claimed = round((stream.duration or 0) * stream.time_base * self.rate)
-
-    @cached_property
-    def length(self) -> int:
-        return self.claimed or sum(len(block) for block in self.blocks(0, None))
-
-    def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
-        import av
-
-        to_float = av.AudioResampler("fltp", self._stream.layout, self.rate, frame_size=BLOCK)
-        position = 0
-        for frame in [*self._container.decode(self._stream), None]:
-            for piece in to_float.resample(frame):
-                block = piece.to_ndarray().T
-                yield block[
-                    max(0, first - position) : None if stop is None else max(0, stop - position)
-                ]
-                position += len(block)
+def _is_one_stream(file: IO[bytes], head: bytes) -> bool:
+    """Of Ogg files joined end to end, libsndfile would read only the first."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _MAX_OGG_PAGE))
+    last_page = file.read().rpartition(b"OggS")[2]
+    return last_page[10:14] == head[14:18]  # The serial numbers.

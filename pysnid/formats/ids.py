@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 _MAX_ID_BYTES = 120
 _MAX_FILE_NAME_BYTES = 200
@@ -44,6 +44,17 @@ def distinct_ids(
         used.add(id_.casefold())
         given[name] = id_
     return {name: given[name] for name in wanted}
+
+
+def prefixed(id_: str, speaker: str) -> str:
+    """An utterance id that sorts with its speaker, who must have a `safe_speaker_id`."""
+    return id_ if id_.startswith(f"{speaker}-") else f"{speaker}-{id_}"
+
+
+def ids_in_speaker_order(utt2spk: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """New ids for the utterances, and for the speakers, that sort alike."""
+    speakers = distinct_ids(utt2spk.values(), safe_speaker_id)
+    return distinct_ids(utt2spk, lambda id_: prefixed(id_, speakers[utt2spk[id_]])), speakers
 
 
 def safe_file_name(text: str) -> str:

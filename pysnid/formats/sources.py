@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -13,10 +14,10 @@ from pysnid.formats.datadir import DataDir, Utterance, is_data_dir, read_data_di
 from pysnid.formats.files import BOOKKEEPING
 from pysnid.formats.ids import distinct_ids, one_line, safe_id, safe_speaker_id
 
-_SUFFIXES = frozenset(
-    ".3g2 .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .flv .m2ts .m4a .m4b "
-    ".m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .w64 .wav "
-    ".wave .webm .wma .wmv .wv".split()  # noqa: SIM905
+_AUDIO_SUFFIX = re.compile(
+    r"\.(3g2|3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|bwf|caf|flac|flv|m2ts|m4a|m4b|m4v|mka|mkv"
+    r"|mov|mp2|mp3|mp4|mpeg|mpg|mts|oga|ogg|ogv|opus|rf64|sph|w64|wav|wave|webm|wma|wmv|wv)",
+    re.IGNORECASE,
 )
 _SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b"ID3")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
@@ -100,7 +101,7 @@ def _walk(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[Found]:
 def _is_audio(path: Path) -> bool:
     """Go by the extension, and by the first bytes only where there is no proper one."""
     if path.suffix[1:].isalnum() or not path.is_file():
-        return path.suffix.lower() in _SUFFIXES
+        return _AUDIO_SUFFIX.fullmatch(path.suffix) is not None
     with path.open("rb") as file:
         return file.read(4).startswith(_SIGNATURES)
 

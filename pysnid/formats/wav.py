@@ -37,6 +37,7 @@ class WavDecoder:
     """Samples per channel that the file holds."""
     claimed: int
     """Samples per channel that its header gives."""
+    slack: float = 0.01
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
         stop = self.length if stop is None else min(stop, self.length)
