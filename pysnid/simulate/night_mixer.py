@@ -99,7 +99,7 @@ def _accompanied(
     talk = host.perform(rng.uniform(2, 5)) if host else silence(rng.uniform(1, 4))
     opening = np.concatenate([silence(0.5), talk, silence(0.5)])
     voices = [at_level(line.voice, LEVEL) for line in lines]
-    has_break = sum(map(len, voices)) >= SHORTEST_WITH_BREAK * SAMPLE_RATE
+    has_break = len(lines) > 1 and sum(map(len, voices)) >= SHORTEST_WITH_BREAK * SAMPLE_RATE
     rest, ending = silence(rng.uniform(4, 10) * has_break), silence(rng.uniform(1, 3))
     half = (len(lines) + 1) // 2
     voice = np.concatenate([opening, *voices[:half], rest, *voices[half:], ending])

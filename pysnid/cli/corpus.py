@@ -1,0 +1,145 @@
+"""`pysnid corpus`: fetch and prepare corpora, and mix recordings with exact references."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Fetch and prepare corpora, and mix test recordings.", no_args_is_help=True)
+
+Clips = Annotated[
+    Path,
+    typer.Argument(help="A corpus, or solo singing as a data directory or a folder per person."),
+]
+Out = Annotated[Path, typer.Argument(help="The folder to write.")]
+Singers = Annotated[
+    list[str] | None, typer.Option("--singer", help="Use only these singers. Repeat it for each.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same recordings.")]
+
+
+class Style(StrEnum):
+    SOLO = "solo"
+    FIELD = "field"
+
+
+class Backing(StrEnum):
+    CORPUS = "corpus"
+    GENERATED = "generated"
+    NONE = "none"
+
+
+@app.command()
+def download_ravdess(
+    out: Out,
+    url: Annotated[str, typer.Option(help="The folder that holds the two archives.")] = (
+        "https://zenodo.org/record/1188976/files"
+    ),
+) -> None:
+    """Download RAVDESS's speech and song (CC BY-NC-SA 4.0), check them and unpack them.
+
+    Example: pysnid corpus download-ravdess ravdess
+    """
+    from pysnid.corpora import download
+
+    download.download_ravdess(out, url)
+
+
+@app.command()
+def prepare(
+    corpus: Annotated[
+        Path, typer.Argument(help="RAVDESS, MIR-1K, or a folder with singing/ and speech/.")
+    ],
+    out: Out,
+) -> None:
+    """Write a corpus and its folds as data directories.
+
+    Example: pysnid corpus prepare ravdess data/ravdess
+    """
+    from pysnid.corpora.corpus import write_corpus
+    from pysnid.corpora.layouts import read_corpus
+    from pysnid.formats.files import publishing
+
+    found = read_corpus(corpus)
+    with publishing(out) as draft:
+        write_corpus(found, draft)
+    for number, fold in enumerate(found.folds, start=1):
+        sizes = ", ".join(f"{len(ids)} {part}" for part, ids in vars(fold).items())
+        typer.echo(f"{found.name}, fold {number}: {sizes}", err=True)
+
+
+@app.command()
+def mix_turns(
+    clips: Clips,
+    out: Out,
+    style: Annotated[
+        Style, typer.Option(help="Soloists in turn, or leaders and a choir out of doors.")
+    ] = Style.SOLO,
+    recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 8,
+    seconds: Annotated[int, typer.Option(min=1, max=7200, help="About how long each is.")] = 120,
+    singers: Singers = None,
+    seed: Seed = 0,
+) -> None:
+    """Mix recordings in which singers take turns, as a data directory with its reference.
+
+    Example: pysnid corpus mix-turns ravdess data/field --style field
+    """
+    from numpy.random import default_rng
+
+    from pysnid.corpora.layouts import read_singers
+    from pysnid.corpora.mixing import draw_turns, with_singers, write_mixes
+    from pysnid.formats.files import publishing
+
+    corpus, is_field = with_singers(read_singers(clips), singers or []), style is Style.FIELD
+    mixes = (
+        (f"{style}{seed}_{n:02}", draw_turns(corpus, is_field, seconds, default_rng([seed, n])))
+        for n in range(1, recordings + 1)
+    )
+    with publishing(out) as draft:
+        write_mixes(mixes, draft, out)
+
+
+@app.command()
+def mix_night(
+    clips: Clips,
+    out: Out,
+    songs: Annotated[int, typer.Option(min=1, max=100, help="How many songs.")] = 12,
+    duets: Annotated[int, typer.Option(min=0, help="How many of them are duets.")] = 0,
+    seconds: Annotated[int, typer.Option(min=1, max=300, help="About the longest song.")] = 90,
+    backing: Annotated[
+        Backing, typer.Option(help="A corpus without backing of its own gets a generated one.")
+    ] = Backing.CORPUS,
+    host: Annotated[bool, typer.Option("--host", help="Talk over each introduction.")] = False,
+    phone: Annotated[
+        bool, typer.Option("--phone", help="Through a loudspeaker, a room, gain control and AAC.")
+    ] = False,
+    speech: Annotated[
+        Path | None, typer.Option(help="Recordings of talk, in place of the corpus's speech.")
+    ] = None,
+    singers: Singers = None,
+    seed: Seed = 0,
+) -> None:
+    """Mix a karaoke night, as a data directory whose reference has a line per song and singer.
+
+    Example: pysnid corpus mix-night MIR-1K data/night --duets 2 --phone
+    """
+    from dataclasses import replace
+
+    from numpy.random import default_rng
+
+    from pysnid.corpora.layouts import read_singers
+    from pysnid.corpora.mixing import draw_night, with_singers, write_mixes
+    from pysnid.formats.files import publishing
+    from pysnid.formats.sources import open_sources
+    from pysnid.simulate.night_mixer import NightSettings
+
+    corpus = with_singers(read_singers(clips), singers or [])
+    if speech is not None:
+        corpus = replace(corpus, speech=open_sources([speech], references=False))
+    if backing is not Backing.CORPUS:
+        corpus = replace(corpus, backing=None)
+    settings = NightSettings(accompanied=backing is not Backing.NONE, host=host, phone=phone)
+    night = draw_night(corpus, songs, duets, seconds, settings, default_rng(seed))
+    with publishing(out) as draft:
+        write_mixes([("night", night)], draft, out, aac=phone)
