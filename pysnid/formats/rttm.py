@@ -1,12 +1,17 @@
-"""NIST's RTTM (who, and when) and UEM (which stretches count)."""
+"""NIST's RTTM (who, and when) and UEM (which stretches count).
+
+RTTM cannot hold a name with a space, so FILE.names beside it lists `recording label name`.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.files import read_text, write_text
+from pysnid.formats.ids import one_line
 from pysnid.timeline import Span, Timelines, Turn, sung, union
 
 Regions: TypeAlias = dict[str, list[Span]]
@@ -23,29 +28,21 @@ _OTHER_RECORDS = frozenset(
 
 def read_rttm(path: Path) -> Timelines:
     """The SPEAKER records, in order of time. Those of no duration are passed over."""
+    names = _read_names(names_file(path))
     timelines: Timelines = {}
-    for line, fields in _records(path):
-        if fields[0].upper() in _OTHER_RECORDS:
-            continue
-        if fields[0].upper() != "SPEAKER":
-            raise UserError(f"expected a SPEAKER record, found {fields[0][:40]!r}", path, line)
-        if len(fields) not in (9, 10) or not all(map(_is_value, fields[8:])):
-            raise UserError(
-                "expected 'SPEAKER recording 1 onset duration <NA> <NA> label <NA> <NA>', "
-                "with no space inside the recording or the label",
-                path,
-                line,
-            )
-        onset, duration = (parse_seconds(text, path, line) for text in fields[3:5])
-        turns = timelines.setdefault(fields[1], [])
-        if duration > 0:
-            turns.append(Turn(onset, round(onset + duration, 9), fields[7]))
+    for line, fields in records(path):
+        if parsed := parse_turn(fields, path, line):
+            recording, turn = parsed
+            turns = timelines.setdefault(recording, [])
+            if turn.duration > 0:
+                name = names.get((recording, turn.label))
+                turns.append(replace(turn, name=name) if name else turn)
     return {recording: sorted(turns) for recording, turns in timelines.items()}
 
 
 def write_rttm(path: Path, timelines: Mapping[str, Sequence[Turn]]) -> None:
-    """Write the singing, to a draft. RTTM has no place for other sounds or for names."""
-    lines = []
+    """Write the singing, and beside it any names, into a draft folder."""
+    lines, names = [], set()
     for recording in sorted(timelines):
         for turn in sorted(sung(timelines[recording]), key=lambda turn: (turn.span, turn.label)):
             # Rounding the edges, not the duration, keeps neighbouring turns touching.
@@ -55,18 +52,22 @@ def write_rttm(path: Path, timelines: Mapping[str, Sequence[Turn]]) -> None:
                     f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} "
                     f"<NA> <NA> {turn.label} <NA> <NA>\n"
                 )
+            if turn.display_name != turn.label:
+                names.add(f"{recording} {turn.label} {one_line(turn.name)}\n")
     write_text(path, "".join(lines))
+    if names:
+        write_text(names_file(path), "".join(sorted(names)))
+
+
+def names_file(rttm: Path) -> Path:
+    return rttm.with_name(f"{rttm.name}.names")
 
 
 def read_uem(path: Path) -> Regions:
     regions: Regions = {}
-    for line, fields in _records(path):
-        if len(fields) != 4:
-            raise UserError("expected 'recording 1 start end'", path, line)
-        start, end = (parse_seconds(text, path, line) for text in fields[2:])
-        if end < start:
-            raise UserError(f"ends at {end} s, before it starts at {start} s", path, line)
-        regions.setdefault(fields[0], []).append(Span(start, end))
+    for line, fields in records(path):
+        recording, span = parse_region(fields, path, line)
+        regions.setdefault(recording, []).append(span)
     return {recording: union(spans) for recording, spans in regions.items()}
 
 
@@ -77,6 +78,37 @@ def write_uem(path: Path, regions: Mapping[str, Sequence[Span]]) -> None:
         for start, end in union(Span(round(a, 3), round(b, 3)) for a, b in regions[recording])
     )
     write_text(path, "".join(lines))
+
+
+def parse_turn(fields: Sequence[str], path: Path, line: int) -> tuple[str, Turn] | None:
+    """The recording and turn on one line of RTTM, or None for a record of another type."""
+    if fields[0].upper() in _OTHER_RECORDS:
+        return None
+    if fields[0].upper() != "SPEAKER":
+        raise UserError(f"expected a SPEAKER record, found {fields[0][:40]!r}", path, line)
+    if len(fields) not in (9, 10) or not all(map(_is_value, fields[8:])):
+        raise UserError(
+            "expected 'SPEAKER recording 1 onset duration <NA> <NA> label <NA> <NA>', "
+            "with no space inside the recording or the label",
+            path,
+            line,
+        )
+    onset, duration = (parse_seconds(text, path, line) for text in fields[3:5])
+    return fields[1], Turn(onset, round(onset + duration, 9) if duration else onset, fields[7])
+
+
+def parse_region(fields: Sequence[str], path: Path, line: int) -> tuple[str, Span]:
+    """The recording and stretch on one line of a UEM."""
+    if len(fields) != 4:
+        raise UserError("expected 'recording 1 start end'", path, line)
+    return fields[0], parse_span(fields[2:], path, line)
+
+
+def parse_span(fields: Sequence[str], path: Path, line: int) -> Span:
+    start, end = (parse_seconds(text, path, line) for text in fields)
+    if end < start:
+        raise UserError(f"ends at {end} s, before it starts at {start} s", path, line)
+    return Span(start, end)
 
 
 def parse_seconds(text: str, path: Path, line: int) -> float:
@@ -90,9 +122,15 @@ def parse_seconds(text: str, path: Path, line: int) -> float:
     return abs(seconds)  # Not -0.0.
 
 
-def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
+def _read_names(path: Path) -> dict[tuple[str, ...], str]:
+    lines = records(path) if path.is_file() else ()
+    return {tuple(fields[:2]): " ".join(fields[2:]) for _, fields in lines}
+
+
+def records(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The number and fields of each line that is not blank or a comment."""
     for line, text in enumerate(read_text(path).split("\n"), 1):
-        fields = text.split()
+        fields = text.lstrip("\ufeff").split()  # Files joined with `cat` keep their marks.
         if fields and not fields[0].startswith((";", "#")):
             yield line, fields
 

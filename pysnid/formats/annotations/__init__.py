@@ -1,0 +1,62 @@
+"""Turns in the files that people edit: RTTM, ELAN, Praat, Audacity, CSV and turns.tsv.
+
+Each reader takes a file of any format, a data directory or a folder of files. `recordings` maps
+ids to original file names; with it, the result holds just those recordings, under those ids.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pysnid.formats.annotations.collect import (
+    Reference,
+    corrections_of,
+    current_sheets,
+    reference_of,
+    timelines_of,
+)
+from pysnid.formats.annotations.reading import FORMATS, SUFFIXES, is_annotation, read_sheets
+from pysnid.formats.annotations.sheet import Sheet
+from pysnid.formats.annotations.writing import write_annotations
+from pysnid.timeline import Timelines
+
+__all__ = [
+    "FORMATS",
+    "SUFFIXES",
+    "Reference",
+    "Sheet",
+    "corrections_of",
+    "is_annotation",
+    "read_corrected",
+    "read_corrections",
+    "read_reference",
+    "read_timelines",
+    "write_annotations",
+]
+
+
+def read_timelines(
+    path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
+) -> Timelines:
+    """Every turn, whoever made it."""
+    return timelines_of(current_sheets(read_sheets(path, tier), recordings))
+
+
+def read_reference(
+    path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
+) -> Reference:
+    """Only a person's work, with the stretches that it covers."""
+    return reference_of(read_corrected(path, tier, recordings), path)
+
+
+def read_corrections(
+    path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
+) -> Timelines:
+    """Only a person's work, as `corrections_of` gives it."""
+    return corrections_of(read_corrected(path, tier, recordings))
+
+
+def read_corrected(
+    path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
+) -> dict[str, Sheet]:
+    """Each recording's corrected file, for `corrections_of` and then `write_annotations`."""
+    return current_sheets(read_sheets(path, tier), recordings, Sheet.work)

@@ -1,0 +1,27 @@
+"""Audacity's exported labels: start, end and text on each line."""
+
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.tiers import Document, Interval, gather_labels, scatter_labels
+from pysnid.formats.files import read_text, write_text
+from pysnid.formats.ids import one_line
+from pysnid.formats.rttm import parse_span
+
+
+def read_labels(path: Path) -> Document:
+    labels = []
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        fields = text.split(maxsplit=2)
+        if not fields or fields[0] == "\\":  # A backslash starts a label's frequency range.
+            continue
+        if len(fields) < 2:
+            raise UserError("expected an Audacity label: start, end and text", path, line)
+        start, end = parse_span(fields[:2], path, line)
+        labels.append(Interval(start, end, "".join(fields[2:]).strip()))
+    return gather_labels(labels)
+
+
+def write_labels(path: Path, document: Document) -> None:
+    labels = scatter_labels(document)
+    write_text(path, "".join(f"{a:.6f}\t{b:.6f}\t{one_line(text)}\n" for a, b, text in labels))

@@ -1,0 +1,159 @@
+"""Which recording each sheet is about, and which sheet counts where there are several."""
+
+import logging
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.names import text_of
+from pysnid.formats.annotations.sheet import Sheet
+from pysnid.formats.files import is_unedited
+from pysnid.formats.ids import safe_id
+from pysnid.timeline import Turn, sung
+
+logger = logging.getLogger(__name__)
+
+
+class Catalogue:
+    """A set of recordings: their ids, each with its original file name."""
+
+    def __init__(self, recordings: Mapping[str, str]) -> None:
+        self._ids = set(recordings)
+        self._by_clue: dict[str, set[str]] = defaultdict(set)
+        for id_, name in recordings.items():
+            file = PurePosixPath(name or id_)
+            for clue in (id_, *_tails(file), *_tails(file.parent / file.stem)):
+                self._by_clue[_fold(clue)].add(id_)
+
+    def find(self, sheet: Sheet) -> str | None:
+        """By the id in the file, then its linked media, then its own name."""
+        if sheet.recording in self._ids:
+            return sheet.recording
+        fitting: set[str] = set()
+        for clue in _clues(sheet):
+            found = self._by_clue.get(_fold(clue), set())
+            fitting = fitting & found or fitting or found
+            if len(fitting) == 1:
+                return fitting.pop()
+        if fitting:
+            choices = ", ".join(sorted(fitting))
+            raise UserError(f"fits several recordings; name it after one of {choices}", sheet.path)
+        return None
+
+
+def own_id(sheet: Sheet) -> str:
+    """The id that a sheet's recording has when there is no set to match it to."""
+    if len(sheet.recording.split()) == 1:
+        return sheet.recording
+    stems = (file.stem for file in _media(sheet))
+    return safe_id(sheet.recording or next(stems, sheet.path.stem))
+
+
+def with_shared_ids(sheets: Sequence[Sheet], others: Sequence[Sheet]) -> list[Sheet]:
+    """The sheets, under the ids of `others` wherever they are about the same recording."""
+    names = {own_id(other): next(_media(other), PurePosixPath()).name for other in others}
+    catalogue, ids = Catalogue(names), set(map(own_id, sheets))
+    # Two tables mean the ids that they give, but a file of tiers may be called anything.
+    is_loose = any(sheet.document.tiers or not sheet.recording for sheet in (*sheets, *others))
+    only = next(iter(names)) if is_loose and len(names) == len(ids) == 1 else None
+    found = (None if own_id(s) in names else catalogue.find(s) or only for s in sheets)
+    return [
+        sheet if id_ is None or id_ in ids else replace(sheet, recording=id_)
+        for sheet, id_ in zip(sheets, found, strict=True)
+    ]
+
+
+def by_recording(
+    sheets: Sequence[Sheet], recordings: Mapping[str, str] | None
+) -> dict[str, list[Sheet]]:
+    """Group the sheets. Given `recordings`, only those that are about one of them."""
+    if recordings is None:
+        ids: list[str | None] = list(map(own_id, sheets))
+    else:
+        ids = list(map(Catalogue(recordings).find, sheets))
+    if recordings is not None and sheets and not any(ids):
+        if len(recordings) > 1 or len(set(map(own_id, sheets))) > 1:
+            raise UserError(
+                f"is about {own_id(sheets[0])!r}, which is none of the recordings "
+                f"({some(list(recordings))}); name or link it after its audio file",
+                sheets[0].path,
+            )
+        ids = [*recordings] * len(sheets)
+        logger.warning("%s: taken to be about the only recording, %s", sheets[0].path, ids[0])
+
+    grouped = defaultdict(list)
+    for id_, sheet in zip(ids, sheets, strict=True):
+        if id_ is not None:
+            grouped[id_].append(sheet)
+    used = {sheet.path for group in grouped.values() for sheet in group}
+    if unused := sorted({str(sheet.path) for sheet in sheets if sheet.path not in used}):
+        logger.warning("passed over, being about other recordings: %s", some(unused))
+    return dict(grouped)
+
+
+def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) -> Sheet:
+    """The one sheet that counts for a recording: the last that a person worked on."""
+    if len(sheets) == 1:
+        return sheets[0]
+    superseded = {digest for sheet in sheets for digest in sheet.lineage[:-1]}
+    preferences: tuple[Callable[[Sheet], object], ...] = (
+        lambda sheet: sheet.lineage[-1] not in superseded,
+        lambda sheet: not is_unedited(sheet.path.parent, sheet.path.name),
+        lambda sheet: sheet.work() or sheet.namesakes(),
+    )
+    for is_preferred in preferences:
+        sheets = list(filter(is_preferred, sheets)) or sheets
+    # Of files that agree, take the one that can hold the most.
+    best = max(sheets, key=lambda sheet: (len(sheet.document.tiers), len(sheet.turns)))
+    for sheet in sheets:
+        if _summary(content(sheet)) != _summary(content(best)):
+            raise UserError(
+                f"is about the same recording as {best.path}, and differs from it; "
+                "give only one of them",
+                sheet.path,
+            )
+    return best
+
+
+def _summary(turns: Sequence[Turn]) -> set[tuple[float, float, str]]:
+    return {(round(turn.start, 3), round(turn.end, 3), text_of(turn)) for turn in sung(turns)}
+
+
+def _clues(sheet: Sheet) -> Iterator[str]:
+    """The names under which the sheet's recording may be known, the surest first."""
+    media = list(_media(sheet))
+    for file in media:
+        yield from _tails(file)
+    yield from (sheet.recording, *(file.stem for file in media))
+    if sheet.recording:
+        yield PurePosixPath(sheet.recording).stem
+    if not sheet.recording or sheet.path.suffix.lower() == ".eaf" or sheet.document.record:
+        own = PurePosixPath(sheet.path.absolute().as_posix())
+        yield from _tails(own.parent / own.stem)
+        yield own.stem.removesuffix(".new")
+    yield from map(safe_id, filter(None, (sheet.recording, *(file.stem for file in media))))
+
+
+def _media(sheet: Sheet) -> Iterator[PurePosixPath]:
+    links = [*sheet.document.media, *map(unquote, sheet.document.media)]
+    for link in (*links, sheet.record.file_name if sheet.record else ""):
+        if (file := PurePosixPath(link.replace("\\", "/"))).name:
+            yield file
+
+
+def _tails(path: PurePosixPath) -> list[str]:
+    """For a/b/c: a/b/c, b/c and c."""
+    return ["/".join(path.parts[first:]) for first in range(len(path.parts))]
+
+
+def _fold(name: str) -> str:
+    """macOS and Windows may change a name's accents' form and its case."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

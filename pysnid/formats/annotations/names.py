@@ -1,0 +1,65 @@
+"""The words of an annotation file: which are singers, which are sounds, and their RTTM labels."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from pysnid.formats.annotations.tiers import CHECKED, SINGERS, SOUNDS
+from pysnid.formats.ids import distinct_ids, one_line
+from pysnid.timeline import Sound, Span, Timelines, Turn
+
+LIST_TIERS = frozenset({SINGERS, "singer", "speakers", "speaker", "performers", "performer", "who"})
+"""Tiers of these names hold the singers as their texts."""
+
+_SOUNDS = {sound.value: sound for sound in Sound if sound is not Sound.SINGING}
+_SOUNDS |= {"instruments": Sound.INSTRUMENT, "noise": Sound.INSTRUMENT}
+_RESERVED = {*_SOUNDS, *LIST_TIERS, CHECKED, SOUNDS}
+_ESCAPE = " (singer)"
+
+
+def tidy(text: str) -> str:
+    return " ".join(one_line(text).split())
+
+
+def sound_of(text: str) -> Sound:
+    """Any text but the name of another sound is a singer."""
+    return _SOUNDS.get(text.casefold(), Sound.SINGING)
+
+
+def text_of(turn: Turn) -> str:
+    """What a turn's annotation says. A singer who is called, say, "speech" is marked as one."""
+    if turn.sound is not Sound.SINGING:
+        return turn.sound.value
+    name = tidy(turn.display_name)
+    is_reserved = name.casefold() in _RESERVED or name.endswith(_ESCAPE)
+    return name + _ESCAPE if is_reserved else name
+
+
+def turn_of(span: Span, text: str) -> Turn:
+    """The turn that an annotation stands for. Its label may hold spaces until `label_safely`."""
+    sound = sound_of(text)
+    label = text.removesuffix(_ESCAPE) if sound is Sound.SINGING else sound.value
+    return Turn(span.start, span.end, label, sound)
+
+
+def without_number(tier_name: str) -> str:
+    """Tiers called "Ana" and "Ana (2)" are one singer's, for tier names cannot repeat."""
+    return re.sub(r" \(\d+\)$", "", tier_name)
+
+
+def label_safely(timelines: Mapping[str, Iterable[Turn]]) -> Timelines:
+    """Give each name that RTTM cannot hold a label of its own, the same in every recording."""
+    listed = {recording: list(turns) for recording, turns in timelines.items()}
+    labels = {turn.label for turns in listed.values() for turn in turns}
+    names = {label for label in labels if " " in label}
+    safe = distinct_ids(names, taken=labels - names)
+    return {
+        recording: sorted(
+            (
+                replace(t, label=safe[t.label], name=t.label) if t.label in safe else t
+                for t in turns
+            ),
+            key=lambda turn: (turn.span, turn.label),
+        )
+        for recording, turns in listed.items()
+    }

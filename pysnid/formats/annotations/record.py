@@ -1,0 +1,55 @@
+"""What we wrote in an annotation file, kept inside it so that it can be moved and saved again."""
+
+import base64
+import json
+import textwrap
+import zlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.tiers import MAX_BYTES, RECORD
+from pysnid.timeline import Sound, Turn
+
+_LINE_LENGTH = 200  # Short enough for any editor's label or cell.
+
+
+@dataclass(frozen=True)
+class Record:
+    recording: str
+    file_name: str
+    turns: tuple[Turn, ...]
+    other_tiers: tuple[str, ...] = ()
+    """The names of the person's own tiers that were carried into this file."""
+    supersedes: tuple[str, ...] = ()
+    """The digests of the corrected files whose work was carried into this one."""
+
+    def encode(self) -> tuple[str, ...]:
+        """Numbered lines, packed so that replacing a name throughout the file leaves them alone."""
+        packed = base64.b32encode(zlib.compress(json.dumps(asdict(self)).encode())).decode()
+        lines = textwrap.wrap(packed, _LINE_LENGTH)
+        return tuple(f"{RECORD}:{index:05}:{line}" for index, line in enumerate(lines))
+
+    @classmethod
+    def decode(cls, lines: Iterable[str], path: Path) -> Self:
+        """The record, from its lines in any order."""
+        packed = "".join(line.rpartition(":")[2] for line in sorted(set(map(str.strip, lines))))
+        try:
+            text = zlib.decompressobj().decompress(base64.b32decode(packed), MAX_BYTES)
+            fields = json.loads(text)
+            return cls(
+                fields["recording"],
+                fields["file_name"],
+                tuple(Turn(**turn | {"sound": Sound(turn["sound"])}) for turn in fields["turns"]),
+                tuple(fields["other_tiers"]),
+                tuple(fields["supersedes"]),
+            )
+        except (ValueError, TypeError, KeyError, zlib.error):
+            raise UserError(
+                f"the '{RECORD}:' entries, which tell pysnid's guesses from your work, are "
+                "damaged; copy them back from the original, or delete them all to have every "
+                "turn count as yours",
+                path,
+            ) from None

@@ -1,0 +1,260 @@
+"""Which tiers hold singers, and which singer each of their annotations means."""
+
+import logging
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.names import LIST_TIERS, sound_of, text_of, tidy, without_number
+from pysnid.formats.annotations.record import Record
+from pysnid.formats.annotations.tiers import CHECKED, SOUNDS, Interval, Tier
+from pysnid.timeline import Sound, Span, union
+
+_NOTE_TIERS = frozenset(
+    {"note", "notes", "comment", "comments", "remarks", "lyrics", "translation", "transcription"}
+)
+_TICKS = frozenset({"", "x", "+", "*", "yes", "sing", "sings", "singing", "sung", "song"})
+"""What people type into an interval only to show that it is not a gap."""
+_MAX_OVERLAP = 0.5
+"""Singers' tiers take turns for the most part. Layers of one analysis lie on top of each other."""
+
+logger = logging.getLogger(__name__)
+
+
+class NoSuchTierError(UserError):
+    """The tier that was asked for is not in the file."""
+
+
+@dataclass
+class Roles:
+    """A file's tiers, sorted by what they are for."""
+
+    labels: list[Interval] = field(default_factory=list)
+    """The turns, each with its singer or sound as its text."""
+    marks: list[Interval] = field(default_factory=list)
+    others: list[Tier] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The name that a person gave to each of our tiers that they renamed."""
+
+
+def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Roles:
+    """For a file that we did not write. `choice` is a tier, or singers' tiers between commas."""
+    if choice is None:
+        chosen = _guess_tiers(tiers, path)
+        lists = [tier for tier in chosen if _is_list(tier)]
+        if len(chosen) == 1 and not _is_one_singers(chosen[0]):
+            lists = chosen
+        chosen += [tier for tier in tiers if _is_sounds(tier) and tier not in chosen]
+    elif named := _named(tiers, choice):
+        chosen, lists = named, [tier for tier in named if not _has_only_ticks(tier)]
+    else:
+        named_each = [_named(tiers, name) for name in choice.split(",")]
+        if not all(named_each):
+            fault = f"has no tier of intervals called {choice!r}"
+            raise NoSuchTierError(f"{fault}. {_listing(tiers)}", path)
+        chosen, lists = [tier for named in named_each for tier in named], []
+
+    roles = Roles()
+    for tier in tiers:
+        if tier in chosen:
+            roles.labels += _own_labels(tier) if tier in lists or _is_sounds(tier) else _owned(tier)
+        elif _is_marks(tier):
+            roles.marks += tier.intervals
+        else:
+            roles.others.append(tier)
+    return roles
+
+
+def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
+    """For a file that we wrote, in which a person may have changed anything."""
+    written = _Written(record)
+    roles, owned = Roles(), []
+    for tier in tiers:
+        if _is_marks(tier):
+            roles.marks += tier.intervals
+        elif tier.name in record.other_tiers or tier.is_points or tier.is_dependent:
+            roles.others.append(tier)
+        elif _is_list(tier) or _is_sounds(tier):
+            roles.labels += _own_labels(tier)
+        elif _singer(tier) in written.names or (
+            not _is_notes(tier)
+            and (_is_one_singers(tier) or any(map(written.is_left_over, tier.intervals)))
+        ):
+            owned.append(tier)
+        else:
+            roles.others.append(tier)
+            if not _is_notes(tier):
+                logger.warning(
+                    "%s: tier %r is kept, but not read as a singer; if it is one, put its name "
+                    "in its annotations", path, tier.name,
+                )  # fmt: skip
+    roles.renamed = _renamed(owned, written.names)
+    roles.labels += _corrected_labels(owned, written, roles.renamed, path)
+    return roles
+
+
+class _Written:
+    """Where we wrote each singer's name."""
+
+    def __init__(self, record: Record) -> None:
+        spans = defaultdict(list)
+        for turn in record.turns:
+            if turn.sound is Sound.SINGING:
+                spans[text_of(turn)].append(turn.span)
+        self._edges = {name: [t for s in union(each) for t in s] for name, each in spans.items()}
+        self.names = set(spans)
+
+    def covers(self, name: str, span: Span) -> bool:
+        """Whether the middle of the span was that singer's."""
+        return bisect_right(self._edges.get(name, []), (span.start + span.end) / 2) % 2 == 1
+
+    def is_left_over(self, interval: Interval) -> bool:
+        """Whether the text is still ours, and so says nothing of the person's opinion."""
+        return self.covers(tidy(interval.text), interval.span)
+
+
+def _renamed(tiers: Sequence[Tier], names: set[str]) -> dict[str, str]:
+    """A renamed tier still has the old name in its texts, and no tier of that name does."""
+    in_place = {_singer(t) for t in tiers if _singer(t) in _texts(t) or not t.intervals}
+    holders = sorted(
+        (count, name, _singer(tier))
+        for tier in tiers
+        for name, count in _texts(tier).items()
+        if name in names and name not in in_place
+    )
+    return {old: new for _, old, new in holders}  # The tier that holds the most wins.
+
+
+def _corrected_labels(
+    tiers: Sequence[Tier], written: _Written, renamed: dict[str, str], path: Path
+) -> list[Interval]:
+    """A name typed into an annotation counts. Otherwise the tier says who it is."""
+    first_names = {new: old for old, new in renamed.items()}
+    labels, added = [], []
+    for tier in tiers:
+        singer = _singer(tier)
+        for interval in tier.intervals:
+            text = tidy(interval.text)
+            if text.casefold() in _TICKS or text in renamed or written.is_left_over(interval):
+                labels.append(interval._replace(text=singer))
+            elif written.covers(first_names.get(singer, singer), interval.span):
+                labels.append(interval._replace(text=text))
+            else:
+                added.append((singer, interval._replace(text=text)))
+    known = {label.text for label in labels} | set(map(_singer, tiers))
+    for singer, interval in added:  # What is typed into a new interval may well be its words.
+        if interval.text not in known and sound_of(interval.text) is Sound.SINGING:
+            message = "%s: %r at %.1f s is taken for a turn of %r, whose tier it is on"
+            logger.warning(message, path, interval.text, interval.start, singer)
+            interval = interval._replace(text=singer)
+        labels.append(interval)
+    return labels
+
+
+def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
+    """Those that hold singers: one whose texts name them, or one for each."""
+    filled = [t for t in tiers if t.intervals and not (t.is_points or t.is_dependent)]
+    filled = [t for t in filled if not (_is_marks(t) or _is_sounds(t))]
+    likely = [tier for tier in filled if not _is_notes(tier)] or filled
+    if lists := list(filter(_is_list, likely)):
+        return lists
+    if len(likely) <= 1 or all(map(_is_one_singers, likely)):
+        return likely
+    spans = [interval.span for tier in likely for interval in tier.intervals]
+    overlap = _seconds(spans) - _seconds(union(spans))
+    all_but_longest = _seconds(spans) - max(_seconds(i.span for i in t.intervals) for t in likely)
+    if overlap < _MAX_OVERLAP * all_but_longest and not any(map(_repeats_names, likely)):
+        logger.info("%s: each of %s is read as a singer", path, [tier.name for tier in likely])
+        return likely
+    raise UserError(
+        f"it is not clear where the singers are. {_listing(tiers)} Give --tier NAME for a tier "
+        "whose texts are the singers, or --tier NAME,NAME for a tier per singer",
+        path,
+    )
+
+
+def _own_labels(tier: Tier) -> list[Interval]:
+    """The annotations of a tier whose texts say who or what it is."""
+    unnamed = Sound.SINGING.value if _is_list(tier) else _singer(tier)
+    labels = [label._replace(text=tidy(label.text) or unnamed) for label in tier.intervals]
+    if _is_sounds(tier):
+        return [label._replace(text=_sound_in(label.text)) for label in labels]
+    return labels
+
+
+def _owned(tier: Tier) -> list[Interval]:
+    singer = _singer(tier)
+    return [interval._replace(text=singer) for interval in tier.intervals]
+
+
+def _sound_in(text: str) -> Sound:
+    """Any description but speech or silence, such as "drum" or "dog", is an instrument or noise."""
+    sounds = (sound_of(word.strip(",.:;()[]")) for word in text.split())
+    return next((sound for sound in sounds if sound is not Sound.SINGING), Sound.INSTRUMENT)
+
+
+def _singer(tier: Tier) -> str:
+    name = tidy(tier.name)
+    return tidy(tier.participant) or (name if name in _texts(tier) else without_number(name)) or "?"
+
+
+def _texts(tier: Tier) -> Counter[str]:
+    return Counter(tidy(interval.text) for interval in tier.intervals)
+
+
+def _has_only_ticks(tier: Tier) -> bool:
+    return all(text.casefold() in _TICKS for text in _texts(tier))
+
+
+def _is_one_singers(tier: Tier) -> bool:
+    allowed = {*_TICKS, _singer(tier).casefold()}
+    return bool(tier.participant) or all(text.casefold() in allowed for text in _texts(tier))
+
+
+def _repeats_names(tier: Tier) -> bool:
+    """Whether a few texts come again and again, as names do and lyrics seldom."""
+    return 2 <= len(_texts(tier)) <= 0.75 * len(tier.intervals)
+
+
+def _kind(tier: Tier) -> str:
+    return without_number(tidy(tier.name)).casefold()
+
+
+def _is_marks(tier: Tier) -> bool:
+    return _kind(tier) == CHECKED and not tier.is_points
+
+
+def _is_list(tier: Tier) -> bool:
+    return _kind(tier) in LIST_TIERS
+
+
+def _is_notes(tier: Tier) -> bool:
+    return _kind(tier) in _NOTE_TIERS and _singer(tier) not in _texts(tier)
+
+
+def _is_sounds(tier: Tier) -> bool:
+    if tier.is_points or tier.is_dependent or _is_list(tier):
+        return False
+    sounds = {sound_of(text) for text in _texts(tier)}
+    return _kind(tier) == SOUNDS or (bool(sounds) and Sound.SINGING not in sounds)
+
+
+def _named(tiers: Sequence[Tier], name: str) -> list[Tier]:
+    with_times = [tier for tier in tiers if not tier.is_points]
+    exact = [tier for tier in with_times if tier.name == name]
+    return exact or [t for t in with_times if tidy(t.name).casefold() == tidy(name).casefold()]
+
+
+def _listing(tiers: Sequence[Tier]) -> str:
+    described = (
+        f"{tier.name!r} ({len(tier.intervals)} {'points' if tier.is_points else 'intervals'})"
+        for tier in tiers
+    )
+    return f"Its tiers are: {', '.join(described) or 'none'}."
+
+
+def _seconds(spans: Iterable[Span]) -> float:
+    return sum(span.duration for span in spans)

@@ -1,0 +1,132 @@
+"""One recording's annotations in one file, and which of them are a person's work."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pysnid.formats.annotations.names import text_of, turn_of
+from pysnid.formats.annotations.record import Record
+from pysnid.formats.annotations.roles import Roles, foreign_roles, our_roles
+from pysnid.formats.annotations.tiers import Document
+from pysnid.formats.files import digest
+from pysnid.timeline import Sound, Span, Turn, subtract, sung, union
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    recording: str
+    """The id that the file gives, which is empty if it gives none."""
+    turns: Sequence[Turn]
+    """All that the file says now. The turns that are not our guesses are `checked`."""
+    record: Record | None = None
+    """What we wrote, if the file is ours."""
+    roles: Roles = field(default_factory=Roles)
+    document: Document = field(default_factory=lambda: Document(()))
+    uem: list[Span] | None = None
+    """The stretches that were annotated, where a data directory gives them."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the person has said nothing about some of the recording."""
+        return self.record is not None or bool(self.roles.marks)
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """The digests of this file and of those whose corrections it took over."""
+        return (*(self.record.supersedes if self.record else ()), digest(self.path))
+
+    def work(self) -> list[Turn]:
+        """The person's turns, all checked. Where they found no singing, a turn of another sound."""
+        marks = union(mark.span for mark in self.roles.marks)
+        confirmed = [turn for turn in self.turns if turn.checked]
+        confirmed += crop((turn for turn in self.turns if not turn.checked), marks)
+        singing = sung(confirmed)
+        # Speech that a person marks rules out our guess of singing. An instrument may accompany it.
+        speech = [turn for turn in confirmed if turn.sound in (Sound.SPEECH, Sound.SILENCE)]
+        instruments = [turn for turn in confirmed if turn.sound is Sound.INSTRUMENT]
+        others = [*_outside(speech, singing), *_outside(instruments, sung(self.turns))]
+        deleted = _spans(sung(self.record.turns if self.record else ()))
+        empty = subtract([*marks, *deleted], _spans([*sung(self.turns), *others]))
+        silences = [Turn(*span, Sound.SILENCE.value, Sound.SILENCE) for span in empty]
+        work = [replace(t, checked=True, confidence=None) for t in (*singing, *others, *silences)]
+        return sorted(work, key=lambda turn: (turn.span, turn.label))
+
+    def namesakes(self) -> list[Turn]:
+        """For each tier that was only renamed, our surest guess on it, under its new name.
+
+        Renaming says who a voice is, not that every guess was right, so these are not checked.
+        """
+        if self.record is None:
+            return []
+        guesses = {(t.span, text_of(t)): t for t in self.turns if not t.checked}
+        work = self.work()
+        found = []
+        for old, new in self.roles.renamed.items():
+            keys = ((turn.span, new) for turn in self.record.turns if text_of(turn) == old)
+            if free := _outside((guesses[key] for key in keys if key in guesses), work):
+                found.append(max(free, key=lambda turn: turn.duration * (turn.confidence or 0.5)))
+        return found
+
+
+def interpret(document: Document, tier: str | None, path: Path) -> Sheet:
+    record = Record.decode(document.record, path) if document.record else None
+    if record is None:
+        roles = foreign_roles(document.tiers, tier, path)
+    elif tier is None:
+        roles = our_roles(document.tiers, record, path)
+    else:
+        # The rest of the file is out of view, so nothing counts as deleted or as checked and empty.
+        chosen = foreign_roles(document.tiers, tier, path)
+        others = [t for t in our_roles(document.tiers, record, path).others if t in chosen.others]
+        roles = Roles(chosen.labels, others=others)
+        spans = {to_milliseconds(label.span) for label in roles.labels}
+        record = replace(record, turns=tuple(t for t in record.turns if t.span in spans))
+    roles.marks = [mark._replace(**to_milliseconds(mark.span)._asdict()) for mark in roles.marks]
+    turns = [turn_of(to_milliseconds(label.span), label.text) for label in roles.labels]
+    turns = tell_apart([turn for turn in turns if turn.duration > 0], record, roles.renamed)
+    recording = document.recording or (record.recording if record else "")
+    return Sheet(path, recording, turns, record, roles, document)
+
+
+def tell_apart(turns: Iterable[Turn], record: Record | None, renamed: dict[str, str]) -> list[Turn]:
+    """Check each turn that we did not write, and give the others back what their file left out."""
+    guesses, singers = {}, {}
+    for turn in record.turns if record else ():
+        text = text_of(turn)
+        guesses[turn.span, renamed.get(text, text)] = singers[text] = turn
+    told = []
+    for turn in turns:
+        text = text_of(turn)
+        if text in singers:
+            turn = replace(turn, label=singers[text].label, name=singers[text].name)
+        if guess := guesses.get((turn.span, text)):
+            told.append(replace(turn, confidence=guess.confidence, checked=guess.checked))
+        else:
+            told.append(replace(turn, checked=True))
+    return told
+
+
+def to_milliseconds(span: Span) -> Span:
+    return Span(round(span.start, 3), round(span.end, 3))
+
+
+def _spans(turns: Iterable[Turn]) -> list[Span]:
+    return [turn.span for turn in turns]
+
+
+def _outside(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
+    return crop(turns, subtract([Span(0.0, math.inf)], _spans(holes)))
+
+
+def crop(turns: Iterable[Turn], spans: Iterable[Span]) -> list[Turn]:
+    """The parts of the turns that lie in the spans."""
+    kept = union(spans)
+    starts, ends = [span.start for span in kept], [span.end for span in kept]
+    return [
+        replace(turn, start=max(turn.start, start), end=min(turn.end, end))
+        for turn in turns
+        for start, end in kept[bisect_right(ends, turn.start) : bisect_left(starts, turn.end)]
+    ]

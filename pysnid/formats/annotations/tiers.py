@@ -1,0 +1,99 @@
+"""What every annotation format can be read into, before anyone asks what its tiers mean."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from pysnid.errors import UserError
+from pysnid.timeline import Span
+
+CHECKED = "checked"
+"""The tier on which a person marks what they have listened to."""
+SOUNDS = "speech and instruments"
+SINGERS = "singers"
+"""A tier whose texts are the singers."""
+RECORD = "pysnid"
+"""Where a file keeps the record of what we wrote in it."""
+MAX_BYTES = 2**27
+
+
+class Interval(NamedTuple):
+    """One annotation, in seconds. A point starts where it ends."""
+
+    start: float
+    end: float
+    text: str
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+
+@dataclass(frozen=True)
+class Tier:
+    name: str
+    intervals: tuple[Interval, ...] = ()
+    is_points: bool = False
+    is_dependent: bool = False
+    """Whether it comments on another tier, as ELAN's tiers with a parent do."""
+    participant: str = ""
+    is_original: bool = False
+    """Whether it is still as `Document.xml` has it."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """The annotations of one recording."""
+
+    tiers: tuple[Tier, ...]
+    recording: str = ""
+    """The recording's id, where the format has a place for it."""
+    media: tuple[str, ...] = ()
+    """Links to the audio: paths from the file's folder, or file: URLs."""
+    duration: float = 0.0
+    record: tuple[str, ...] = ()
+    """The lines of an encoded `Record`."""
+    xml: Element | None = None
+    """The ELAN file that this came from, which knows more about its tiers than `Tier` does."""
+
+
+def check_size(num_bytes: int, path: Path) -> None:
+    if num_bytes > MAX_BYTES:
+        raise UserError(f"is larger than the {MAX_BYTES >> 20} MiB that annotations may be", path)
+
+
+def is_record_line(text: str) -> bool:
+    return re.match(rf"{RECORD}:\d{{5}}:", text) is not None
+
+
+def gather_labels(labels: Iterable[Interval], recording: str = "") -> Document:
+    """Sort into tiers the labels of a format that has none."""
+    record, notes, marks, singers = [], [], [], []
+    for label in labels:
+        if is_record_line(label.text):
+            record.append(label.text)
+        elif label.start == label.end:
+            notes.append(label)
+        elif label.text.strip().casefold() == CHECKED:
+            marks.append(label)
+        else:
+            singers.append(label)
+    tiers = (
+        Tier(SINGERS, tuple(singers)),
+        Tier(CHECKED, tuple(marks)),
+        Tier("notes", tuple(notes), is_points=True),
+    )
+    return Document(tuple(t for t in tiers if t.intervals), recording, record=tuple(record))
+
+
+def scatter_labels(document: Document) -> list[Interval]:
+    """The labels for a format that has no tiers, with the record last."""
+    labels = sorted(
+        interval._replace(text=CHECKED) if tier.name == CHECKED else interval
+        for tier in document.tiers
+        for interval in tier.intervals
+    )
+    return labels + [Interval(0.0, 0.0, line) for line in document.record]

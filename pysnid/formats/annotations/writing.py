@@ -1,0 +1,199 @@
+"""From turns to files: a tier per singer, one for speech and instruments, one for checking."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.audacity import write_labels
+from pysnid.formats.annotations.elan import write_eaf
+from pysnid.formats.annotations.names import text_of
+from pysnid.formats.annotations.praat import write_textgrid
+from pysnid.formats.annotations.reading import FORMATS
+from pysnid.formats.annotations.record import Record
+from pysnid.formats.annotations.sheet import Sheet, crop, to_milliseconds
+from pysnid.formats.annotations.table import write_table
+from pysnid.formats.annotations.tiers import CHECKED, SOUNDS, Document, Interval, Tier
+from pysnid.formats.ids import safe_file_name
+from pysnid.formats.rttm import write_rttm
+from pysnid.formats.turns import write_turns
+from pysnid.timeline import Sound, Turn, subtract, sung, union
+
+ONE_RECORDING_FORMATS = ("eaf", "textgrid", "audacity")
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """One recording, ready to be written."""
+
+    recording: str
+    turns: Sequence[Turn]
+    media: Path | None = None
+    duration: float = 0.0
+    has_guesses: bool = True
+    """If not, the file gets no record and so counts as a person's work throughout."""
+    marks: Sequence[Interval] = ()
+    source: Sheet | None = None
+    """The file whose other tiers are carried over."""
+
+
+def write_annotations(
+    draft: Path,
+    folder: Path,
+    format_: str,
+    recording: str,
+    turns: Sequence[Turn],
+    media: Path | None,
+    duration: float,
+    corrected: Sheet | None = None,
+) -> Path:
+    """Write one recording's result into `draft`, which will be published as `folder`.
+
+    The other tiers and checked marks of a `corrected` file are carried over.
+    """
+    # A mark over a new guess would make it pass for the person's work.
+    guesses = [turn.span for turn in sung(turns) if not turn.checked]
+    marks = [
+        Interval(*span, mark.text)
+        for mark in (corrected.roles.marks if corrected else ())
+        for span in subtract([mark.span], guesses)
+    ]
+    path = draft / file_name(recording, format_)
+    annotated = Annotated(recording, turns, media, duration, marks=marks, source=corrected)
+    write_file(path, folder, format_, [annotated])
+    return path
+
+
+def file_name(recording: str, format_: str) -> str:
+    if format_ not in FORMATS:
+        raise UserError(f"there is no format {format_!r}; choose from {', '.join(FORMATS)}")
+    return safe_file_name(recording) + FORMATS[format_]
+
+
+def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Annotated]) -> None:
+    """Write the draft of a file that will end up in `folder`."""
+    timelines = {each.recording: each.turns for each in recordings}
+    documents = (_lay_out(each, folder, format_) for each in recordings)
+    match format_:
+        case "rttm":
+            write_rttm(draft, timelines)
+        case "tsv":
+            write_turns(
+                draft, timelines, {a.recording: a.media.name for a in recordings if a.media}
+            )
+        case "csv":
+            write_table(draft, documents)
+        case _:
+            (document,) = documents
+            writers = {"eaf": write_eaf, "textgrid": write_textgrid, "audacity": write_labels}
+            writers[format_](draft, document)
+
+
+def _lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
+    turns = [replace(turn, **to_milliseconds(turn.span)._asdict()) for turn in annotated.turns]
+    turns = _with_distinct_names([turn for turn in turns if turn.duration > 0])
+    marks = list(annotated.marks)
+    source = annotated.source
+    others = source.roles.others if source else []
+    if format_ in ("audacity", "csv"):
+        others = list(map(_as_points, others))
+
+    record: tuple[str, ...] = ()
+    if annotated.has_guesses:
+        marks += _marks_for(turns, marks)
+        turns = [turn for turn in turns if turn.sound is not Sound.SILENCE]
+    tiers = list(_tiers(turns, marks, others, annotated.has_guesses))
+    if annotated.has_guesses:
+        record = Record(
+            annotated.recording,
+            annotated.media.name if annotated.media else "",
+            tuple(_checked_by_marks_alone(turns, marks)),
+            tuple(tier.name for tier in tiers[len(tiers) - len(others) :]),
+            source.lineage if source else (),
+        ).encode()
+    media = _links(annotated.media, folder) if annotated.media else ()
+    xml = source.document.xml if source else None
+    return Document(tuple(tiers), annotated.recording, media, annotated.duration, record, xml)
+
+
+def _with_distinct_names(turns: Sequence[Turn]) -> list[Turn]:
+    """Two singers who share a name go by their labels, or they would read back as one."""
+    labels = defaultdict(set)
+    for turn in turns:
+        labels[text_of(turn)].add(turn.label)
+    return [turn if len(labels[text_of(turn)]) == 1 else replace(turn, name="") for turn in turns]
+
+
+def _marks_for(turns: Sequence[Turn], marks: Sequence[Interval]) -> list[Interval]:
+    """Further marks, to show the turns that are checked."""
+    unwanted = [turn.span for turn in sung(turns) if not turn.checked] + [m.span for m in marks]
+    spans = subtract((turn.span for turn in turns if turn.checked), unwanted)
+    return [Interval(*span, CHECKED) for span in spans]
+
+
+def _checked_by_marks_alone(turns: Sequence[Turn], marks: Sequence[Interval]) -> list[Turn]:
+    """Under a mark the record calls a turn a guess, so that removing the mark takes effect."""
+    whole = set(crop(turns, union(mark.span for mark in marks)))
+    return [replace(turn, checked=False) if turn in whole else turn for turn in turns]
+
+
+def _tiers(
+    turns: Sequence[Turn], marks: Sequence[Interval], others: Sequence[Tier], for_checking: bool
+) -> Iterator[Tier]:
+    """Singers in order of appearance, sounds, marks, and last the person's own tiers."""
+    layers: dict[str, list[Interval]] = defaultdict(list)
+    for turn in sorted(turns, key=lambda turn: (turn.sound is not Sound.SINGING, turn.span)):
+        text = text_of(turn)
+        layers[text if turn.sound is Sound.SINGING else SOUNDS].append(Interval(*turn.span, text))
+    if for_checking or not layers:  # Praat opens no file without a tier.
+        layers.setdefault(SOUNDS, [])
+    if for_checking or marks:
+        layers[CHECKED] = list(marks)
+
+    taken = {tier.name for tier in others}
+    wanted = taken | layers.keys()
+    for name, intervals in layers.items():
+        for lane in _lanes(intervals):
+            yield Tier(_free_name(name, taken, wanted), tuple(lane))
+    seen: set[str] = set()
+    for tier in others:  # Praat lets names repeat, and ELAN does not.
+        yield replace(tier, name=_free_name(tier.name, seen, taken | wanted))
+
+
+def _lanes(intervals: Iterable[Interval]) -> list[list[Interval]]:
+    """As few lanes as it takes for none to hold an overlap."""
+    lanes: list[list[Interval]] = [[]]
+    for interval in sorted(intervals):
+        free = next((lane for lane in lanes if not lane or lane[-1].end <= interval.start), None)
+        if free is None:
+            lanes.append(free := [])
+        free.append(interval)
+    return lanes
+
+
+def _free_name(name: str, taken: set[str], wanted: set[str]) -> str:
+    """Take the name, or else the first numbered one that no other tier wants."""
+    free, number = name, 1
+    while free in taken or (free != name and free in wanted):
+        number += 1
+        free = f"{name} ({number})"
+    taken.add(free)
+    return free
+
+
+def _as_points(tier: Tier) -> Tier:
+    """Without tiers, only a point can be told from a singer's turn."""
+    points = tuple(Interval(start, start, text) for start, _, text in tier.intervals)
+    return Tier(tier.name, points, is_points=True)
+
+
+def _links(media: Path, folder: Path) -> tuple[str, str]:
+    """The relative path and the URL, which ELAN wants without percent escapes."""
+    file = media.parent.resolve() / media.name
+    url = f"file:///{file.as_posix().lstrip('/')}"
+    if file.drive != folder.resolve().drive:
+        return url, url
+    relative = Path(os.path.relpath(file, folder.resolve())).as_posix()
+    return (relative if relative.startswith("../") else f"./{relative}"), url

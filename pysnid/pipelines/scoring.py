@@ -1,0 +1,197 @@
+"""A hypothesis against a reference, for each recording and in total."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from statistics import fmean
+from typing import Self, TypeAlias
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.collect import Reference, current_sheets, reference_of, timelines_of
+from pysnid.formats.annotations.matching import some, with_shared_ids
+from pysnid.formats.annotations.reading import read_sheets
+from pysnid.formats.annotations.roles import NoSuchTierError
+from pysnid.formats.annotations.sheet import Sheet
+from pysnid.formats.rttm import MAX_SECONDS, read_uem
+from pysnid.metrics.boundaries import TOLERANCE, BoundaryCounts, compare_boundaries
+from pysnid.metrics.der import ErrorTimes, compare, extent, jaccard_errors
+from pysnid.timeline import Span, Timelines, Turn, intersect
+
+Location: TypeAlias = str | PathLike[str]
+Turns: TypeAlias = Location | Mapping[str, Sequence[Turn]]
+
+_HEADINGS = ("scored s", "missed", "false al.", "confusion", "DER", "JER", "prec.", "recall", "F")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Score:
+    """Of one recording or a sum of them. Rates are in percent."""
+
+    errors: ErrorTimes = field(default_factory=ErrorTimes)
+    boundaries: BoundaryCounts = field(default_factory=BoundaryCounts)
+    jaccard_errors: tuple[float, ...] = ()
+    """One for each reference singer in each recording."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            self.errors + other.errors,
+            self.boundaries + other.boundaries,
+            self.jaccard_errors + other.jaccard_errors,
+        )
+
+    @property
+    def der(self) -> float:
+        return self.errors.der
+
+    @property
+    def jer(self) -> float:
+        return fmean(self.jaccard_errors) if self.jaccard_errors else self.der
+
+    def figures(self) -> dict[str, float]:
+        errors, boundaries = self.errors, self.boundaries
+        return {
+            "scored_seconds": errors.scored,
+            "missed": errors.percent(errors.missed),
+            "false_alarm": errors.percent(errors.false_alarm),
+            "confusion": errors.percent(errors.confusion),
+            "der": self.der,
+            "jer": self.jer,
+            "boundary_precision": boundaries.precision,
+            "boundary_recall": boundaries.recall,
+            "boundary_f": boundaries.f,
+        }
+
+
+@dataclass(frozen=True)
+class Scores:
+    recordings: dict[str, Score]
+    collar: float
+    ignore_overlap: bool
+    region: str
+    """What was scored, in words."""
+
+    @property
+    def total(self) -> Score:
+        return sum(self.recordings.values(), Score())
+
+    def table(self) -> str:
+        rows = [*self.recordings.items(), ("TOTAL", self.total)]
+        width = max(len("recording"), *(len(name) for name, _ in rows))
+        lines = [f"{'recording':<{width}}" + "".join(f" {word:>9}" for word in _HEADINGS)]
+        for name, each in rows:
+            lines.append(
+                f"{name:<{width}}" + "".join(f" {n:9.2f}" for n in each.figures().values())
+            )
+        overlap = "ignored" if self.ignore_overlap else "scored"
+        return "\n".join(
+            [
+                *lines,
+                f"Rates in %. Collar: {self.collar:g} s on each side. Overlap: {overlap}. "
+                f"Scored region: {self.region}.",
+                f"Precision, recall and F are of boundaries, within {TOLERANCE:g} s.",
+            ]
+        )
+
+    def as_json(self) -> str:
+        """The totals, the conditions, and the same figures under `recordings`."""
+
+        def rounded(each: Score) -> dict[str, float]:
+            return {name: round(value, 4) for name, value in each.figures().items()}
+
+        conditions = {
+            "collar": self.collar,
+            "overlap": "ignored" if self.ignore_overlap else "scored",
+            "region": self.region,
+            "boundary_tolerance": TOLERANCE,
+        }
+        recordings = {name: rounded(each) for name, each in self.recordings.items()}
+        return json.dumps(rounded(self.total) | conditions | {"recordings": recordings}, indent=2)
+
+
+def score(
+    reference: Turns,
+    hypothesis: Turns,
+    uem: Location | Mapping[str, Sequence[Span]] | None = None,
+    collar: float = 0.0,
+    ignore_overlap: bool = False,
+    tier: str | None = None,
+) -> Scores:
+    """Score files, folders or timelines. `collar` is in seconds, on each side of an edge."""
+    if not 0 <= collar <= MAX_SECONDS:
+        raise UserError(f"the collar is {collar}; give seconds, 0 or more")
+    given = {} if uem is None else uem if isinstance(uem, Mapping) else read_uem(Path(uem))
+    truth, guesses, unchecked = _read_both(reference, hypothesis, tier)
+    # A recording that is in the UEM and not in the reference has no singing.
+    ids = sorted(truth.timelines.keys() | ((given.keys() & guesses.keys()) - unchecked))
+    if not ids:
+        place = None if isinstance(reference, Mapping) else reference
+        raise UserError("the reference has no turn that a person made or checked", place)
+    _warn("not in the reference, so not scored", guesses.keys() - set(ids) - unchecked)
+    _warn(
+        "not in the hypothesis, so all missed",
+        {i for i in ids if truth.timelines.get(i)} - guesses.keys(),
+    )
+    if uem is not None:
+        _warn("not in the UEM, so scored as without one", set(ids) - given.keys())
+
+    scores, kinds = {}, set()
+    for id_ in ids:
+        true, guessed = truth.timelines.get(id_, []), guesses.get(id_, [])
+        region, kind = _region(given.get(id_), truth.regions.get(id_), true, guessed)
+        kinds.add(kind)
+        scores[id_] = Score(
+            compare(true, guessed, region, collar, ignore_overlap).times,
+            compare_boundaries(true, guessed, region),
+            tuple(jaccard_errors(true, guessed, region).values()),
+        )
+    return Scores(scores, collar, ignore_overlap, "; ".join(sorted(kinds)))
+
+
+def _region(
+    uem: Sequence[Span] | None,
+    annotated: Sequence[Span] | None,
+    reference: Sequence[Turn],
+    hypothesis: Sequence[Turn],
+) -> tuple[Sequence[Span], str]:
+    """What to score of one recording, and that in words."""
+    if uem is not None and annotated is not None:
+        return intersect(uem, annotated), "what the reference covers, within the UEM"
+    if uem is not None:
+        return uem, "the UEM"
+    if annotated is not None:
+        return annotated, "what the reference covers (its UEM, or its checked stretches)"
+    # A reference with no turns has no extent, yet says that any singing found is false.
+    return extent(reference or hypothesis), "from the reference's first turn to its last"
+
+
+def _read_both(
+    reference: Turns, hypothesis: Turns, tier: str | None
+) -> tuple[Reference, Timelines, set[str]]:
+    """Both under the same ids, and the ids whose reference holds nothing but our guesses."""
+    true = _sheets(reference, tier)
+    if not isinstance(hypothesis, Mapping) and (Path(hypothesis) / "rttm").is_file():
+        hypothesis = Path(hypothesis) / "rttm"  # The result, not the corrections beside it.
+    try:
+        guessed = _sheets(hypothesis, tier)
+    except NoSuchTierError:
+        guessed = _sheets(hypothesis, None)
+    guessed = with_shared_ids(guessed, true) if all(s.recording for s in true) else guessed
+    sheets = current_sheets(with_shared_ids(true, guessed), content=Sheet.work)
+    truth = reference_of(sheets, Path() if isinstance(reference, Mapping) else Path(reference))
+    return truth, timelines_of(current_sheets(guessed)), sheets.keys() - truth.timelines.keys()
+
+
+def _sheets(turns: Turns, tier: str | None) -> list[Sheet]:
+    if isinstance(turns, Mapping):
+        return [Sheet(Path(), recording, each) for recording, each in turns.items()]
+    return read_sheets(Path(turns), tier)
+
+
+def _warn(fault: str, recordings: set[str]) -> None:
+    if recordings:
+        logger.warning("%s: %s", fault, some(sorted(recordings)))
