@@ -1,0 +1,66 @@
+"""What the commands show on stderr: notes, errors and progress."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import typer
+
+SECONDS_BETWEEN_LINES = 10
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        is_warning = record.levelno >= logging.WARNING
+        print(("warning: " if is_warning else "") + record.getMessage(), file=sys.stderr)
+
+
+def show_notes() -> None:
+    logger = logging.getLogger("pysnid")
+    logger.handlers, logger.propagate = [_Notes()], False
+    logger.setLevel(logging.INFO)
+
+
+def show_error(error: object) -> None:
+    print(f"error: {error}", file=sys.stderr)
+
+
+@contextmanager
+def carrying_on() -> Iterator[Callable[[object], None]]:
+    """A place to report errors that do not stop the work. Any of them fails the command."""
+    errors = []
+
+    def report(error: object) -> None:
+        errors.append(error)
+        show_error(error)
+
+    yield report
+    if errors:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar in a terminal, and a plain line now and then in a log."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        # Rich sends stdout through stderr while it draws, which is right only if both are shown.
+        shown = sys.stdout.isatty()
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=shown) as bar:
+            task = bar.add_task(title, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+
+    last = time.monotonic()
+
+    def write_line(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{title}: {done} of {total}", file=sys.stderr)
+
+    yield write_line

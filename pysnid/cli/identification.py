@@ -1,0 +1,127 @@
+"""pysnid enroll, identify and model"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pysnid.cli.console import carrying_on, progress
+from pysnid.cli.options import Channel, Config, MethodName, ModelFolder, Sources
+from pysnid.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+model_app = typer.Typer(
+    help="List or remove a model's singers.\n\nExample: pysnid model list friends",
+    no_args_is_help=True,
+)
+
+
+def enroll(
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model to make, or to add to.")],
+    speech: Annotated[
+        Path | None, typer.Option(metavar="SRC", help="Speech, with a subfolder for each person.")
+    ] = None,
+    singing: Annotated[
+        Path | None, typer.Option(metavar="SRC", help="Singing, laid out in the same way.")
+    ] = None,
+    method: MethodName = None,
+    config: Config = None,
+    channel: Channel = None,
+) -> None:
+    """Learn people's voices from their speech, their singing or both.
+
+    People who are in the model already stay there, and learn from any clips that are new.
+
+    Example: pysnid enroll --out friends --speech memos --singing songs
+    """
+    from pysnid.formats.files import locked
+    from pysnid.formats.model import is_model, load_model, save_model
+    from pysnid.pipelines import identification
+
+    if speech is None and singing is None:
+        raise UserError("give --speech, --singing or both")
+    people = [identification.people_in(each, channel) if each else {} for each in (speech, singing)]
+    with carrying_on() as report, locked(out), progress("Enrolling") as tick:
+        model = identification.enroll(
+            *people,
+            method=method,
+            config=config,
+            model=load_model(out) if is_model(out) else None,
+            progress=tick,
+            on_problem=report,
+        )
+        if model.singers:
+            save_model(model, out)
+            logger.info("%s: %d enrolled", out, len(model.singers))
+
+
+def identify(
+    model: ModelFolder,
+    sources: Sources,
+    closed_set: Annotated[
+        bool, typer.Option("--closed-set", help="Always name someone; never answer unknown.")
+    ] = False,
+    scores: Annotated[
+        bool, typer.Option("--scores", help="Add a column with each singer's score.")
+    ] = False,
+    channel: Channel = None,
+) -> None:
+    """Say who sings each clip, as tab-separated text.
+
+    Example: pysnid identify friends clips > singers.tsv
+    """
+    from pysnid.formats.decisions import decision_line, header_line
+    from pysnid.formats.model import load_model
+    from pysnid.formats.sources import open_sources
+    from pysnid.pipelines import batch, identification
+
+    singers = load_model(model)
+    if not singers.singers:
+        raise UserError("has no singers; enrol some first", model)
+    clips = [*open_sources(sources, channel, references=False).utterances.values()]
+    scored = [*singers.singers] if scores else []
+    print(header_line(scored))
+    with carrying_on() as report, progress("Identifying") as tick:
+        for clip, found in batch.each(
+            lambda clip: identification.identify(singers, clip, closed_set=closed_set), clips, tick
+        ):
+            if isinstance(found, UserError):
+                report(found)
+            else:
+                print(decision_line(clip, found, scored))
+
+
+@model_app.command("list")
+def list_singers(model: ModelFolder) -> None:
+    """Print each singer, with the seconds of voice that the model has heard.
+
+    Example: pysnid model list friends
+    """
+    from pysnid.formats.model import load_model
+    from pysnid.formats.spreadsheet import protect
+
+    singers = load_model(model).singers
+    print("singer\tspeech_seconds\tsinging_seconds")
+    for name, singer in singers.items():
+        print(f"{protect(name)}\t{singer.speech_seconds:.1f}\t{singer.singing_seconds:.1f}")
+
+
+@model_app.command()
+def remove(
+    model: ModelFolder, names: Annotated[list[str], typer.Argument(metavar="NAME...")]
+) -> None:
+    """Take singers out of a model. The others stay exactly as they are.
+
+    Example: pysnid model remove friends voice2
+    """
+    from pysnid.formats.files import locked
+    from pysnid.formats.model import load_model, save_model
+
+    load_model(model)  # Before the lock, which would leave its file in a folder that is no model.
+    with locked(model):
+        singers = load_model(model)
+        for name in dict.fromkeys(names):
+            singers = singers.without(name)
+        save_model(singers, model)

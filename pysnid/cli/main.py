@@ -1,0 +1,69 @@
+"""The `pysnid` command."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from pysnid import __version__
+from pysnid.cli import convert, corpus, data, identification, init, score, step
+from pysnid.cli.console import show_error, show_notes
+from pysnid.errors import UserError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    identification.enroll,
+    identification.identify,
+    score.score,
+    convert.convert,
+    init.init,
+):
+    app.command()(command)
+app.add_typer(identification.model_app, name="model")
+app.add_typer(data.app, name="data")
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(step.app, name="step")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"pysnid {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Who is singing, and when?
+
+    Example: pysnid diarize tapes --out results
+    """
+
+
+def main() -> None:
+    # We spread recordings over the cores. BLAS threads would only compete with that, and would
+    # make results depend on the number of cores.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    show_notes()
+    try:
+        app(prog_name="pysnid")
+    except UserError as error:
+        show_error(error)
+        sys.exit(1)
+    except OSError as error:
+        show_error(f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(1)

@@ -1,0 +1,18 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Sources = Annotated[
+    list[Path], typer.Argument(metavar="SRC...", help="Audio files, folders or data directories.")
+]
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that enroll wrote.")]
+MethodName = Annotated[
+    str | None, typer.Option(metavar="default|paper", help="Our best method, or the published one.")
+]
+Config = Annotated[Path | None, typer.Option(help="A file of settings, one --name=value a line.")]
+Channel = Annotated[
+    int | None, typer.Option(min=0, help="Use this channel alone, counting from 0.")
+]

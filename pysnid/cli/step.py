@@ -1,0 +1,119 @@
+"""pysnid step: what utils/run_step.sh and utils/recipe.sh call."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pysnid.cli.console import show_error
+from pysnid.errors import UserError
+
+if TYPE_CHECKING:
+    from pysnid.stages.runner import Run
+
+SOME_ITEMS_FAILED = 3
+"""The exit status of a step that has results for some of its items, but not for all."""
+
+Arguments = Annotated[list[str], typer.Argument(metavar="FIELD=VALUE...")]
+
+logger = logging.getLogger(__name__)
+app = typer.Typer(
+    help="Run a recipe's step; the scripts in steps/ do this for you.\n\n"
+    "Example: pysnid step plan make_features task=diarization data=data/tapes out=data/features",
+    no_args_is_help=True,
+)
+
+
+@app.command()
+def plan(name: str, arguments: Arguments, nj: Annotated[int, typer.Option(min=0)] = 0) -> None:
+    """Print how many jobs a step needs, at most --nj or one to a core. If none, finish it.
+
+    Example: pysnid step plan --nj 4 train_gmm features=feats data=data/speech out=exp/gmm
+    """
+    from pysnid.pipelines.batch import allotted_cores
+    from pysnid.stages import jobs, runner
+
+    run = runner.Run(jobs.make_step(name, arguments))
+    count = jobs.plan(run, name, arguments, nj or allotted_cores())
+    if count == 0:
+        run.publish()
+    print(count)
+
+
+@app.command()
+def job(out: Path, number: Annotated[int, typer.Argument(min=1)]) -> None:
+    """Do one job of the plan in a step's folder.
+
+    Example: pysnid step job exp/gmm 1
+    """
+    from pysnid.stages import jobs
+
+    run, shares = jobs.resume(out)
+    if number > len(shares):
+        raise UserError(f"the plan has only {len(shares)} jobs", out)
+    jobs.work(run, shares[number - 1])
+
+
+@app.command()
+def gather(out: Path) -> None:
+    """Publish what the jobs made.
+
+    Example: pysnid step gather exp/gmm
+    """
+    from pysnid.stages import jobs
+
+    run, shares = jobs.resume(out)
+    for note in jobs.notes(run, shares):
+        logger.warning("%s", note)
+    run.publish()
+    _exit_for_failures(run)
+
+
+@app.command()
+def check(name: str, arguments: Arguments, stage: Annotated[int, typer.Option()]) -> None:
+    """Fail unless the output of a step, in a stage that is being skipped, is up to date.
+
+    Example: pysnid step check --stage 2 train_gmm features=feats data=data/speech out=exp/gmm
+    """
+    from pysnid.stages import jobs, runner
+
+    step = jobs.make_step(name, arguments)
+    run = runner.Run(step)
+    if not (step.out.exists() and run.is_current()):
+        state = (
+            "does not match the present inputs and options" if step.out.exists() else "is missing"
+        )
+        raise UserError(f"{state}; run again with --stage {stage}", step.out)
+    _exit_for_failures(run)
+
+
+@app.command()
+def lock(work: Path, command: list[str]) -> None:
+    """Become COMMAND, holding a work folder's lock until it and all its children have ended.
+
+    Example: pysnid step lock work -- ./run.sh
+    """
+    import fcntl
+    import signal
+
+    path = work / ".pysnid" / "recipe.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
+    os.set_inheritable(descriptor, True)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        logger.warning("%s: waiting for another run to finish with it", work)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a shell must not.
+    os.execvp(command[0], command)
+
+
+def _exit_for_failures(run: "Run") -> None:
+    failures = run.failures()
+    for message in failures:
+        show_error(message)
+    if failures:
+        raise typer.Exit(1 if len(run.pending()) == len(run.folders) else SOME_ITEMS_FAILED)

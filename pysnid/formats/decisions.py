@@ -1,0 +1,23 @@
+"""Who sings each clip, as tab-separated text."""
+
+from collections.abc import Sequence
+
+from pysnid.formats.ids import one_line
+from pysnid.formats.spreadsheet import protect
+from pysnid.formats.utterances import Utterance
+from pysnid.identification.model import Identification
+
+
+def header_line(scored: Sequence[str] = ()) -> str:
+    """`scored` names the singers who get a column of scores."""
+    return _line(["id", "singer", "confidence", "runner_up", "file", *scored])
+
+
+def decision_line(clip: Utterance, found: Identification, scored: Sequence[str] = ()) -> str:
+    line = _line([clip.id, found.singer, f"{found.confidence:.3f}", found.runner_up, clip.name])
+    return line + "".join(f"\t{found.scores[name]:.4f}" for name in scored)
+
+
+def _line(cells: Sequence[str]) -> str:
+    texts = (protect(one_line(cell)) for cell in cells)
+    return "\t".join('"' + t.replace('"', '""') + '"' if t.startswith('"') else t for t in texts)

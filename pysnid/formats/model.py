@@ -1,0 +1,126 @@
+"""A saved model: model.json, and an ark of plain matrices for each singer.
+
+A matrix is one mixture, with a row for each component: its weight, its MAP count, then its
+means, its variances and its MAP sums.
+"""
+
+import hashlib
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pysnid.arrays import Floats
+from pysnid.errors import UserError
+from pysnid.formats.ark import read_matrix, write_matrix
+from pysnid.formats.config import as_options
+from pysnid.formats.files import publishing, read_text, write_text
+from pysnid.formats.methods import method_from, method_options
+from pysnid.formats.tables import Entry
+from pysnid.gmm import Gmm, MapStatistics
+from pysnid.identification.method import Method, Mixture, Voice
+from pysnid.identification.model import Model, Singer
+
+FORMAT_VERSION = 1
+INDEX = "model.json"
+MAX_COMPONENTS = 4096
+MAX_SINGERS = 10_000
+
+
+def is_model(folder: Path) -> bool:
+    return (folder / INDEX).is_file()
+
+
+def save_model(model: Model, folder: Path) -> None:
+    with publishing(folder) as draft:
+        write_model(model, draft)
+
+
+def write_model(model: Model, draft: Path) -> None:
+    index = {
+        "format_version": FORMAT_VERSION,
+        "settings": method_options(model.method),
+        "front_ends": _front_ends(model.method),
+        "singers": {name: _write_singer(each, draft) for name, each in model.singers.items()},
+    }
+    write_text(draft / INDEX, json.dumps(index, indent=1, ensure_ascii=False) + "\n")
+
+
+def load_model(folder: Path) -> Model:
+    if not is_model(folder):
+        raise UserError(f"is not a model: it has no {INDEX}; `pysnid enroll` makes one", folder)
+    path = folder / INDEX
+    try:
+        index = json.loads(read_text(path))
+        if index["format_version"] != FORMAT_VERSION:
+            version = str(index["format_version"])[:20]
+            raise UserError(f"has format version {version}; upgrade pysnid to read it", path)
+        options = {name: Entry(text, 0) for name, text in index["settings"].items()}
+        method = method_from("identification", None, options, path)
+        if index["front_ends"] != _front_ends(method):
+            raise UserError("lists other front ends than its settings give; enrol again", path)
+        if len(index["singers"]) > MAX_SINGERS:
+            raise UserError(f"claims more than the {MAX_SINGERS:,} singers allowed", path)
+        singers = {name: _read_singer(each, folder) for name, each in index["singers"].items()}
+    except json.JSONDecodeError as error:
+        raise UserError(f"is damaged ({error.msg}); enrol again", path, error.lineno) from None
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise UserError(f"is damaged ({error!r:.80}); enrol again", path) from None
+    return Model(method, singers)
+
+
+def _front_ends(method: Method) -> dict[str, dict[str, str]]:
+    return {name: as_options(each) for name, each in method.enrolment_front_ends().items()}
+
+
+def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
+    ark = io.BytesIO()
+    mixtures = singer.voice.mixtures
+    offsets = {name: write_matrix(ark, name, _as_matrix(mixtures[name])) for name in mixtures}
+    # Named by content and published before the index, so a killed update leaves a whole model.
+    name = f"gmms/{hashlib.sha256(ark.getvalue()).hexdigest()[:16]}.ark"
+    (draft / "gmms").mkdir(parents=True, exist_ok=True)
+    (draft / name).write_bytes(ark.getvalue())
+    return {
+        "ark": name,
+        "offsets": offsets,
+        "facts": {name: float(value) for name, value in singer.voice.facts.items()},
+        "speech_seconds": round(singer.speech_seconds, 2),
+        "singing_seconds": round(singer.singing_seconds, 2),
+        "heard": " ".join(sorted(singer.heard)),
+    }
+
+
+def _read_singer(entry: dict[str, Any], folder: Path) -> Singer:
+    if not re.fullmatch(r"gmms/\w+\.ark", entry["ark"]) or not entry["offsets"]:
+        raise ValueError("a singer's ark must lie in gmms/ and hold a mixture")
+    ark = folder.absolute() / entry["ark"]
+    mixtures = {
+        name: _as_mixture(read_matrix(f"{ark}:{offset:d}", name))
+        for name, offset in entry["offsets"].items()
+    }
+    return Singer(
+        Voice(mixtures, {name: float(value) for name, value in entry["facts"].items()}),
+        float(entry["speech_seconds"]),
+        float(entry["singing_seconds"]),
+        frozenset(entry["heard"].split()),
+    )
+
+
+def _as_matrix(mixture: Mixture) -> Floats:
+    gmm, seen = mixture.prior, mixture.statistics
+    return np.column_stack([gmm.weights, seen.counts, gmm.means, gmm.variances, seen.sums])
+
+
+def _as_mixture(stored: Floats) -> Mixture:
+    if not 0 < len(stored) <= MAX_COMPONENTS or stored.shape[1] < 5:
+        raise ValueError(f"a mixture needs 1 to {MAX_COMPONENTS} components")
+    matrix = stored.astype(np.float64)
+    weights, counts = matrix[:, 0], matrix[:, 1]
+    means, variances, sums = np.hsplit(matrix[:, 2:], 3)
+    if weights.min() <= 0 or variances.min() <= 0 or counts.min() < 0:
+        raise ValueError("weights and variances must be positive")
+    return Mixture(Gmm(weights, means, variances), MapStatistics(counts, sums))

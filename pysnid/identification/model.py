@@ -1,0 +1,102 @@
+"""A set of enrolled people, and the answer that they give for a clip."""
+
+import hashlib
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pysnid.errors import UserError
+from pysnid.frontend.base import Features
+from pysnid.identification.method import UNKNOWN, Method, Voice
+
+MIN_VOICED_SECONDS = 1.0
+"""The least that a person can be enrolled from. Half a minute is far better."""
+
+
+@dataclass(frozen=True)
+class Singer:
+    voice: Voice
+    speech_seconds: float = 0.0
+    singing_seconds: float = 0.0
+    heard: frozenset[str] = frozenset()
+    """A digest of each clip that the voice has learned from, so that none counts twice."""
+
+
+@dataclass(frozen=True)
+class Identification:
+    singer: str
+    """An enrolled name, or `unknown`."""
+    confidence: float
+    """From 0 to 1: that the likeliest enrolled person is the singer."""
+    runner_up: str
+    """The likeliest person other than the answer, if there is one."""
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Model:
+    """The people, by name, and the method that their voices belong to."""
+
+    method: Method
+    singers: Mapping[str, Singer] = field(default_factory=dict)
+
+    def enrolled(
+        self, name: str, speech: Sequence[Features] = (), singing: Sequence[Features] = ()
+    ) -> "Model":
+        """The model with one more person, or with more of a person whom it has.
+
+        A new voice is trained on the speech and adapted to the singing, or without speech trained
+        on the singing. A voice that is there already is adapted to whatever it has not heard.
+        """
+        if name.casefold() == UNKNOWN:
+            raise UserError(f"{name!r} is the answer for a stranger; give this person another name")
+        method, old = self.method, self.singers.get(name)
+        spoken, sung = (self._unheard(clips, old) for clips in (speech, singing))
+        seconds = [sum(map(method.voiced_seconds, new.values())) for new in (spoken, sung)]
+        if old is not None:
+            rest = spoken | sung
+        elif sum(seconds) < MIN_VOICED_SECONDS:
+            raise UserError(
+                f"{name} has {sum(seconds):.1f} s of voice, which is too little to enrol; "
+                "record half a minute"
+            )
+        else:
+            first, rest = (
+                (spoken, sung) if seconds[0] >= MIN_VOICED_SECONDS else (spoken | sung, {})
+            )
+            old = Singer(method.train([*first.values()], seed=zlib.crc32(name.encode())))
+        singer = Singer(
+            method.adapt(old.voice, [*rest.values()]) if rest else old.voice,
+            old.speech_seconds + seconds[0],
+            old.singing_seconds + seconds[1],
+            old.heard.union(spoken, sung),
+        )
+        return replace(self, singers=dict(sorted({**self.singers, name: singer}.items())))
+
+    def without(self, name: str) -> "Model":
+        if name not in self.singers:
+            raise UserError(f"{name!r} is not enrolled; the model has {', '.join(self.singers)}")
+        return replace(self, singers={n: s for n, s in self.singers.items() if n != name})
+
+    def identify(self, clip: Features, closed_set: bool = False) -> Identification:
+        if not self.singers:
+            raise UserError("the model has no singers; enrol some first")
+        names = list(self.singers)
+        verdict = self.method.judge([singer.voice for singer in self.singers.values()], clip)
+        ranking = [names[index] for index in np.argsort(-verdict.scores, kind="stable")]
+        if not (verdict.recognised or closed_set):
+            ranking = [UNKNOWN, *ranking] if verdict.scores.any() else [UNKNOWN]
+        scores = dict(zip(names, verdict.scores.tolist(), strict=True))
+        return Identification(ranking[0], verdict.confidence, "".join(ranking[1:2]), scores)
+
+    def _unheard(self, clips: Sequence[Features], singer: Singer | None) -> dict[str, Features]:
+        """The new clips that hold a voice, by digest."""
+        witness = next(iter(self.method.test_front_ends()))
+        found = {hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]: clip for clip in clips}
+        return {
+            digest: clip
+            for digest, clip in found.items()
+            if not (singer and digest in singer.heard) and self.method.voiced_seconds(clip) > 0
+        }

@@ -1,0 +1,55 @@
+"""Work on many recordings at once, where one bad file must not cost the others their results."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
+
+from pysnid.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told how many items are done, and how many there are."""
+
+
+def quietly(done: int, total: int) -> None:
+    """Progress that nobody watches."""
+
+
+def allotted_cores() -> int:
+    """The cores that this process may use, which under Slurm or taskset is not all of them."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def each(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    progress: Progress = quietly,
+    workers: int | None = None,
+) -> Iterator[tuple[Item, Result | UserError]]:
+    """Each item, in order, with its result or its error. Few results are held at a time."""
+
+    def attempt(item: Item) -> Result | UserError:
+        try:
+            return work(item)
+        except UserError as error:
+            return error
+
+    # Threads will do, since NumPy, the decoders and our kernels all release the interpreter.
+    workers = workers or allotted_cores()
+    pool = ThreadPoolExecutor(workers)
+    ahead: deque[Future[Result | UserError]] = deque()
+    try:
+        for done, item in enumerate(items):
+            progress(done, len(items))
+            for later in items[done + len(ahead) : done + 8 * workers]:
+                ahead.append(pool.submit(attempt, later))
+            yield item, ahead.popleft().result()
+        progress(len(items), len(items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,127 @@
+"""Enrol people, and say who sings a clip."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from pysnid.errors import UserError
+from pysnid.formats.datadir import is_data_dir
+from pysnid.formats.methods import choose_method
+from pysnid.formats.sources import open_sources
+from pysnid.formats.tables import OnProblem, refuse
+from pysnid.formats.utterances import DataDir, Utterance
+from pysnid.frontend.base import Features
+from pysnid.identification.model import Identification, Model
+from pysnid.pipelines.batch import Progress, each, quietly
+from pysnid.pipelines.features import Clip, features_of
+
+People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
+"""A folder with a subfolder for each person, a data directory, or each person's clips."""
+
+logger = logging.getLogger(__name__)
+
+
+def enroll(
+    speech: People | None = None,
+    singing: People | None = None,
+    *,
+    method: str | None = None,
+    config: str | PathLike[str] | None = None,
+    model: Model | None = None,
+    progress: Progress = quietly,
+    on_problem: OnProblem = refuse,
+) -> Model:
+    """A model of these people, added to any in `model`. Either source alone will do.
+
+    `on_problem` is told of each clip or person that cannot be enrolled, and by default raises.
+    """
+    chosen = choose_method("identification", method, Path(config) if config else None)
+    model = model or Model(chosen)
+    if (method and chosen.name != model.method.name) or (config and chosen != model.method):
+        raise UserError(
+            f"the model has other settings (method {model.method.name}); "
+            "leave out --method and --config to add to it, or make a new model"
+        )
+    spoken, sung = (
+        {} if source is None else source if isinstance(source, Mapping) else people_in(Path(source))
+        for source in (speech, singing)
+    )
+    if not spoken and not sung:
+        raise UserError("there is nobody to enrol; give speech, singing or both")
+    front_ends = model.method.enrolment_front_ends()
+
+    def learn(name: str) -> tuple[Model, list[UserError]]:
+        problems: list[UserError] = []
+        clips = spoken.get(name, ()), sung.get(name, ())
+        one = enroll_one(model, name, *clips, lambda c: features_of(c, front_ends), problems.append)
+        return one, problems
+
+    singers = dict(model.singers)
+    for name, outcome in each(learn, sorted({*spoken, *sung}), progress):
+        assert not isinstance(outcome, UserError)
+        one, problems = outcome
+        for problem in problems:
+            on_problem(problem)
+        if name in one.singers:
+            singers[name] = one.singers[name]
+    return Model(model.method, dict(sorted(singers.items())))
+
+
+def enroll_one(
+    model: Model,
+    name: str,
+    speech: Iterable[Clip],
+    singing: Iterable[Clip],
+    analyse: Callable[[Clip], Features],
+    on_problem: OnProblem,
+) -> Model:
+    """`Model.enrolled`, from whichever of a person's clips can be read."""
+
+    def usable(clips: Iterable[Clip]) -> list[Features]:
+        found = []
+        for number, clip in enumerate(clips, 1):
+            try:
+                found.append(analyse(clip))
+            except UserError as error:
+                on_problem(error)
+                continue
+            if model.method.voiced_seconds(found[-1]) == 0:
+                place = clip.name if isinstance(clip, Utterance) else clip
+                place = f"clip {number}" if isinstance(place, tuple) else place
+                logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
+        return found
+
+    spoken, sung = usable(speech), usable(singing)
+    try:
+        return model.enrolled(name, spoken, sung)
+    except UserError as error:
+        on_problem(error)
+        return model
+
+
+def identify(model: Model, clip: Clip, *, closed_set: bool = False) -> Identification:
+    """Who sings a clip. With `closed_set` the answer is never `unknown`."""
+    return model.identify(features_of(clip, model.method.test_front_ends()), closed_set)
+
+
+def people_in(source: Path, channel: int | None = None) -> dict[str, list[Utterance]]:
+    """Each person's clips. A file that is in no subfolder is a person, named as the file is."""
+    data = open_sources([source], channel, references=False)
+    if is_data_dir(source):
+        return by_person(data)
+    loose = {u.speaker: u for u in data.utterances.values() if u.speaker not in data.speaker_names}
+    if loose and data.speaker_names:
+        stray = next(iter(loose.values())).audio.location
+        raise UserError("is in no person's subfolder; move it into one, or away", str(stray))
+    names = data.speaker_names | {id_: Path(clip.name).stem for id_, clip in loose.items()}
+    return by_person(DataDir(data.utterances, names))
+
+
+def by_person(data: DataDir) -> dict[str, list[Utterance]]:
+    """The utterances under the names that people go by."""
+    people: dict[str, list[Utterance]] = {}
+    for speaker, utterances in data.by_speaker().items():
+        people.setdefault(data.speaker_name(speaker), []).extend(utterances)
+    return people

@@ -1,0 +1,156 @@
+"""The one stage runner: work out what is left to do, do it in any number of jobs, and publish.
+
+A step is a set of independent items, then a gathering of their results. Each item's result is a
+folder in a cache, named for everything that it depends on. So a rerun after a kill, an edit or an
+addition does only the items that are missing, and the number of jobs changes nothing.
+"""
+
+import hashlib
+import logging
+import re
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pysnid import __version__
+from pysnid.errors import UserError
+from pysnid.formats.files import (
+    BOOKKEEPING,
+    locked,
+    publishing,
+    read_text,
+    replacing,
+    write_text,
+    written_files,
+)
+from pysnid.pipelines.batch import Progress, each, quietly
+
+_CACHE_ENTRY = re.compile(r"[0-9a-f]{24}(\.[0-9a-f]{32}\.part|\.failed|\.notes)?")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(ABC):
+    """Its fields are its arguments. It writes nowhere but in the folders that it is handed."""
+
+    out: Path
+
+    def items(self) -> Mapping[str, object]:
+        """For each item, a value whose repr changes whenever the item's result would."""
+        return {}
+
+    def cost(self, item: str) -> float:
+        """In proportion to the time that an item takes."""
+        return 1.0
+
+    def compute(self, item: str, folder: Path) -> None:
+        """Write one item's result. A UserError fails this item alone."""
+        raise NotImplementedError
+
+    def inputs(self) -> object:
+        """Like the value of an item, for whatever `gather` reads beside the items' results."""
+        return None
+
+    @abstractmethod
+    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
+        """Write the step's output from the folders of the items that succeeded."""
+
+    def is_editable(self, name: str) -> bool:
+        """Whether people edit this output file, so that an edit is kept and is no error."""
+        return False
+
+    @property
+    def cache(self) -> Path:
+        return self.out.absolute() / "cache"
+
+
+class Run:
+    """A step, set against what its folder holds now."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+        self._stamp = step.out / BOOKKEEPING / "stamp"
+
+    @cached_property
+    def folders(self) -> dict[str, Path]:
+        """Where each item's result belongs."""
+        kind, cache = type(self.step).__name__, self.step.cache
+        items = self.step.items()
+        return {item: cache / fingerprint(kind, item, items[item]) for item in sorted(items)}
+
+    def pending(self) -> list[str]:
+        return [item for item, folder in self.folders.items() if not folder.exists()]
+
+    def is_current(self) -> bool:
+        """Whether the output is what these inputs give, but for items that failed."""
+        return (
+            self._stamp.exists()
+            and read_text(self._stamp) == self._fingerprint()
+            and all((self.step.out / name).exists() for name in written_files(self.step.out))
+        )
+
+    def failures(self) -> list[str]:
+        """The messages of the items that failed when they were last tried."""
+        messages = (self.folders[item].with_suffix(".failed") for item in self.pending())
+        return [*dict.fromkeys(read_text(path) for path in messages if path.exists())]
+
+    def compute(self, item: str, folder: Path) -> None:
+        """Do one item. This is safe beside any other job, even one of the same item."""
+        draft = folder.with_suffix(f".{uuid.uuid4().hex}.part")
+        draft.mkdir(parents=True)
+        try:
+            self.step.compute(item, draft)
+            if not folder.exists():
+                draft.rename(folder)
+        except UserError as error:
+            with replacing(folder.with_suffix(".failed")) as message:
+                write_text(message, str(error))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def publish(self) -> None:
+        """Gather whatever succeeded. If nothing did, earlier output stays as it is."""
+        results = {item: folder for item, folder in self.folders.items() if folder.exists()}
+        for item in self.folders.keys() - results.keys():
+            if not self.folders[item].with_suffix(".failed").exists():
+                raise UserError(f"no job finished {item}; run the stage again", self.step.out)
+        if self.is_current() or (self.folders and not results):
+            return
+        with locked(self.step.out):
+            self._stamp.unlink(missing_ok=True)
+            stamp = self._fingerprint()
+            with publishing(self.step.out, self.step.is_editable) as draft:
+                self.step.gather(results, draft)
+            self._prune()
+            with replacing(self._stamp) as draft:
+                write_text(draft, stamp)
+
+    def _fingerprint(self) -> str:
+        state = [(folder.name, folder.exists()) for folder in self.folders.values()]
+        return fingerprint(type(self.step).__name__, self.step.cache, self.step.inputs(), state)
+
+    def _prune(self) -> None:
+        wanted = {folder.name for folder in self.folders.values()}
+        for entry in self.step.cache.glob("*"):
+            if _CACHE_ENTRY.fullmatch(entry.name) and entry.stem not in wanted:
+                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+def run_here(step: Step, progress: Progress = quietly) -> Sequence[str]:
+    """Run a step on this process's cores. Returns the messages of the items that failed."""
+    run = Run(step)
+    folders = run.folders  # Bad arguments are refused before anything is written.
+    with locked(step.out):
+        for _ in each(lambda item: run.compute(item, folders[item]), run.pending(), progress):
+            pass
+        run.publish()
+        return run.failures()
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(ascii((__version__, values)).encode()).hexdigest()[:24]
