@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +22,16 @@ from pysnid.formats.tables import (
 from pysnid.formats.utterances import DataDir, Utterance
 from pysnid.formats.wav_scp import format_recording, format_segment, parse_recording, parse_segment
 
-__all__ = ["DataDir", "Utterance", "is_data_dir", "kaldi_ready", "read_data_dir", "write_data_dir"]
+__all__ = [
+    "DataDir",
+    "Utterance",
+    "is_data_dir",
+    "kaldi_ready",
+    "read_data_dir",
+    "read_singer_counts",
+    "read_stretches",
+    "write_data_dir",
+]
 
 Value = TypeVar("Value")
 
@@ -34,21 +44,12 @@ def is_data_dir(folder: Path) -> bool:
 
 def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem = refuse) -> DataDir:
     """Read the tables, and no audio. Without `references`, not rttm, uem or reco2num_spk."""
-    if not is_data_dir(folder):
-        raise UserError("has no wav.scp; `pysnid data import` makes a data directory", folder)
-
-    def table(name: str, parse: Callable[[str], Value]) -> dict[str, Value]:
-        return _parse_table(folder / name, parse, on_problem)
-
-    recordings = table("wav.scp", lambda value: parse_recording(value, folder))
-    if (folder / "segments").exists():
-        stretches = table("segments", lambda value: parse_segment(value, recordings))
-        if unused := recordings.keys() - {recording for recording, _ in stretches.values()}:
-            logger.warning("%s: no segment of %s", folder / "segments", ", ".join(sorted(unused)))
-    else:
-        stretches = {recording: (recording, audio) for recording, audio in recordings.items()}
-
-    speakers, names = _read_speakers(folder, stretches, on_problem), table("reco2name", str)
+    stretches = read_stretches(folder, on_problem)
+    speakers = _read_speakers(folder, stretches, on_problem)
+    names, speaker_names, songs = (
+        _parse_table(folder / name, _some_text, on_problem)
+        for name in ("reco2name", "spk2name", "utt2song")
+    )
     utterances = {
         id_: Utterance(
             id_, recording, speakers[id_], audio, names.get(recording) or _name(audio, recording)
@@ -56,15 +57,36 @@ def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem =
         for id_, (recording, audio) in sorted(stretches.items())
         if id_ in speakers
     }
-    data = DataDir(utterances, table("spk2name", _some_text), table("utt2song", _some_text))
+    data = DataDir(utterances, speaker_names, songs)
+    if on_problem is refuse and (folder / "segments").exists():
+        for unused in sorted(read_entries(folder / "wav.scp").keys() - data.by_recording().keys()):
+            logger.warning("%s: %s has no segment, and is passed over", folder / "wav.scp", unused)
     if not references:
         return data
     return replace(
         data,
         turns=read_rttm(folder / "rttm") if (folder / "rttm").exists() else None,
         uem=read_uem(folder / "uem") if (folder / "uem").exists() else None,
-        singer_counts=table("reco2num_spk", _count),
+        singer_counts=read_singer_counts(folder, on_problem),
     )
+
+
+def read_stretches(folder: Path, on_problem: OnProblem) -> dict[str, tuple[str, Audio]]:
+    """The recording and the audio of each utterance."""
+    if not is_data_dir(folder):
+        raise UserError("has no wav.scp; `pysnid data import` makes a data directory", folder)
+    recordings = _parse_table(
+        folder / "wav.scp", partial(parse_recording, folder=folder), on_problem
+    )
+    if not (folder / "segments").exists():
+        return {recording: (recording, audio) for recording, audio in recordings.items()}
+    return _parse_table(
+        folder / "segments", partial(parse_segment, recordings=recordings), on_problem
+    )
+
+
+def read_singer_counts(folder: Path, on_problem: OnProblem = refuse) -> dict[str, int]:
+    return _parse_table(folder / "reco2num_spk", _count, on_problem)
 
 
 def write_data_dir(data: DataDir, draft: Path) -> DataDir:
@@ -78,7 +100,9 @@ def write_data_dir(data: DataDir, draft: Path) -> DataDir:
     if any(u.id != u.recording or u.audio.start or u.audio.end is not None for u in utterances):
         segments = {u.id: format_segment(u.recording, u.audio) for u in utterances}
         write_table(draft / "segments", segments)
-    write_table(draft / "reco2name", {u.recording: one_line(u.name) for u in utterances})
+    write_table(
+        draft / "reco2name", {u.recording: one_line(u.name) or u.recording for u in utterances}
+    )
     if data.speaker_names:
         names = {speaker: one_line(name) or speaker for speaker, name in data.speaker_names.items()}
         write_table(draft / "spk2name", names)

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
-from typing import IO
+from typing import IO, cast
 
 import av
 import numpy as np
@@ -96,7 +96,7 @@ class FfmpegDecoder:
                         logger.warning(message, self._file.name, position / self.rate)
                     position, has_warned = stamp, True
                 for converted in to_float.resample(frame):
-                    yield position, converted.to_ndarray().T
+                    yield position, cast(Block, converted.to_ndarray().T)
                     position += converted.samples
 
     def _frames(self, first: int) -> Iterator[tuple[int, av.AudioFrame]]:
@@ -138,7 +138,7 @@ def _decode(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.
     with suppress(av.FFmpegError, IndexError):
         for packet in container.demux(stream):
             with suppress(av.FFmpegError):
-                yield from packet.decode()
+                yield from cast(list[av.AudioFrame], packet.decode())
 
 
 def _kind(frame: av.AudioFrame) -> tuple[str, str, int]:

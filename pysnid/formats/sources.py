@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 class Found(NamedTuple):
-    """An audio file. A symbolic link keeps its own name and folder."""
+    """A file in a folder. A symbolic link keeps its own name and folder."""
 
     path: Path
     name: str
@@ -74,13 +74,14 @@ def find_audio(path: Path) -> list[Found]:
         raise UserError("no such file or folder", path)
     if not path.is_dir():
         return [Found(path.absolute(), path.name)]
-    found = list(_walk(path.absolute(), "", set()))
+    found = [found for found in walk(path.absolute()) if _is_audio(found.path)]
     if not found:
         raise UserError("holds no audio or video files, and no wav.scp", path)
     return found
 
 
-def _walk(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[Found]:
+def walk(folder: Path, prefix: str = "", ancestors: Set[Path] = frozenset()) -> Iterator[Found]:
+    """Every file but hidden ones, and those in the subfolders that pysnid wrote."""
     if (real := folder.resolve()) in ancestors:
         return  # A link back to a folder that we are in.
     with os.scandir(folder) as listing:
@@ -90,12 +91,11 @@ def _walk(folder: Path, prefix: str, ancestors: set[Path]) -> Iterator[Found]:
             continue
         path = folder / entry.name
         if not entry.is_dir():
-            if _is_audio(path):
-                yield Found(path, prefix + entry.name)
+            yield Found(path, prefix + entry.name)
         elif (path / BOOKKEEPING).exists():
             logger.info("%s: passed over, as pysnid wrote it", path)
         else:
-            yield from _walk(path, f"{prefix}{entry.name}/", ancestors | {real})
+            yield from walk(path, f"{prefix}{entry.name}/", ancestors | {real})
 
 
 def _is_audio(path: Path) -> bool:

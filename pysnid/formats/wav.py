@@ -52,8 +52,8 @@ class WavDecoder:
             with np.errstate(all="ignore"):
                 return np.frombuffer(raw, f"<f{self.width}").astype(np.float32)
         if self.width == 1:
-            return (np.frombuffer(raw, np.uint8).astype(np.float32) - 128) / 128
-        if self.width == 3:
+            whole = np.frombuffer(raw, np.uint8).astype(np.int16) - 128
+        elif self.width == 3:
             # Each sample is read as 32 bits, with the byte before it, which the shift drops.
             whole = np.ndarray(len(raw) // 3, "<i4", b"\0" + raw, strides=(3,)) >> 8
         else:

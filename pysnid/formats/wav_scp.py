@@ -11,20 +11,16 @@ from pysnid.formats.audio import Audio, Command
 from pysnid.formats.ids import one_line
 from pysnid.formats.tables import locate
 
-_OUR_PIPE = re.compile(
-    r"pysnid data decode(?: --channel ([0-9]{1,4}))? (file|pipe):([\w%/.~-]+) \|"
-)
+_OUR_FILE = re.compile(r"pysnid data decode(?: --channel ([0-9]{1,4}))? (file:[\w%/.~-]+) \|")
+_OUR_FILTER = re.compile(r"\( (.+) \) \| pysnid data decode --channel ([0-9]{1,4}) - \|")
 
 
 def parse_recording(value: str, folder: Path) -> Audio:
     """Raises ValueError with the cause."""
-    if ours := _OUR_PIPE.fullmatch(value):
-        channel, kind, escaped = ours.groups()
-        text = os.fsdecode(unquote_to_bytes(escaped))
-        if "\0" in text:
-            raise ValueError("a path or command cannot hold %00")
-        location = locate(text, folder) if kind == "file" else Command(text)
-        return Audio(location, None if channel is None else int(channel))
+    if ours := _OUR_FILE.fullmatch(value):
+        return Audio(locate(unescape(ours[2]), folder), None if ours[1] is None else int(ours[1]))
+    if ours := _OUR_FILTER.fullmatch(value):
+        return Audio(Command(ours[1]), int(ours[2]))
     if not value.strip("| "):
         raise ValueError("expected 'recording path', or a command that ends in |")
     if value.endswith("|"):
@@ -35,18 +31,24 @@ def parse_recording(value: str, folder: Path) -> Audio:
 def format_recording(audio: Audio) -> str:
     """The path or command itself, wherever that says it all.
 
-    For Kaldi and Lhotse, only a pipe can choose a channel or name a file such as `a.wav|`. Ours
-    is percent-encoded, so no name reaches their shell, and we read it without running it.
+    For Kaldi and Lhotse, only a pipe can choose a channel or name a file such as `a.wav|`. In
+    ours the path is percent-encoded, so no name reaches their shell. We read it without one.
     """
-    location, plain = audio.location, str(audio.location)
-    if isinstance(location, Command):
-        is_plain, kind, text = True, "pipe", location.text
-    else:
-        is_plain, kind, text = plain == one_line(plain) and plain[-1] != "|", "file", plain
-    if is_plain and audio.channel is None:
+    plain = str(audio.location)
+    decode = "pysnid data decode" + ("" if audio.channel is None else f" --channel {audio.channel}")
+    if isinstance(audio.location, Command):
+        return plain if audio.channel is None else f"( {audio.location.text} ) | {decode} - |"
+    if audio.channel is None and plain == one_line(plain) and not plain.endswith("|"):
         return plain
-    option = "" if audio.channel is None else f" --channel {audio.channel}"
-    return f"pysnid data decode{option} {kind}:{quote(os.fsencode(text))} |"
+    return f"{decode} file:{quote(os.fsencode(plain))} |"
+
+
+def unescape(source: str) -> str:
+    """The path in `file:PERCENT-ENCODED`. Anything else is a path as it stands."""
+    if not source.startswith("file:"):
+        return source
+    escaped = os.fsencode(source.removeprefix("file:"))
+    return os.fsdecode(unquote_to_bytes(escaped.replace(b"%00", b"%2500")))  # No path has a NUL.
 
 
 def parse_segment(value: str, recordings: dict[str, Audio]) -> tuple[str, Audio]:

@@ -1,0 +1,205 @@
+"""`pysnid data`: make, check and rearrange Kaldi data directories."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Make, check and rearrange Kaldi data directories.", no_args_is_help=True)
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="A data directory.")]
+Out = Annotated[Path, typer.Argument(metavar="OUT", help="The data directory to write.")]
+Channel = Annotated[
+    int | None, typer.Option(min=0, help="Use only this channel: 0 is the left, 1 the right.")
+]
+
+
+class Pick(StrEnum):
+    SPREAD = "spread"
+    FIRST = "first"
+    LAST = "last"
+    SHORTEST = "shortest"
+    PER_SINGER = "per-singer"
+    SINGERS = "singers"
+    SONGS = "songs"
+
+
+@app.command("import")
+def import_(
+    folder: Annotated[Path, typer.Argument(help="Recordings, with a subfolder per singer or not.")],
+    out: Out,
+    pattern: Annotated[
+        str | None, typer.Option(help="Take singers from file names, as in '{singer}_{song}_*'.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(help="Take singers from the columns file, singer and song.")
+    ] = None,
+    no_singers: Annotated[
+        bool, typer.Option("--no-singers", help="The subfolders are not singers.")
+    ] = False,
+    channel: Channel = None,
+    annotations: Annotated[
+        bool, typer.Option(help="Make a reference of the annotation files in the folder.")
+    ] = True,
+    tier: Annotated[
+        str | None, typer.Option(help="The ELAN or Praat tier that names the singers.")
+    ] = None,
+) -> None:
+    """Turn a folder of recordings into a data directory. Importing again keeps the ids.
+
+    Example: pysnid data import "Choir tapes" data/choir
+    """
+    from pysnid.stages.data import labels
+    from pysnid.stages.data.importing import import_folder
+
+    if (pattern is not None) + (csv is not None) + no_singers > 1:
+        raise typer.BadParameter("give only one of --pattern, --csv and --no-singers")
+    labeller: labels.Labeller = labels.nobody if no_singers else labels.by_subfolder
+    if pattern is not None:
+        labeller = labels.by_pattern(pattern)
+    if csv is not None:
+        labeller = labels.by_spreadsheet(csv)
+    imported = import_folder(folder, out, labeller, channel, annotations, tier)
+    if (data := imported.data).utterances:
+        _say(
+            f"{out}: {len(data.utterances)} recordings, {len(data.speaker_names)} singers, "
+            f"{len(data.turns or ())} recordings annotated"
+        )
+    _fail_on([f"{failure}; left out" for failure in imported.failures])
+
+
+@app.command()
+def validate(
+    folder: Directory,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail on warnings too, such as what Kaldi refuses.")
+    ] = False,
+) -> None:
+    """Report every problem, with file and line. It opens the audio, and runs no pipe.
+
+    Example: pysnid data validate data/choir
+    """
+    from pysnid.stages.data.validate import validate
+
+    findings = validate(folder)
+    for warning in [] if strict else findings.warnings:
+        _say(f"warning: {warning}")
+    _fail_on(findings.errors + findings.warnings if strict else findings.errors)
+    typer.echo(f"{folder}: valid, with {findings.utterances} utterances")
+
+
+@app.command()
+def fix(
+    folder: Directory,
+    drop_unreadable: Annotated[
+        bool, typer.Option("--drop-unreadable", help="Also drop audio that is missing or damaged.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
+    ] = False,
+) -> None:
+    """Sort the tables and make them agree. Each run keeps the old ones in DIR/.backup/N.
+
+    Example: pysnid data fix data/choir --dry-run
+    """
+    from pysnid.stages.data.fix import fix
+
+    changed = fix(folder, drop_unreadable, dry_run)
+    _say(f"{folder}: {'would change' if dry_run else 'changed'} {', '.join(changed) or 'nothing'}")
+
+
+@app.command()
+def subset(
+    folder: Directory,
+    out: Out,
+    count: Annotated[int | None, typer.Option(min=1, help="How many utterances.")] = None,
+    pick: Annotated[
+        Pick,
+        typer.Option(
+            help="Which. 'singers' and 'songs' take whole ones, so none is in both parts."
+        ),
+    ] = Pick.SPREAD,
+    utt_list: Annotated[Path | None, typer.Option(help="Only the utterances in this file.")] = None,
+    spk_list: Annotated[Path | None, typer.Option(help="Only the speakers in this file.")] = None,
+    rest: Annotated[Path | None, typer.Option(help="Write the other utterances here.")] = None,
+    seed: Annotated[int, typer.Option(help="For the draw of singers or songs.")] = 0,
+) -> None:
+    """Write a part of a data directory.
+
+    Example: pysnid data subset data/all data/test --count 200 --pick songs --rest data/train
+    """
+    from pysnid.stages.data.subset import Choice, subset
+
+    if count is None and (pick is not Pick.SPREAD or not (utt_list or spk_list)):
+        raise typer.BadParameter("give --count, or only a --utt-list or --spk-list")
+    chosen = subset(folder, out, Choice(utt_list, spk_list, count, pick.value, seed), rest)
+    _say(f"{out}: {chosen} utterances")
+
+
+@app.command()
+def combine(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Data directories.")],
+    out: Annotated[Path, typer.Option(help="The data directory to write.")],
+) -> None:
+    """Write several data directories as one.
+
+    Example: pysnid data combine data/monday data/tuesday --out data/week
+    """
+    from pysnid.stages.data.combine import combine
+
+    _say(f"{out}: {combine(folders, out)} utterances")
+
+
+@app.command()
+def split(
+    folder: Directory,
+    parts: Annotated[int, typer.Argument(min=1, help="How many parts.")],
+    per_utt: Annotated[
+        bool, typer.Option("--per-utt", help="Let a speaker be in several parts.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(help="In place of DIR/splitN.")] = None,
+) -> None:
+    """Cut a data directory into parts of about the same duration.
+
+    Example: pysnid data split data/all 4
+    """
+    from pysnid.stages.data.split import split
+
+    _say(f"{split(folder, parts, per_utt, out)}: {parts} parts")
+
+
+@app.command()
+def decode(
+    source: Annotated[str, typer.Argument(help="A path, file:PERCENT-ENCODED, or - for stdin.")],
+    channel: Channel = None,
+) -> None:
+    """Write 16 kHz mono WAV to standard output. A wav.scp uses it to give Kaldi one channel.
+
+    Example: pysnid data decode --channel 1 song.m4a > voice.wav
+    """
+    from pysnid.arrays import SAMPLE_RATE
+    from pysnid.formats.audio import Audio
+    from pysnid.formats.wav import wav_bytes
+    from pysnid.formats.wav_scp import unescape
+
+    with tempfile.TemporaryDirectory() if source == "-" else nullcontext("") as scratch:
+        path = Path(scratch, "stdin") if scratch else Path(unescape(source))
+        if scratch:
+            path.write_bytes(sys.stdin.buffer.read())
+        sys.stdout.buffer.write(wav_bytes(Audio(path, channel).read(), SAMPLE_RATE))
+
+
+def _say(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def _fail_on(errors: Sequence[str]) -> None:
+    for error in errors:
+        _say(f"error: {error}")
+    if errors:
+        raise typer.Exit(1)

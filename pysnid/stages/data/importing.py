@@ -1,0 +1,146 @@
+"""A folder of recordings, as it came off the recorder, as a data directory."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
+from pysnid.formats.datadir import (
+    DataDir,
+    Utterance,
+    is_data_dir,
+    kaldi_ready,
+    read_data_dir,
+    write_data_dir,
+)
+from pysnid.formats.files import publishing
+from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
+from pysnid.formats.sources import Found, find_audio, walk
+from pysnid.formats.tables import write_table
+from pysnid.stages.data.labels import Label, Labeller, by_subfolder
+from pysnid.timeline import Span
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Imported:
+    data: DataDir
+    failures: list[UserError]
+    """One for each file that was left out."""
+
+
+def import_folder(
+    folder: Path,
+    out: Path,
+    labeller: Labeller = by_subfolder,
+    channel: int | None = None,
+    annotations: bool = True,
+    tier: str | None = None,
+    progress: Callable[[int, int], None] = lambda *_: None,
+) -> Imported:
+    """Ids that an earlier import into `out` gave are kept."""
+    labels: dict[Found, Label] = {}
+    seconds: dict[object, float] = {}
+    failures = []
+    files = find_audio(folder)
+    for done, found in enumerate(files, 1):
+        try:
+            label, header = labeller(found), Audio(found.path, channel).header()
+        except UserError as error:
+            failures.append(error)
+        else:
+            labels[found], seconds[found.path] = label, header.seconds
+            if header.warning:
+                logger.warning("%s: %s", found.path, header.warning)
+        progress(done, len(files))
+    if not labels:
+        return Imported(DataDir({}), failures)
+
+    with publishing(out) as draft:
+        earlier = read_data_dir(out, references=False) if is_data_dir(out) else DataDir({})
+        data = kaldi_ready(_name(labels, channel, earlier))
+        durations = {id_: seconds[each.audio.location] for id_, each in data.utterances.items()}
+        if annotations and folder.is_dir():
+            data = _annotate(data, folder, tier, durations, failures)
+        write_data_dir(data, draft)
+        write_table(draft / "reco2dur", {id_: round(s, 7) for id_, s in durations.items()})
+    return Imported(data, failures)
+
+
+def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) -> DataDir:
+    """A singer's ids start with the singer's, so no file added later can break Kaldi's order."""
+    singers = {one_line(label.singer) for label in labels.values() if label.singer}
+    known = {name: id_ for id_, name in earlier.speaker_names.items() if name in singers}
+    speakers = known | distinct_ids(singers - known.keys(), safe_speaker_id, earlier.speaker_names)
+    files = {found.name: found for found in labels}
+    speaker_of = {f.name: speakers[one_line(singer)] for f, (singer, _) in labels.items() if singer}
+
+    def with_speaker(name: str, id_: str) -> str:
+        return prefixed(id_, speaker_of[name]) if name in speaker_of else id_
+
+    kept = {
+        name: id_
+        for name, id_ in _earlier_ids(files.values(), earlier).items()
+        if with_speaker(name, id_) == id_
+    }
+    ids = kept | distinct_ids(
+        files.keys() - kept.keys(),
+        lambda name: with_speaker(name, safe_id(files[name].stem)),
+        taken=kept.values(),
+    )
+    songs = distinct_ids(label.song for label in labels.values() if label.song)
+    return DataDir(
+        {
+            id_: Utterance(
+                id_,
+                id_,
+                speaker_of.get(name, id_),
+                Audio(files[name].path, channel),
+                one_line(name),
+            )
+            for name, id_ in sorted(ids.items(), key=lambda pair: pair[1])
+        },
+        {id_: name for name, id_ in speakers.items()},
+        {ids[found.name]: songs[song] for found, (_, song) in labels.items() if song},
+    )
+
+
+def _earlier_ids(files: Iterable[Found], earlier: DataDir) -> dict[str, str]:
+    """By path or, in case the folder has moved, by name."""
+    by_path = {each.audio.location: id_ for id_, each in earlier.utterances.items()}
+    ids = {found.name: by_path.pop(found.path, None) for found in files}
+    by_name = {earlier.utterances[id_].name: id_ for id_ in by_path.values()}
+    return {
+        name: kept
+        for name, id_ in ids.items()
+        if (kept := id_ or by_name.pop(one_line(name), None))
+    }
+
+
+def _annotate(
+    data: DataDir,
+    folder: Path,
+    tier: str | None,
+    durations: Mapping[str, float],
+    failures: list[UserError],
+) -> DataDir:
+    """Add a person's work as the reference. The UEM leaves out whatever nobody annotated."""
+    from pysnid.formats.annotations.collect import current_sheets, reference_of
+    from pysnid.formats.annotations.reading import is_annotation, read_sheets
+    from pysnid.formats.annotations.sheet import Sheet
+
+    sheets = []
+    for path in filter(is_annotation, (found.path for found in walk(folder))):
+        try:
+            sheets += read_sheets(path, tier)
+        except UserError as error:
+            failures.append(error)
+    names = {id_: each.name for id_, each in data.utterances.items()}
+    reference = reference_of(current_sheets(sheets, names, Sheet.work), folder)
+    if not reference.timelines:
+        return data
+    whole = {id_: [Span(0, durations[id_])] for id_ in reference.timelines}
+    return replace(data, turns=reference.timelines, uem=whole | reference.regions)

@@ -1,0 +1,94 @@
+"""A part of a data directory, and what is left of it."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pysnid.errors import UserError
+from pysnid.formats.files import publishing
+from pysnid.formats.tables import read_entries
+from pysnid.stages.data.opened import Opened, refuse_to_overwrite
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The lists narrow the utterances first. Then `count` of them are picked."""
+
+    utterances: Path | None
+    singers: Path | None
+    count: int | None
+    pick: Literal["spread", "first", "last", "shortest", "per-singer", "singers", "songs"]
+    """`singers` and `songs` take whole ones, at random, until there are `count` utterances."""
+    seed: int
+
+
+def subset(source: Path, out: Path, choice: Choice, rest: Path | None = None) -> int:
+    """Write the chosen utterances to `out` and the others to `rest`. Returns the number chosen."""
+    refuse_to_overwrite([source], [out] if rest is None else [out, rest])
+    opened = Opened.read(source)
+    ids = _listed(opened, choice)
+    if choice.count is not None:
+        if choice.count > len(ids) and choice.pick != "per-singer":
+            raise UserError(f"has only {len(ids)} utterances to pick {choice.count} from", source)
+        ids = _pick(opened, ids, choice.count, choice, source)
+    others = opened.data.utterances.keys() - ids
+    if not ids or (rest is not None and not others):
+        raise UserError("this choice leaves no utterance for it", rest if ids else out)
+    with publishing(out) as draft:
+        opened.text.select(ids).in_speaker_order().write(draft)
+        if rest is not None:
+            with publishing(rest) as other_draft:
+                opened.text.select(others).in_speaker_order().write(other_draft)
+    return len(ids)
+
+
+def _listed(opened: Opened, choice: Choice) -> list[str]:
+    utterances = opened.data.utterances
+    ids = set(utterances)
+    if choice.utterances is not None:
+        ids = _read_list(choice.utterances, ids, "utterance")
+    if choice.singers is not None:
+        singers = _read_list(choice.singers, set(opened.data.by_speaker()), "speaker")
+        ids = {id_ for id_ in ids if utterances[id_].speaker in singers}
+    return sorted(ids)
+
+
+def _read_list(path: Path, known: set[str], kind: str) -> set[str]:
+    """The first field of each line, as in Kaldi, so another table can serve as a list."""
+    entries = read_entries(path, lambda _: None)
+    for key, entry in entries.items():
+        if key not in known:
+            raise UserError(f"the data directory has no {kind} {key}", path, entry.line)
+    return set(entries)
+
+
+def _pick(opened: Opened, ids: list[str], count: int, choice: Choice, source: Path) -> list[str]:
+    match choice.pick:
+        case "spread":
+            return _spread(ids, count)
+        case "first":
+            return ids[:count]
+        case "last":
+            return ids[-count:]
+        case "shortest":
+            return sorted(ids, key=opened.seconds)[:count]
+
+    key_of = opened.data.songs if choice.pick == "songs" else opened.text.tables["utt2spk"]
+    groups: dict[str, list[str]] = {}
+    for id_ in ids:
+        if id_ not in key_of:
+            remedy = "import with {song} in --pattern, or a song column in --csv"
+            raise UserError(f"gives no song for {id_}; {remedy}", source / "utt2song")
+        groups.setdefault(key_of[id_], []).append(id_)
+    if choice.pick == "per-singer":
+        return [id_ for group in groups.values() for id_ in _spread(group, min(count, len(group)))]
+    picked: list[str] = []
+    for group in random.Random(choice.seed).sample(list(groups.values()), len(groups)):
+        if len(picked) < count:
+            picked += group
+    return picked
+
+
+def _spread(ids: list[str], count: int) -> list[str]:
+    return [ids[(2 * step + 1) * len(ids) // (2 * count)] for step in range(count)]
