@@ -22,6 +22,7 @@ MAX_VALUES = 2**30
 
 _SCP_VALUE = re.compile(r"(.+):([0-9]{1,18})(?:\[([^],]*)(?:,([^],]*))?\])?")
 _RANGE = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
+_CUT_SHORT = "is cut short; compute the features again"
 _ROW_OVERSHOOT = 3
 """Kaldi lets a range of rows run this far past the end, since segment times are rounded."""
 
@@ -84,6 +85,8 @@ def _check_key(file: IO[bytes], key: str, offset: int) -> None:
 
 def _read_record(file: IO[bytes], offset: int) -> bytes:
     present = file.seek(0, os.SEEK_END) - offset
+    if present < 10:  # The size of an empty vector.
+        raise ValueError(_CUT_SHORT)
     file.seek(offset)
     head = file.read(32)
     kind = head[2:].partition(b" ")[0]
@@ -97,7 +100,7 @@ def _read_record(file: IO[bytes], offset: int) -> bytes:
             raise ValueError(f"claims {rows} by {columns} values; the limit is {MAX_VALUES:,}")
         size += columns * (rows * value_bytes + column_bytes)
     if size > present:
-        raise ValueError("is cut short; compute the features again")
+        raise ValueError(_CUT_SHORT)
     file.seek(offset)
     return file.read(size)
 

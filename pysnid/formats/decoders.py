@@ -40,9 +40,7 @@ def open_decoder(file: IO[bytes], resources: ExitStack) -> Decoder | None:
     """The fastest decoder that takes the file's content, whatever its name."""
     if decoder := open_wav(file) or _open_sndfile(file, resources):
         return decoder
-    from pysnid.formats.ffmpeg import open_ffmpeg  # Slow to import.
-
-    return open_ffmpeg(file)
+    return _open_ffmpeg(file)
 
 
 class SndfileDecoder:
@@ -50,8 +48,8 @@ class SndfileDecoder:
 
     slack = 0.01
 
-    def __init__(self, sound: "soundfile.SoundFile") -> None:
-        self._sound = sound
+    def __init__(self, file: IO[bytes], sound: "soundfile.SoundFile") -> None:
+        self._file, self._sound = file, sound
         self.rate: int = sound.samplerate
         self.channels: int = sound.channels
         self.length: int = sound.frames
@@ -70,7 +68,17 @@ class SndfileDecoder:
                     return
                 yield block
         except SoundFileError:
-            raise ValueError(f"is damaged somewhere after {start / self.rate:.0f} s") from None
+            # libsndfile gives up at the first bad frame, and FFmpeg finds the next good one.
+            rest = _open_ffmpeg(self._file)
+            if rest is None or (rest.rate, rest.channels) != (self.rate, self.channels):
+                raise ValueError(f"it is damaged after {start / self.rate:.0f} s") from None
+            yield from rest.blocks(start, stop)
+
+
+def _open_ffmpeg(file: IO[bytes]) -> Decoder | None:
+    from pysnid.formats.ffmpeg import open_ffmpeg  # Slow to import.
+
+    return open_ffmpeg(file)
 
 
 def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:
@@ -87,7 +95,7 @@ def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:
             sound.seek(sound.frames - 1)  # Fails if it was cut short; FFmpeg reads what is there.
     except soundfile.SoundFileError:
         return None
-    return SndfileDecoder(sound) if sound.frames < 2**40 else None
+    return SndfileDecoder(file, sound) if sound.frames < 2**40 else None
 
 
 def _is_one_stream(file: IO[bytes], head: bytes) -> bool:

@@ -16,7 +16,7 @@ def safe_id(text: str) -> str:
         character if character in "_-" or unicodedata.category(character)[0] in "LMN" else " "
         for character in unicodedata.normalize("NFC", text)
     )
-    return _shorten("_".join(kept.split()).lstrip("-"), _MAX_ID_BYTES) or "unnamed"
+    return _shorten("_".join(kept.lstrip("- ").split()), _MAX_ID_BYTES) or "unnamed"
 
 
 def safe_speaker_id(text: str) -> str:

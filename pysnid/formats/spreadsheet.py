@@ -16,6 +16,11 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 """What a spreadsheet would compute, and the same behind the apostrophes that protect it."""
 _NUMBER = r"(?:[0-9]{1,7}(?:[.,][0-9]*)?|[.,][0-9]+)"
 _SECONDS = re.compile(rf"\+?({_NUMBER}(?:[eE](?:-[0-9]+|\+?0*[0-6]))?) ?s?")
+_GROUPED = re.compile(
+    r"[0-9]{1,3}(?:[ \xa0\u202f'\u2019][0-9]{3}(?:[.,][0-9]+)?|,[0-9]{3}\.[0-9]+|\.[0-9]{3},[0-9]+)"
+)
+_FRACTION_OR_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_DECIMAL_MARK = re.compile(r"[0-9][0-9:.,]*([.,])[0-9]+")
 _CLOCK = re.compile(r"(?:([0-9]{1,3}):(?=[0-5]?[0-9]:))?([0-9]{1,4}):([0-5][0-9](?:[.,][0-9]*)?)")
 
 
@@ -26,14 +31,20 @@ class Row:
     cells: dict[str, str]
     path: Path
     line: int
+    decimal_marks: frozenset[str] = frozenset()
+    """Those that the sheet uses beyond doubt."""
 
     def __getitem__(self, column: str) -> str:
         """The cell's text, which is empty if the sheet has no such column."""
         return self.cells.get(column, "")
 
     def seconds(self, column: str) -> float:
-        if (seconds := parse_time(self[column])) is None:
-            raise self.error(f"{column} is {self[column][:40]!r}; expected seconds, or 1:02:03")
+        text = self[column]
+        if (seconds := parse_time(text)) is None:
+            raise self.error(f"{column} is {text[:40]!r}; expected seconds, or 1:02:03")
+        doubt = _FRACTION_OR_THOUSANDS.fullmatch(text)
+        if doubt and self.decimal_marks and doubt[1] not in self.decimal_marks:
+            raise self.error(f"{column} is {text}, which may be thousands; use one decimal mark")
         return seconds
 
     def error(self, message: str) -> UserError:
@@ -42,6 +53,8 @@ class Row:
 
 def parse_time(text: str) -> float | None:
     """Seconds from `3723.5`, `3723,5`, `62:03.5` or `1:02:03.5`; None from anything else."""
+    if _GROUPED.fullmatch(text):
+        text = re.sub("[^0-9]", "", text, count=1)
     if plain := _SECONDS.fullmatch(text):
         return float(plain[1].replace(",", "."))
     if clock := _CLOCK.fullmatch(text):
@@ -59,14 +72,17 @@ def read_spreadsheet(
     """
     text = read_text(path)
     delimiter, header_line, columns = _find_header(text, path, required, aliases or {})
+    records = list(_records(text, delimiter, path, header_line))
+    sure = (c for _, cells in records for c in cells if not _FRACTION_OR_THOUSANDS.fullmatch(c))
+    marks = frozenset(number[1] for number in map(_DECIMAL_MARK.fullmatch, sure) if number)
     rows = []
-    for line, cells in _records(text, delimiter, path, header_line):
+    for line, cells in records:
         if any(cells[len(columns) :]):
             cause = f"has more cells than the header; put quotes round any that holds {delimiter!r}"
             raise UserError(cause, path, line)
         if any(cells) and _column_names(cells, aliases or {})[: len(columns)] != columns:
             texts = [*map(_unprotect, cells), *[""] * len(columns)]
-            rows.append(Row(dict(zip(columns, texts, strict=False)), path, line))
+            rows.append(Row(dict(zip(columns, texts, strict=False)), path, line, marks))
     return rows
 
 
@@ -110,14 +126,17 @@ def _find_header(
 
 def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
     names = (_unprotect(" ".join(cell.split()).lower()) for cell in cells)
-    return [aliases.get(name, name) for name in names]
+    bare = (re.sub(r" ?[(\[](s|sec|secs|seconds)[)\]]$", "", name) for name in names)
+    return [aliases.get(name, name) for name in bare]
 
 
 def _records(
     text: str, delimiter: str, path: Path, skipped: int
 ) -> Iterable[tuple[int, list[str]]]:
     """Each record after the first `skipped` lines, with the line that it starts on."""
-    lines = io.StringIO(text).readlines()[skipped:]
+    body = "".join(io.StringIO(text).readlines()[skipped:])
+    # The csv module takes spaces before an opening quote, but not after a closing one.
+    lines = io.StringIO(re.sub(rf'(?<![^{delimiter}\n])( *"(?:[^"]|"")*+") *', r"\1", body))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
@@ -125,4 +144,6 @@ def _records(
             yield line, [cell.strip() for cell in cells]
             line = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise UserError(f"has a stray quote or an overlong cell: {error}", path, line) from None
+        raise UserError(
+            f"has a quote that is never closed, or a stray one ({error})", path, line
+        ) from None

@@ -75,11 +75,15 @@ def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) 
     singers = {one_line(label.singer) for label in labels.values() if label.singer}
     known = {name: id_ for id_, name in earlier.speaker_names.items() if name in singers}
     speakers = known | distinct_ids(singers - known.keys(), safe_speaker_id, earlier.speaker_names)
+    speaker_names = {id_: name for name, id_ in speakers.items()}
     files = {found.name: found for found in labels}
     speaker_of = {f.name: speakers[one_line(singer)] for f, (singer, _) in labels.items() if singer}
 
     def with_speaker(name: str, id_: str) -> str:
-        return prefixed(id_, speaker_of[name]) if name in speaker_of else id_
+        if name in speaker_of:
+            return prefixed(id_, speaker_of[name])
+        # A file of nobody's must not sort among some singer's.
+        return safe_speaker_id(id_) if id_.partition("-")[0] in speaker_names else id_
 
     kept = {
         name: id_
@@ -103,7 +107,7 @@ def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) 
             )
             for name, id_ in sorted(ids.items(), key=lambda pair: pair[1])
         },
-        {id_: name for name, id_ in speakers.items()},
+        speaker_names,
         {ids[found.name]: songs[song] for found, (_, song) in labels.items() if song},
     )
 
