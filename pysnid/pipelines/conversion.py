@@ -93,8 +93,10 @@ def _pick(sheets: dict[str, Sheet], recording: str | None, source: Path) -> dict
 
 def _turns(sheet: Sheet) -> list[Turn]:
     """All that the file says, with the stretches from which a person deleted our guesses."""
-    emptied = [turn for turn in sheet.work() if turn.sound is Sound.SILENCE] if sheet.record else []
-    return list(dict.fromkeys([*sheet.turns, *emptied]))
+    if sheet.record is None:
+        return list(sheet.turns)
+    emptied = {turn for turn in sheet.work() if turn.sound is Sound.SILENCE}
+    return [*sheet.turns, *emptied.difference(sheet.turns)]
 
 
 def _annotated(id_: str, sheet: Sheet, turns: list[Turn], audio: Path | None) -> Annotated:

@@ -17,7 +17,6 @@ import numpy as np
 from pysnid.errors import UserError
 from pysnid.formats.annotations.tiers import MAX_BYTES, RECORD, Document, Interval, Tier, check_size
 from pysnid.formats.files import write_text
-from pysnid.formats.rttm import MAX_SECONDS
 from pysnid.timeline import Span
 
 _RECORDING = f"{RECORD}.recording"
@@ -28,7 +27,12 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 _EMPTY = """<ANNOTATION_DOCUMENT AUTHOR="" DATE="2000-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
     xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
     xsi:noNamespaceSchemaLocation="http://www.mpi.nl/tools/elan/EAFv3.0.xsd"
-><HEADER MEDIA_FILE="" TIME_UNITS="milliseconds"/><TIME_ORDER/></ANNOTATION_DOCUMENT>"""
+><HEADER MEDIA_FILE="" TIME_UNITS="milliseconds"/><TIME_ORDER/>
+<CONSTRAINT STEREOTYPE="Time_Subdivision" DESCRIPTION="Timed parts that fill the parent"/>
+<CONSTRAINT STEREOTYPE="Included_In" DESCRIPTION="Timed parts that may leave gaps"/>
+<CONSTRAINT STEREOTYPE="Symbolic_Subdivision" DESCRIPTION="Ordered parts without times"/>
+<CONSTRAINT STEREOTYPE="Symbolic_Association" DESCRIPTION="One for each parent"/>
+</ANNOTATION_DOCUMENT>"""
 _SCHEMA_ORDER = ("LICENSE", "HEADER", "TIME_ORDER", "TIER", "LINGUISTIC_TYPE")
 
 
@@ -98,12 +102,27 @@ def _parse(path: Path) -> Element:
         raise UserError("declares an encoding that cannot be read; use UTF-8", path, 1) from None
     if root.tag != "ANNOTATION_DOCUMENT":
         raise UserError("is not an ELAN file: it has no ANNOTATION_DOCUMENT", path)
-    for slot in root.iterfind("TIME_ORDER/TIME_SLOT"):
-        value = slot.get("TIME_VALUE", "0")
-        if not re.fullmatch(r"[0-9]{1,12}", value) or int(value) > 1000 * MAX_SECONDS:
-            place = f"time slot {slot.get('TIME_SLOT_ID')!r}"
-            raise UserError(f"{place}: {value[:40]!r} is not a time in milliseconds", path)
+    _count_from_audio_start(root, path)
     return root
+
+
+def _count_from_audio_start(root: Element, path: Path) -> None:
+    """Where media are synchronised, ELAN counts from an offset into each of them."""
+    header = _child(root, "HEADER")
+    media = header.findall("MEDIA_DESCRIPTOR")
+    audio = [each for each in media if each.get("MIME_TYPE", "").startswith("audio")] or media
+    origin = _milliseconds(audio[0].attrib.pop("TIME_ORIGIN", "0"), "offset", path) if audio else 0
+    if origin:
+        header[:] = [child for child in header if child is audio[0] or child not in media]
+    for slot in root.iterfind("TIME_ORDER/TIME_SLOT[@TIME_VALUE]"):
+        place = f"time slot {slot.get('TIME_SLOT_ID')!r}"
+        slot.set("TIME_VALUE", str(origin + _milliseconds(slot.attrib["TIME_VALUE"], place, path)))
+
+
+def _milliseconds(text: str, place: str, path: Path) -> int:
+    if not re.fullmatch(r" *[0-9]{1,10} *", text):
+        raise UserError(f"{place}: {text[:40]!r} is not a time in milliseconds", path)
+    return int(text)
 
 
 def _unzip(path: Path) -> bytes:

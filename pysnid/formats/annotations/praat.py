@@ -146,10 +146,10 @@ def _fill_gaps(tier: Tier, end: float) -> Iterator[Interval]:
     for interval in sorted(tier.intervals):
         if interval.start > reached:
             yield Interval(reached, interval.start, "")
-        if interval.end > interval.start:
+        if interval.end > (start := max(reached, interval.start)):
             # ELAN's annotations may be empty, but to Praat that is a gap.
-            yield interval._replace(text=interval.text or tier.name)
-        reached = interval.end
+            yield Interval(start, interval.end, interval.text.strip() or "-")
+        reached = max(start, interval.end)
     if end > reached:
         yield Interval(reached, end, "")
 

@@ -75,18 +75,19 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
     for tier in tiers:
         if _is_marks(tier):
             roles.marks += tier.intervals
-        elif tier.name in record.other_tiers or tier.is_points or tier.is_dependent:
+        elif tier.is_points or tier.is_dependent or _was_carried(tier, record):
             roles.others.append(tier)
         elif _is_list(tier) or _is_sounds(tier):
             roles.labels += _own_labels(tier)
         elif _singer(tier) in written.names or (
-            not _is_notes(tier)
+            tier.intervals
+            and not _is_notes(tier)
             and (_is_one_singers(tier) or any(map(written.is_left_over, tier.intervals)))
         ):
             owned.append(tier)
         else:
             roles.others.append(tier)
-            if not _is_notes(tier):
+            if tier.intervals and not _is_notes(tier):
                 logger.warning(
                     "%s: tier %r is kept, but not read as a singer; if it is one, put its name "
                     "in its annotations", path, tier.name,
@@ -221,6 +222,11 @@ def _repeats_names(tier: Tier) -> bool:
 
 def _kind(tier: Tier) -> str:
     return without_number(tidy(tier.name)).casefold()
+
+
+def _was_carried(tier: Tier, record: Record) -> bool:
+    """Whether it is one of the person's other tiers, and they have not since made it a singer's."""
+    return tier.name in record.other_tiers and set(_texts(tier)) != {_singer(tier)}
 
 
 def _is_marks(tier: Tier) -> bool:

@@ -47,7 +47,7 @@ class Sheet:
         # Speech that a person marks rules out our guess of singing. An instrument may accompany it.
         speech = [turn for turn in confirmed if turn.sound in (Sound.SPEECH, Sound.SILENCE)]
         instruments = [turn for turn in confirmed if turn.sound is Sound.INSTRUMENT]
-        others = [*_outside(speech, singing), *_outside(instruments, sung(self.turns))]
+        others = [*outside(speech, singing), *outside(instruments, sung(self.turns))]
         deleted = _spans(sung(self.record.turns if self.record else ()))
         empty = subtract([*marks, *deleted], _spans([*sung(self.turns), *others]))
         silences = [Turn(*span, Sound.SILENCE.value, Sound.SILENCE) for span in empty]
@@ -66,7 +66,7 @@ class Sheet:
         found = []
         for old, new in self.roles.renamed.items():
             keys = ((turn.span, new) for turn in self.record.turns if text_of(turn) == old)
-            if free := _outside((guesses[key] for key in keys if key in guesses), work):
+            if free := outside((guesses[key] for key in keys if key in guesses), work):
                 found.append(max(free, key=lambda turn: turn.duration * (turn.confidence or 0.5)))
         return found
 
@@ -117,7 +117,8 @@ def _spans(turns: Iterable[Turn]) -> list[Span]:
     return [turn.span for turn in turns]
 
 
-def _outside(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
+def outside(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
+    """The parts of the turns that lie in none of the holes."""
     return crop(turns, subtract([Span(0.0, math.inf)], _spans(holes)))
 
 

@@ -13,7 +13,7 @@ from pysnid.formats.annotations.names import text_of
 from pysnid.formats.annotations.praat import write_textgrid
 from pysnid.formats.annotations.reading import FORMATS
 from pysnid.formats.annotations.record import Record
-from pysnid.formats.annotations.sheet import Sheet, crop, to_milliseconds
+from pysnid.formats.annotations.sheet import Sheet, crop, outside, to_milliseconds
 from pysnid.formats.annotations.table import write_table
 from pysnid.formats.annotations.tiers import CHECKED, SOUNDS, Document, Interval, Tier
 from pysnid.formats.ids import safe_file_name
@@ -54,12 +54,9 @@ def write_annotations(
     The other tiers and checked marks of a `corrected` file are carried over.
     """
     # A mark over a new guess would make it pass for the person's work.
-    guesses = [turn.span for turn in sung(turns) if not turn.checked]
-    marks = [
-        Interval(*span, mark.text)
-        for mark in (corrected.roles.marks if corrected else ())
-        for span in subtract([mark.span], guesses)
-    ]
+    guesses = [turn for turn in sung(turns) if not turn.checked]
+    carried = [Turn(*mark) for mark in corrected.roles.marks] if corrected else []
+    marks = [Interval(*mark.span, mark.label) for mark in outside(carried, guesses)]
     path = draft / file_name(recording, format_)
     annotated = Annotated(recording, turns, media, duration, marks=marks, source=corrected)
     write_file(path, folder, format_, [annotated])
@@ -110,7 +107,7 @@ def _lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
             annotated.recording,
             annotated.media.name if annotated.media else "",
             tuple(_checked_by_marks_alone(turns, marks)),
-            tuple(tier.name for tier in tiers[len(tiers) - len(others) :]),
+            tuple(tier.name for tier in tiers[len(tiers) - len(others) :] if tier.intervals),
             source.lineage if source else (),
         ).encode()
     media = _links(annotated.media, folder) if annotated.media else ()
