@@ -38,12 +38,10 @@ def encode(
     # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
     with (
         path.open("w+b") as file,
-        av.open(file, "w", container_options={"fflags": "+bitexact"}) as container,
+        av.open(file, "w", options={"fflags": "+bitexact", **options}) as container,
     ):
         container.metadata.update(tags)
-        stream = cast(
-            av.AudioStream, container.add_stream(codec, stored_rate, dict(options), layout=layout)
-        )
+        stream = cast(av.AudioStream, container.add_stream(codec, stored_rate, layout=layout))
         if bit_rate is not None:
             stream.bit_rate = bit_rate
         written, peak = 0, 1.0

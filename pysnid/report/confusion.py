@@ -1,5 +1,6 @@
 """Who was taken for whom, for both the page and the picture."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ def count_confusions(decisions: Sequence[Decision]) -> Confusion:
     pairs = Counter((decision.singer, decision.answer) for decision in decisions)
     worst_first = sorted(pairs, key=lambda pair: (pair[0] == pair[1], -pairs[pair], pair))
     everyone = list(dict.fromkeys(name for pair in worst_first for name in pair))
-    names = sorted(everyone[:MAX_NAMES])
+    names = sorted(everyone[:MAX_NAMES], key=_with_padded_numbers)
     counts = np.array([pairs[singer, answer] for singer in names for answer in names], dtype=int)
     counts = counts.reshape(len(names), len(names))
     clips = Counter(decision.singer for decision in decisions)
@@ -37,3 +38,8 @@ def count_confusions(decisions: Sequence[Decision]) -> Confusion:
     cut = len(names) < len(everyone)
     note = f"The {len(names)} most confused of {len(everyone):,} names" if cut else ""
     return Confusion(names, counts, shares, note)
+
+
+def _with_padded_numbers(name: str) -> str:
+    """Sorts "Actor 2" before "actor 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())

@@ -18,7 +18,7 @@ from pysnid.report.page import write_page
 from pysnid.report.results import Recording
 from pysnid.report.style import TICK_STEPS
 
-FREQUENCY_TICKS = {250: "250 Hz", 500: "500", 1000: "1 kHz", 2000: "2", 4000: "4"}
+FREQUENCY_TICKS = {250: "250 Hz", 1000: "1 kHz", 2000: "2 kHz", 4000: "4 kHz"}
 
 
 @dataclass(frozen=True)

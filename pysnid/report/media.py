@@ -39,9 +39,13 @@ def write_media(audio: Audio, folder: Path) -> None:
 
 
 def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
-    """MP3, which every browser plays.
+    """MP3, which every browser plays, made so that a seek lands just before the place asked for.
 
-    At a constant bit rate all frames have one size, so a browser seeks by arithmetic and lands
-    exactly. Level 7 is the encoder's fast search, at less than half the cost of its default.
+    At a constant bit rate all frames have one size, so a browser seeks by arithmetic.
     """
-    encode(blocks, path, codec="libmp3lame", bit_rate=32_000, options={"compression_level": "7"})
+    options = {
+        "write_xing": "0",  # With this header, seeks drift by 0.1 s from a file's start to its end.
+        "reservoir": "0",  # Frames that borrow from earlier ones are mute after a seek.
+        "compression_level": "7",  # The fast search, at under half the cost of the default.
+    }
+    encode(blocks, path, codec="libmp3lame", bit_rate=32_000, options=options)

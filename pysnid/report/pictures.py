@@ -11,13 +11,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.font_manager import fontManager, get_font
 
 from pysnid.report.confusion import count_confusions
-from pysnid.report.lanes import Lane, is_unsure, lay_out
+from pysnid.report.lanes import Lane, lay_out
 from pysnid.report.results import Accuracy, Decision, Recording
 from pysnid.report.style import FAINT, GREY, INK, clock, colour, ticks
 
+FONT = "DejaVu Sans"
 STYLE = {
     "text.parse_math": False,  # A singer may be called "A$AP & Ke$ha".
     "text.color": INK,
@@ -54,9 +55,9 @@ def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> N
                 label.set_fontweight("bold")
                 continue
             axes.axhline(y, color=FAINT, linewidth=0.6, zorder=0)
-            for unsure, look in ((False, {}), (True, {"alpha": 0.45})):
-                bars = [(t.start, t.duration) for t in row.turns if is_unsure(t) == unsure]
-                axes.broken_barh(bars, (y - 0.36, 0.72), color=row.colour, linewidth=0, **look)
+            bars = [(turn.start, turn.duration) for turn in row.turns]
+            # Snapped to pixels, the short turns of a long tape would vanish.
+            axes.broken_barh(bars, (y - 0.36, 0.72), color=row.colour, linewidth=0.2, snap=False)
         times = ticks(recording.duration, most=10)
         axes.set_xticks(times, map(clock, times))
         axes.set(xlim=(0, recording.duration or 1), ylim=(len(rows) - 0.4, -0.6), title=title)
@@ -124,15 +125,16 @@ def _picture(path: Path, width: float, height: float, texts: Iterable[str]) -> I
 
 def _font_families(text: str) -> list[str]:
     """Matplotlib's own font, then installed ones for the characters that it lacks."""
-    missing, families = set(map(ord, text)), []
-    installed = {font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
-    for family in ["DejaVu Sans", *sorted(installed)]:
-        font = get_font(findfont(FontProperties(family=[family])))
-        drawn = {character for character in missing if font.get_char_index(character)}
-        if drawn or not families:
-            families.append(family)
-        if not (missing := missing - drawn):
+    missing, families = set(map(ord, text)), [FONT]
+    regular = [font for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
+    for font in sorted(regular, key=lambda font: (font.name != FONT, font.name)):
+        if not missing:
             break
+        drawn = set(filter(get_font(font.fname).get_char_index, missing))
+        if drawn and font.name not in families and "Last Resort" not in font.name:
+            families.append(font.name)
+        if font.name in families:
+            missing -= drawn
     return families
 
 

@@ -14,14 +14,14 @@ from PIL import Image
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
 
-WINDOW, HOP = 1024, 640
-ROWS, COLUMNS = 160, 2048
+WINDOW, HOP = 1024, 800
+ROWS, COLUMNS = 128, 2048
 ZOOM = 4
 TILE_SECONDS = COLUMNS * HOP / SAMPLE_RATE
 
-TOP, BEND = 5000.0, 700.0
+TOP, BEND = 4500.0, 500.0
 """Hertz. The frequency axis is even in log(1 + f / BEND), which is the mel scale, up to TOP."""
-QUIETEST = -170
+QUIETEST = -145
 """Decibels. A column is kept as one byte per row, in steps of 1 dB from here."""
 RANGE = 48
 """Decibels from black to white."""
@@ -103,7 +103,8 @@ _TILT = np.sqrt(_ROW_HERTZ[1:] / 1000).astype(np.float32)
 
 def _decibels(frames: Frames) -> Frames:
     """The strongest bin in each row, which keeps a harmonic sharp where rows are wide."""
-    magnitudes = np.abs(np.fft.rfft(frames * _TAPER)[:, : _ROW_BINS[-1]])
+    # Given a norm, NumPy stays in single precision, which is twice as fast.
+    magnitudes = np.abs(np.fft.rfft(frames * _TAPER, norm="ortho")[:, : _ROW_BINS[-1]])
     peaks = np.maximum.reduceat(magnitudes, _ROW_BINS[:-1], axis=1)
     decibels: Frames = 20 * np.log10(peaks * _TILT + 1e-12)
     return decibels

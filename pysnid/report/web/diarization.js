@@ -3,7 +3,7 @@
 
 const MAX_LISTED = 200;
 const assets = $("#recording").dataset.assets;
-let chosenRow, timeline;
+let chosenRow, timeline, lastListed;
 let turns = []; // The sung ones, in order of time.
 let queue = []; // Those in the list, the least certain first.
 
@@ -34,7 +34,8 @@ function showRecording(recording) {
   $("#recording").hidden = false;
   $("#name").textContent = recording.name;
   $("#score").textContent = recording.score;
-  for (const look of ["unsure", "checked"]) $(`#${look}`).hidden = !turns.some((t) => t.look === look);
+  for (const look of ["unsure", "checked"])
+    $(`#${look}`).hidden = !turns.some((t) => t.look === look);
   listTimeSung(singers);
   listTurns();
 
@@ -54,7 +55,9 @@ function turnLane(lane, kind) {
   const marks = lane.turns.map(([start, end, confidence, look]) => {
     const percent = confidence === null ? "" : `${Math.floor(100 * confidence + 1e-6)} % sure`;
     const trust = kind !== "singer" ? "" : look === "checked" ? look : percent;
-    const text = [lane.name, `${clock(start, 1)} to ${clock(end, 1)}`, trust].filter(Boolean).join(" · ");
+    const text = [lane.name, `${clock(start, 1)} to ${clock(end, 1)}`, trust]
+      .filter(Boolean)
+      .join(" · ");
     return { lane, start, end, confidence, trust, text, look: kind === "singer" ? look : "" };
   });
   return { ...lane, kind, marks };
@@ -74,7 +77,8 @@ function cell(className, ...children) {
 }
 
 function singerCell({ name, colour }) {
-  return cell("clipped", make("bdi", { className: "singer", title: name, style: `--colour: ${colour}` }, name));
+  const style = `--colour: ${colour}`;
+  return cell("clipped", make("span", { className: "swatch", title: name, style }, name));
 }
 
 function listTimeSung(singers) {
@@ -85,7 +89,9 @@ function listTimeSung(singers) {
     const cells = [cell("bar", make("i", { style })), cell("number", clock(lane.seconds))];
     return make("tr", {}, singerCell(lane), ...cells, cell("number note", count));
   });
-  $("#time-sung").replaceChildren(...(rows.length ? rows : [make("tr", {}, cell("", "No singing was found."))]));
+  $("#time-sung").replaceChildren(
+    ...(rows.length ? rows : [make("tr", {}, cell("", "No singing was found."))]),
+  );
 }
 
 function listTurns() {
@@ -99,7 +105,7 @@ function listTurns() {
     const start = cell("", make("button", { className: "play" }, clock(turn.start, 1)));
     const length = cell("number note", `${(turn.end - turn.start).toFixed(1)} s`);
     const cells = [start, singerCell(turn.lane), length, cell("number", turn.trust)];
-    turn.row = make("tr", { onclick: () => goTo(turn) }, ...cells);
+    turn.row = make("tr", { onclick: () => goToListed(turn) }, ...cells);
   }
   $("#queue").replaceChildren(...queue.map((turn) => turn.row));
   $("#queue").closest(".list").scrollTop = 0;
@@ -124,16 +130,25 @@ function goTo(turn) {
   playMark(turn);
 }
 
+/** The list keeps its place while the turns around a listed one are heard. */
+function goToListed(turn) {
+  lastListed = turn ?? lastListed;
+  goTo(turn);
+}
+
 /** The turn next to the one being heard, or else next to the playhead. */
 function neighbour(by) {
   const [now, index] = [audio.currentTime, turns.indexOf(timeline.current)];
-  if (index >= 0 && now > turns[index].start - 0.1 && now < turns[index].end) return turns[index + by];
-  return by > 0 ? turns.find((turn) => turn.start >= now) : turns.findLast((turn) => turn.start < now);
+  if (index >= 0 && now > turns[index].start - 0.1 && now < turns[index].end)
+    return turns[index + by];
+  return by > 0
+    ? turns.find((turn) => turn.start >= now)
+    : turns.findLast((turn) => turn.start < now);
 }
 
 function nextInQueue() {
-  const turn = queue[queue.indexOf(timeline.current) + 1];
-  goTo(turn);
+  const turn = queue[queue.indexOf(lastListed) + 1];
+  goToListed(turn);
   if (turn) $("#queue").closest(".list").scrollTop = turn.row.offsetTop - 2 * turn.row.offsetHeight;
 }
 

@@ -33,8 +33,9 @@ audio.addEventListener("error", () => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target === audio) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
+  if (event.target === audio && /^( |arrow)/.test(key)) return; // The player has its own.
   const action = (event.shiftKey && keys[`shift+${key}`]) || keys[key];
   if (!action) return;
   event.preventDefault();

@@ -43,8 +43,13 @@ class Timeline {
     this.zoomBy(0);
   }
 
+  /** Of the view. Not clientWidth, whose rounding the zoom would multiply. */
+  get width() {
+    return this.scroller.getBoundingClientRect().width;
+  }
+
   get pixelsPerSecond() {
-    return (this.zoom * this.scroller.clientWidth) / this.duration;
+    return (this.zoom * this.width) / this.duration;
   }
 
   /** The first and last second in view. */
@@ -67,14 +72,14 @@ class Timeline {
     const [start, end] = this.view;
     anchor ??= (start + end) / 2;
     const widest = Math.min(MAX_SHEET_PIXELS, MAX_PIXELS_PER_SECOND * this.duration);
-    this.zoom = Math.max(1, Math.min(this.zoom * factor, widest / this.scroller.clientWidth));
+    this.zoom = Math.max(1, Math.min(this.zoom * factor, widest / this.width));
     this.sheet.style.width = `${100 * this.zoom}%`;
     this.scrollTo(anchor, (anchor - start) / (end - start));
   }
 
   /** Put a time at a share of the way across the view. */
   scrollTo(time, share) {
-    this.scroller.scrollLeft = time * this.pixelsPerSecond - share * this.scroller.clientWidth;
+    this.scroller.scrollLeft = time * this.pixelsPerSecond - share * this.width;
     this.draw();
   }
 
@@ -105,7 +110,8 @@ class Timeline {
     const pixel = 1 / this.pixelsPerSecond;
     $("#ruler").replaceChildren(...this.ticks(from, to, pixel));
     $("#tiles").replaceChildren(...this.pictures(from, to, pixel));
-    for (const lane of this.lanes) lane.element.replaceChildren(...this.marks(lane, from, to, pixel));
+    for (const lane of this.lanes)
+      lane.element.replaceChildren(...this.marks(lane, from, to, pixel));
     this.current?.element?.classList.add("current");
   }
 
@@ -120,13 +126,19 @@ class Timeline {
   /** The tiles of the coarsest level that still has a column for each pixel. */
   pictures(from, to, pixel) {
     const { levels, tileColumns } = this.recording;
-    const level = Math.max(0, levels.findLastIndex((l) => l.seconds / tileColumns <= pixel));
+    const level = Math.max(
+      0,
+      levels.findLastIndex((l) => l.seconds / tileColumns <= pixel),
+    );
     const { tiles, seconds } = levels[level] ?? { tiles: 0, seconds: 1 };
-    return range(Math.floor(from / seconds), Math.min(tiles, Math.ceil(to / seconds))).map((index) => {
-      const src = `${this.folder}/${level}-${index}.jpg`;
-      if (!this.tiles.has(src)) this.tiles.set(src, make("img", { src, alt: "", draggable: false }));
-      return this.place(this.tiles.get(src), index * seconds, (index + 1) * seconds);
-    });
+    return range(Math.floor(from / seconds), Math.min(tiles, Math.ceil(to / seconds))).map(
+      (index) => {
+        const src = `${this.folder}/${level}-${index}.jpg`;
+        if (!this.tiles.has(src))
+          this.tiles.set(src, make("img", { src, alt: "", draggable: false }));
+        return this.place(this.tiles.get(src), index * seconds, (index + 1) * seconds);
+      },
+    );
   }
 
   /** A lane's marks, less those that would add under a pixel to the one before. */

@@ -1,0 +1,162 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from pysnid.report.diarization import write_diarization_report
+from pysnid.report.media import media_folder, write_media
+from pysnid.report.results import Recording
+from pysnid.timeline import Sound, Span, Turn
+
+TURNS = [
+    Turn(0, 8, "speech", Sound.SPEECH),
+    Turn(10.25, 30, "a", name="Ana", confidence=0.9),
+    Turn(30, 60, "b", confidence=0.2, checked=True),
+    Turn(70.5, 90, "a", name="Ana", confidence=0.3),
+    Turn(100, 110, "b", confidence=0.6),
+]
+TAPE = Recording("tape", "Tape 1.wav", 120, TURNS, votes={30.0: 40, 70.5: 20})
+
+
+@pytest.fixture(scope="module")
+def media(hum, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("media")
+    write_media(hum, folder)
+    return folder
+
+
+@pytest.fixture
+def show(visit, media, tmp_path):
+    def show(*recordings, **options):
+        for recording in recordings:
+            shutil.copytree(media, media_folder(tmp_path / "out", recording.id))
+        write_diarization_report(recordings, tmp_path / "out", **options)
+        page = visit(tmp_path / "out")
+        page.wait_for_function("audio.readyState > 0")
+        return page
+
+    return show
+
+
+def started_at(page, action):
+    """Where the audio starts after an action, once it has really played on from there."""
+    page.evaluate("""() => {
+        audio.pause();
+        window.start = null;
+        // This runs last in the same event, so a busy machine cannot read the time late.
+        window.onclick = window.onkeydown = () => (window.start = audio.currentTime);
+    }""")
+    action()
+    page.wait_for_function("!audio.paused && !audio.seeking && audio.currentTime > start")
+    return pytest.approx(page.evaluate("start"), abs=0.001)
+
+
+def cells(page, selector):
+    return [row.locator("td").all_inner_texts() for row in page.locator(f"{selector} tr").all()]
+
+
+def test_clicking_a_turn_plays_from_its_start(show):
+    page = show(TAPE)
+    marks = page.locator(".singer .mark")
+    assert [started_at(page, mark.click) for mark in marks.all()] == [10.25, 70.5, 30, 100]
+    assert page.inner_text("#status") == "b · 1:40.0 to 1:50.0 · 60 % sure"
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [2048] * 2
+    assert page.locator(".synthetic").count() == 0
+
+
+def test_the_lists_give_time_sung_and_the_least_certain_turns_first(show):
+    page = show(TAPE, synthetic=True)
+    assert cells(page, "#time-sung") == [
+        ["b", "", "0:40", "2 turns"],
+        ["Ana", "", "0:39", "2 turns"],
+    ]
+    trust = [row[-1] for row in cells(page, "#queue")]
+    assert trust == ["30 % sure", "60 % sure", "90 % sure", "checked"]
+    assert started_at(page, page.locator("#queue button").first.click) == 70.5
+    assert page.locator("#lanes .unsure").count() == 1
+    heights = [mark.bounding_box()["height"] for mark in page.locator(".votes .mark").all()]
+    assert heights[0] == 2 * heights[1]
+    assert page.get_by_text("Synthetic audio").is_visible()
+
+
+def test_the_keyboard_reaches_every_turn(show):
+    page = show(TAPE)
+    for key, start in [("ArrowRight", 10.25), ("ArrowRight", 30), ("ArrowLeft", 10.25)]:
+        assert started_at(page, lambda key=key: page.keyboard.press(key)) == start
+    page.keyboard.press("Space")
+    assert page.evaluate("audio.paused")
+    # The list resumes where it was left, whatever has been heard since.
+    for key, start in [("u", 70.5), ("ArrowLeft", 30), ("u", 100)]:
+        assert started_at(page, lambda key=key: page.keyboard.press(key)) == start
+
+
+def test_zooming_keeps_turns_and_sound_in_line(show):
+    page = show(TAPE)
+    page.locator("#queue button").first.click()
+    page.keyboard.press("Space")
+    width = page.locator(".current").bounding_box()["width"]
+    page.keyboard.type("++")
+    box = page.locator(".current").bounding_box()
+    assert box["width"] == pytest.approx(4 * width, abs=1)
+    above = page.locator("#tiles").bounding_box()["y"] + 20
+    page.mouse.click(box["x"] + box["width"] / 19.5, above)
+    assert page.inner_text("#status") == "From 1:11.5"
+    page.keyboard.press("0")
+    assert page.evaluate("scroller.scrollWidth === scroller.clientWidth")
+
+
+def test_errors_are_marked_by_kind_and_recordings_sort_by_der(show):
+    reference = [Turn(0, 50, "x"), Turn(50, 100, "y")]
+    wrong = [Turn(10, 70, "a"), Turn(70, 105, "b")]
+    right = Recording("right", "right", 120, reference, reference=reference, scored=[Span(0, 110)])
+    page = show(right, TAPE, replace(right, id="Wrong 1", name="wrong", turns=wrong))
+    assert "DER 17.5 %" in page.inner_text(".summary")
+    page.get_by_role("button", name="DER").click()
+    assert [row[-1] for row in cells(page, "#recordings tbody")] == ["35.0", "0.0", "–"]  # noqa: RUF001
+    page.keyboard.press("p")
+    page.wait_for_selector("#name:text('wrong')")
+    assert (
+        page.inner_text("#score") == "DER 35.0 % (missed 10.0, false alarm 5.0, wrong singer 20.0)"
+    )
+    assert [mark.get_attribute("title") for mark in page.locator(".thin .mark").all()] == [
+        "Missed · 0:00.0 to 0:10.0",
+        "False alarm · 1:40.0 to 1:45.0",
+        "Wrong singer · 0:50.0 to 1:10.0",
+        "Not scored · 1:50.0 to 2:00.0",
+    ]
+    assert started_at(page, page.locator(".true .mark").last.click) == 50
+
+
+def test_labels_stay_text(show, awkward_names):
+    turns = [Turn(k, k + 1, f"s{k}", name=name) for k, name in enumerate(awkward_names)]
+    page = show(*(Recording(name, name, 120, turns) for name in awkward_names))
+    assert page.locator("#lane-names .singer").all_inner_texts() == awkward_names
+    assert page.locator("#recordings a").all_inner_texts() == awkward_names
+    assert page.inner_text("#name") == awkward_names[0]
+    assert page.locator("b, img:not(#tiles img)").count() == 0
+
+
+def test_a_recording_without_singing_says_so(show):
+    page = show(Recording("talk", "talk.wav", 120, []))
+    page.keyboard.type("u+-np")
+    page.keyboard.press("ArrowRight")
+    assert page.get_by_text("No singing was found").is_visible()
+
+
+def test_a_day_of_turns_puts_only_what_can_be_seen_in_the_page(show):
+    turns = [Turn(t, t + 1.5, "a", confidence=0.9) for t in range(0, 80_000, 2)]
+    turns[30_000] = replace(turns[30_000], confidence=0.1)
+    page = show(Recording("day", "day.wav", 80_000, turns))
+    assert 0 < page.locator("#lanes .mark").count() < 1500
+    page.evaluate("timeline.reveal(queue[0]), timeline.select(queue[0])")  # The audio is shorter.
+    assert page.locator(".current").get_attribute("title").startswith("a · 16:40:00.0")
+    box = page.locator(".current").bounding_box()
+    assert 0 < box["x"] < page.viewport_size["width"]
+    assert box["width"] > 20
+
+
+def test_a_page_sent_without_its_folder_says_what_is_missing(visit, tmp_path):
+    write_diarization_report([TAPE], tmp_path / "out")
+    shutil.rmtree(tmp_path / "out" / "report")
+    assert visit(tmp_path / "out").get_by_text("needs the folder").is_visible()
+    visit.faults.clear()

@@ -1,0 +1,53 @@
+import pytest
+
+from pysnid.formats.encoding import encode
+from pysnid.report.night import write_night_report
+from pysnid.report.results import Song
+
+
+def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
+    ana, bo, title, name = awkward_names[:4]
+    songs = [
+        Song(0, 10, (ana,), title, "01 Zoë #1 100% & co.m4a"),
+        Song(50, 70, (ana, bo), "", "duets/02.mp3"),
+        Song(70, 100, (), "Last", "03.flac"),
+    ]
+    (tmp_path / "out" / "duets").mkdir(parents=True)
+    for song, codec in zip(songs, ["aac", "libmp3lame", "flac"], strict=True):
+        samples = hum.read()[song.start * 16_000 : song.end * 16_000]
+        encode([samples], tmp_path / "out" / song.file, codec=codec)
+    write_night_report(songs, tmp_path / "out", name=name, duration=100)
+    page = visit(tmp_path / "out")
+
+    def playing():
+        page.wait_for_function("!audio.paused && audio.currentTime > 0")
+        return pytest.approx(page.evaluate("audio.duration"), abs=0.2)
+
+    assert page.inner_text("h1") == name
+    assert page.inner_text(".summary") == "1:40 · 3 songs · 2 singers"
+    assert page.locator(".names .lane").all_inner_texts() == [ana, bo, "Unknown"]
+    assert page.locator(".play").all_inner_texts() == [title, "Song 2", "Last"]
+    page.keyboard.press("Space")
+    assert playing() == 10
+
+    duet, sheet = page.locator("[data-index='1']"), page.locator(".sheet").bounding_box()
+    assert duet.count() == 2
+    middle = sheet["x"] + sheet["width"] / 2
+    assert duet.last.bounding_box()["x"] == pytest.approx(middle, abs=1)
+    duet.last.click()
+    assert playing() == 20
+    page.keyboard.press("ArrowRight")
+    assert playing() == 30
+
+
+def test_a_missing_track_is_named(visit, tmp_path):
+    write_night_report([Song(0, 9, (), "", "Zoë.mp3")], tmp_path / "out", name="night", duration=9)
+    page = visit(tmp_path / "out")
+    page.click(".play")
+    assert "Zoë.mp3" in page.wait_for_selector("#status:has-text('Cannot play')").inner_text()
+    visit.faults.clear()
+
+
+def test_a_night_without_songs_says_so(visit, tmp_path):
+    write_night_report([], tmp_path / "out", name="night", duration=0)
+    assert visit(tmp_path / "out").get_by_text("No songs were found").is_visible()
