@@ -159,4 +159,4 @@ def _write_audio(samples: Samples, path: Path) -> None:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     blocks = np.array_split(unclipped, len(samples) // SAMPLE_RATE + 1)
-    encode(blocks, path, codec="aac", bit_rate=PHONE_BIT_RATE, options={"aac_coder": "fast"})
+    encode(blocks, path, codec="aac", bit_rate=PHONE_BIT_RATE)

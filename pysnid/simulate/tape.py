@@ -60,7 +60,8 @@ class Tape:
         self.add(silence(seconds))
 
     def finish(self) -> Mix:
-        return Mix(np.concatenate(self._pieces), self._turns)
+        self._pieces = [np.concatenate(self._pieces)]  # A night is too large to hold twice.
+        return Mix(self._pieces[0], self._turns)
 
 
 class Performer:

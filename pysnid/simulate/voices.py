@@ -4,13 +4,18 @@ A performance is a list of phones. They become smooth tracks of pitch, formants 
 which drive a pulse train and a noise source through the voice's own vocal tract.
 """
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
+from pysnid.simulate.room import at_level
+
+Spectra: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 LEVEL = 0.08
 """The root mean square of every performance."""
@@ -186,7 +191,7 @@ def _render(
 
     def wander(smoothing: float) -> Floats:
         noise = _smooth(rng.standard_normal(len(times)), smoothing)
-        return noise * np.sqrt(smoothing * FRAME_RATE)
+        return noise * math.sqrt(smoothing * FRAME_RATE)
 
     cycles = np.cumsum(voice.vibrato_rate * (1 + 0.05 * wander(0.5))) / FRAME_RATE
     vibrato = np.sin(2 * np.pi * cycles) * track([phone.vibrato for phone in phones], 0.15)
@@ -203,11 +208,11 @@ def _render(
     voiced = _spectra(_pulses(pitch) + voice.breathiness * noise) * _tract(voice, formants)
     fricative = _spectra(noise) * np.abs(_resonance(4800 * voice.formant_scales[3], 2500)) ** 2
     fricative *= (FREQUENCIES / FREQUENCIES[-1]) ** 2
-    samples = _overlap_add(_at_level(voiced, voicing) + _at_level(fricative, hiss))
+    samples = _overlap_add(_shaped(voiced, voicing) + _shaped(fricative, hiss))
     samples = samples[HOP : HOP + num_samples]
     # A floor 55 dB down stands for the room, so that pauses are not digital silence.
     samples += 0.002 * samples.std() * noise[::-1][:num_samples]
-    return (LEVEL / max(np.sqrt(np.mean(samples**2)), 1e-9) * samples).astype(np.float32)
+    return at_level(samples, LEVEL)
 
 
 def _smooth(values: Floats, seconds: float) -> Floats:
@@ -227,14 +232,14 @@ def _pulses(pitch: Floats) -> Samples:
     return pulses
 
 
-def _resonance(centre: Floats | float, bandwidth: float) -> Floats:
+def _resonance(centre: Floats | float, bandwidth: float) -> Spectra:
     """The complex response of a two-pole resonator, per frame if its centre moves."""
     squared = np.square(centre, dtype=np.float32)[..., None]
-    response: Floats = squared / (squared + (1j * bandwidth * FREQUENCIES - FREQUENCIES**2))
+    response: Spectra = squared / (squared + (1j * bandwidth * FREQUENCIES - FREQUENCIES**2))
     return response
 
 
-def _tract(voice: SyntheticVoice, formants: list[Floats]) -> Floats:
+def _tract(voice: SyntheticVoice, formants: list[Floats]) -> Spectra:
     """The response from the pulses to the lips, frames by frequencies."""
     response = _resonance(voice.notch, 0.5 * voice.notch) / _resonance(voice.notch, 150)
     response /= (1 + 1j * FREQUENCIES / 300) * (1 + 1j * FREQUENCIES / voice.brightness)
@@ -245,20 +250,20 @@ def _tract(voice: SyntheticVoice, formants: list[Floats]) -> Floats:
     return response
 
 
-def _spectra(samples: Floats) -> Floats:
+def _spectra(samples: Floats) -> Spectra:
     """Half-overlapping frames, each padded to leave its resonances room to ring."""
     window = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
-    spectra: Floats = np.fft.rfft(sliding_window_view(samples, 2 * HOP)[::HOP] * window, FFT_SIZE)
+    spectra: Spectra = np.fft.rfft(sliding_window_view(samples, 2 * HOP)[::HOP] * window, FFT_SIZE)
     return spectra
 
 
-def _at_level(spectra: Floats, levels: Floats) -> Floats:
+def _shaped(spectra: Spectra, levels: Floats) -> Spectra:
     norms = _smooth(np.linalg.norm(spectra, axis=1), 0.05)
-    scaled: Floats = spectra * (levels / norms).astype(np.float32)[:, None]
+    scaled: Spectra = spectra * (levels / norms).astype(np.float32)[:, None]
     return scaled
 
 
-def _overlap_add(spectra: Floats) -> Floats:
+def _overlap_add(spectra: Spectra) -> Floats:
     pieces = np.fft.irfft(spectra).reshape(len(spectra), -1, HOP)
     samples = np.zeros((len(spectra) + pieces.shape[1], HOP), dtype=np.float32)
     for lag in range(pieces.shape[1]):

@@ -68,7 +68,7 @@ def test_each_job_gets_its_number_its_log_and_its_arguments_as_given(runner):
     status = runner.run("--mem", "1G", "PART=2:3", "log/a b.PART.log", "printf", r"%s\n", *words)
     assert status == (0, "")
     assert runner.output("log/a b.3.log") == [*words[:-1], "a3b 3"]
-    assert sorted(os.listdir(runner.folder / "log")) == ["a b.2.log", "a b.3.log"]
+    assert {path.name for path in runner.folder.glob("log/*")} == {"a b.2.log", "a b.3.log"}
 
 
 def test_a_job_needs_no_range(runner):
