@@ -19,8 +19,8 @@ FREQUENCIES = np.arange(256, dtype=np.float32) * (SAMPLE_RATE / FFT_SIZE)
 """The bins that are kept, in hertz. They end at 4 kHz, so narrow-band audio reads the same."""
 
 LOWEST = 62.5
-OCTAVES = 4
 STEPS_PER_OCTAVE = 48
+CANDIDATES = LOWEST * 2 ** (np.arange(4 * STEPS_PER_OCTAVE + 1) / STEPS_PER_OCTAVE)
 
 _TINY = np.finfo(np.float32).tiny
 _TAPER = np.hanning(WINDOW).astype(np.float32)
@@ -49,16 +49,24 @@ def magnitudes(samples: Samples, hop: int) -> Frames:
 def pitch_of(spectra: Frames) -> Pitch:
     """The pitch of spectra from `magnitudes`."""
     # The root keeps one loud harmonic under a formant from outvoting the rest.
-    step = _peak_positions(np.sqrt(spectra) @ _combs())
-    hertz = (LOWEST * 2 ** (step / STEPS_PER_OCTAVE)).astype(np.float32)
+    hertz = best_candidate(np.sqrt(spectra) @ _combs())
     return Pitch(hertz, _periodicity(spectra, hertz))
+
+
+def best_candidate(scores: Floats) -> Floats:
+    """The pitch at which each frame's scores for the CANDIDATES peak, refined by a parabola."""
+    best = np.clip(scores.argmax(axis=1), 1, len(CANDIDATES) - 2)
+    left, top, right = (scores[np.arange(len(best)), best + side] for side in (-1, 0, 1))
+    curvature = np.maximum(2 * top - left - right, np.abs(right - left) / 2 + _TINY)
+    step = best + (right - left) / (2 * curvature)
+    hertz: Floats = (LOWEST * 2 ** (step / STEPS_PER_OCTAVE)).astype(np.float32)
+    return hertz
 
 
 @cache
 def _combs() -> Floats:
     """Bins by candidates: a cosine lobe on each harmonic, and a negative one on either side."""
-    steps = np.arange(OCTAVES * STEPS_PER_OCTAVE + 1)
-    harmonic = FREQUENCIES[:, None] / (LOWEST * 2 ** (steps / STEPS_PER_OCTAVE))
+    harmonic = FREQUENCIES[:, None] / CANDIDATES
     # Only the first and the prime harmonics count, or a pitch's subharmonics would score as well.
     nearest = np.rint(harmonic)
     wanted = [1, 2, 3, 5, 7, 11, 13, 17, 19, 23]
@@ -72,15 +80,6 @@ def _combs() -> Floats:
     norms = np.sqrt((np.maximum(combs, 0) ** 2 * density).sum(axis=0))
     weighted: Floats = (combs * density / norms).astype(np.float32)
     return weighted
-
-
-def _peak_positions(scores: Floats) -> Floats:
-    """Where each row peaks, between columns by a parabola."""
-    best = np.clip(scores.argmax(axis=1), 1, scores.shape[1] - 2)
-    left, top, right = (scores[np.arange(len(best)), best + side] for side in (-1, 0, 1))
-    curvature = np.maximum(2 * top - left - right, np.abs(right - left) / 2 + _TINY)
-    positions: Floats = best + (right - left) / (2 * curvature)
-    return positions
 
 
 def _periodicity(spectra: Frames, hertz: Floats) -> Floats:

@@ -1,0 +1,91 @@
+"""What the detector listens to: four numbers for every 20 ms."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from pysnid.arrays import Floats, Frames, Samples
+from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.pitch import CANDIDATES, FREQUENCIES, best_candidate, magnitudes
+
+NO_SOUND = -200.0
+"""The level of digital silence."""
+
+_HEARD = FREQUENCIES > 180
+"""Hum, wind, footsteps and bass lines lie lower. A low voice is found by its upper harmonics."""
+
+
+class Cue(IntEnum):
+    """The columns. Only LEVEL changes with the recording's gain."""
+
+    LEVEL = 0
+    """In decibels."""
+    PITCH = 1
+    """In cents above 1 Hz."""
+    HARMONICITY = 2
+    """How well the spectrum's ripple fits the harmonics of that pitch, from 0 to 1."""
+    GLIDE = 3
+    """How much the partials slide up or down together, from 0 to about 1."""
+
+
+@dataclass(frozen=True)
+class Cues(FrontEnd):
+    hop: ClassVar[int] = 320
+    context: ClassVar[int] = 2
+
+    def analyse(self, samples: Samples) -> Frames:
+        spectra = magnitudes(samples, self.hop)
+        level = 10 * np.log10(_dot(spectra * _HEARD, spectra) + 10 ** (NO_SOUND / 10))
+        ripple = _ripple(spectra)
+        fits = ripple @ _combs()
+        cents = 1200 * np.log2(best_candidate(fits))
+        return np.stack([level, cents, fits.max(axis=1), _glide(ripple)], axis=1, dtype=np.float32)
+
+
+def _ripple(spectra: Frames) -> Floats:
+    """The partials alone: compressed spectra less their envelopes, scaled to unit length."""
+    roots = np.sqrt(spectra)
+    ripple = (roots - roots @ _smoother()) * _HEARD
+    scaled: Floats = ripple / (np.sqrt(_dot(ripple, ripple))[:, None] + np.finfo(np.float32).tiny)
+    return scaled
+
+
+def _glide(ripple: Floats) -> Floats:
+    """How well the next frame's ripple matches the previous frame's slope along frequency.
+
+    A partial that stays in place adds nothing, however it swells or fades, since a peak is even
+    and its slope is odd. The partials of noise move at random and cancel. Those of a voice all
+    move one way, so they add up even under a louder accompaniment.
+    """
+    glide = np.zeros(len(ripple), dtype=np.float32)
+    glide[1:-1] = np.abs(_dot(ripple[2:, 1:-1], ripple[:-2, 2:] - ripple[:-2, :-2]))
+    return glide
+
+
+@cache
+def _smoother() -> Floats:
+    """Bins by bins: triangles wide enough to average over a voice's harmonics."""
+    distance = np.abs(FREQUENCIES[:, None] - FREQUENCIES) / (200 + 0.05 * FREQUENCIES)
+    triangles = np.maximum(1 - distance, 0)
+    smoother: Floats = triangles / triangles.sum(axis=0)
+    return smoother
+
+
+@cache
+def _combs() -> Floats:
+    """Bins by candidates, at unit length.
+
+    Unlike those of `pitch_of`, they count every harmonic, which finds more of a voice in noise.
+    """
+    harmonic = FREQUENCIES[:, None] / CANDIDATES
+    combs = np.cos(2 * np.pi * harmonic) * (harmonic > 0.5) * np.exp(-harmonic / 12)
+    scaled: Floats = (combs / np.linalg.norm(combs, axis=0)).astype(np.float32)
+    return scaled
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("fb,fb->f", first, second)
+    return products
