@@ -21,10 +21,11 @@ def encode(
     bit_rate: int | None = None,
     tags: Mapping[str, str] = {},
     options: Mapping[str, str] = {},
+    container_options: Mapping[str, str] = {},
 ) -> None:
     """Write mono blocks, or blocks of samples by channels, to a draft.
 
-    The path's suffix chooses the container; `codec` and `options` are FFmpeg's. A rate that the
+    The path's suffix chooses the container; the codec and the options are FFmpeg's. A rate that the
     codec lacks is resampled, and more channels than it can hold are mixed to mono. From the first
     block that passes full scale, the audio is turned down to fit. The same input gives the same
     bytes.
@@ -38,10 +39,14 @@ def encode(
     # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
     with (
         path.open("w+b") as file,
-        av.open(file, "w", options={"fflags": "+bitexact", **options}) as container,
+        av.open(
+            file, "w", container_options={"fflags": "+bitexact", **container_options}
+        ) as container,
     ):
         container.metadata.update(tags)
-        stream = cast(av.AudioStream, container.add_stream(codec, stored_rate, layout=layout))
+        stream = cast(
+            av.AudioStream, container.add_stream(codec, stored_rate, dict(options), layout=layout)
+        )
         if bit_rate is not None:
             stream.bit_rate = bit_rate
         written, peak = 0, 1.0

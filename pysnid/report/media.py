@@ -43,9 +43,15 @@ def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
 
     At a constant bit rate all frames have one size, so a browser seeks by arithmetic.
     """
-    options = {
-        "write_xing": "0",  # With this header, seeks drift by 0.1 s from a file's start to its end.
-        "reservoir": "0",  # Frames that borrow from earlier ones are mute after a seek.
-        "compression_level": "7",  # The fast search, at under half the cost of the default.
-    }
-    encode(blocks, path, codec="libmp3lame", bit_rate=32_000, options=options)
+    encode(
+        blocks,
+        path,
+        codec="libmp3lame",
+        bit_rate=32_000,
+        options={
+            "reservoir": "0",  # Frames that borrow from earlier ones are mute after a seek.
+            "compression_level": "7",  # The fast search, at under half the cost of the default.
+        },
+        # With this header, seeks drift by 0.1 s between a file's start and its end.
+        container_options={"write_xing": "0"},
+    )

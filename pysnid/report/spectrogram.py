@@ -4,6 +4,7 @@ Tile LEVEL-INDEX.jpg starts at INDEX * TILE_SECONDS * ZOOM**LEVEL seconds. The l
 tile, so a page loads only a few pictures whatever the length of the tape.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -90,8 +91,8 @@ class Spectrogram:
 
 def count_tiles(folder: Path) -> list[int]:
     """How many tiles a folder has at each level."""
-    levels = [int(path.name.split("-")[0]) for path in folder.glob("[0-9]*-*.jpg")]
-    return np.bincount(np.array(levels, dtype=int)).tolist()
+    counts = Counter(path.name.split("-")[0] for path in folder.glob("[0-9]*-*.jpg"))
+    return [counts[str(level)] for level in range(len(counts))]
 
 
 _TAPER = np.hanning(WINDOW).astype(np.float32)

@@ -104,12 +104,13 @@ def test_memory_does_not_grow_with_the_tape(tmp_path):
 
 
 @pytest.mark.parametrize("samples", [noise(0.2), noise(0.001), noise(0), np.zeros(RATE)])
-def test_short_and_silent_audio_have_media(tmp_path, samples):
+def test_short_and_silent_audio_have_media(tmp_path, samples, caplog):
     write_wav(tmp_path / "a.wav", samples)
     write_media(Audio(tmp_path / "a.wav"), tmp_path / "media")
     copy, _ = soundfile.read(tmp_path / "media" / "audio.mp3")
     assert 0 <= len(copy) - len(samples) < 0.15 * RATE
     assert {path.name for path in (tmp_path / "media").iterdir()} <= {"audio.mp3", "0-0.jpg"}
+    assert caplog.text == ""
 
 
 def test_every_id_has_its_own_plain_folder(tmp_path):
