@@ -63,6 +63,23 @@ class Statistics:
         half_log_determinant: Floats = np.log(np.diagonal(factor, 0, -2, -1)).sum(axis=-1)
         return self.count * half_log_determinant
 
+    def log_likelihoods(self, groups: "Statistics", prior_frames: float = 0.0) -> Floats:
+        """Groups by Gaussians: the log-likelihood of each group's frames, but for a constant."""
+        covariances = self.covariance(prior_frames)
+        # With z = [1, x], a frame's log-likelihood is z' Q z, so a group's is <Q, moments>.
+        identities = np.broadcast_to(np.eye(self.dimension), covariances.shape)
+        centring = np.concatenate([-self.mean[:, :, None], identities], axis=2)
+        forms = centring.mT @ np.linalg.solve(covariances, centring)
+        forms[:, 0, 0] += np.linalg.slogdet(covariances)[1]
+        weights = (-0.5 * forms).reshape(len(self), -1).astype(groups.moments.dtype)
+        return groups.moments.reshape(len(groups), -1) @ weights.T
+
+    def pooled(self, labels: Integers, num_labels: int = 0) -> "Statistics":
+        """For each label from 0 up, the sum of the Gaussians that bear it."""
+        members = labels == np.arange(max(num_labels, labels.max() + 1))[:, None]
+        sums = np.tensordot(members.astype(self.moments.dtype), self.moments, axes=1)
+        return Statistics(sums.astype(np.float64))
+
 
 def bic_penalty(dimension: int, num_frames: float | Floats) -> Floats:
     """BIC's price for one more Gaussian: half its number of parameters, times log N."""

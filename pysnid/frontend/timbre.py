@@ -1,0 +1,70 @@
+"""What tells one singing voice from another: the envelope over its harmonics."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
+from pysnid.frontend.base import FrontEnd, windows
+from pysnid.frontend.mfcc import dct_matrix
+from pysnid.frontend.pitch import FFT_SIZE, FREQUENCIES, WINDOW, pitch_of
+
+NUM_CEPSTRA = 26
+PITCH, LEVEL = 0, 1
+"""Columns: the pitch in octaves, and the log energy. Then come c1 onward of the envelope."""
+APERIODICITY = LEVEL + NUM_CEPSTRA + 1
+"""The last column: log(1.02 - periodicity), which spreads out the nearly periodic frames."""
+SILENCE = 1e-30
+"""The energy of digital silence."""
+
+_TAPER = np.hanning(WINDOW).astype(np.float32)
+_BIN_WIDTH = SAMPLE_RATE / FFT_SIZE
+_LOWEST_BIN = 4
+# Closer to linear than mel: the upper formants say more about the singer than about the vowel.
+_GRID = (np.geomspace(1560, 9100, 64) - 1500).astype(np.float32)
+_DYNAMIC_RANGE = 1e-10
+_FRAMES_PER_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Timbre(FrontEnd):
+    """48 ms frames every 20 ms. The level of the audio changes only the column LEVEL."""
+
+    hop: ClassVar[int] = 320
+
+    def analyse(self, samples: Samples) -> Frames:
+        frames = windows(samples, WINDOW, self.hop)
+        timbre = np.empty((len(frames), APERIODICITY + 1), dtype=np.float32)
+        for start in range(0, len(frames), _FRAMES_PER_BLOCK):
+            rows = slice(start, start + _FRAMES_PER_BLOCK)
+            timbre[rows] = _describe(frames[rows])
+        return timbre
+
+
+def _describe(frames: Frames) -> Floats:
+    tapered = (frames - frames.mean(axis=1, keepdims=True)) * _TAPER
+    spectra = np.abs(np.fft.rfft(tapered, FFT_SIZE, norm="forward"))
+    hertz, periodicity = pitch_of(spectra[:, : len(FREQUENCIES)])
+    power = np.square(spectra)
+    energy = power[:, _LOWEST_BIN:].sum(axis=1) + SILENCE
+    envelope = _log_envelope(power / energy[:, None], hertz)
+    cepstra = envelope @ dct_matrix(len(_GRID), NUM_CEPSTRA + 1)[:, 1:]
+    return np.column_stack([np.log2(hertz), np.log(energy), cepstra, np.log(1.02 - periodicity)])
+
+
+def _log_envelope(power: Frames, hertz: Floats) -> Floats:
+    """The log power around each harmonic, joined by straight lines and read at _GRID.
+
+    A mel bank would resolve the harmonics of a sung note, and so describe the note, not the voice.
+    """
+    harmonic = np.maximum(_GRID / hertz[:, None], 1)
+    below = np.floor(harmonic)
+    edges = (below + np.float32([[[-0.5]], [[0.5]], [[1.5]]])) * (hertz[:, None] / _BIN_WIDTH)
+    bins = np.minimum(edges.astype(np.intp), power.shape[1] - 1)
+    totals = np.cumsum(power, axis=1, dtype=np.float64)[np.arange(len(power))[:, None], bins]
+    widths = np.diff(bins, axis=0)
+    means = np.diff(totals, axis=0) / np.maximum(widths, 1)
+    lower, upper = np.log(means.astype(np.float32) + _DYNAMIC_RANGE)
+    # A harmonic past the end of the spectrum takes the level of the last one.
+    return np.asarray(lower + (widths[1] > 0) * (harmonic - below) * (upper - lower))
