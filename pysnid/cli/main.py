@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pysnid import __version__
-from pysnid.cli import convert, corpus, data, identification, init, score, step
+from pysnid.cli import convert, corpus, data, diarization, identification, init, score, step
 from pysnid.cli.console import show_error, show_notes
 from pysnid.errors import UserError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     identification.enroll,
     identification.identify,
+    diarization.diarize,
     score.score,
     convert.convert,
     init.init,

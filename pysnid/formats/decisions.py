@@ -10,7 +10,8 @@ from pysnid.identification.model import Identification
 
 def header_line(scored: Sequence[str] = ()) -> str:
     """`scored` names the singers who get a column of scores."""
-    return _line(["id", "singer", "confidence", "runner_up", "file", *scored])
+    columns = [f"score_{name}" for name in scored]
+    return _line(["id", "singer", "confidence", "runner_up", "file", *columns])
 
 
 def decision_line(clip: Utterance, found: Identification, scored: Sequence[str] = ()) -> str:

@@ -26,4 +26,5 @@ class MakeDemo(Step):
         else:
             demo.write_demo_corpus(draft)
             demo.write_demo_night(draft / "night", self.out / "night")
+            write_text(draft / "night" / "audio" / SYNTHETIC, NOTICE)
         write_text(draft / SYNTHETIC, NOTICE)

@@ -12,7 +12,7 @@ from pysnid.formats.ark import read_matrix, write_matrix
 from pysnid.formats.audio import Audio
 from pysnid.formats.config import write_config
 from pysnid.formats.datadir import DataDir, kaldi_ready, read_data_dir, write_data_dir
-from pysnid.formats.files import read_text, write_text
+from pysnid.formats.files import write_text
 from pysnid.formats.methods import choose_method, method_options
 from pysnid.formats.tables import read_table, write_table
 from pysnid.frontend.base import Features, FrontEnd
@@ -71,7 +71,7 @@ class MakeFeatures(Step):
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         options, front_ends = self.settings
         write_config(draft / METHOD, options)
-        write_text(draft / "front_ends", "".join(f"{name}\n" for name in front_ends))
+        write_table(draft / "front_ends", front_ends)
         for name, front_end in front_ends.items():
             write_data_dir(self.clips.subset(results), draft / name)
             write_text(draft / name / "frame_shift", f"{front_end.shift}\n")
@@ -86,12 +86,17 @@ class StoredFeatures:
     """What `MakeFeatures` wrote. A matrix is read when it is asked for."""
 
     def __init__(self, folder: Path, front_ends: Mapping[str, FrontEnd]) -> None:
-        made = read_text(folder / "front_ends").split()
-        if missing := [name for name in front_ends if name not in made]:
-            raise UserError(f"has no {missing[0]} features; make them for this method", folder)
-        self._front_ends = front_ends
+        self._folder, self._front_ends = folder, front_ends
+        self._made = read_table(folder / "front_ends")
+        self.require(front_ends)
         self._tables = {name: read_table(folder / name / "feats.scp") for name in front_ends}
         self._first = next(iter(self._tables.values()))
+
+    def require(self, front_ends: Mapping[str, FrontEnd]) -> None:
+        for name, front_end in front_ends.items():
+            if self._made.get(name) != str(front_end):
+                message = f"has no {name} features with these settings; make them again"
+                raise UserError(message, self._folder)
 
     def __contains__(self, id_: str) -> bool:
         return id_ in self._first
@@ -103,6 +108,10 @@ class StoredFeatures:
     def state(self, id_: str) -> str:
         """Changes when the features do, since their folder is named for what they depend on."""
         return Path(self._first[id_]).parent.parent.name
+
+    def size(self, id_: str) -> int:
+        """In bytes, and so in proportion to the duration."""
+        return Path(self._first[id_].rpartition(":")[0]).stat().st_size
 
 
 class _Matrices(Mapping[str, Frames]):

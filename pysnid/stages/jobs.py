@@ -26,6 +26,7 @@ STEPS = {
     "train_gmm": "identification.models.TrainGmm",
     "adapt_map": "identification.models.AdaptMap",
     "identify": "identification.decisions.Identify",
+    "add_backing": "identification.backing.AddBacking",
     "summarise": "identification.summary.Summarise",
     "prepare_recordings": "diarization.prepare.PrepareRecordings",
     "tune": "diarization.tune.Tune",

@@ -123,12 +123,11 @@ class Run:
             return
         with locked(self.step.out):
             self._stamp.unlink(missing_ok=True)
-            stamp = self._fingerprint()
             with publishing(self.step.out, self.step.is_editable) as draft:
                 self.step.gather(results, draft)
             self._prune()
             with replacing(self._stamp) as draft:
-                write_text(draft, stamp)
+                write_text(draft, self._fingerprint())
 
     def _fingerprint(self) -> str:
         state = [(folder.name, folder.exists()) for folder in self.folders.values()]
@@ -144,7 +143,8 @@ class Run:
 def run_here(step: Step, progress: Progress = quietly) -> Sequence[str]:
     """Run a step on this process's cores. Returns the messages of the items that failed."""
     run = Run(step)
-    folders = run.folders  # Bad arguments are refused before anything is written.
+    folders = run.folders
+    step.inputs()  # Bad arguments are refused before any work is done.
     with locked(step.out):
         for _ in each(lambda item: run.compute(item, folders[item]), run.pending(), progress):
             pass

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Who sings when: singer diarization, after Thlithi et al. (2015). With no --data it runs a demo.
+#
+# Usage: run.sh [--data SRC] [options]
+#   --data SRC            an audio file, a folder or a data directory
+#   --reference PATH      annotations to score against (default: the rttm of a data directory)
+#   --dev SRC             annotated recordings to tune on
+#   --regions PATH        annotations that say where there is singing
+#   --corrections PATH    a partly corrected file, or a folder of them
+#   --tier NAME           the ELAN or Praat tier to read
+#   --num-singers N, --min-singers N, --max-singers N, --reco2num-spk FILE
+#   --singers MODEL       name the people enrolled in this model
+#   --link true           give each singer one label in all the recordings
+#   --format LIST         also write any of eaf,textgrid,audacity,csv
+#   --method paper, --config FILE, --channel N
+#   --stage N, --stop-stage N, --nj N, --work DIR
+# shellcheck disable=SC2154
+set -euo pipefail
+recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+data='' reference='' dev='' regions='' corrections='' tier='' singers='' link=false format=''
+num_singers='' min_singers='' max_singers='' reco2num_spk=''
+# shellcheck source=utils/recipe.sh
+. "$recipe/../../utils/recipe.sh"
+tapes=$prepared/recordings
+
+if ! resuming "$data$reference$dev" && stage 0 "Prepare the data"; then
+  if [ -z "$data" ]; then
+    echo "No --data given, so this is the demo. Its audio is synthetic." >&2
+    data=$work/data/demo
+    "$root/local/make_demo.sh" diarization "$data"
+  fi
+  "$root/local/prepare_recordings.sh" --reference "$reference" --dev "$dev" --tier "$tier" \
+    --channel "$channel" -- "$data" "$prepared"
+fi
+
+if stage 1 "Compute features"; then
+  for part in recordings dev; do
+    [ -f "$prepared/$part/wav.scp" ] || continue
+    "$root/steps/make_features.sh" --method "$method" --config "$config" \
+      diarization "$prepared/$part" "$features/$part"
+  done
+fi
+
+tuned=''
+if [ -f "$prepared/dev/wav.scp" ] && stage 2 "Tune on the development set"; then
+  "$root/steps/tune.sh" "$prepared/dev" "$features/dev" "$exp/tuning"
+  tuned=$exp/tuning/tuned.conf
+fi
+
+if stage 3 "Find the singing"; then
+  "$root/steps/detect_singing.sh" --regions "$regions" --corrections "$corrections" \
+    --tier "$tier" "$tapes" "$features/recordings" "$exp/sounds"
+fi
+
+if stage 4 "Segment it with DCAP"; then
+  "$root/steps/segment_dcap.sh" --config "$tuned" \
+    "$tapes" "$features/recordings" "$exp/sounds" "$exp/dcap"
+fi
+
+if stage 5 "Find and count the singers"; then
+  "$root/steps/cluster_singers.sh" --config "$tuned" --corrections "$corrections" --tier "$tier" \
+    --num-singers "$num_singers" --min-singers "$min_singers" --max-singers "$max_singers" \
+    --reco2num-spk "$reco2num_spk" "$tapes" "$features/recordings" "$exp/dcap" "$exp/singers"
+fi
+turns=$exp/singers
+
+if [ -n "$singers" ] && stage 6 "Name the enrolled singers"; then
+  "$root/steps/name_singers.sh" "$tapes" "$singers" "$turns" "$exp/named"
+  turns=$exp/named
+fi
+
+if $link && stage 7 "Link the singers across recordings"; then
+  "$root/steps/link_singers.sh" "$tapes" "$turns" "$exp/linked"
+  turns=$exp/linked
+fi
+
+if stage 8 "Write the results"; then
+  "$root/steps/write_results.sh" --format "$format" --corrections "$corrections" --tier "$tier" \
+    "$tapes" "$turns" "$exp/results"
+  echo "Wrote $exp/results/rttm; open $exp/results/report.html to listen." >&2
+fi
+
+if [ -s "$tapes/rttm" ] && stage 9 "Score against the reference"; then
+  "$root/steps/score.sh" --config "$tuned" "$tapes" "$features/recordings" "$turns" "$exp/scores"
+  cat "$exp/scores/scores.txt"
+fi
+
+finish

@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Who is singing: the experiment of Tsai and Lee (2012), then the same over a backing track, then a
+# karaoke night. With no corpus it runs a demo.
+#
+# Usage: run.sh [--corpus DIR] [options]
+#   --corpus DIR          RAVDESS, MIR-1K, or a folder that holds speech/ and singing/
+#   --enroll SRC, --adapt SRC, --test SRC
+#                         your own speech, sung clips and test clips, in place of a corpus
+#   --night AUDIO         a night of these singers, to cut into tagged tracks
+#   --draws N, --seed N   the random draws of J clips
+#   --method paper, --config FILE, --channel N
+#   --stage N, --stop-stage N, --nj N, --work DIR
+# shellcheck disable=SC2154
+set -euo pipefail
+recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+corpus='' enroll='' adapt='' test='' night='' draws='' seed=''
+# shellcheck source=utils/recipe.sh
+. "$recipe/../../utils/recipe.sh"
+
+if ! resuming "$corpus$enroll$adapt$test" && stage 0 "Prepare the folds and the draws"; then
+  if [ -z "$corpus$enroll$adapt$test" ]; then
+    echo "No --corpus given, so this is the demo. Its audio is synthetic." >&2
+    corpus=$work/data/demo draws=${draws:-1}
+    "$root/local/make_demo.sh" identification "$corpus"
+  fi
+  "$root/local/prepare_experiment.sh" --corpus "$corpus" --enroll "$enroll" --adapt "$adapt" \
+    --test "$test" --draws "$draws" --seed "$seed" --channel "$channel" "$prepared"
+fi
+[ ! -f "$prepared/synthetic" ] || night=${night:-$work/data/demo/night/audio/night.m4a}
+
+# A corpus may lack speech, or singing to adapt with, and then runs the systems that it can.
+shopt -s nullglob
+folds=("$prepared"/fold*)
+folds=("${folds[@]##*/}")
+
+if stage 1 "Compute features"; then
+  "$root/steps/make_features.sh" --method "$method" --config "$config" \
+    identification "$prepared/clips" "$features/clips"
+fi
+
+if stage 2 "Train each person on speech alone, and on singing alone"; then
+  for fold in "${folds[@]}"; do
+    "$root/steps/train_gmm.sh" "$features/clips" "$prepared/$fold"/{speech,singing}* \
+      "$exp/$fold/gmm"
+  done
+fi
+
+if [ -d "$prepared/fold1/speech" ] && [ -d "$prepared/fold1/singing_all" ] &&
+  stage 3 "Adapt each speech model with a few sung clips"; then
+  for fold in "${folds[@]}"; do
+    "$root/steps/adapt_map.sh" "$features/clips" "$exp/$fold/gmm/speech" \
+      "$prepared/$fold"/singing* "$exp/$fold/map"
+  done
+fi
+
+# Usage: evaluate CLIPS FEATURES NAME PATTERN. Tests the systems whose data matches the pattern.
+evaluate() {
+  local fold part models decisions=()
+  for fold in "${folds[@]}"; do
+    models=()
+    for part in "$prepared/$fold"/{speech,singing}*; do
+      [[ ${part##*/} =~ $4 ]] || continue
+      models+=("$exp/$fold/gmm/${part##*/}")
+      [[ ! -d $prepared/$fold/speech || $part == */speech ]] || models+=("$exp/$fold/map/${part##*/}")
+    done
+    "$root/steps/identify.sh" "$2" "$prepared/$fold/test" "${models[@]}" "$exp/$fold/$3"
+    decisions+=("$exp/$fold/$3")
+  done
+  "$root/local/summarise.sh" "$prepared" "$1" "${decisions[@]}" "$exp/$3"
+  cat "$exp/$3/results.txt"
+  echo "Open $exp/$3/report.html to see and hear the mistakes." >&2
+}
+
+if stage 4 "Identify the test clips"; then
+  evaluate "$prepared/clips" "$features/clips" results .
+fi
+
+if stage 5 "Identify them again, over a backing track"; then
+  "$root/local/add_backing.sh" "$prepared" "$work/data/accompanied"
+  "$root/steps/make_features.sh" --method "$method" --config "$config" --test-only true \
+    identification "$work/data/accompanied" "$features/accompanied"
+  evaluate "$work/data/accompanied" "$features/accompanied" accompanied 'speech|_all|_j1_'
+fi
+
+if [ -n "$night" ] && stage 6 "Cut a night into tagged tracks"; then
+  # The first fold's best-informed system names the singers.
+  for model in "$exp"/fold1/{gmm/speech,gmm/singing_all,map/singing_all}; do
+    [ ! -f "$model/model.json" ] || singers=$model
+  done
+  "$root/steps/make_tracks.sh" "$singers" "$night" "$exp/tracks"
+fi
+
+finish

@@ -1,0 +1,83 @@
+"""pysnid diarize"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pysnid.cli.console import carrying_on, progress
+from pysnid.cli.options import Channel, Config, MethodName, Sources
+
+logger = logging.getLogger(__name__)
+
+
+def diarize(
+    sources: Sources,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format",
+            metavar="eaf|textgrid|audacity|csv",
+            help="Also write a file of this kind for each recording. May be repeated.",
+        ),
+    ] = None,
+    num_singers: Annotated[int | None, typer.Option(min=1, help="Singers per recording.")] = None,
+    min_singers: Annotated[int | None, typer.Option(min=1, help="At least this many.")] = None,
+    max_singers: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
+    reco2num_spk: Annotated[
+        Path | None, typer.Option("--reco2num-spk", help="A table of each recording's count.")
+    ] = None,
+    singers: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Name the people enrolled in this model.")
+    ] = None,
+    link: Annotated[
+        bool, typer.Option("--link", help="Give each singer one label in all the recordings.")
+    ] = False,
+    regions: Annotated[
+        Path | None, typer.Option(help="Annotations that say where there is singing.")
+    ] = None,
+    corrections: Annotated[
+        Path | None, typer.Option(help="A partly corrected file, or a folder of them.")
+    ] = None,
+    tier: Annotated[
+        str | None, typer.Option(help="The ELAN or Praat tier to read in those files.")
+    ] = None,
+    method: MethodName = None,
+    config: Config = None,
+    channel: Channel = None,
+) -> None:
+    """Find who sings when. Writes rttm, uem, turns.tsv and report.html.
+
+    Run again, it does only the recordings that are new or have changed.
+
+    Example: pysnid diarize tapes --out results --format eaf
+    """
+    from pysnid.formats.methods import choose_method
+    from pysnid.stages.diarization.one_shot import Diarize
+    from pysnid.stages.runner import run_here
+
+    step = Diarize(
+        data=sources[0],
+        more=tuple(sources[1:]),
+        out=out,
+        method=choose_method("diarization", method, config),
+        channel=channel,
+        formats=",".join(formats or ()),
+        num_singers=num_singers,
+        min_singers=min_singers,
+        max_singers=max_singers,
+        reco2num_spk=reco2num_spk,
+        singers=singers,
+        link=link,
+        regions=regions,
+        corrections=corrections,
+        tier=tier,
+    )
+    with carrying_on() as report, progress("Diarizing") as tick:
+        failures = run_here(step, tick)
+        for message in failures:
+            report(message)
+        if len(failures) < len(step.recordings):
+            logger.info("Wrote %s; open %s to listen", out / "rttm", out / "report.html")

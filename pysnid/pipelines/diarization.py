@@ -1,0 +1,159 @@
+"""From audio to turns. Each step here is also a stage of the diarization recipe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from pysnid.diarization.dcap import segment, vote
+from pysnid.diarization.method import Diarizer
+from pysnid.diarization.singers import SingerCount
+from pysnid.errors import UserError
+from pysnid.formats.diarization import Diarization
+from pysnid.formats.ids import distinct_ids
+from pysnid.formats.methods import choose_method
+from pysnid.frontend.base import Features, FrontEnd
+from pysnid.identification.method import UNKNOWN
+from pysnid.identification.model import Model
+from pysnid.pipelines.features import Clip, features_of
+from pysnid.timeline import Sound, Span, Turn, frame_mask, intersect, subtract, sung, to_seconds
+
+NAMING_SECONDS = 120.0
+"""How much of each singer, surest turns first, is compared with the enrolled people."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user has said about one recording."""
+
+    regions: Sequence[Span] | None = None
+    """Where there is singing, in place of the detector's answer."""
+    corrections: Sequence[Turn] = ()
+    count: SingerCount = field(default_factory=SingerCount)
+    within: Sequence[Span] | None = None
+    """The only stretches to label: a data directory's segments."""
+
+
+def diarize(
+    clip: Clip,
+    *,
+    method: str | None = None,
+    config: str | PathLike[str] | None = None,
+    regions: Sequence[tuple[float, float]] | None = None,
+    corrections: Sequence[Turn] = (),
+    num_singers: int | None = None,
+    min_singers: int | None = None,
+    max_singers: int | None = None,
+    singers: Model | None = None,
+) -> Diarization:
+    """Who sings when in one recording. Enrolled `singers` are named, and others stay anonymous."""
+    diarizer = choose_method("diarization", method, Path(config) if config else None)
+    hints = Hints(
+        None if regions is None else [Span(*region) for region in regions],
+        [replace(turn, checked=True) for turn in corrections],
+        singer_count(num_singers, min_singers, max_singers),
+    )
+    features = features_of(clip, diarizer.front_ends() | naming_front_ends(singers))
+    return diarize_features(diarizer, features, hints, singers)
+
+
+def diarize_features(
+    method: Diarizer, features: Features, hints: Hints, singers: Model | None = None
+) -> Diarization:
+    found = detect_singing(method, features, hints)
+    found = segment_dcap(method, features, found)
+    found = cluster_singers(method, features, found, hints)
+    return name_singers(singers, features, found) if singers else found
+
+
+def detect_singing(method: Diarizer, features: Features, hints: Hints) -> Diarization:
+    """The layer of sounds. Given regions overrule the detector, and corrections overrule both."""
+    duration = to_seconds(len(features["mfcc"]), method.mfcc.shift)
+    whole = [Span(0.0, duration)]
+    turns = method.find_sounds(features)
+    if hints.regions is not None:
+        given = [Turn(*span, Sound.SINGING.value) for span in intersect(hints.regions, whole)]
+        turns = _overlaid([turn for turn in turns if turn.sound is not Sound.SINGING], given)
+    outside = subtract([Span(0.0, np.inf)], intersect(hints.within or whole, whole))
+    checked = [turn for turn in hints.corrections if turn.checked]
+    return Diarization(duration, _overlaid(_without(turns, outside), checked))
+
+
+def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Diarization:
+    segmentations = segment(features["mfcc"], found.regions, method.dcap.penalties)
+    return replace(found, votes=vote(segmentations))
+
+
+def cluster_singers(
+    method: Diarizer, features: Features, found: Diarization, hints: Hints
+) -> Diarization:
+    boundaries, known = method.dcap.kept(found.votes), sung(hints.corrections)
+    singing = method.find_singers(features, found.regions, boundaries, hints.count, known)
+    others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
+    return replace(found, turns=_in_order([*singing, *others]))
+
+
+def name_singers(model: Model, features: Features, found: Diarization) -> Diarization:
+    """Give each anonymous singer the name of the enrolled person whom they match, if any."""
+    labels = {turn.label for turn in found.singing}
+    theirs = {turn.display_name: turn.label for turn in found.singing if turn.checked or turn.name}
+    label_of = distinct_ids(model.singers.keys() - theirs.keys(), taken=labels) | theirs
+    names = {}
+    for label in labels - set(theirs.values()):
+        turns = [turn for turn in found.singing if turn.label == label]
+        name = model.identify(_surest_frames(model, features, turns)).singer
+        if name != UNKNOWN:
+            names[label] = name
+
+    def named(turn: Turn) -> Turn:
+        if turn.sound is not Sound.SINGING or not (name := names.get(turn.label)):
+            return turn
+        return replace(turn, label=label_of[name], name=name)
+
+    return replace(found, turns=[*map(named, found.turns)])
+
+
+def naming_front_ends(model: Model | None) -> dict[str, FrontEnd]:
+    """The model's own front ends, under names that no diarizer uses."""
+    front_ends = model.method.test_front_ends() if model else {}
+    return {f"singers_{name}": front_end for name, front_end in front_ends.items()}
+
+
+def singer_count(exactly: int | None, fewest: int | None, most: int | None) -> SingerCount:
+    given = [count for count in (fewest, exactly, most) if count is not None]
+    if given != sorted(given) or min(given, default=1) < 1:
+        raise UserError("the counts must satisfy 1 <= min-singers <= num-singers <= max-singers")
+    return SingerCount(exactly or fewest or 1, exactly or most)
+
+
+def _surest_frames(model: Model, features: Features, turns: Sequence[Turn]) -> Features:
+    spans, left = [], NAMING_SECONDS
+    for turn in sorted(turns, key=lambda turn: -(turn.confidence or 0.0)):
+        # No turn takes more than a quarter while others wait, so that several songs are heard.
+        seconds = min(turn.duration, left, max(NAMING_SECONDS / 4, NAMING_SECONDS / len(turns)))
+        spans.append(Span(turn.start, turn.start + seconds))
+        left -= seconds
+    clip = {}
+    for name, front_end in model.method.test_front_ends().items():
+        frames = features[f"singers_{name}"]
+        clip[name] = frames[frame_mask(spans, len(frames), front_end.shift)]
+    return clip
+
+
+def _overlaid(turns: Sequence[Turn], over: Sequence[Turn]) -> list[Turn]:
+    return _in_order([*_without(turns, [turn.span for turn in over]), *over])
+
+
+def _without(turns: Sequence[Turn], holes: Sequence[Span]) -> list[Turn]:
+    """What is left of a layer of sounds, whose turns differ in nothing but their sound."""
+    return [
+        Turn(*span, sound.value, sound)
+        for sound in Sound
+        for span in subtract((turn.span for turn in turns if turn.sound is sound), holes)
+    ]
+
+
+def _in_order(turns: Sequence[Turn]) -> list[Turn]:
+    return sorted(turns, key=lambda turn: (turn.span, turn.label))

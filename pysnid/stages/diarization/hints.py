@@ -1,0 +1,84 @@
+"""What the user says about the recordings, read from options and files."""
+
+import logging
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations import Sheet, corrections_of, read_corrected, read_timelines
+from pysnid.formats.datadir import DataDir, Utterance, read_data_dir
+from pysnid.formats.tables import read_entries
+from pysnid.pipelines.diarization import Hints, singer_count
+from pysnid.stages.runner import Step
+from pysnid.timeline import Span, Timelines, sung, union
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingStep(Step):
+    """A step over the recordings of a data directory. It reads only the hints that it is given."""
+
+    data: Path
+    regions: Path | None = None
+    corrections: Path | None = None
+    tier: str | None = None
+    num_singers: int | None = None
+    min_singers: int | None = None
+    max_singers: int | None = None
+    reco2num_spk: Path | None = None
+
+    @cached_property
+    def source(self) -> DataDir:
+        return read_data_dir(self.data, references=False)
+
+    @cached_property
+    def recordings(self) -> dict[str, Utterance]:
+        return self.source.whole_recordings().utterances
+
+    @cached_property
+    def corrected(self) -> dict[str, Sheet]:
+        if self.corrections is None:
+            return {}
+        return read_corrected(self.corrections, self.tier, file_names(self.source))
+
+    @cached_property
+    def hints(self) -> dict[str, Hints]:
+        corrections = corrections_of(self.corrected) if self.corrections else {}
+        regions, counts = self._read_regions(), self._read_counts()
+        return {
+            id_: Hints(
+                None if regions is None else union(t.span for t in sung(regions.get(id_, []))),
+                corrections.get(id_, []),
+                singer_count(counts[id_], None, None)
+                if id_ in counts
+                else singer_count(self.num_singers, self.min_singers, self.max_singers),
+                union(Span(part.audio.start, part.audio.end or math.inf) for part in parts),
+            )
+            for id_, parts in self.source.by_recording().items()
+        }
+
+    def _read_regions(self) -> Timelines | None:
+        if self.regions is None:
+            return None
+        regions = read_timelines(self.regions, self.tier, file_names(self.source))
+        if absent := sorted(self.recordings.keys() - regions.keys()):
+            logger.warning("%s: gives no singing in %s", self.regions, ", ".join(absent[:10]))
+        return regions
+
+    def _read_counts(self) -> dict[str, int]:
+        entries = read_entries(self.reco2num_spk) if self.reco2num_spk else {}
+        for value, line in entries.values():
+            if not (value.isdecimal() and len(value) < 7 and int(value) > 0):
+                message = f"expected a number of singers, not {value[:40]!r}"
+                raise UserError(message, self.reco2num_spk, line)
+        if self.reco2num_spk and not entries.keys() & self.recordings.keys():
+            raise UserError("has the id of none of these recordings", self.reco2num_spk)
+        return {id_: int(entry.value) for id_, entry in entries.items()}
+
+
+def file_names(data: DataDir) -> dict[str, str]:
+    """Each recording's original file name, by its id."""
+    return {each.recording: each.name for each in data.utterances.values()}

@@ -1,0 +1,75 @@
+"""`pysnid diarize`: the whole pipeline as one step, so that it too resumes and skips."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pysnid.diarization.method import Diarizer
+from pysnid.formats.datadir import DataDir
+from pysnid.formats.diarization import Diarization, write_diarization
+from pysnid.formats.files import BOOKKEEPING, read_text
+from pysnid.formats.model import INDEX, load_model
+from pysnid.formats.sources import open_sources
+from pysnid.identification.model import Model
+from pysnid.pipelines.diarization import diarize_features, naming_front_ends
+from pysnid.pipelines.features import features_of
+from pysnid.pipelines.linking import FRONT_ENDS
+from pysnid.stages.diarization.answers import ANSWER, Answers
+from pysnid.stages.diarization.linking import edits_state, link, write_voiceprints
+from pysnid.stages.diarization.results import MEDIA, ResultStep
+from pysnid.stages.features import audio_state
+from pysnid.stages.runner import fingerprint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diarize(ResultStep):
+    """`data` is the first source, and `more` holds any others."""
+
+    method: Diarizer
+    more: tuple[Path, ...] = ()
+    channel: int | None = None
+    singers: Path | None = None
+    link: bool = False
+
+    @property
+    def cache(self) -> Path:
+        return self.out.absolute() / BOOKKEEPING / "cache"
+
+    @cached_property
+    def source(self) -> DataDir:
+        return open_sources([self.data, *self.more], self.channel, references=False)
+
+    @cached_property
+    def model(self) -> Model | None:
+        return load_model(self.singers) if self.singers else None
+
+    def items(self) -> Mapping[str, object]:
+        model = self.singers and self.model and fingerprint(read_text(self.singers / INDEX))
+        return self.media_items(self.recordings) | {
+            id_: (self.method, model, self.link, self.hints[id_], audio_state(each.audio))
+            for id_, each in self.recordings.items()
+        }
+
+    def compute(self, item: str, folder: Path) -> None:
+        if item.endswith(MEDIA):
+            super().compute(item, folder)
+            return
+        front_ends = self.method.front_ends() | naming_front_ends(self.model)
+        features = features_of(
+            self.recordings[item], front_ends | (FRONT_ENDS if self.link else {})
+        )
+        found = diarize_features(self.method, features, self.hints[item], self.model)
+        write_diarization(folder / ANSWER, found)
+        if self.link:
+            write_voiceprints(features, found.singing, folder)
+
+    def inputs(self) -> object:
+        return super().inputs(), edits_state(self.out)
+
+    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
+        folders = {id_: results[id_] for id_ in self.recordings if id_ in results}
+        answers: Mapping[str, Diarization] = Answers.in_folders(folders)
+        if self.link:
+            answers = link(answers, folders, self.out, draft)
+        self.write(answers, results, draft)

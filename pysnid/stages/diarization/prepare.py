@@ -1,0 +1,60 @@
+"""Copy the tables of a recipe's sources into its work folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations import read_reference
+from pysnid.formats.datadir import DataDir, is_data_dir, write_data_dir
+from pysnid.formats.files import write_text
+from pysnid.formats.sources import open_sources
+from pysnid.stages.demo import NOTICE, SYNTHETIC
+from pysnid.stages.diarization.hints import file_names
+from pysnid.stages.runner import Step
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareRecordings(Step):
+    """Writes recordings/ and, given a development set, dev/."""
+
+    data: Path
+    reference: Path | None = None
+    dev: Path | None = None
+    tier: str | None = None
+    channel: int | None = None
+
+    @cached_property
+    def directories(self) -> dict[str, DataDir]:
+        has_own = is_data_dir(self.data) and (self.data / "rttm").exists()
+        found = {
+            "recordings": self._open(self.data, self.reference or (self.data if has_own else None))
+        }
+        if self.dev:
+            dev = self._open(self.dev, self.dev)
+            annotated = [
+                u.id for u in dev.utterances.values() if (dev.turns or {}).get(u.recording)
+            ]
+            if not annotated:
+                raise UserError("has no reference turns, which tuning needs", self.dev)
+            found["dev"] = dev.subset(annotated)
+        return found
+
+    def inputs(self) -> object:
+        return self.directories
+
+    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
+        for name, data in self.directories.items():
+            write_data_dir(data, draft / name)
+        if (self.data / SYNTHETIC).exists():
+            write_text(draft / "recordings" / SYNTHETIC, NOTICE)
+
+    def _open(self, source: Path, reference: Path | None) -> DataDir:
+        opened = open_sources([source], self.channel, references=False)
+        # In a diarization directory utt2spk maps to the recording, and the people are in rttm.
+        data = DataDir({i: replace(u, speaker=u.recording) for i, u in opened.utterances.items()})
+        if reference is None:
+            return data
+        truth = read_reference(reference, self.tier, file_names(data))
+        return replace(data, turns=truth.timelines, uem=truth.regions or None)

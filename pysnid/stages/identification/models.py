@@ -1,0 +1,82 @@
+"""Train and adapt models: one for each data directory, with a job's item for each person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.datadir import read_data_dir
+from pysnid.formats.files import digest
+from pysnid.formats.methods import choose_method
+from pysnid.formats.model import INDEX, load_model, write_model
+from pysnid.identification.model import Model
+from pysnid.pipelines.identification import by_person
+from pysnid.stages.features import METHOD, StoredFeatures
+from pysnid.stages.runner import Step
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainGmm(Step):
+    """The model of the data directory NAME is OUT/NAME."""
+
+    features: Path
+    data: tuple[Path, ...]
+
+    @cached_property
+    def start(self) -> Model:
+        """The model that each person's clips are added to."""
+        return Model(choose_method("identification", config=self.features / METHOD))
+
+    @cached_property
+    def stored(self) -> StoredFeatures:
+        return StoredFeatures(self.features, self.start.method.enrolment_front_ends())
+
+    @cached_property
+    def clips(self) -> dict[str, list[str]]:
+        """The ids for each item, which is NAME/PERSON. A clip that failed earlier is left out."""
+        if len({folder.name for folder in self.data}) < len(self.data):
+            raise UserError("two of the data directories have one name, and so would their models")
+        return {
+            f"{folder.name}/{person}": [clip.id for clip in clips if clip.id in self.stored]
+            for folder in self.data
+            for person, clips in by_person(read_data_dir(folder, references=False)).items()
+        }
+
+    def items(self) -> Mapping[str, object]:
+        start = self.inputs()
+        return {item: (start, [*map(self.stored.state, ids)]) for item, ids in self.clips.items()}
+
+    def cost(self, item: str) -> float:
+        return sum(map(self.stored.size, self.clips[item]))
+
+    def compute(self, item: str, folder: Path) -> None:
+        name, _, person = item.partition("/")
+        clips = [self.stored[id_] for id_ in self.clips[item]]
+        # Either way the clips are learned from alike; `pysnid model list` tells them apart.
+        kind = "speech" if "speech" in name else "singing"
+        model = self.start.enrolled(person, **{kind: clips})
+        write_model(replace(model, singers={person: model.singers[person]}), folder)
+
+    def inputs(self) -> object:
+        return repr(self.start.method)
+
+    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
+        for name in (folder.name for folder in self.data):
+            singers = dict(self.start.singers)
+            for item, folder in results.items():
+                if item.startswith(f"{name}/"):
+                    singers |= load_model(folder).singers
+            write_model(replace(self.start, singers=dict(sorted(singers.items()))), draft / name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptMap(TrainGmm):
+    model: Path
+
+    @cached_property
+    def start(self) -> Model:
+        return load_model(self.model)
+
+    def inputs(self) -> object:
+        return repr(self.start.method), digest(self.model / INDEX)

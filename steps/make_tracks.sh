@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Cut a night into tagged tracks, or recut it after edits to OUT/tracks.csv.
+#
+# Usage: make_tracks.sh MODEL AUDIO OUT
+set -euo pipefail
+utils=$(dirname -- "$0")/../utils
+# shellcheck source=utils/parse_options.sh
+. "$utils/parse_options.sh"
+[ $# -eq 3 ] || option_error "expected MODEL AUDIO OUT"
+
+# No later stage reads the tracks, so there is nothing to check when this one is skipped.
+[ -n "${PYSNID_SKIPPED_STAGE:-}" ] || exec "$utils/pysnid" tracks --singers="$1" --out="$3" -- "$2"

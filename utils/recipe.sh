@@ -1,0 +1,55 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What the recipes share. Source it with "$@", once $recipe and the recipe's own options are set.
+# It reads the options, locks the work folder, and sets $data, $exp and $features.
+
+stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel=''
+recipe_arguments=("$@")
+# shellcheck source=utils/parse_options.sh
+. "$recipe/../../utils/parse_options.sh"
+[ $# -eq 0 ] || option_error "unexpected argument $1"
+[[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || option_error "a stage is a number"
+[[ $nj =~ ^([1-9][0-9]*)?$ ]] || option_error "--nj takes a number from 1 up"
+[[ $method =~ ^(default|paper)?$ ]] || option_error "--method is default or paper"
+[ -n "$work" ] || option_error "--work needs a folder"
+case $work in /*) ;; *) work=$PWD/$work ;; esac
+
+# shellcheck source=/dev/null
+. "$recipe/path.sh"
+# shellcheck source=/dev/null
+. "$recipe/cmd.sh"
+
+if [ "${PYSNID_LOCKED:-}" != "$work" ]; then
+  PYSNID_LOCKED=$work exec pysnid step lock "$work" -- \
+    "$BASH" "$0" ${recipe_arguments[@]+"${recipe_arguments[@]}"}
+fi
+
+# Each method and configuration has its own folders, so that they can be compared.
+system=${method:-default}
+[ -z "$config" ] || system=${method:+${method}_}$(basename -- "$config" .conf)
+exp=$work/exp/$system features=$work/data/features/$system prepared=$work/data/prepared
+
+export PYSNID_RECIPE=$recipe PYSNID_NJ=$nj PYSNID_FAILURES=$work/.pysnid/failures
+: >"$PYSNID_FAILURES"
+
+# Succeeds if the stage's steps should be called. Before --stage they only check their output.
+stage() {
+  [ "$1" -le "$stop_stage" ] || return 1
+  if [ "$1" -lt "$stage" ]; then
+    export PYSNID_SKIPPED_STAGE=$1
+  else
+    unset PYSNID_SKIPPED_STAGE
+    echo "Stage $1: $2" >&2
+  fi
+}
+
+# Succeeds if stage 0 is skipped with no source given, which means the one prepared before.
+resuming() {
+  [ "$stage" -gt 0 ] && [ -z "$1" ] && [ -d "$prepared" ]
+}
+
+finish() {
+  if [ -s "$PYSNID_FAILURES" ]; then
+    echo "error: the files named above failed; the results hold all the others" >&2
+    exit 1
+  fi
+}
