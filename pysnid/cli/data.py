@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -10,13 +9,13 @@ from typing import Annotated
 
 import typer
 
+from pysnid.cli.console import carrying_on, progress
+from pysnid.cli.options import Channel
+
 app = typer.Typer(help="Make, check and rearrange Kaldi data directories.", no_args_is_help=True)
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="A data directory.")]
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="The data directory to write.")]
-Channel = Annotated[
-    int | None, typer.Option(min=0, help="Use only this channel: 0 is the left, 1 the right.")
-]
 
 
 class Pick(StrEnum):
@@ -64,13 +63,10 @@ def import_(
         labeller = labels.by_pattern(pattern)
     if csv is not None:
         labeller = labels.by_spreadsheet(csv)
-    imported = import_folder(folder, out, labeller, channel, annotations, tier)
-    if (data := imported.data).utterances:
-        _say(
-            f"{out}: {len(data.utterances)} recordings, {len(data.speaker_names)} singers, "
-            f"{len(data.turns or ())} recordings annotated"
-        )
-    _fail_on([f"{failure}; left out" for failure in imported.failures])
+    with carrying_on() as report, progress("Opening") as tick:
+        data = import_folder(folder, out, labeller, channel, annotations, tier, tick, report)
+        singers, annotated = len(data.speaker_names), len(data.turns or ())
+        _say(f"{out}: {len(data.utterances)} recordings, {singers} singers, {annotated} annotated")
 
 
 @app.command()
@@ -86,10 +82,13 @@ def validate(
     """
     from pysnid.stages.data.validate import validate
 
-    findings = validate(folder)
-    for warning in [] if strict else findings.warnings:
-        _say(f"warning: {warning}")
-    _fail_on(findings.errors + findings.warnings if strict else findings.errors)
+    with progress("Opening") as tick:
+        findings = validate(folder, tick)
+    with carrying_on() as report:
+        for warning in [] if strict else findings.warnings:
+            _say(f"warning: {warning}")
+        for error in findings.errors + findings.warnings if strict else findings.errors:
+            report(error)
     typer.echo(f"{folder}: valid, with {findings.utterances} utterances")
 
 
@@ -196,10 +195,3 @@ def decode(
 
 def _say(message: str) -> None:
     typer.echo(message, err=True)
-
-
-def _fail_on(errors: Sequence[str]) -> None:
-    for error in errors:
-        _say(f"error: {error}")
-    if errors:
-        raise typer.Exit(1)

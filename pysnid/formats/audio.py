@@ -2,11 +2,12 @@
 
 import hashlib
 import logging
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -87,29 +88,33 @@ class Audio:
     @contextmanager
     def _open(self) -> Iterator[Decoder]:
         with ExitStack() as resources:
-            if isinstance(self.location, Command):
-                file = resources.enter_context(self.location.output())
-            else:
-                try:
-                    file = resources.enter_context(self.location.open("rb"))
-                except OSError as error:
-                    raise self._error(f"cannot be read: {error.strerror}") from None
-            decoder = open_decoder(file, resources)
-            if decoder is None:
-                raise self._error("holds no audio that can be decoded; is it empty or damaged?")
-            if decoder.rate not in RATES or decoder.channels > MAX_CHANNELS:
-                raise self._error(
-                    f"claims {decoder.channels} channels at {decoder.rate} Hz; the limits are "
-                    f"{MAX_CHANNELS} channels and {RATES[0]} to {RATES[-1]} Hz"
-                )
-            if self.channel is not None and not 0 <= self.channel < decoder.channels:
-                raise self._error(
-                    f"has no channel {self.channel}: it has {decoder.channels}, counted from 0"
-                )
             try:
-                yield decoder
+                yield self._checked(open_decoder(resources.enter_context(self._file()), resources))
+            except OSError as error:
+                raise self._error(f"cannot be read: {error.strerror}") from None
             except ValueError as error:
                 raise self._error(f"cannot be decoded: {error}") from None
+
+    def _file(self) -> AbstractContextManager[IO[bytes]]:
+        if isinstance(self.location, Command):
+            return self.location.output()
+        if not stat.S_ISREG(self.location.stat().st_mode):
+            raise self._error("is not a regular file")  # Opening a named pipe could wait for ever.
+        return self.location.open("rb")
+
+    def _checked(self, decoder: Decoder | None) -> Decoder:
+        if decoder is None:
+            raise self._error("holds no audio that can be decoded; is it empty or damaged?")
+        if decoder.rate not in RATES or decoder.channels > MAX_CHANNELS:
+            raise self._error(
+                f"claims {decoder.channels} channels at {decoder.rate} Hz; the limits are "
+                f"{MAX_CHANNELS} channels and {RATES[0]} to {RATES[-1]} Hz"
+            )
+        if self.channel is not None and not 0 <= self.channel < decoder.channels:
+            raise self._error(
+                f"has no channel {self.channel}: it has {decoder.channels}, counted from 0"
+            )
+        return decoder
 
     def _decode(self, decoder: Decoder, channel: int | None) -> Iterator[Block]:
         position = first = max(0, round(self.start * decoder.rate))
@@ -150,6 +155,19 @@ class Audio:
         return UserError(message, str(self.location))
 
 
+def array_blocks(samples: Floats, rate: int) -> Iterator[Samples]:
+    """An array, mono or samples by channels, treated as a file's audio would be."""
+    table = samples[:, None] if samples.ndim == 1 else samples
+    if table.ndim != 2 or not 1 <= table.shape[1] <= MAX_CHANNELS or rate not in RATES:
+        raise UserError(f"expected samples by channels and a rate, not {samples.shape} at {rate}")
+    if not np.isfinite(table).all():
+        raise UserError("the audio holds samples that are not numbers")
+    scale = 1.0 if table.dtype.kind == "f" else 2.0 ** (1 - 8 * table.dtype.itemsize)
+    pieces = (table[start : start + BLOCK] for start in range(0, len(table), BLOCK))
+    blocks = _without_stub((piece * scale).astype(np.float32) for piece in pieces)
+    return _resample(_centre(map(_mix, blocks)), rate)
+
+
 def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
     """Write 16-bit WAV, mono or samples by channels, to a draft."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -179,7 +197,8 @@ def _mix(block: Block) -> Samples:
     spread = np.sqrt(covariance.diagonal())
     strongest = spread.argmax()
     is_inverted = covariance[strongest] < -0.5 * spread[strongest] * spread
-    weights = np.where(is_inverted, -1, 1) / len(channels)
+    # The first channel keeps its sign, so the mix cannot flip between one block and the next.
+    weights = np.where(is_inverted == is_inverted[0], 1, -1) / len(channels)
     mono: Samples = block @ weights.astype(np.float32)
     return mono
 

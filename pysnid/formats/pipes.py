@@ -1,6 +1,8 @@
 """The commands that a wav.scp may hold. Nothing else in any input is ever run."""
 
+import atexit
 import shlex
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,8 +11,10 @@ from typing import IO
 
 from pysnid.errors import UserError
 
-_latest: dict[str, IO[bytes]] = {}
-"""The last command's output, so that the segments of one recording run it once."""
+_idle: list[tuple[str, IO[bytes]]] = []
+"""The latest outputs that nobody is reading, so that each segment need not run its command."""
+_MAX_IDLE = 4
+_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,21 @@ class Command:
     def output(self) -> Iterator[IO[bytes]]:
         """What the command writes, in a temporary file, once it has succeeded."""
         key = repr((self.text, Path.cwd(), [path.stat().st_ctime_ns for path in self.files()]))
-        file = _latest.pop(key, None) or self._run()
+        with _lock:
+            if file := dict(_idle).get(key):
+                _idle.remove((key, file))
+        file = file or self._run()
         try:
             yield file
         finally:
-            _forget()
-            _latest[key] = file
+            with _lock:
+                _idle.append((key, file))
+            _forget(keep=_MAX_IDLE)
 
     def _run(self) -> IO[bytes]:
-        import atexit
         import subprocess
         import tempfile
 
-        atexit.unregister(_forget)
-        atexit.register(_forget)
         file = tempfile.TemporaryFile()  # noqa: SIM115  It outlives this call.
         ended = subprocess.run(
             self.text, shell=True, stdin=subprocess.DEVNULL, stdout=file, stderr=subprocess.PIPE
@@ -61,9 +66,11 @@ class Command:
         return file
 
 
-def _forget() -> None:
-    while _latest:
-        _latest.popitem()[1].close()
+@atexit.register
+def _forget(keep: int = 0) -> None:
+    with _lock:
+        while len(_idle) > keep:
+            _idle.pop(0)[1].close()
 
 
 def _is_file(word: str) -> bool:

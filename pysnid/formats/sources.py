@@ -58,14 +58,7 @@ def open_sources(
             data = _join(data, directory)
         else:
             files.update({str(found.path): found for found in find_audio(path)})
-    data = _join(data, _from_files(files))
-    if channel is None:
-        return data
-    utterances = {
-        id_: replace(utterance, audio=replace(utterance.audio, channel=channel))
-        for id_, utterance in data.utterances.items()
-    }
-    return replace(data, utterances=utterances)
+    return _join(data, _from_files(files)).on_channel(channel)
 
 
 def find_audio(path: Path) -> list[Found]:

@@ -48,6 +48,14 @@ class DataDir:
         kept = [self.utterances[id_] for id_ in sorted(ids)]
         return self.renamed({old.id: old for old in kept})
 
+    def on_channel(self, channel: int | None) -> Self:
+        """Every utterance from this channel, or as it is if none is given."""
+        if channel is None:
+            return self
+        each = self.utterances.items()
+        moved = {id_: replace(u, audio=replace(u.audio, channel=channel)) for id_, u in each}
+        return replace(self, utterances=moved)
+
     def whole_recordings(self) -> Self:
         """One utterance for each recording, with the recording's id as its id and speaker."""
         whole = {}

@@ -171,11 +171,11 @@ def test_damage_in_the_middle_keeps_later_times_right(tmp_path, caplog, name, co
     assert "damaged" in caplog.text
 
 
-@pytest.mark.parametrize(("right", "level"), [(-1.0, 1.0), (-0.8, 0.9), (0.0, 0.5)])
+@pytest.mark.parametrize(("right", "level"), [(-1.0, 1.0), (-1.2, 1.1), (0.0, 0.5)])
 def test_an_inverted_or_dead_channel_is_not_silence(tmp_path, right, level):
     sound = glide(16_000, (BLOCK + 7) / 16_000)
     write_wav(tmp_path / "a.wav", np.stack([sound, right * sound], axis=1))
-    assert error_db(np.abs(Audio(tmp_path / "a.wav").read()), np.abs(level * sound)) < -60
+    assert error_db(Audio(tmp_path / "a.wav").read(), level * sound) < -60
 
 
 def test_unrelated_channels_are_averaged_and_can_be_chosen(tmp_path):
@@ -196,7 +196,7 @@ def test_a_dc_offset_is_removed(tmp_path):
 def test_level_scales_the_samples_and_nothing_else(tmp_path, gain):
     pair = gain * (np.stack([glide(48_000), -glide(48_000)], axis=1) + np.array([0.2, 0.1]))
     path = stored(tmp_path / "a.wav", ("WAV", "FLOAT"), 48_000, pair)
-    assert error_db(np.abs(Audio(path).read()) / gain, np.abs(glide(16_000))) < -60
+    assert error_db(Audio(path).read() / gain, glide(16_000)) < -60
 
 
 @pytest.mark.filterwarnings("error")

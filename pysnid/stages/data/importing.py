@@ -1,11 +1,14 @@
 """A folder of recordings, as it came off the recorder, as a data directory."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pysnid.errors import UserError
+from pysnid.formats.annotations.collect import current_sheets, reference_of
+from pysnid.formats.annotations.reading import is_annotation, read_sheets
+from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.audio import Audio
 from pysnid.formats.datadir import (
     DataDir,
@@ -18,18 +21,12 @@ from pysnid.formats.datadir import (
 from pysnid.formats.files import publishing
 from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
 from pysnid.formats.sources import Found, find_audio, walk
-from pysnid.formats.tables import write_table
+from pysnid.formats.tables import OnProblem, refuse, write_table
+from pysnid.pipelines.batch import Progress, quietly
 from pysnid.stages.data.labels import Label, Labeller, by_subfolder
 from pysnid.timeline import Span
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Imported:
-    data: DataDir
-    failures: list[UserError]
-    """One for each file that was left out."""
 
 
 def import_folder(
@@ -39,35 +36,40 @@ def import_folder(
     channel: int | None = None,
     annotations: bool = True,
     tier: str | None = None,
-    progress: Callable[[int, int], None] = lambda *_: None,
-) -> Imported:
-    """Ids that an earlier import into `out` gave are kept."""
+    progress: Progress = quietly,
+    on_problem: OnProblem = refuse,
+) -> DataDir:
+    """Ids that an earlier import into `out` gave are kept.
+
+    `on_problem` is told of each file that has to be left out.
+    """
     labels: dict[Found, Label] = {}
     seconds: dict[object, float] = {}
-    failures = []
     files = find_audio(folder)
     for done, found in enumerate(files, 1):
         try:
             label, header = labeller(found), Audio(found.path, channel).header()
+            if header.seconds == 0:
+                raise UserError("holds no samples", found.path)
         except UserError as error:
-            failures.append(error)
+            on_problem(error)
         else:
             labels[found], seconds[found.path] = label, header.seconds
             if header.warning:
                 logger.warning("%s: %s", found.path, header.warning)
         progress(done, len(files))
     if not labels:
-        return Imported(DataDir({}), failures)
+        raise UserError("none of its files could be imported", folder)
 
     with publishing(out) as draft:
         earlier = read_data_dir(out, references=False) if is_data_dir(out) else DataDir({})
         data = kaldi_ready(_name(labels, channel, earlier))
         durations = {id_: seconds[each.audio.location] for id_, each in data.utterances.items()}
         if annotations and folder.is_dir():
-            data = _annotate(data, folder, tier, durations, failures)
+            data = _annotate(data, folder, tier, durations, on_problem)
         write_data_dir(data, draft)
         write_table(draft / "reco2dur", {id_: round(s, 7) for id_, s in durations.items()})
-    return Imported(data, failures)
+    return data
 
 
 def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) -> DataDir:
@@ -129,19 +131,15 @@ def _annotate(
     folder: Path,
     tier: str | None,
     durations: Mapping[str, float],
-    failures: list[UserError],
+    on_problem: OnProblem,
 ) -> DataDir:
     """Add a person's work as the reference. The UEM leaves out whatever nobody annotated."""
-    from pysnid.formats.annotations.collect import current_sheets, reference_of
-    from pysnid.formats.annotations.reading import is_annotation, read_sheets
-    from pysnid.formats.annotations.sheet import Sheet
-
     sheets = []
     for path in filter(is_annotation, (found.path for found in walk(folder))):
         try:
             sheets += read_sheets(path, tier)
         except UserError as error:
-            failures.append(error)
+            on_problem(error)
     names = {id_: each.name for id_, each in data.utterances.items()}
     reference = reference_of(current_sheets(sheets, names, Sheet.work), folder)
     if not reference.timelines:

@@ -1,7 +1,7 @@
 """Everything that is wrong with a data directory, in one pass. No command in it is run."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +14,7 @@ from pysnid.formats.datadir import DataDir, read_data_dir, read_singer_counts
 from pysnid.formats.spreadsheet import parse_time
 from pysnid.formats.table_set import ARK_TABLES, PARTIAL, Key, id_field, table_names
 from pysnid.formats.tables import Entry, first_out_of_speaker_order, invert, read_entries
+from pysnid.pipelines.batch import Progress, quietly
 
 _FIX = "`pysnid data fix` mends it"
 
@@ -26,7 +27,7 @@ class Findings:
     """What we read correctly, but Kaldi would refuse or the user should know."""
 
 
-def validate(folder: Path, progress: Callable[[int, int], None] = lambda *_: None) -> Findings:
+def validate(folder: Path, progress: Progress = quietly) -> Findings:
     errors: list[UserError] = []
     tables: dict[str, dict[str, Entry]] = {}
     for name in table_names(folder) if folder.is_dir() else []:
@@ -117,7 +118,7 @@ class _Checks:
         for name, table in self.tables.items():
             raw, keys = (self.folder / name).read_bytes(), list(table)
             habits = {
-                "a byte-order mark": b"\xef\xbb\xbf" in raw,
+                "a byte-order mark": b"\n\xef\xbb\xbf" in b"\n" + raw,
                 "CR line ends": b"\r" in raw,
                 "no final newline": not raw.endswith(b"\n") and raw != b"",
                 "blank or repeated lines": len(raw.splitlines()) != len(table),
@@ -128,7 +129,7 @@ class _Checks:
             if early := next((b for a, b in pairwise(keys) if b < a), None):
                 self.warnings.append(self.at(name, early, f"is not in Kaldi's order; {_FIX}"))
 
-    def audio(self, progress: Callable[[int, int], None]) -> dict[str, float]:
+    def audio(self, progress: Progress) -> dict[str, float]:
         """Open each recording that is a file, and return the true durations."""
         seconds = {}
         recordings = self.data.by_recording()

@@ -1,11 +1,19 @@
+from pathlib import Path
+
 import pytest
 
 from pysnid.errors import UserError
+from pysnid.formats.annotations import write_annotations
 from pysnid.formats.datadir import read_data_dir
 from pysnid.stages.data.importing import import_folder
 from pysnid.stages.data.labels import by_pattern, by_spreadsheet, nobody
 from pysnid.stages.data.validate import validate
-from pysnid.timeline import Span
+from pysnid.timeline import Span, Turn
+
+
+def import_noting(audio, out, labeller):
+    problems = []
+    return import_folder(audio, out, labeller, on_problem=problems.append), problems
 
 
 def ids(folder):
@@ -58,8 +66,12 @@ def test_a_loose_file_named_like_a_singer_renames_no_other(record, tmp_path):
 def test_one_bad_file_costs_the_others_nothing(record, tmp_path):
     audio = record("good.wav")
     (audio / "bad.wav").write_text("oops")
-    failures = import_folder(audio, tmp_path / "data").failures
-    assert [str(failure).partition(": ")[0] for failure in failures] == [str(audio / "bad.wav")]
+    record("empty.wav", seconds=0)
+    _, failures = import_noting(audio, tmp_path / "data", nobody)
+    assert [Path(str(each).partition(": ")[0]).name for each in failures] == [
+        "bad.wav",
+        "empty.wav",
+    ]
     assert ids(tmp_path / "data") == {"good.wav": "good"}
 
 
@@ -73,12 +85,12 @@ def test_an_edited_table_is_never_replaced(record, tmp_path):
 
 def test_singers_and_songs_from_names(record, tmp_path):
     audio = record("wav/amy_1_01.wav", "wav/Bo Li_2_x_y.wav", "wav/odd.wav")
-    imported = import_folder(audio, tmp_path / "data", by_pattern("{singer}_{song}_*"))
-    assert labels(imported.data) == {
+    data, problems = import_noting(audio, tmp_path / "data", by_pattern("{singer}_{song}_*"))
+    assert labels(data) == {
         "wav/amy_1_01.wav": ("amy", "1"),
         "wav/Bo Li_2_x_y.wav": ("Bo Li", "2"),
     }
-    assert "odd.wav: does not fit" in str(*imported.failures)
+    assert "odd.wav: does not fit" in str(*problems)
 
 
 @pytest.mark.parametrize("pattern", ["*", "{name}", "{singer}{singer}"])
@@ -91,13 +103,13 @@ def test_singers_and_songs_from_a_spreadsheet(record, tmp_path):
     audio = record("x/a.wav", "y/a.wav", "Zoe\N{COMBINING DIAERESIS}.wav", "odd.wav")
     sheet = "File;Singer;Song\r\nx\\a.WAV;Ann Lee;Hey\r\ny/a;Bo;\r\nZoë.wav;Ann Lee;Ho\r\n"
     (tmp_path / "list.csv").write_bytes(sheet.encode())
-    imported = import_folder(audio, tmp_path / "data", by_spreadsheet(tmp_path / "list.csv"))
-    assert set(labels(imported.data).values()) == {
+    data, problems = import_noting(audio, tmp_path / "data", by_spreadsheet(tmp_path / "list.csv"))
+    assert set(labels(data).values()) == {
         ("Ann Lee", "Hey"),
         ("Bo", None),
         ("Ann Lee", "Ho"),
     }
-    assert "odd.wav: has no row" in str(*imported.failures)
+    assert "odd.wav: has no row" in str(*problems)
 
 
 def test_annotations_beside_the_audio_become_the_reference(record, tmp_path):
@@ -105,10 +117,22 @@ def test_annotations_beside_the_audio_become_the_reference(record, tmp_path):
     (audio / "1965/side a.txt").write_text("0.5\t2\tAna Maria\n")
     (audio / "1965/notes.txt").write_text("Recorded at dusk.\n")
     for _ in range(2):
-        assert import_folder(audio, audio / "data", nobody).failures == []
+        import_folder(audio, audio / "data", nobody)
     data = read_data_dir(audio / "data")
     assert [(turn.span, turn.display_name) for turn in data.turns["side_a"]] == [
         ((0.5, 2), "Ana Maria")
     ]
     assert data.uem == {"side_a": [Span(0, 3)]}
     assert validate(audio / "data").errors == []
+
+
+def test_our_own_guesses_are_no_reference_until_a_person_changes_them(record, tmp_path):
+    audio = record("tape.wav", seconds=9)
+    guesses = [Turn(0, 2, "singer1"), Turn(4, 6, "singer2")]
+    write_annotations(audio, audio, "eaf", "tape", guesses, audio / "tape.wav", 9)
+    assert import_folder(audio, tmp_path / "data").turns is None
+
+    sheet = audio / "tape.eaf"
+    sheet.write_text(sheet.read_text().replace('TIME_VALUE="6000"', 'TIME_VALUE="7000"'))
+    data = import_folder(audio, tmp_path / "data")
+    assert [turn.span for turn in data.turns["tape"]] == data.uem["tape"] == [(4, 7)]
