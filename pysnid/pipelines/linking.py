@@ -1,0 +1,207 @@
+"""One label for each singer in all of a collection's recordings, kept from run to run."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pysnid.arrays import Floats
+from pysnid.diarization.linking import SHIFT, SIZE, Gallery, pair_up, voiceprint
+from pysnid.formats.ids import distinct_ids
+from pysnid.formats.roster import (
+    Roster,
+    Singer,
+    Tally,
+    Voice,
+    label_of,
+    read_roster,
+    singer_of,
+    write_roster,
+)
+from pysnid.frontend.base import Features, FrontEnd
+from pysnid.frontend.timbre import Timbre
+from pysnid.timeline import Sound, Turn, frame_mask, sung
+
+FRONT_ENDS: dict[str, FrontEnd] = {"timbre": Timbre()}
+
+
+def voiceprints(features: Features, turns: Sequence[Turn]) -> dict[str, Floats]:
+    """All that linking needs of one recording's audio: a flat array for each singer's label."""
+    timbre = features["timbre"]
+    return {
+        label: voiceprint(timbre[frame_mask((turn.span for turn in own), len(timbre), SHIFT)])
+        for label, own in _by_label(turns).items()
+    }
+
+
+class Links:
+    """Which of the collection's singers each recording's own labels stand for."""
+
+    def __init__(self, roster: Roster, tallies: Mapping[int, Tally]) -> None:
+        self._roster, self._tallies = roster, tallies
+
+    def relabel(self, recording: str, turns: Iterable[Turn]) -> list[Turn]:
+        """A linked recording's turns, under the collection's labels and names."""
+        shown = {v.local_label: self._shown[v.singer] for v in self._roster.recordings[recording]}
+        return [
+            replace(turn, label=shown[turn.label][0], name=shown[turn.label][1])
+            if turn.sound is Sound.SINGING
+            else turn
+            for turn in turns
+        ]
+
+    def write(self, draft: Path) -> None:
+        write_roster(self._roster, self._tallies, draft)
+
+    @cached_property
+    def _shown(self) -> list[tuple[str, str]]:
+        """Each singer's label and name in the outputs. Singers of one name share both."""
+        carried = self._roster.carried_names()
+        names = [each.name or carried.get(at, "") for at, each in enumerate(self._roster.singers)]
+        heads = [_merged_into(singer, names) for singer in range(len(names))]
+        spellings: dict[str, str] = {}
+        for singer, name in enumerate(names):
+            is_name = name and heads[singer] == singer and _referent(name, names) is None
+            names[singer] = spellings.setdefault(_key(name), name) if is_name else ""
+        labels = distinct_ids(spellings.values(), taken=map(label_of, range(len(names))))
+        return [(labels.get(names[head], label_of(head)), names[head]) for head in heads]
+
+
+def link_collection(
+    folder: Path, recordings: Iterable[tuple[str, Sequence[Turn], Mapping[str, Floats]]]
+) -> Links:
+    """Link recordings, one at a time, to the singers whom the output folder already knows.
+
+    Each is an id, its turns, and their `voiceprints`.
+    """
+    linker = _Linker(read_roster(folder, SIZE))
+    tallies: dict[int, Tally] = defaultdict(Tally)
+    for recording, turns, prints in recordings:
+        by_label = _by_label(turns)
+        voices = linker.link(recording, by_label, prints)
+        for singer in {voice.singer for voice in voices}:
+            tallies[singer].recordings += 1
+        for voice in voices:
+            tally = tallies[voice.singer]
+            for turn in by_label[voice.local_label]:
+                tally.seconds += turn.duration
+                tally.longest = max(tally.longest, (turn.duration, recording, turn.start))
+    return Links(linker.roster, dict(tallies))
+
+
+class _Linker:
+    """A roster, with the indexes that find a singer in it by voice or by name."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.gallery = roster, Gallery()
+        self.carried: dict[int, Counter[str]] = defaultdict(Counter)
+        self.by_name = {_key(s.name): at for at, s in enumerate(roster.singers) if s.name}
+        for voices in roster.recordings.values():
+            for voice in voices:
+                self._count(voice, +1)
+
+    def link(
+        self, recording: str, turns: Mapping[str, Sequence[Turn]], prints: Mapping[str, Floats]
+    ) -> list[Voice]:
+        """What a person said counts first, then the last run's answer, and only then the voice."""
+        prints = {label: prints[label].astype(np.float32) for label in turns}
+        names = {label: _carried_name(own) for label, own in turns.items()}
+        earlier = self.roster.recordings.get(recording, [])
+        was = _recognised(prints, earlier)
+        singers = {}
+        for label, name in names.items():
+            if label in was and (was[label].local_label, was[label].name) == (label, name):
+                continue
+            chosen = singer_of(label) if earlier and any(t.checked for t in turns[label]) else None
+            singer = self.by_name.get(_key(name)) if name else chosen
+            if singer is not None and singer < len(self.roster.singers):
+                singers[label] = singer
+        for voice in earlier:
+            self._count(voice, -1)
+
+        def offer(label: str, singer: int) -> None:
+            is_free = label not in singers and singer not in singers.values()
+            if is_free and self._may_be_called(singer, names[label]):
+                singers[label] = singer
+
+        for label, voice in was.items():
+            if names[label] and voice.name == names[label]:
+                singers[label] = voice.singer
+            offer(label, voice.singer)
+        left = [label for label in turns if label not in singers]
+        found = self.gallery.find([prints[label] for label in left], barred=singers.values())
+        for index, singer in found.items():
+            offer(left[index], singer)
+        for label in turns:
+            if label not in singers:
+                singers[label] = len(self.roster.singers)
+                self.roster.singers.append(Singer())
+
+        voices = [Voice(label, names[label], singers[label], prints[label]) for label in turns]
+        self.roster.recordings[recording] = voices
+        for voice in voices:
+            self._count(voice, +1)
+        return voices
+
+    def _count(self, voice: Voice, sign: int) -> None:
+        self.gallery.add(voice.singer, sign * voice.voiceprint)
+        if voice.name:
+            self.carried[voice.singer][_key(voice.name)] += sign
+            self.by_name[_key(voice.name)] = voice.singer
+
+    def _may_be_called(self, singer: int, name: str) -> bool:
+        """A likeness of voice never overrules two different names."""
+        typed = self.roster.singers[singer].name
+        known = {*+self.carried[singer], _key(typed)} - {""}
+        return not name or not known or _key(name) in known
+
+
+def _recognised(prints: Mapping[str, Floats], earlier: Sequence[Voice]) -> dict[str, Voice]:
+    """A recording's voices of the last run, by this run's labels, which corrections may shift."""
+    same = {
+        voice.local_label: voice
+        for voice in earlier
+        if np.array_equal(voice.voiceprint, prints.get(voice.local_label, ()))
+    }
+    labels = [label for label in prints if label not in same]
+    others = [voice for voice in earlier if voice.local_label not in same]
+    pairs = pair_up([prints[label] for label in labels], [voice.voiceprint for voice in others])
+    return same | {labels[new]: others[old] for new, old in pairs.items()}
+
+
+def _carried_name(turns: Sequence[Turn]) -> str:
+    """What enrolment or a person called one label's singer. `singer3` is no name."""
+    names = (turn.display_name for turn in turns if turn.name or turn.checked)
+    return next((name for name in names if singer_of(name) is None), "")
+
+
+def _merged_into(singer: int, names: Sequence[str]) -> int:
+    """Where the trail ends, if one singer's name in singers.csv is the label of another."""
+    trail = [singer]
+    while (other := _referent(names[trail[-1]], names)) is not None:
+        if other in trail:
+            return min(trail[trail.index(other) :])
+        trail.append(other)
+    return trail[-1]
+
+
+def _referent(name: str, names: Sequence[str]) -> int | None:
+    singer = singer_of(name)
+    return singer if singer is not None and singer < len(names) else None
+
+
+def _key(name: str) -> str:
+    """The same for every way of typing a name, and for its label in RTTM."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").casefold().split())
+
+
+def _by_label(turns: Iterable[Turn]) -> dict[str, list[Turn]]:
+    """The singing of each label, in order of first appearance."""
+    groups = defaultdict(list)
+    for turn in sorted(sung(turns), key=lambda turn: turn.span):
+        groups[turn.label].append(turn)
+    return dict(groups)
