@@ -1,6 +1,7 @@
 import itertools
 import tempfile
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pympi
@@ -34,7 +35,9 @@ labels = st.sampled_from(AWKWARD) | st.text(
     st.characters(categories="LNPS"), min_size=1, max_size=4
 )
 turns = st.builds(
-    lambda start, length, label: Turn(start / 1000, (start + length) / 1000, label),
+    lambda start, length, label: Turn(
+        start / 1000, (start + length) / 1000, normalize("NFC", label)
+    ),
     st.integers(0, 10**4) | st.integers(0, 10**8),
     st.integers(1, 10**4),
     labels,

@@ -1,6 +1,7 @@
 """The words of an annotation file: which are singers, which are sounds, and their RTTM labels."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ _ESCAPE = " (singer)"
 
 
 def tidy(text: str) -> str:
-    return " ".join(one_line(text).split())
+    return " ".join(one_line(unicodedata.normalize("NFC", text)).split())
 
 
 def sound_of(text: str) -> Sound:

@@ -60,7 +60,9 @@ def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Role
     roles = Roles()
     for tier in tiers:
         if tier in chosen:
-            roles.labels += _own_labels(tier) if tier in lists or _is_sounds(tier) else _owned(tier)
+            roles.labels += (
+                _own_labels(tier, path) if tier in lists or _is_sounds(tier) else _owned(tier)
+            )
         elif _is_marks(tier):
             roles.marks += tier.intervals
         else:
@@ -78,7 +80,7 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
         elif tier.is_points or tier.is_dependent or _was_carried(tier, record):
             roles.others.append(tier)
         elif _is_list(tier) or _is_sounds(tier):
-            roles.labels += _own_labels(tier)
+            roles.labels += _own_labels(tier, path)
         elif _singer(tier) in written.names or (
             tier.intervals
             and not _is_notes(tier)
@@ -92,7 +94,7 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
                     "%s: tier %r is kept, but not read as a singer; if it is one, put its name "
                     "in its annotations", path, tier.name,
                 )  # fmt: skip
-    roles.renamed = _renamed(owned, written.names)
+    roles.renamed = _renamed(owned, written)
     roles.labels += _corrected_labels(owned, written, roles.renamed, path)
     return roles
 
@@ -117,14 +119,16 @@ class _Written:
         return self.covers(tidy(interval.text), interval.span)
 
 
-def _renamed(tiers: Sequence[Tier], names: set[str]) -> dict[str, str]:
+def _renamed(tiers: Sequence[Tier], written: _Written) -> dict[str, str]:
     """A renamed tier still has the old name in its texts, and no tier of that name does."""
     in_place = {_singer(t) for t in tiers if _singer(t) in _texts(t) or not t.intervals}
     holders = sorted(
         (count, name, _singer(tier))
         for tier in tiers
-        for name, count in _texts(tier).items()
-        if name in names and name not in in_place
+        for name, count in Counter(
+            tidy(interval.text) for interval in tier.intervals if written.is_left_over(interval)
+        ).items()
+        if name not in in_place
     )
     return {old: new for _, old, new in holders}  # The tier that holds the most wins.
 
@@ -177,13 +181,17 @@ def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
     )
 
 
-def _own_labels(tier: Tier) -> list[Interval]:
+def _own_labels(tier: Tier, path: Path) -> list[Interval]:
     """The annotations of a tier whose texts say who or what it is."""
-    unnamed = Sound.SINGING.value if _is_list(tier) else _singer(tier)
-    labels = [label._replace(text=tidy(label.text) or unnamed) for label in tier.intervals]
+    labels = [label._replace(text=tidy(label.text)) for label in tier.intervals]
     if _is_sounds(tier):
         return [label._replace(text=_sound_in(label.text)) for label in labels]
-    return labels
+    if not (named := [label for label in labels if label.text]):
+        return [label._replace(text=Sound.SINGING.value) for label in labels]  # Bare regions.
+    if blank := [label.start for label in labels if not label.text]:
+        message = "%s: passed over annotations that name no singer: %d, the first at %.1f s"
+        logger.warning(message, path, len(blank), blank[0])
+    return named
 
 
 def _owned(tier: Tier) -> list[Interval]:

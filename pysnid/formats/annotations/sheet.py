@@ -9,7 +9,7 @@ from pathlib import Path
 from pysnid.formats.annotations.names import text_of, turn_of
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles, foreign_roles, our_roles
-from pysnid.formats.annotations.tiers import Document
+from pysnid.formats.annotations.tiers import Document, Interval
 from pysnid.formats.files import digest
 from pysnid.timeline import Sound, Span, Turn, subtract, sung, union
 
@@ -84,7 +84,7 @@ def interpret(document: Document, tier: str | None, path: Path) -> Sheet:
         roles = Roles(chosen.labels, others=others)
         spans = {to_milliseconds(label.span) for label in roles.labels}
         record = replace(record, turns=tuple(t for t in record.turns if t.span in spans))
-    roles.marks = [mark._replace(**to_milliseconds(mark.span)._asdict()) for mark in roles.marks]
+    roles.marks = [Interval(*to_milliseconds(mark.span), mark.text) for mark in roles.marks]
     turns = [turn_of(to_milliseconds(label.span), label.text) for label in roles.labels]
     turns = tell_apart([turn for turn in turns if turn.duration > 0], record, roles.renamed)
     recording = document.recording or (record.recording if record else "")
@@ -110,7 +110,7 @@ def tell_apart(turns: Iterable[Turn], record: Record | None, renamed: dict[str, 
 
 
 def to_milliseconds(span: Span) -> Span:
-    return Span(round(span.start, 3), round(span.end, 3))
+    return Span(round(float(span.start), 3), round(float(span.end), 3))
 
 
 def _spans(turns: Iterable[Turn]) -> list[Span]:

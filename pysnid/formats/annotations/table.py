@@ -33,8 +33,9 @@ def parse_table(rows: Sequence[Row]) -> list[Document]:
     """A document for each recording."""
     if not rows:
         return []
-    column = next((name for name in _SINGER_COLUMNS if name in rows[0].cells), None)
-    if column is None:
+    columns = rows[0].cells.keys()
+    column = next((name for name in _SINGER_COLUMNS if name in columns), "singer")
+    if column not in columns and not columns <= {"recording", "start", "end"}:
         raise UserError("needs a column called singer", rows[0].path)
     labels: dict[str, list[Interval]] = {}
     recording = rows[0]["recording"]

@@ -89,8 +89,7 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
 
 
 def _lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
-    turns = [replace(turn, **to_milliseconds(turn.span)._asdict()) for turn in annotated.turns]
-    turns = _with_distinct_names([turn for turn in turns if turn.duration > 0])
+    turns = _with_distinct_names([t for t in map(_rounded, annotated.turns) if t.duration > 0])
     marks = list(annotated.marks)
     source = annotated.source
     others = source.roles.others if source else []
@@ -113,6 +112,12 @@ def _lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
     media = _links(annotated.media, folder) if annotated.media else ()
     xml = source.document.xml if source else None
     return Document(tuple(tiers), annotated.recording, media, annotated.duration, record, xml)
+
+
+def _rounded(turn: Turn) -> Turn:
+    start, end = to_milliseconds(turn.span)
+    confidence = turn.confidence and round(float(turn.confidence), 3)
+    return replace(turn, start=start, end=end, confidence=confidence)
 
 
 def _with_distinct_names(turns: Sequence[Turn]) -> list[Turn]:

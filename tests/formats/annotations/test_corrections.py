@@ -91,6 +91,18 @@ class Elan:
             [no_singing(20, 22), theirs(22, 31, "singer1")],
             id="boundaries moved",
         ),
+        pytest.param(
+            lambda e: (
+                e.delete("singer1", 5)
+                .add("singer1", 0, 10, "singer2")
+                .delete("singer1", 25)
+                .add("singer1", 20, 30, "singer2")
+                .delete("singer2", 15)
+                .add("singer2", 10, 20, "singer1")
+            ),
+            [theirs(0, 10, "singer2"), theirs(10, 20, "singer1"), theirs(20, 30, "singer2")],
+            id="names swapped by typing",
+        ),
         pytest.param(lambda e: e.delete("singer2", 45), [no_singing(40, 50)], id="deleted"),
         pytest.param(lambda e: e.add("Bo", 52, 55), [theirs(52, 55, "Bo")], id="new singer"),
         pytest.param(
