@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from pysnid import __version__
-from pysnid.cli import convert, corpus, data, diarization, identification, init, score, step
+from pysnid.cli import (
+    benchmark,
+    convert,
+    corpus,
+    data,
+    diarization,
+    identification,
+    init,
+    score,
+    step,
+)
 from pysnid.cli.console import show_error, show_notes
 from pysnid.errors import UserError
 
@@ -26,6 +36,7 @@ for command in (
     score.score,
     convert.convert,
     init.init,
+    benchmark.benchmark,
 ):
     app.command()(command)
 app.add_typer(identification.model_app, name="model")

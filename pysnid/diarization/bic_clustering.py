@@ -59,17 +59,6 @@ def cluster(
 
 
 def _margins(segments: Statistics, clusters: Statistics, labels: Integers) -> Floats:
-    covariances = clusters.covariance()
-    # With z = [1, x], a Gaussian's squared distance is z' Q z, so its sum is <Q, moments>.
-    centring = np.concatenate(
-        [
-            -clusters.mean[:, :, None],
-            np.broadcast_to(np.eye(clusters.dimension), covariances.shape),
-        ],
-        axis=2,
-    )
-    forms = centring.mT @ np.linalg.solve(covariances, centring)
-    distances = np.tensordot(segments.moments, forms, axes=([1, 2], [1, 2]))
-    scores = -0.5 * (distances / segments.count[:, None] + np.linalg.slogdet(covariances)[1])
+    scores = clusters.log_likelihoods(segments) / segments.count[:, None]
     own = labels[:, None] == np.arange(len(clusters))
     return np.asarray(scores[own] - np.where(own, -np.inf, scores).max(axis=1))

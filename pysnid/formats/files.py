@@ -113,10 +113,13 @@ def _publish(draft: Path, folder: Path, editable: Callable[[str], bool]) -> None
     earlier = written_files(folder)
     moves: dict[str, Path] = {}
     current: dict[str, list[str]] = {}
-    for source in sorted(path for path in draft.rglob("*") if path.is_file()):
-        name, content = source.relative_to(draft).as_posix(), digest(source)
-        wanted, can_step_aside = name, editable(name)
-        while _is_in_the_way(folder / name, [content, *earlier.get(name, [])]):
+    contents = {path: digest(path) for path in sorted(draft.rglob("*")) if path.is_file()}
+    for source, content in contents.items():
+        name = wanted = source.relative_to(draft).as_posix()
+        can_step_aside = editable(name)
+        # Nothing is lost by replacing an edited file of which the draft keeps a copy.
+        kept = [*contents.values()] if can_step_aside else [content]
+        while _is_in_the_way(folder / name, [*kept, *earlier.get(name, [])]):
             if not can_step_aside:
                 raise UserError(
                     "was not written by pysnid, or has been edited since; "

@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import re
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,8 @@ def is_model(folder: Path) -> bool:
     return (folder / INDEX).is_file()
 
 
-def save_model(model: Model, folder: Path) -> None:
-    with publishing(folder) as draft:
+def save_model(model: Model, folder: str | PathLike[str]) -> None:
+    with publishing(Path(folder)) as draft:
         write_model(model, draft)
 
 
@@ -49,7 +50,8 @@ def write_model(model: Model, draft: Path) -> None:
     write_text(draft / INDEX, json.dumps(index, indent=1, ensure_ascii=False) + "\n")
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: str | PathLike[str]) -> Model:
+    folder = Path(folder)
     if not is_model(folder):
         raise UserError(f"is not a model: it has no {INDEX}; `pysnid enroll` makes one", folder)
     path = folder / INDEX
@@ -67,7 +69,14 @@ def load_model(folder: Path) -> Model:
         singers = {name: _read_singer(each, folder) for name, each in index["singers"].items()}
     except json.JSONDecodeError as error:
         raise UserError(f"is damaged ({error.msg}); enrol again", path, error.lineno) from None
-    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise UserError(f"is damaged ({error!r:.80}); enrol again", path) from None
     return Model(method, singers)
 

@@ -11,6 +11,7 @@ import numpy as np
 from pysnid.arrays import Floats
 from pysnid.formats.diarization import Diarization, write_diarization
 from pysnid.formats.files import digest, read_text, write_text
+from pysnid.formats.roster import SINGERS
 from pysnid.formats.tables import write_table
 from pysnid.formats.turns import write_turns
 from pysnid.frontend.base import Features
@@ -21,7 +22,6 @@ from pysnid.stages.diarization.hints import RecordingStep, file_names
 from pysnid.stages.features import audio_state, seconds_of
 from pysnid.timeline import Turn
 
-SINGERS = "singers.csv"
 _VOICEPRINTS = "voiceprints.json"
 
 

@@ -10,6 +10,7 @@ from pysnid.formats.datadir import DataDir
 from pysnid.formats.diarization import Diarization, write_diarization
 from pysnid.formats.files import BOOKKEEPING, read_text
 from pysnid.formats.model import INDEX, load_model
+from pysnid.formats.roster import keep_roster
 from pysnid.formats.sources import open_sources
 from pysnid.identification.model import Model
 from pysnid.pipelines.diarization import diarize_features, naming_front_ends
@@ -72,4 +73,6 @@ class Diarize(ResultStep):
         answers: Mapping[str, Diarization] = Answers.in_folders(folders)
         if self.link:
             answers = link(answers, folders, self.out, draft)
+        else:
+            keep_roster(self.out, draft)
         self.write(answers, results, draft)

@@ -1,0 +1,87 @@
+"""Us against Kaldi, in turn and on one core, on a tape of 2 h 12 min.
+
+Kaldi's programs are looked for on PATH. Without them our figures stand alone.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.jobs import KEY, NUM_SINGERS, read_ark
+from pysnid.benchmarks.processes import PYSNID, Cost, read_night, run, write_tape
+from pysnid.formats.files import write_text
+from pysnid.formats.rttm import read_rttm
+
+ROUNDS = 3
+"""Each side's fastest round counts."""
+
+Command = Sequence[str | Path]
+
+
+def measure(data: Path) -> Iterator[Figure]:
+    with TemporaryDirectory() as scratch:
+        yield from _measure(data, Path(scratch))
+
+
+def _measure(data: Path, at: Path) -> Iterator[Figure]:
+    write_tape(at / "tape.wav", read_night(data), repeats=4)
+    write_text(at / "wav.scp", f"{KEY} {at}/tape.wav\n")
+    has_kaldi = shutil.which("compute-mfcc-feats") is not None
+    job = (sys.executable, "-m", "pysnid.benchmarks.jobs")
+    features = f"ark:{at}/mfcc.ark"
+    kaldi_mfcc = ("compute-mfcc-feats", "--dither=0", "--snip-edges=false", f"scp:{at}/wav.scp")
+    sizes = ("--num-gauss=32", "--num-iters=10", "--num-frames=1000000", "--num-threads=1")
+    kaldi_train = ("gmm-global-init-from-feats", *sizes, features, f"{at}/kaldi.gmm")
+    kaldi_score = ("gmm-global-get-frame-likes", f"{at}/kaldi.gmm", features, f"ark:{at}/kaldi.ll")
+    mfccs: list[Command] = [(*kaldi_mfcc, f"ark:{at}/kaldi.ark")]
+    races: dict[str, tuple[Command, list[Command]]] = {
+        "MFCCs to an ark": ((*job, "mfcc", at / "tape.wav", at / "mfcc.ark"), mfccs),
+        "Training a GMM": ((*job, "train", at / "mfcc.ark", at / "gmm.ark"), [kaldi_train]),
+        f"Scoring {NUM_SINGERS} singers": (
+            (*job, "score", at / "mfcc.ark", at / "ll.ark", at / "gmm.ark"),
+            [kaldi_score] * NUM_SINGERS,
+        ),
+        "DCAP, against MFCCs": ((*job, "dcap", at / "mfcc.ark", at / "votes.ark"), mfccs),
+        "pysnid diarize, against MFCCs": (
+            (*PYSNID, "diarize", at / "tape.wav", "--out", at / "out"),
+            mfccs,
+        ),
+    }
+    for name, (command, rivals) in races.items():
+        ours, theirs = [], []
+        for _ in range(ROUNDS):
+            shutil.rmtree(at / "out", ignore_errors=True)
+            ours.append(run(command))
+            if has_kaldi:
+                theirs.append(_in_a_row(rivals))
+        yield from _figures(name, min(ours), min(theirs, default=None))
+
+    def figure(name: str, value: float, unit: str) -> Figure:
+        return Figure(name, float(value), unit, "constructed")
+
+    labels = {turn.label for turn in read_rttm(at / "out" / "rttm").get(KEY, [])}
+    yield figure("Singers found, of 6", len(labels), "")
+    yield figure("Log-likelihood per frame: ours", read_ark(at / "ll.ark")[:, 0].mean(), "")
+    if has_kaldi:
+        yield figure("Log-likelihood per frame: Kaldi", read_ark(at / "kaldi.ll").mean(), "")
+        difference = np.abs(read_ark(at / "mfcc.ark") - read_ark(at / "kaldi.ark"))
+        yield figure("Largest difference from Kaldi's MFCCs", 1000 * difference.max(), "/1000")
+
+
+def _in_a_row(commands: Sequence[Command]) -> Cost:
+    seconds, cpu_seconds, megabytes = zip(*map(run, commands), strict=True)
+    return Cost(sum(seconds), sum(cpu_seconds), max(megabytes))
+
+
+def _figures(name: str, ours: Cost, kaldi: Cost | None) -> Iterator[Figure]:
+    for side, cost in (("ours", ours), ("Kaldi", kaldi)):
+        if cost:
+            yield Figure(f"{name}: {side}", cost.seconds, "s", "constructed")
+            yield Figure(f"{name}: {side}, peak memory", cost.megabytes, "MB", "constructed")
+    if kaldi:
+        yield Figure(f"{name}: ours / Kaldi", ours.seconds / kaldi.seconds, "times", "constructed")

@@ -1,0 +1,37 @@
+"""pysnid benchmark"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import typer
+
+from pysnid.errors import UserError
+
+Topic = Literal[
+    "identification",
+    "night",
+    "diarization",
+    "detector",
+    "linking",
+    "scoring",
+    "inputs",
+    "report",
+    "speed",
+    "scale",
+]
+
+
+def benchmark(
+    topic: Annotated[Topic, typer.Argument(metavar="TOPIC", help=", ".join(get_args(Topic)))],
+    data: Annotated[Path, typer.Argument(help="The folder of benchmark recordings.")],
+) -> None:
+    """Measure the figures that the manual reports.
+
+    Example: pysnid benchmark speed benchmark-data
+    """
+    if not data.is_dir():
+        raise UserError("is not a folder", data)
+    for figure in import_module(f"pysnid.benchmarks.{topic}").measure(data.absolute()):
+        audio = "" if figure.audio == "none" else f" [{figure.audio} audio]"
+        print(f"{figure.value:9.2f} {figure.unit:<7} {figure.measure}{audio}", flush=True)

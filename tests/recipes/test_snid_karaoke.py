@@ -1,0 +1,77 @@
+import csv
+
+import pytest
+
+from pysnid import enroll, identify
+from pysnid.errors import UserError
+from pysnid.formats.audio import write_wav
+from pysnid.simulate.voices import make_voices, sing, speak
+from pysnid.stages.identification.experiment import PrepareExperiment
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    """Every folder numbers its files from 0, as people's folders do."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for name, voice in zip(("Zoë & 李", "low voice"), make_voices(2), strict=True):
+        write_wav(folder / "speech" / name / "0.wav", speak(voice, 6))
+        for seed in range(10):
+            write_wav(folder / "singing" / name / f"{seed}.wav", sing(voice, 2, seed))
+        write_wav(folder / "test" / name / "0.wav", sing(voice, 2, seed=99))
+    return folder
+
+
+def test_own_directories_give_the_scores_of_the_python_api(recipe, corpus, tmp_path):
+    sources = (
+        "--enroll",
+        corpus / "speech",
+        "--adapt",
+        corpus / "singing",
+        "--test",
+        corpus / "test",
+    )
+    done = recipe(
+        "snid_karaoke", *sources, "--method", "paper", "--work", tmp_path, "--stop-stage", 4
+    )
+    assert "MAP beats singing-only models at J = 1 and 5" in done.stdout
+    for name in ("accuracy.png", "confusion.png", "decisions.csv", "report.html"):
+        assert (tmp_path / "exp/paper/results" / name).exists()
+
+    model = enroll(corpus / "speech", corpus / "singing", method="paper")
+    table = (tmp_path / "exp/paper/fold1/results/map_singing_all.tsv").read_text(encoding="utf-8")
+    rows = [*csv.DictReader(table.splitlines(), delimiter="\t")]
+    assert len(rows) == 2
+    for row in rows:
+        expected = identify(model, corpus / "test" / row["file"])
+        assert row["singer"] == expected.singer == row["file"].split("/")[0]
+        found = {name: float(row[f"score_{name}"]) for name in model.singers}
+        assert found == pytest.approx(expected.scores, abs=1e-2)
+
+
+def test_singing_alone_runs_the_systems_that_it_can(recipe, corpus, tmp_path):
+    sources = "--adapt", corpus / "singing", "--test", corpus / "test", "--draws", 1
+    done = recipe(
+        "snid_karaoke", *sources, "--method", "paper", "--work", tmp_path, "--stop-stage", 4
+    )
+    assert "singing only" in done.stdout
+    assert done.stdout.count("not tested") == 3
+
+
+def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):
+    def audio(seed):
+        found = PrepareExperiment(corpus=corpus, seed=seed, out=tmp_path).directories
+        return {name: {u.audio for u in data.utterances.values()} for name, data in found.items()}
+
+    sets = audio(seed=0)
+    assert sets == audio(seed=0) != audio(seed=1)
+    assert len(sets["clips"]) == 22
+    assert [len(sets[f"fold1/singing_j{count}_draw3"]) for count in (1, 5)] == [2, 10]
+    assert "fold1/singing_j10_draw1" not in sets
+    for name in sets.keys() - {"clips", "fold1/test", "fold2/test"}:
+        assert not sets[name] & sets[f"{name[:5]}/test"]
+
+
+def test_testing_on_the_training_clips_is_refused(corpus, tmp_path):
+    step = PrepareExperiment(adapt=corpus / "singing", test=corpus / "singing", out=tmp_path)
+    with pytest.raises(UserError, match="both tested and learned from"):
+        step.inputs()
