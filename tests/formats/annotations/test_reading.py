@@ -158,7 +158,7 @@ def test_two_files_about_one_recording_must_agree(tmp_path):
         ("eaf", '"1000"', '"3000"', ": tier 'Ana', annotation 'a1': ends before"),
         ("eaf", "?>", '?><!DOCTYPE a [<!ENTITY b "c">]>', ": has a DOCTYPE"),
         ("eaf", "UTF-8", "runes", ":1: declares an encoding"),
-        ("textgrid", "xmax = 2", "xmax = 0.5", ":21: an interval ends"),
+        ("textgrid", "xmax = 2.0", "xmax = 0.5", ":21: an interval ends"),
         ("textgrid", "intervals: size = 3", "intervals: size = 2", ":24: expected a quoted"),
         ("textgrid", "pysnid:00000:", "pysnid:00000:A", ": the 'pysnid:' entries"),
         ("audacity", "2.000000", "two", ":1: 'two' is not a time"),
