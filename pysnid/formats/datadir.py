@@ -100,6 +100,7 @@ def write_data_dir(data: DataDir, draft: Path) -> DataDir:
     if any(u.id != u.recording or u.audio.start or u.audio.end is not None for u in utterances):
         segments = {u.id: format_segment(u.recording, u.audio) for u in utterances}
         write_table(draft / "segments", segments)
+        write_table(draft / "text", dict.fromkeys(segments, ""))  # Lhotse needs one here.
     write_table(
         draft / "reco2name", {u.recording: one_line(u.name) or u.recording for u in utterances}
     )

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from types import SimpleNamespace
 from typing import IO, cast
 
 import av
@@ -130,7 +131,15 @@ class FfmpegDecoder:
 
 def _open(file: IO[bytes]) -> InputContainer:
     file.seek(0)
-    return av.open(file, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
+
+    def seek(offset: int, whence: int) -> int:
+        try:
+            return file.seek(offset, whence)
+        except OSError:
+            return -1  # A damaged file points anywhere, and PyAV would print the exception.
+
+    source = SimpleNamespace(name=file.name, read=file.read, tell=file.tell, seek=seek)
+    return av.open(source, "r", options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
 
 
 def _decode(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.AudioFrame]:

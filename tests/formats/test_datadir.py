@@ -69,6 +69,7 @@ def test_kaldis_loose_segments_are_read_and_written_strictly(tmp_path):
     assert data.whole_recordings() == collection(whole("t", "t", Audio(tmp_path / "t.wav")))
     write_data_dir(data, tmp_path / "out")
     assert (tmp_path / "out/segments").read_text() == "a t-channel0 0.5 2\nb t-channel1 0 1.25\n"
+    assert (tmp_path / "out/text").read_text() == "a\nb\n"
     assert [u.audio.channel for u in read_data_dir(tmp_path / "out").utterances.values()] == [0, 1]
 
 

@@ -23,6 +23,7 @@ def combine(sources: Sequence[Path], out: Path) -> int:
             if "segments" not in each.text.tables:
                 segments = {u.id: format_segment(u.recording, u.audio) for u in utterances}
                 each.text.tables["segments"] = segments
+                each.text.tables.setdefault("text", dict.fromkeys(segments, ""))  # For Lhotse.
 
     # Statistics of a speaker in one directory do not describe that speaker in several.
     parts = {source: each.text.without(["cmvn.scp"]).tables for source, each in opened.items()}

@@ -86,4 +86,4 @@ def by_spreadsheet(path: Path) -> Labeller:
 
 def _composed(text: str) -> str:
     """macOS stores an accent apart from its letter, and people type them as one."""
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
