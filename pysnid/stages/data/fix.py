@@ -99,6 +99,8 @@ def _select(text: TableSet, kept: list[str], folder: Path) -> TableSet:
         if name in DERIVED and table.keys() != keys[Key.of(name)]:
             logger.warning("%s: is incomplete; dropping it, to be computed again", folder / name)
             outdated.append(name)
+        if name == "text" and not any(table.values()):
+            table.update(dict.fromkeys(kept, ""))
     return selected.without(outdated)
 
 

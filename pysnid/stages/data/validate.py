@@ -9,13 +9,14 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats import rttm
 from pysnid.formats.ark import read_matrix
-from pysnid.formats.audio import MAX_OVERSHOOT, Command
-from pysnid.formats.datadir import DataDir, read_data_dir, read_singer_counts
+from pysnid.formats.audio import MAX_OVERSHOOT, Audio, Command
+from pysnid.formats.datadir import DataDir, read_data_dir, read_singer_counts, read_stretches
 from pysnid.formats.spreadsheet import parse_time
 from pysnid.formats.table_set import ARK_TABLES, PARTIAL, Key, id_field, table_names
 from pysnid.formats.tables import Entry, first_out_of_speaker_order, invert, read_entries
 from pysnid.pipelines.batch import Progress, quietly
 
+_Stretches = dict[str, tuple[str, Audio]]
 _FIX = "`pysnid data fix` mends it"
 
 
@@ -47,8 +48,9 @@ def validate(folder: Path, progress: Progress = quietly) -> Findings:
     checks.keys()
     checks.speakers()
     checks.form()
-    seconds = checks.audio(progress)
-    checks.durations(seconds)
+    stretches = read_stretches(folder, errors.append)  # Also those that lack a speaker.
+    seconds = checks.audio(stretches, progress)
+    checks.durations(stretches, seconds)
     checks.references(seconds)
     checks.features()
     return Findings(len(data.utterances), _texts(errors), _texts(checks.warnings))
@@ -86,7 +88,8 @@ class _Checks:
                 self.errors.append(self.at(name, key, f"{key} is not in this directory; {_FIX}"))
             if name not in PARTIAL and (absent := sorted(wanted[kind] - table.keys())):
                 more = f" and {len(absent) - 1} more" if absent[1:] else ""
-                self.errors.append(UserError(f"lacks {absent[0]}{more}", self.folder / name))
+                problem = UserError(f"lacks {absent[0]}{more}", self.folder / name)
+                (self.errors if name in ARK_TABLES else self.warnings).append(problem)
         if "segments" in self.tables:
             used = {entry.value.split()[0] for entry in main["segments"].values() if entry.value}
             for key in sorted(main["wav.scp"].keys() - used):
@@ -129,14 +132,13 @@ class _Checks:
             if early := next((b for a, b in pairwise(keys) if b < a), None):
                 self.warnings.append(self.at(name, early, f"is not in Kaldi's order; {_FIX}"))
 
-    def audio(self, progress: Progress) -> dict[str, float]:
+    def audio(self, stretches: _Stretches, progress: Progress) -> dict[str, float]:
         """Open each recording that is a file, and return the true durations."""
         seconds = {}
-        recordings = self.data.by_recording()
-        for done, (recording, parts) in enumerate(recordings.items()):
+        # Of a recording's stretches, the one on the highest channel, which it may lack.
+        recordings = dict(sorted(stretches.values(), key=lambda pair: pair[1].channel or 0))
+        for done, (recording, audio) in enumerate(recordings.items()):
             progress(done, len(recordings))
-            # The highest channel in use is the one that may be missing.
-            audio = max((part.audio for part in parts), key=lambda audio: audio.channel or 0)
             if isinstance(audio.location, Command):
                 continue
             try:
@@ -150,9 +152,9 @@ class _Checks:
         progress(len(recordings), len(recordings))
         return seconds
 
-    def durations(self, seconds: dict[str, float]) -> None:
-        for id_, utterance in self.data.utterances.items() if "segments" in self.tables else ():
-            audio, whole = utterance.audio, seconds.get(utterance.recording, math.inf)
+    def durations(self, stretches: _Stretches, seconds: dict[str, float]) -> None:
+        for id_, (recording, audio) in stretches.items() if "segments" in self.tables else ():
+            whole = seconds.get(recording, math.inf)
             if audio.start >= whole or (audio.end or 0) > whole + MAX_OVERSHOOT:
                 self.errors.append(self.at("segments", id_, _past_the_end(whole)))
         for key, entry in self.tables.get("reco2dur", {}).items():

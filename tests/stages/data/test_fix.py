@@ -51,6 +51,7 @@ def test_old_features_cost_no_new_utterance(directory):
         ({"utt2spk": "a Ann Lee\nb bob\n"}, "a Ann_Lee\nb bob\n"),
         ({"utt2spk": "a zoe\nb ann\n", "uem": "a 1 0 1\n"}, "ann-b ann\nzoe-a zoe\n"),
         ({"segments": "u a 0 1\nv a 2 1\n"}, "u a\n"),
+        ({"segments": "u a 0 1\nv b 0 1\n", "text": "u\n"}, "u a\nv b\n"),
     ],
 )
 def test_it_mends_rather_than_drops(directory, tables, utt2spk):

@@ -38,6 +38,11 @@ def test_what_only_kaldi_refuses_is_a_warning_and_no_pipe_is_run(directory, tmp_
     assert not (tmp_path / "ran").exists()
 
 
+def test_audio_without_a_speaker_is_opened_too(directory):
+    folder = directory(wav_scp="a gone.wav\n", utt2spk="")
+    assert places(validate(folder).errors, folder) == ["wav.scp:1", "wav.scp:1"]
+
+
 def test_a_folder_that_is_no_data_directory(tmp_path):
     assert "has no wav.scp" in validate(tmp_path / "gone").errors[0]
 
