@@ -43,7 +43,7 @@ def detect(cues: Frames, settings: DetectorSettings = DEFAULTS) -> list[Turn]:
     """Turns that tile the recording, each labelled with its sound. `cues` come from `Cues`."""
     if len(cues) == 0:
         return []
-    voice = _voice(cues, settings)
+    voice = voiced(cues, settings)
     evidence = songlikeness(cues, voice) - settings.min_songlikeness
     song = _decide(evidence, voice, settings.song_switch_cost)
 
@@ -55,7 +55,7 @@ def detect(cues: Frames, settings: DetectorSettings = DEFAULTS) -> list[Turn]:
     return [Turn(*span, sounds[i].value, sounds[i]) for span, i in runs(painted, SHIFT)]
 
 
-def _voice(cues: Frames, settings: DetectorSettings) -> Mask:
+def voiced(cues: Frames, settings: DetectorSettings = DEFAULTS) -> Mask:
     """The pitched frames whose partials glide. No voice can keep as still as a string or a key."""
     level = cues[:, Cue.LEVEL]
     loud = level > _highest(level, 6.0) - 30

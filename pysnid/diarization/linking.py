@@ -1,84 +1,111 @@
-"""Voiceprints, and a gallery that finds the singer to whom a new one belongs."""
+"""Voiceprints, and a gallery that finds the singer to whom a new one belongs.
 
-from collections.abc import Collection, Iterable, Sequence
+A voiceprint holds the sufficient statistics of one Gaussian, starting with the number of frames.
+So the sum of two voiceprints is the voiceprint of both voices' frames.
+"""
+
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames, Integers
-from pysnid.frontend.timbre import APERIODICITY, LEVEL, Timbre
+from pysnid.arrays import Floats, Frames
+from pysnid.frontend.timbre import APERIODICITY, LEVEL, SILENCE, Timbre
+from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
 
 SHIFT = Timbre().shift
-_UPPER = np.triu_indices(APERIODICITY + 1)
+DIMENSION = APERIODICITY
+"""Every column of `Timbre` but the level."""
+_UPPER = np.triu_indices(DIMENSION + 1)
 SIZE = len(_UPPER[0])
-"""Numbers in a voiceprint. The sum of two voiceprints is that of both voices' frames."""
 
-MAX_DISTANCE = 1.0
-SHORTLIST = 16
+MIN_FRAMES = 50
+"""Less than a second of a voice links to nobody."""
+MAX_DISTANCE = 1.3
+RIVAL_SHARE = 0.7
+"""A link may span this share of the distance to the nearest other singer in the same recording."""
+SHORTLIST = 8
+"""How many singers each voice is compared with in full."""
 
 
 def voiceprint(timbre: Frames) -> Floats:
-    """One singer's frames from `Timbre`, as a mean and covariance."""
-    if len(timbre):
-        timbre = timbre[timbre[:, LEVEL] > np.percentile(timbre[:, LEVEL], 95) - 7]
-        timbre = timbre[timbre[:, APERIODICITY] < np.log(0.42)]
-    return Statistics.of(np.delete(timbre, LEVEL, axis=1)).moments[_UPPER].astype(np.float32)
+    """One singer's frames in SIZE numbers. Breaths and consonants tell singers apart too."""
+    level = timbre[:, LEVEL]
+    heard = level > np.log(SILENCE) + 1
+    if heard.any():
+        heard &= level > np.percentile(level[heard], 95) - 50 * NATS_PER_DECIBEL
+    moments = Statistics.of(np.delete(timbre[heard], LEVEL, axis=1)).moments
+    return moments[_UPPER].astype(np.float32)
 
 
-def distances(ones: Floats, others: Floats) -> Floats:
-    """Ones by others."""
-    first, second = _unpacked(ones), _unpacked(others)
-    within = (first.covariance(1)[:, None] + second.covariance(1)) / 2
+def distances(ones: Sequence[Floats], others: Sequence[Floats]) -> Floats:
+    """Ones by others: the Bhattacharyya distance, less what a short sample adds to it."""
+    first, second = _gaussians(ones), _gaussians(others)
+    own, theirs = first.covariance(1), second.covariance(1)
+    shared = (own[:, None] + theirs) / 2
     apart = (first.mean[:, None] - second.mean)[..., None]
-    found: Floats = (apart * np.linalg.solve(within, apart)).sum(axis=(2, 3)) / 3
-    return found
+    of_means = (apart * np.linalg.solve(shared, apart)).sum(axis=(2, 3)) / 8
+    of_shapes = (_log_det(shared) - (_log_det(own)[:, None] + _log_det(theirs)) / 2) / 2
+    # A few seconds of any voice hold only some of its vowels and notes.
+    chance = 5 / (first.count[:, None] * SHIFT) + 5 / (second.count * SHIFT)
+    is_heard = np.minimum(first.count[:, None], second.count) >= MIN_FRAMES
+    return np.where(is_heard, (of_means + of_shapes) / (1 + chance), np.inf)
 
 
-def pair_up(ones: Sequence[Floats], others: Sequence[Floats]) -> dict[int, int]:
-    """Which of `others` each of `ones` is, nearest pairs first. Nobody is paired twice."""
-    heard = [[i for i, each in enumerate(side) if each[0] >= 1] for side in (ones, others)]
-    if not all(heard):
-        return {}
-    apart = distances(np.array(ones)[heard[0]], np.array(others)[heard[1]])
-    pairs = {}
-    while apart.min() <= MAX_DISTANCE:
-        row, column = np.unravel_index(apart.argmin(), apart.shape)
-        pairs[heard[0][row]] = heard[1][column]
+def pair_up(apart: Floats) -> dict[int, int]:
+    """A column for each row that has one near enough, nearest first. None is used twice."""
+    apart, pairs = apart.copy(), {}
+    while apart.min(initial=np.inf) <= MAX_DISTANCE:
+        row, column = divmod(int(apart.argmin()), apart.shape[1])
+        pairs[row] = column
         apart[row] = apart[:, column] = np.inf
     return pairs
 
 
 class Gallery:
-    """Each singer's summed voiceprints. Singers are numbered from 0, in the order of arrival."""
+    """The sum of each singer's voiceprints. Singers are numbered from 0."""
 
     def __init__(self) -> None:
-        self._voices: list[Floats] = []
-        self._means = np.zeros((0, APERIODICITY), dtype=np.float32)
+        self._totals: dict[int, Floats] = {}
+        self._means = np.zeros((0, DIMENSION), dtype=np.float32)
 
     def add(self, singer: int, voice: Floats) -> None:
         """Credit a singer with a voiceprint. Adding its negative takes it back."""
-        while singer >= len(self._voices):
-            self._voices.append(np.zeros(SIZE))
+        total = self._totals[singer] = self._totals.get(singer, np.zeros(SIZE)) + voice
         if singer >= len(self._means):
             self._means = np.pad(self._means, ((0, singer + 1), (0, 0)), constant_values=np.inf)
-        total = self._voices[singer] = self._voices[singer] + voice
-        self._means[singer] = total[1 : APERIODICITY + 1] / total[0] if total[0] >= 1 else np.inf
+        is_heard = total[0] >= MIN_FRAMES
+        self._means[singer] = total[1 : 1 + DIMENSION] / total[0] if is_heard else np.inf
 
-    def find(self, voices: Sequence[Floats], barred: Collection[int]) -> dict[int, int]:
-        """The singer of each voice that has one. The voices are of different people."""
-        near = {int(singer) for voice in voices for singer in self._nearest(voice)}
-        singers = sorted(singer for singer in near if singer not in barred)
-        pairs = pair_up(voices, [self._voices[singer] for singer in singers])
-        return {voice: singers[index] for voice, index in pairs.items()}
+    def find(self, voices: Sequence[Floats], barred: Collection[int] = ()) -> dict[int, int]:
+        """The singer of each voice that has one. The voices are those of one recording."""
+        singers = sorted(self._shortlist(voices).difference(barred))
+        apart = distances(voices, [self._totals[singer] for singer in singers])
+        # One room and microphone bring all voices closer, and the recording shows by how much.
+        rivals = distances(voices, voices)
+        np.fill_diagonal(rivals, np.inf)
+        apart[apart > RIVAL_SHARE * rivals.min(axis=1, keepdims=True, initial=np.inf)] = np.inf
+        return {voice: singers[column] for voice, column in pair_up(apart).items()}
 
-    def _nearest(self, voice: Floats) -> Iterable[int] | Integers:
-        if len(self._voices) <= SHORTLIST or voice[0] < 1:
-            return range(min(len(self._voices), SHORTLIST))
-        apart = self._means[: len(self._voices)] - voice[1 : APERIODICITY + 1] / voice[0]
-        return np.argpartition(np.einsum("sd,sd->s", apart, apart), SHORTLIST)[:SHORTLIST]
+    def _shortlist(self, voices: Sequence[Floats]) -> set[int]:
+        """The singers whose means are nearest, in units of each voice's own spread."""
+        if len(self._totals) <= SHORTLIST:
+            return set(self._totals)
+        gaussians, near = _gaussians(voices), set()
+        for mean, covariance in zip(gaussians.mean, gaussians.covariance(1), strict=True):
+            weights = (1 / np.diag(covariance)).astype(np.float32)
+            rough = np.square(self._means - mean.astype(np.float32)) @ weights
+            near.update(np.argpartition(rough, SHORTLIST)[:SHORTLIST].tolist())
+        return {singer for singer in near if singer in self._totals}
 
 
-def _unpacked(voices: Floats) -> Statistics:
-    moments = np.empty((len(voices), APERIODICITY + 1, APERIODICITY + 1))
-    moments[:, *_UPPER] = moments[:, *_UPPER[::-1]] = voices
+def _gaussians(voices: Sequence[Floats]) -> Statistics:
+    moments = np.empty((len(voices), DIMENSION + 1, DIMENSION + 1))
+    moments[:, *_UPPER] = moments[:, *_UPPER[::-1]] = np.reshape(voices, (-1, SIZE))
+    # A voice that was hardly heard is compared with nobody, but must not divide by zero.
+    moments[moments[:, 0, 0] < MIN_FRAMES] = np.eye(DIMENSION + 1)
     return Statistics(moments)
+
+
+def _log_det(covariances: Floats) -> Floats:
+    return np.asarray(np.linalg.slogdet(covariances)[1])

@@ -139,6 +139,8 @@ def _read_index(folder: Path, voiceprint_size: int) -> Roster:
             raise ValueError("a voiceprint is not a number")
         singers = [Singer(str(each["name"]), dict(each["notes"])) for each in index["singers"]]
         places, rows = range(len(singers)), iter(voiceprints)
+        if any((singer_of(singer.name) or 0) not in places for singer in singers):
+            raise ValueError("a singer is merged with one who is not there")
         recordings = {
             id_: [Voice(str(local), str(name), places[at], next(rows)) for local, name, at in each]
             for id_, each in index["recordings"].items()
@@ -150,20 +152,22 @@ def _read_index(folder: Path, voiceprint_size: int) -> Roster:
 
 def _apply_edits(roster: Roster, path: Path) -> None:
     """A row that was deleted changes nothing."""
-    carried = roster.carried_names()
+    carried, places = roster.carried_names(), range(len(roster.singers))
     seen: dict[int, tuple[str, int]] = {}
-    for row in read_spreadsheet(path, ("label", "name"), {"time sung": "time_sung"}):
-        singer, name = singer_of(row["label"]), one_line(row["name"])
-        if singer is None or singer >= len(roster.singers):
-            remedy = "type names in the name column only" if roster.singers else _START_AFRESH
+    for row in read_spreadsheet(path, ("label", "name")):
+        place, name = singer_of(row["label"]), one_line(row["name"])
+        if place is None or place not in places:
+            remedy = "type names in the name column only" if places else _START_AFRESH
             raise row.error(f"no singer here has the label {row['label'][:40]!r}; {remedy}")
-        if seen.setdefault(singer, (name, row.line))[0] != name:
-            raise row.error(f"{label_of(singer)} has another name on line {seen[singer][1]}")
-        notes = {column: text for column, text in row.cells.items() if column not in COLUMNS}
-        roster.singers[singer] = Singer(
-            "" if name == carried.get(singer) else name,
-            {column: text for column, text in notes.items() if text},
-        )
+        if seen.setdefault(place, (name, row.line))[0] != name:
+            raise row.error(f"{label_of(place)} has another name on line {seen[place][1]}")
+        singer = roster.singers[place]
+        # A name that came from the turns was not typed, and goes when they lose it.
+        if name != (singer.name or carried.get(place)):
+            if (singer_of(name) or 0) not in places:
+                raise row.error(f"there is no {name} to merge with; type a name or a listed label")
+            singer.name = name
+        singer.notes = {c: text for c, text in row.cells.items() if text and c not in COLUMNS}
 
 
 def _rows(roster: Roster, tallies: Mapping[int, Tally], added: list[str]) -> Iterable[list[object]]:

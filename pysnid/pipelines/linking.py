@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import Floats
-from pysnid.diarization.linking import SHIFT, SIZE, Gallery, pair_up, voiceprint
+from pysnid.diarization.linking import SHIFT, SIZE, Gallery, distances, pair_up, voiceprint
 from pysnid.formats.ids import distinct_ids
 from pysnid.formats.roster import (
     Roster,
@@ -60,15 +60,17 @@ class Links:
     @cached_property
     def _shown(self) -> list[tuple[str, str]]:
         """Each singer's label and name in the outputs. Singers of one name share both."""
-        carried = self._roster.carried_names()
-        names = [each.name or carried.get(at, "") for at, each in enumerate(self._roster.singers)]
-        heads = [_merged_into(singer, names) for singer in range(len(names))]
+        singers, carried = self._roster.singers, self._roster.carried_names()
         spellings: dict[str, str] = {}
-        for singer, name in enumerate(names):
-            is_name = name and heads[singer] == singer and _referent(name, names) is None
-            names[singer] = spellings.setdefault(_key(name), name) if is_name else ""
-        labels = distinct_ids(spellings.values(), taken=map(label_of, range(len(names))))
-        return [(labels.get(names[head], label_of(head)), names[head]) for head in heads]
+        shown = []
+        for singer in range(len(singers)):
+            head = _merged_into(singer, singers)
+            typed = singers[head].name if singer_of(singers[head].name) is None else ""
+            name = typed or carried.get(head, "")
+            shown.append((label_of(head), name and spellings.setdefault(_key(name), name)))
+        anonymous = (label for label, name in shown if not name)
+        labels = distinct_ids(spellings.values(), taken=anonymous)
+        return [(labels.get(name, label), name) for label, name in shown]
 
 
 def link_collection(
@@ -112,31 +114,24 @@ class _Linker:
         names = {label: _carried_name(own) for label, own in turns.items()}
         earlier = self.roster.recordings.get(recording, [])
         was = _recognised(prints, earlier)
-        singers = {}
-        for label, name in names.items():
-            if label in was and (was[label].local_label, was[label].name) == (label, name):
-                continue
-            chosen = singer_of(label) if earlier and any(t.checked for t in turns[label]) else None
-            singer = self.by_name.get(_key(name)) if name else chosen
-            if singer is not None and singer < len(self.roster.singers):
-                singers[label] = singer
-        for voice in earlier:
-            self._count(voice, -1)
+        said = {label: self._said(own, was.get(label), earlier) for label, own in turns.items()}
+        singers = {label: singer for label, singer in said.items() if singer is not None}
 
         def offer(label: str, singer: int) -> None:
-            is_free = label not in singers and singer not in singers.values()
-            if is_free and self._may_be_called(singer, names[label]):
-                singers[label] = singer
+            """Two voices are two singers, and a likeness never overrules two different names."""
+            known, name = self._names(singer), _key(names[label])
+            if singer not in singers.values() and (not name or not known or name in known):
+                singers.setdefault(label, singer)
 
+        for voice in earlier:
+            self._count(voice, -1)
         for label, voice in was.items():
-            if names[label] and voice.name == names[label]:
-                singers[label] = voice.singer
             offer(label, voice.singer)
-        left = [label for label in turns if label not in singers]
-        found = self.gallery.find([prints[label] for label in left], barred=singers.values())
-        for index, singer in found.items():
-            offer(left[index], singer)
-        for label in turns:
+        if left := [label for label in turns if label not in singers]:
+            found = self.gallery.find([prints[label] for label in left], singers.values())
+            for index, singer in found.items():
+                offer(left[index], singer)
+        for label in left:
             if label not in singers:
                 singers[label] = len(self.roster.singers)
                 self.roster.singers.append(Singer())
@@ -147,17 +142,27 @@ class _Linker:
             self._count(voice, +1)
         return voices
 
+    def _said(self, turns: Sequence[Turn], was: Voice | None, earlier: list[Voice]) -> int | None:
+        """The singer whom enrolment or a correction points to, by name or by our own label."""
+        label, name = turns[0].label, _carried_name(turns)
+        if was and name and was.name == name:
+            return was.singer
+        if name:
+            singer = self.by_name.get(_key(name))
+            return singer if singer is not None and _key(name) in self._names(singer) else None
+        # Labels that were corrected before the recording was first linked are its own, not ours.
+        is_ours = earlier and not (was and was.local_label == label)
+        singer = singer_of(label) if is_ours and any(turn.checked for turn in turns) else None
+        return singer if singer is not None and singer < len(self.roster.singers) else None
+
     def _count(self, voice: Voice, sign: int) -> None:
         self.gallery.add(voice.singer, sign * voice.voiceprint)
         if voice.name:
             self.carried[voice.singer][_key(voice.name)] += sign
             self.by_name[_key(voice.name)] = voice.singer
 
-    def _may_be_called(self, singer: int, name: str) -> bool:
-        """A likeness of voice never overrules two different names."""
-        typed = self.roster.singers[singer].name
-        known = {*+self.carried[singer], _key(typed)} - {""}
-        return not name or not known or _key(name) in known
+    def _names(self, singer: int) -> set[str]:
+        return {*+self.carried[singer], _key(self.roster.singers[singer].name)} - {""}
 
 
 def _recognised(prints: Mapping[str, Floats], earlier: Sequence[Voice]) -> dict[str, Voice]:
@@ -169,29 +174,24 @@ def _recognised(prints: Mapping[str, Floats], earlier: Sequence[Voice]) -> dict[
     }
     labels = [label for label in prints if label not in same]
     others = [voice for voice in earlier if voice.local_label not in same]
-    pairs = pair_up([prints[label] for label in labels], [voice.voiceprint for voice in others])
-    return same | {labels[new]: others[old] for new, old in pairs.items()}
+    apart = distances([prints[label] for label in labels], [each.voiceprint for each in others])
+    return same | {labels[new]: others[old] for new, old in pair_up(apart).items()}
 
 
 def _carried_name(turns: Sequence[Turn]) -> str:
-    """What enrolment or a person called one label's singer. `singer3` is no name."""
-    names = (turn.display_name for turn in turns if turn.name or turn.checked)
-    return next((name for name in names if singer_of(name) is None), "")
+    """What enrolment or a person called one label's singer. The label `singer3` is no name."""
+    named = (t for t in turns if t.name or (t.checked and singer_of(t.label) is None))
+    return next((turn.display_name for turn in named), "")
 
 
-def _merged_into(singer: int, names: Sequence[str]) -> int:
-    """Where the trail ends, if one singer's name in singers.csv is the label of another."""
+def _merged_into(singer: int, singers: Sequence[Singer]) -> int:
+    """Where the trail ends, if the name typed for one singer is the label of another."""
     trail = [singer]
-    while (other := _referent(names[trail[-1]], names)) is not None:
+    while (other := singer_of(singers[trail[-1]].name)) is not None:
         if other in trail:
             return min(trail[trail.index(other) :])
         trail.append(other)
     return trail[-1]
-
-
-def _referent(name: str, names: Sequence[str]) -> int | None:
-    singer = singer_of(name)
-    return singer if singer is not None and singer < len(names) else None
 
 
 def _key(name: str) -> str:

@@ -1,0 +1,90 @@
+"""How well singers are linked across recordings, and what a large collection costs."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pysnid.arrays import Floats, Integers
+from pysnid.benchmarks.figure import Figure
+from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.linking import DIMENSION, SHIFT
+from pysnid.formats.datadir import read_data_dir
+from pysnid.formats.files import publishing
+from pysnid.frontend.timbre import LEVEL
+from pysnid.metrics.der import compare
+from pysnid.pipelines.diarization import Hints, diarize_features
+from pysnid.pipelines.features import features_of
+from pysnid.pipelines.linking import FRONT_ENDS, link_collection, voiceprints
+from pysnid.timeline import Span, Timelines, Turn
+
+Recording = tuple[str, list[Turn], dict[str, Floats]]
+
+
+def measure(data: Path) -> Iterator[Figure]:
+    for name in ("solo_dev", "solo_eval"):
+        yield from error_rates(data / "turns" / name)
+    for size in (1_000, 10_000):
+        yield from large_collection(size)
+
+
+def error_rates(folder: Path) -> Iterator[Figure]:
+    """DER with one label mapping for all the recordings, as if they were one tape."""
+    directory, method = read_data_dir(folder), DefaultDiarizer()
+    reference = directory.turns or {}
+    collections: dict[str, list[Recording]] = {"true turns": [], "the audio alone": []}
+    for id_, tape in directory.utterances.items():
+        features = features_of(tape, method.front_ends() | FRONT_ENDS)
+        found = diarize_features(method, features, Hints()).singing
+        true = [Turn(*turn.span, turn.label) for turn in reference[id_]]
+        for collection, turns in zip(collections.values(), (true, found), strict=True):
+            collection.append((id_, turns, voiceprints(features, turns)))
+    stride = max(tape.audio.duration() for tape in directory.utterances.values())
+
+    def end_to_end(timelines: Timelines) -> list[Turn]:
+        return [
+            replace(turn, start=turn.start + place * stride, end=turn.end + place * stride)
+            for place, id_ in enumerate(directory.utterances)
+            for turn in timelines[id_]
+        ]
+
+    for source, collection in collections.items():
+        with tempfile.TemporaryDirectory() as out:
+            links = link_collection(Path(out), collection)
+        linked = {id_: links.relabel(id_, turns) for id_, turns, _ in collection}
+        whole = [Span(0.0, stride * len(linked))]
+        der = compare(end_to_end(reference), end_to_end(linked), whole, collar=0.25).times.der
+        yield Figure(f"{folder.name}, linked from {source}: DER", der, "%", "constructed")
+
+
+def large_collection(size: int) -> Iterator[Figure]:
+    """Three singers a recording, of as many people as there are recordings."""
+    rng = np.random.default_rng(0)
+    people = rng.normal(size=(size, DIMENSION))
+    casts = [rng.choice(size, 3, replace=False) for _ in range(size)]
+    turns = [Turn(10.0 * n, 10.0 * (n + 1), f"singer{n + 1}") for n in range(3)]
+
+    def simulate(cast: Integers) -> dict[str, Floats]:
+        means = np.repeat(people[cast], round(turns[0].duration / SHIFT), axis=0)
+        timbre = np.insert(means + rng.normal(size=means.shape), LEVEL, 0, axis=1)
+        return voiceprints({"timbre": timbre.astype(np.float32)}, turns)
+
+    collection = [(str(id_), turns, simulate(cast)) for id_, cast in enumerate(casts)]
+    with tempfile.TemporaryDirectory() as out:
+        for occasion in ("linked", "linked again"):
+            started = time.process_time()
+            with publishing(Path(out)) as draft:
+                links = link_collection(Path(out), collection)
+                links.write(draft)
+            seconds = time.process_time() - started
+            yield Figure(f"{size:,} recordings {occasion}", seconds, "CPU s", "none")
+        stored = sum(file.stat().st_size for file in Path(out).rglob("*") if file.is_file())
+    yield Figure(f"{size:,} recordings: the roster on disk", stored / 1e6, "MB", "none")
+
+    labels = [turn.label for id_, _, _ in collection for turn in links.relabel(id_, turns)]
+    pairs = set(zip(np.concatenate(casts).tolist(), labels, strict=True))
+    spare = 2 * len(pairs) - len({person for person, _ in pairs}) - len(set(labels))
+    yield Figure(f"{size:,} recordings: singers split or confused", spare, "cases", "none")
