@@ -35,7 +35,7 @@ _QUIET_FLAGS = (
     "--disable-component-update",
     "--disable-sync",
 )
-_USABLE = """() => document.querySelector(".singer .mark")
+_USABLE = """() => document.querySelector("#lanes canvas")
     && [...document.images].every((image) => image.complete)
     && document.querySelector("audio").readyState > 0
     && performance.now()"""

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pysnid.arrays import Samples
@@ -14,6 +14,8 @@ from pysnid.report.page import ASSETS
 from pysnid.report.spectrogram import Spectrogram
 
 LISTENING_COPY = "audio.mp3"
+MP3_DELAY = 1105
+"""Samples of silence that encoding and decoding put before the sound."""
 
 
 def media_folder(draft: Path, recording_id: str) -> Path:
@@ -34,12 +36,13 @@ def write_media(audio: Audio, folder: Path) -> None:
     # Not in the system's temporary folder, which may be memory.
     with tempfile.TemporaryFile(dir=folder) as scratch:
         spectrogram = Spectrogram(scratch)
-        write_listening_copy(spectrogram.listen(audio.blocks()), folder / LISTENING_COPY)
+        blocks = spectrogram.listen(audio.blocks())
+        write_listening_copy(_without_delay(blocks), folder / LISTENING_COPY)
         spectrogram.write_tiles(folder)
 
 
 def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
-    """MP3, which every browser plays, made so that a seek lands just before the place asked for.
+    """MP3, which every browser plays, made so that a seek lands within about a frame, 36 ms.
 
     At a constant bit rate all frames have one size, so a browser seeks by arithmetic.
     """
@@ -55,3 +58,11 @@ def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
         # With this header, seeks drift by 0.1 s between a file's start and its end.
         container_options={"write_xing": "0"},
     )
+
+
+def _without_delay(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    """Give up the first 69 ms, so that the player's clock is the recording's."""
+    surplus = MP3_DELAY
+    for block in blocks:
+        yield block[surplus:]
+        surplus = max(0, surplus - len(block))

@@ -29,6 +29,8 @@ STYLE = {
     "axes.axisbelow": True,
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.1,
     "grid.color": FAINT,
     "xtick.color": GREY,
     "ytick.color": GREY,
@@ -117,7 +119,7 @@ def _picture(path: Path, width: float, height: float, texts: Iterable[str]) -> I
     fonts = {"font.family": _font_families("".join(texts))}
     with matplotlib.style.context(["default", STYLE, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
-        figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
+        figure = Figure(figsize=(width, height), dpi=150, layout="compressed")
         yield figure.add_subplot()
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, format="png", metadata={"Software": None})

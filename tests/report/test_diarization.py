@@ -143,11 +143,13 @@ def test_a_recording_without_singing_says_so(show):
     assert page.get_by_text("No singing was found").is_visible()
 
 
-def test_a_day_of_turns_puts_only_what_can_be_seen_in_the_page(show):
+def test_a_day_of_turns_is_painted_until_it_is_zoomed(show):
     turns = [Turn(t, t + 1.5, "a", confidence=0.9) for t in range(0, 80_000, 2)]
     turns[30_000] = replace(turns[30_000], confidence=0.1)
     page = show(Recording("day", "day.wav", 80_000, turns))
-    assert 0 < page.locator("#lanes .mark").count() < 1500
+    assert page.locator("#lanes *").count() < 10
+    page.click("#lanes canvas")
+    assert page.inner_text("#status").startswith("a · 11:0")  # The middle.
     page.evaluate("timeline.reveal(queue[0]), timeline.select(queue[0])")  # The audio is shorter.
     assert page.locator(".current").get_attribute("title").startswith("a · 16:40:00.0")
     box = page.locator(".current").bounding_box()

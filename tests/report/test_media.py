@@ -10,7 +10,7 @@ from PIL import Image
 from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.report import spectrogram
-from pysnid.report.media import media_folder, write_listening_copy, write_media
+from pysnid.report.media import media_folder, write_media
 
 RATE = 16_000
 
@@ -49,10 +49,11 @@ def tiles(blocks, folder):
 
 
 @pytest.mark.skipif(not has_browser(), reason=NO_BROWSER)
-def test_after_a_seek_the_browser_sounds_from_just_before_the_place(tmp_path):
+def test_after_a_seek_the_browser_sounds_the_place_asked_for(tmp_path):
     samples = noise(60)
     samples[: 20 * RATE] = 0  # At a varying bit rate, this would throw a seek far off.
-    write_listening_copy([samples], tmp_path / "audio.mp3")
+    write_wav(tmp_path / "a.wav", samples)
+    write_media(Audio(tmp_path / "a.wav"), tmp_path)
     (tmp_path / "page.html").write_text("<p>")
     # A script may listen to a file only with the first flag.
     flags = "--allow-file-access-from-files", "--autoplay-policy=no-user-gesture-required"
@@ -63,7 +64,7 @@ def test_after_a_seek_the_browser_sounds_from_just_before_the_place(tmp_path):
             heard = page.evaluate(HEAR, time)[:3200]
             around = samples[round((time - 1) * RATE) :][: 3 * RATE]
             offset = np.correlate(around, heard).argmax() / RATE - 1
-            assert -0.08 < offset <= 0
+            assert abs(offset) < 0.06
 
 
 def test_a_tone_is_drawn_at_its_time_and_pitch_on_every_level(tmp_path):
@@ -108,7 +109,7 @@ def test_short_and_silent_audio_have_media(tmp_path, samples, caplog):
     write_wav(tmp_path / "a.wav", samples)
     write_media(Audio(tmp_path / "a.wav"), tmp_path / "media")
     copy, _ = soundfile.read(tmp_path / "media" / "audio.mp3")
-    assert 0 <= len(copy) - len(samples) < 0.15 * RATE
+    assert len(copy) == pytest.approx(len(samples), abs=0.15 * RATE)
     assert {path.name for path in (tmp_path / "media").iterdir()} <= {"audio.mp3", "0-0.jpg"}
     assert caplog.text == ""
 

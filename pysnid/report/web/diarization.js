@@ -39,7 +39,7 @@ function showRecording(recording) {
   listTimeSung(singers);
   listTurns();
 
-  const heading = (name) => ({ name, kind: "title", marks: [] });
+  const heading = (name) => ({ name, kind: "title", colour: "", marks: [] });
   const lanes = [...singers];
   if (recording.votes.length) lanes.push(voteLane(recording.votes));
   lanes.push(...recording.sounds.map((lane) => turnLane(lane, "thin")));
@@ -69,7 +69,7 @@ function voteLane(votes) {
     const text = `Boundary at ${clock(time, 1)} · votes: ${count}`;
     return { start: time, end: time, text, height: count / most };
   });
-  return { name: "DCAP votes", kind: "votes", marks };
+  return { name: "DCAP votes", kind: "votes", colour: "#636a74", marks };
 }
 
 function cell(className, ...children) {
@@ -121,7 +121,7 @@ function playFrom(time, mark) {
 }
 
 function playMark(mark) {
-  playFrom(mark.start, mark);
+  if (mark) playFrom(mark.start, mark);
 }
 
 function goTo(turn) {

@@ -3,6 +3,8 @@
 
 const MAX_PIXELS_PER_SECOND = 200;
 const MAX_SHEET_PIXELS = 8e6; // Browsers cannot lay out much more.
+const CROWD = 100; // Marks in a lane.
+const THIN = 5; // Pixels.
 
 /** An element. Strings among its children become text, never markup. */
 function make(tag, properties, ...children) {
@@ -31,11 +33,12 @@ class Timeline {
 
   /** A lane is {name, kind, colour, marks}, and a mark {start, end, text, look, height}. */
   constructor(recording, folder, lanes, onPick) {
-    Object.assign(this, { recording, folder, lanes, onPick });
+    Object.assign(this, { recording, folder, lanes });
     this.duration = Math.max(recording.duration, 0.001);
     for (const lane of lanes) {
       lane.element = make("div", { className: `lane ${lane.kind}` });
-      lane.element.style.setProperty("--colour", lane.colour ?? "");
+      lane.element.style.setProperty("--colour", lane.colour);
+      lane.element.onclick = (event) => onPick(this.markAt(lane, event));
     }
     const name = ({ name, kind }) => make("div", { className: `lane ${kind}`, title: name }, name);
     $("#lane-names").replaceChildren(...lanes.map(name));
@@ -86,12 +89,11 @@ class Timeline {
   /** Bring a mark into view, zooming in if it is too thin to see. */
   reveal(mark) {
     const pixels = Math.max(mark.end - mark.start, 1) * this.pixelsPerSecond;
-    if (pixels < 6) this.zoomBy(30 / pixels);
+    if (pixels < THIN) this.zoomBy(30 / pixels);
     if (!this.shows(mark.start) || !this.shows(mark.end)) this.scrollTo(mark.start, 0.2);
   }
 
   select(mark) {
-    this.current?.element?.classList.remove("current");
     this.current = mark;
     this.draw();
   }
@@ -112,7 +114,6 @@ class Timeline {
     $("#tiles").replaceChildren(...this.pictures(from, to, pixel));
     for (const lane of this.lanes)
       lane.element.replaceChildren(...this.marks(lane, from, to, pixel));
-    this.current?.element?.classList.add("current");
   }
 
   ticks(from, to, pixel) {
@@ -141,21 +142,35 @@ class Timeline {
     );
   }
 
-  /** A lane's marks, less those that would add under a pixel to the one before. */
-  *marks(lane, from, to, pixel) {
-    let drawnTo = -Infinity;
-    for (const mark of lane.marks) {
-      const hidden = mark.end < from || mark.start > to || mark.end < drawnTo + pixel;
-      if (hidden && mark !== this.current) continue;
-      drawnTo = mark.end;
-      if (!mark.element) {
-        const onclick = () => this.onPick(mark);
-        const className = `mark ${mark.look ?? ""}`;
-        mark.element = make("button", { className, title: mark.text, tabIndex: -1, onclick });
-        if (mark.height) mark.element.style.height = `${100 * mark.height}%`;
-      }
-      yield this.place(mark.element, mark.start, mark.end);
+  /** A lane's marks as buttons. In a crowd the thin ones are painted, which is far cheaper. */
+  marks(lane, from, to, pixel) {
+    const near = lane.marks.filter((mark) => mark.end >= from && mark.start <= to);
+    const isPainted = (mark) => near.length > CROWD && mark.end - mark.start < THIN * pixel;
+    const buttons = near.filter((mark) => !isPainted(mark) || mark === this.current);
+    const canvas = make("canvas", { width: Math.ceil((to - from) / pixel), height: 20 });
+    const brush = canvas.getContext("2d");
+    brush.fillStyle = lane.colour;
+    for (const { start, end, height = 1 } of near.filter(isPainted)) {
+      const width = Math.max(0.5, (end - start) / pixel);
+      brush.fillRect((start - from) / pixel, canvas.height, width, -height * canvas.height);
     }
+    return [this.place(canvas, from, to), ...buttons.map((mark) => this.button(mark))];
+  }
+
+  button(mark) {
+    mark.element ??= make("button", { title: mark.text, tabIndex: -1 });
+    mark.element.className = `mark ${mark.look ?? ""} ${mark === this.current ? "current" : ""}`;
+    if (mark.height) mark.element.style.height = `${100 * mark.height}%`;
+    return this.place(mark.element, mark.start, mark.end);
+  }
+
+  /** The mark that was clicked, or else one within a few pixels. */
+  markAt(lane, event) {
+    const time = this.timeAt(event);
+    const distance = (mark) => Math.max(mark.start - time, time - mark.end);
+    const close = lane.marks.filter((mark) => distance(mark) * this.pixelsPerSecond < THIN);
+    close.sort((a, b) => distance(a) - distance(b));
+    return lane.marks.find((mark) => mark.element === event.target) ?? close[0];
   }
 
   place(element, start, end) {
