@@ -41,6 +41,7 @@ add_option() {
 
 read_config() {
   local line kind key rest option number=0
+  sbatch=()
   while IFS= read -r line || [ -n "$line" ]; do
     number=$((number + 1)) line=${line#$'\xef\xbb\xbf'}
     read -r kind key rest <<<"${line%%[#$'\r']*}"
@@ -53,6 +54,7 @@ read_config() {
       *) die "$1:$number: expected 'command sbatch ...', 'default NAME=VALUE' or 'option NAME=* ...'" ;;
     esac
   done <"$1"
+  [ ${#sbatch[@]} -gt 0 ] || die "$1: has no line 'command sbatch ...'"
 }
 
 markers() {
@@ -72,16 +74,16 @@ is_queued() {
 
 # Markers are cheap to look at, and squeue is not: it is asked ever more rarely.
 wait_for_array() {
-  local ask_at=$((SECONDS + 1)) patience=1 is_gone=false
+  local ask_at=$((SECONDS + 1)) patience=1
   until all_ended; do
     if [ "$SECONDS" -ge "$ask_at" ]; then
-      ! $is_gone || break
-      is_queued || is_gone=true
-      # A shared file system may show the last markers late.
-      ask_at=$((SECONDS + patience + 1)) patience=$((patience < 30 ? 2 * patience : patience))
+      is_queued || break
+      ask_at=$((SECONDS + patience)) patience=$((patience < 30 ? 2 * patience : patience))
     fi
     if [ "$patience" -lt 30 ]; then sleep 0.2; else sleep 2; fi
   done
+  # NFS shows a stale listing for up to a minute, unless this machine changes the folder.
+  touch "$scratch/ended"
   array=''
 }
 

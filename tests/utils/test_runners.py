@@ -1,4 +1,4 @@
-"""Both runners keep one contract. Slurm's tests are all here, so that they share one cluster."""
+"""Both runners keep one contract."""
 
 import os
 import signal
