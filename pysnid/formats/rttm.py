@@ -93,7 +93,7 @@ def parse_turn(fields: Sequence[str], path: Path, line: int) -> tuple[str, Turn]
             path,
             line,
         )
-    onset, duration = (parse_seconds(text, path, line) for text in fields[3:5])
+    onset, duration = (_parse_seconds(text, path, line) for text in fields[3:5])
     return fields[1], Turn(onset, round(onset + duration, 9) if duration else onset, fields[7])
 
 
@@ -105,13 +105,13 @@ def parse_region(fields: Sequence[str], path: Path, line: int) -> tuple[str, Spa
 
 
 def parse_span(fields: Sequence[str], path: Path, line: int) -> Span:
-    start, end = (parse_seconds(text, path, line) for text in fields)
+    start, end = (_parse_seconds(text, path, line) for text in fields)
     if end < start:
         raise UserError(f"ends at {end} s, before it starts at {start} s", path, line)
     return Span(start, end)
 
 
-def parse_seconds(text: str, path: Path, line: int) -> float:
+def _parse_seconds(text: str, path: Path, line: int) -> float:
     """A time in a table whose fields are not separated by commas, so a comma is a decimal mark."""
     try:
         seconds = float(text.replace(",", "."))

@@ -10,10 +10,10 @@ from urllib.parse import unquote
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import text_of
-from pysnid.formats.annotations.sheet import Sheet
+from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
 from pysnid.formats.files import is_unedited
 from pysnid.formats.ids import safe_id
-from pysnid.timeline import Turn, sung
+from pysnid.timeline import Sound, Span, Turn
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,8 @@ def by_recording(
     else:
         ids = list(map(Catalogue(recordings).find, sheets))
     if recordings is not None and sheets and not any(ids):
-        if len(recordings) > 1 or len(set(map(own_id, sheets))) > 1:
+        is_ours = any(sheet.record for sheet in sheets)  # Then it knows which recording it means.
+        if is_ours or len(recordings) > 1 or len(set(map(own_id, sheets))) > 1:
             raise UserError(
                 f"is about {own_id(sheets[0])!r}, which is none of the recordings "
                 f"({some(list(recordings))}); name or link it after its audio file",
@@ -101,16 +102,17 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
         return sheets[0]
     superseded = {digest for sheet in sheets for digest in sheet.lineage[:-1]}
     preferences: tuple[Callable[[Sheet], object], ...] = (
-        lambda sheet: sheet.lineage[-1] not in superseded,
-        lambda sheet: not is_unedited(sheet.path.parent, sheet.path.name),
         lambda sheet: sheet.work() or sheet.namesakes(),
+        lambda sheet: not _is_unedited(sheet),
+        lambda sheet: sheet.lineage[-1] not in superseded,
     )
     for is_preferred in preferences:
         sheets = list(filter(is_preferred, sheets)) or sheets
     # Of files that agree, take the one that can hold the most.
     best = max(sheets, key=lambda sheet: (len(sheet.document.tiers), len(sheet.turns)))
     for sheet in sheets:
-        if _summary(content(sheet)) != _summary(content(best)):
+        is_same_run = sheet.path.parent == best.path.parent and _is_unedited(sheet)
+        if not is_same_run and _summary(content(sheet)) != _summary(content(best)):
             raise UserError(
                 f"is about the same recording as {best.path}, and differs from it; "
                 "give only one of them",
@@ -119,8 +121,14 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
     return best
 
 
-def _summary(turns: Sequence[Turn]) -> set[tuple[float, float, str]]:
-    return {(round(turn.start, 3), round(turn.end, 3), text_of(turn)) for turn in sung(turns)}
+def _is_unedited(sheet: Sheet) -> bool:
+    return is_unedited(sheet.path.parent, sheet.path.name)
+
+
+def _summary(turns: Sequence[Turn]) -> set[tuple[Span, str]]:
+    """Speech and instruments are left out, as RTTM must leave them."""
+    told = (turn for turn in turns if turn.sound in (Sound.SINGING, Sound.SILENCE))
+    return {(to_milliseconds(turn.span), text_of(turn)) for turn in told}
 
 
 def _clues(sheet: Sheet) -> Iterator[str]:

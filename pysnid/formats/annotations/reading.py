@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -123,7 +124,13 @@ def _table_sheets(path: Path) -> list[Sheet]:
     file_names = {row["recording"]: row["file"] for row in rows}
     sheets = []
     for recording, listed in turns_tsv.parse_turns(rows).items():
-        turns = [replace(turn, label=tidy(turn.label)) for turn in listed if turn.duration > 0]
+        # A name typed into some of a label's rows makes those another singer's.
+        names = Counter(label for label, _ in {(turn.label, turn.name) for turn in listed})
+        turns = [
+            replace(turn, label=tidy(turn.display_name if names[turn.label] > 1 else turn.label))
+            for turn in listed
+            if turn.duration > 0
+        ]
         is_whole = all(turn.checked for turn in turns)
         record = None if is_whole else Record(recording, file_names[recording], ())
         sheets.append(Sheet(path, recording, turns, record))

@@ -23,6 +23,8 @@ class Record:
     turns: tuple[Turn, ...]
     other_tiers: tuple[str, ...] = ()
     """The names of the person's own tiers that were carried into this file."""
+    given_names: tuple[str, ...] = ()
+    """What the person renamed our tiers to, in earlier rounds."""
     supersedes: tuple[str, ...] = ()
     """The digests of the corrected files whose work was carried into this one."""
 
@@ -43,8 +45,7 @@ class Record:
                 fields["recording"],
                 fields["file_name"],
                 tuple(Turn(**turn | {"sound": Sound(turn["sound"])}) for turn in fields["turns"]),
-                tuple(fields["other_tiers"]),
-                tuple(fields["supersedes"]),
+                *(tuple(fields[key]) for key in ("other_tiers", "given_names", "supersedes")),
             )
         except (ValueError, TypeError, KeyError, zlib.error):
             raise UserError(

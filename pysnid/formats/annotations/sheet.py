@@ -38,6 +38,12 @@ class Sheet:
         """The digests of this file and of those whose corrections it took over."""
         return (*(self.record.supersedes if self.record else ()), digest(self.path))
 
+    @property
+    def given_names(self) -> dict[str, str]:
+        """By the name that we wrote, the name of each tier that the person has ever renamed."""
+        earlier = self.record.given_names if self.record else ()
+        return {name: name for name in earlier} | self.roles.renamed
+
     def work(self) -> list[Turn]:
         """The person's turns, all checked. Where they found no singing, a turn of another sound."""
         marks = union(mark.span for mark in self.roles.marks)
@@ -64,7 +70,7 @@ class Sheet:
         guesses = {(t.span, text_of(t)): t for t in self.turns if not t.checked}
         work = self.work()
         found = []
-        for old, new in self.roles.renamed.items():
+        for old, new in self.given_names.items():
             keys = ((turn.span, new) for turn in self.record.turns if text_of(turn) == old)
             if free := outside((guesses[key] for key in keys if key in guesses), work):
                 found.append(max(free, key=lambda turn: turn.duration * (turn.confidence or 0.5)))

@@ -107,7 +107,8 @@ def _lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
             annotated.media.name if annotated.media else "",
             tuple(_checked_by_marks_alone(turns, marks)),
             tuple(tier.name for tier in tiers[len(tiers) - len(others) :] if tier.intervals),
-            source.lineage if source else (),
+            tuple(source.given_names.values()) if source else (),
+            source.lineage if source and (source.given_names or source.work()) else (),
         ).encode()
     media = _links(annotated.media, folder) if annotated.media else ()
     xml = source.document.xml if source else None

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pympi
 import pytest
 
+from pysnid.errors import UserError
 from pysnid.formats.annotations import (
     corrections_of,
     read_corrected,
@@ -186,6 +187,13 @@ def test_all_of_a_file_that_we_did_not_write_counts(tmp_path):
     assert read_reference(tmp_path / "rttm").regions == {}
 
 
+def test_our_file_is_not_applied_to_another_recording_until_it_is_named_after_it(tmp_path):
+    path = Elan(write(tmp_path, "eaf")).add("Bo", 52, 55).save(tmp_path / "mine.eaf")
+    with pytest.raises(UserError, match="is about 'tape'"):
+        read_corrections(path, recordings={"other": "other.wav"})
+    assert list(read_corrections(path, recordings={"mine": "mine.wav"})) == ["mine"]
+
+
 def publish(out, turns, corrected=None):
     with publishing(out, editable=lambda name: True) as draft:
         write_rttm(draft / "rttm", {"tape": turns})
@@ -200,6 +208,22 @@ def test_our_rttm_edited_in_place(tmp_path):
     assert read_corrections(tmp_path) == {"tape": [theirs(10, 20, "Bo")]}
 
 
+def test_names_typed_into_our_table(tmp_path):
+    publish(tmp_path, GUESSES)
+    text = (tmp_path / "turns.tsv").read_text()
+    for name in ("Ana", "Bo"):
+        text = text.replace("singer1\tsinging\t\t", f"singer1\tsinging\t{name}\t", 1)
+    (tmp_path / "turns.tsv").write_text(text)
+    assert [turn.label for turn in read_corrections(tmp_path)["tape"]] == ["Ana", "Bo"]
+
+
+def test_two_files_corrected_differently_are_refused(tmp_path):
+    for name, time in (("a.eaf", 15), ("b.eaf", 45)):
+        Elan(write(tmp_path, "eaf")).delete("singer2", time).save(tmp_path / name)
+    with pytest.raises(UserError, match="give only one"):
+        read_corrections(tmp_path)
+
+
 def test_corrections_add_up_over_rounds_in_one_folder(tmp_path):
     publish(tmp_path, GUESSES)
     Elan(tmp_path / "tape.eaf").delete("singer2", 45).add("Bo", 52, 55).save(tmp_path / "tape.eaf")
@@ -208,9 +232,17 @@ def test_corrections_add_up_over_rounds_in_one_folder(tmp_path):
     assert corrections_of(sheets) == {"tape": first}
 
     publish(tmp_path, [*GUESSES[:4], *first], sheets["tape"])
-    assert read_corrections(tmp_path) == {"tape": first}
+    assert read_corrected(tmp_path)["tape"].path.name == "tape.eaf"
+    assert read_corrections(tmp_path / "tape.new.eaf") == {"tape": first}
     Elan(tmp_path / "tape.new.eaf").add("checked", 0, 10).save(tmp_path / "tape.new.eaf")
     assert read_corrections(tmp_path) == {"tape": [theirs(0, 10, "singer1"), *first]}
+
+
+def test_a_tiers_new_name_lasts_beyond_the_next_round(tmp_path):
+    first = Elan(write(tmp_path, "eaf")).rename("singer1", "Ana").save(tmp_path / "mine.eaf")
+    relabelled = [Turn(0, 30, "Ana"), GUESSES[4]]
+    second = write(tmp_path, "textgrid", relabelled, read_corrected(first)["tape"])
+    assert read_corrections(second) == {"tape": relabelled[:1]}
 
 
 def test_removing_a_mark_makes_a_turn_a_guess_again(tmp_path):

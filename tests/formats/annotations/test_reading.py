@@ -207,8 +207,6 @@ def test_real_elan_and_audacity_files(real_data):
         (0.101, 0.368, "SP"),
         (0.507, 3.042, "CRER"),
     ]
-    aligned, symbolic = (
-        read(folder / "elan/sample_3.0.eaf.gz", tier) for tier in ("words-timesub", "words-pos")
-    )
-    assert len(aligned) == len(symbolic) == 1995
-    assert aligned[-1][1] == symbolic[-1][1]
+    sample = folder / "elan/sample_3.0.eaf.gz"
+    assert len(read(sample, "words-timesub")) == 1995
+    assert read(sample, "words-pos") == [(2.6, 3.2, "adj"), (3.2, 3.8, "adj"), (3.8, 4.4, "n")]
