@@ -63,7 +63,8 @@ def error_rates(folder: Path) -> Iterator[Figure]:
 def large_collection(size: int) -> Iterator[Figure]:
     """Three singers a recording, of as many people as there are recordings."""
     rng = np.random.default_rng(0)
-    people = rng.normal(size=(size, DIMENSION))
+    # Far enough apart that only a shortlist which loses the right singer can cause an error.
+    people = rng.normal(0, 2, size=(size, DIMENSION))
     casts = [rng.choice(size, 3, replace=False) for _ in range(size)]
     turns = [Turn(10.0 * n, 10.0 * (n + 1), f"singer{n + 1}") for n in range(3)]
 

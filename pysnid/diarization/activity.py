@@ -27,7 +27,7 @@ class DetectorSettings:
     min_glide: float = 0.11
     """Pitched sound that glides less than this, on average, is an instrument."""
     voice_switch_cost: float = 5.0
-    min_songlikeness: float = 0.52
+    min_songlikeness: float = 0.54
     """Lower it to take more chant and rap for singing, and more drawling speech with them."""
     song_switch_cost: float = 20.0
     max_pause: float = 1.2
@@ -62,19 +62,20 @@ def voiced(cues: Frames, settings: DetectorSettings = DEFAULTS) -> Mask:
     pitched = _opened(loud & (cues[:, Cue.HARMONICITY] > settings.min_harmonicity), 0.06)
     glide = np.minimum(cues[:, Cue.GLIDE], 0.5) * pitched
     # A few ringing drum strokes cannot pay for two switches, so they are also ruled out locally.
-    near_a_glide = _highest(ndimage.uniform_filter1d(glide, _width(0.18)), 0.5) > 0.1
+    near_a_glide = _highest(_mean(glide, 0.18), 0.5) > 0.1
     return _decide(glide - settings.min_glide, pitched, settings.voice_switch_cost) & near_a_glide
 
 
 def songlikeness(cues: Frames, voice: Mask) -> Floats:
     """How much each frame of a voice speaks for song over speech. It means little unaveraged."""
-    cents = cues[:, Cue.PITCH]
+    cents, level = cues[:, Cue.PITCH], cues[:, Cue.LEVEL]
     score: Floats = (
         _held(cents, voice)
         + 8 * _in_scale(cents, voice)
         + 0.7 * _rising(cents, voice)
         + 0.3 * np.minimum(cues[:, Cue.GLIDE], 0.5)
-        - 0.06 * _syllable_peaks(cues[:, Cue.LEVEL])
+        - 0.06 * _syllable_peaks(level)
+        + _beat(level)
     )
     return score
 
@@ -114,6 +115,21 @@ def _syllable_peaks(level: Floats) -> Floats:
     """Decibels by which a frame stands above what is sustained for 0.14 s."""
     peaks: Floats = np.minimum(level - _opened(level, 0.14), 15)
     return peaks
+
+
+def _beat(level: Floats) -> Floats:
+    """How much more regularly than in speech the onsets of the surrounding 8 s repeat.
+
+    This keeps the singing whose pitch is buried under drums or a band.
+    """
+    onsets = np.maximum(np.diff(np.maximum(level, _highest(level, 1.0) - 30), prepend=np.inf), 0)
+    onsets = (onsets - _mean(onsets, 0.5)).astype(np.float32)
+    best = np.zeros_like(onsets)
+    for lag in range(_width(0.5), min(_width(2.2), len(onsets))):
+        products = np.pad(onsets[:-lag] * onsets[lag:], (lag // 2, lag - lag // 2))
+        best = np.maximum(best, _mean(products, 8.0))
+    beat: Floats = np.maximum(best / (_mean(onsets**2, 8.0) + 1e-3) - 0.3, 0)
+    return beat
 
 
 def _compare(
@@ -167,6 +183,11 @@ def _phrases(mask: Mask, settings: DetectorSettings) -> Mask:
     spans = union((span for span, on in runs(mask, SHIFT) if on), bridge=settings.max_pause)
     padded = (Span(start - settings.padding, end + settings.padding) for start, end in spans)
     return frame_mask(padded, len(mask), SHIFT)
+
+
+def _mean(values: Floats, seconds: float) -> Floats:
+    mean: Floats = ndimage.uniform_filter1d(values, _width(seconds))
+    return mean
 
 
 def _highest(values: Floats, seconds: float) -> Floats:
