@@ -36,8 +36,9 @@ def write_identification_report(
     table: dict[str, dict[int | None, float]] = {}
     for accuracy in accuracies:
         table.setdefault(accuracy.system, {})[accuracy.clips] = accuracy.percent
-    amounts = sorted({accuracy.clips for accuracy in accuracies if accuracy.clips is not None})
-    if amounts:
+    amounts = sorted({a.clips for a in accuracies}, key=lambda j: -1 if j is None else j)
+    charted = any(amount is not None for amount in amounts)
+    if charted:
         from pysnid.report.pictures import draw_accuracy  # Slow to import.
 
         draw_accuracy(accuracies, draft / ASSETS / "accuracy.png")
@@ -47,6 +48,7 @@ def write_identification_report(
         ("playlist.js",),
         table=table,
         amounts=amounts,
+        charted=charted,
         clips=len(decisions),
         wrong=len(mistakes),
         confusion=count_confusions(decisions),

@@ -71,14 +71,14 @@ def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
     """Tsai and Lee's figure of accuracy against J. A system that ignores J is a level line."""
     systems = list(dict.fromkeys(accuracy.system for accuracy in accuracies))
     with _picture(path, 6, 3.9, systems) as axes:
-        lines = []
-        for index, (system, marker) in enumerate(zip(systems, cycle("os^Dv"))):
+        lines, markers, dashes = [], cycle("os^Dv"), cycle(["--", ":", "-."])
+        for index, system in enumerate(systems):
             own = [accuracy for accuracy in accuracies if accuracy.system == system]
             points = sorted((a.clips, a.percent) for a in own if a.clips is not None)
             if points:
-                lines += axes.plot(*np.transpose(points), marker=marker, clip_on=False)
+                lines += axes.plot(*np.transpose(points), marker=next(markers), clip_on=False)
             else:
-                lines.append(axes.axhline(own[0].percent, linestyle="--", clip_on=False))
+                lines.append(axes.axhline(own[0].percent, linestyle=next(dashes), clip_on=False))
             lines[-1].set_color(colour(index))
         lowest = min((accuracy.percent for accuracy in accuracies), default=0)
         axes.set_ylim(max(0, (lowest - 5) // 10 * 10), 100)
@@ -86,7 +86,8 @@ def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
         axes.set(xlabel="J, sung clips per singer", ylabel="Accuracy (%)")
         axes.grid(axis="y")
         labels = [_shorten(system, 24) for system in systems]
-        axes.figure.legend(lines, labels, loc="outside upper center", ncols=3, frameon=False)
+        columns = 3 if len("".join(labels)) < 45 else 2
+        axes.figure.legend(lines, labels, loc="outside upper center", ncols=columns, frameon=False)
 
 
 def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:

@@ -24,7 +24,7 @@ def test_the_page_shows_accuracy_and_confusions_and_plays_mistakes(visit, decide
     page = visit(tmp_path / "out")
     assert page.inner_text(".summary") == "MAP, J = 5 · 33.3 % right: 2 mistakes in 3 clips"
     table = page.locator("#accuracy td").all_inner_texts()
-    assert table == ["speech", "80.0", "80.0", "MAP", "85.0", "95.0"]
+    assert table == ["speech", "80.0", "–", "–", "MAP", "–", "85.0", "95.0"]  # noqa: RUF001
     assert page.locator(".matrix td").all_inner_texts() == ["", "1", "1", "1", ""]
     assert page.evaluate("document.images[0].naturalWidth") > 0
 
