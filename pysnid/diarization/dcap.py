@@ -7,8 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
 from pysnid.arrays import Frames
 from pysnid.diarization.bic_segmentation import find_changes
 from pysnid.errors import UserError
@@ -25,7 +23,7 @@ SHIFT = Mfcc().shift
 class DcapSettings:
     min_penalty: float = 1.5
     max_penalty: float = 3.5
-    min_votes: int = 15
+    min_votes: int = 25
     """S0 in the paper."""
 
     def __post_init__(self) -> None:
@@ -36,7 +34,8 @@ class DcapSettings:
 
     @property
     def penalties(self) -> list[float]:
-        return np.linspace(self.min_penalty, self.max_penalty, NUM_PENALTIES).round(6).tolist()  # type: ignore[no-any-return]
+        step = (self.max_penalty - self.min_penalty) / (NUM_PENALTIES - 1)
+        return [round(self.min_penalty + index * step, 6) for index in range(NUM_PENALTIES)]
 
     def kept(self, votes: Mapping[float, int]) -> list[float]:
         """The boundaries that at least S0 segmentations found."""

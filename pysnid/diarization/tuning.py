@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 
 from pysnid.diarization.dcap import NUM_PENALTIES, DcapSettings, cut, segment, vote
 from pysnid.diarization.method import Diarizer
@@ -15,7 +15,7 @@ from pysnid.timeline import Span, Turn, sung, union
 
 RANGES = ((0.8, 1.2), (1.0, 3.0), (1.5, 3.5), (2.0, 4.0), (2.5, 4.5), (3.0, 5.0), (4.0, 8.0))
 VOTE_THRESHOLDS = (5, 10, 15, 20, 25, 30, 35)
-CLUSTER_PENALTIES = (3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0)
+CLUSTER_PENALTIES = (4.0, 5.0, 6.0, 7.0, 9.0)
 COLLAR = 0.25
 LONGEST_PAUSE = 1.0
 """Seconds between reference turns that still lie in one region, so that edges give nothing away."""
@@ -47,35 +47,38 @@ def compare_segments(
     return compare_boundaries(reference, segments, scored)
 
 
-def try_dcap(example: Example) -> list[BoundaryCounts]:
-    """How each of DCAP_CHOICES segments one recording."""
-    regions = example.regions
-    penalties = [penalty for ends in RANGES for penalty in DcapSettings(*ends).penalties]
-    found = segment(example.features["mfcc"], regions, penalties)
-    votes = {
-        ends: vote(found[i * NUM_PENALTIES :][:NUM_PENALTIES]) for i, ends in enumerate(RANGES)
-    }
-    kept = (each.kept(votes[each.min_penalty, each.max_penalty]) for each in DCAP_CHOICES)
-    return [compare_segments(example.reference, regions, each, example.scored) for each in kept]
-
-
-def try_clustering(example: Example, method: PaperDiarizer) -> list[ErrorTimes]:
-    """How each of CLUSTER_PENALTIES labels one recording."""
-    features, regions = example.features, example.regions
-    boundaries = method.dcap.kept(vote(segment(features["mfcc"], regions, method.dcap.penalties)))
-    variants = (replace(method, cluster_penalty=penalty) for penalty in CLUSTER_PENALTIES)
-    answers = (v.find_singers(features, regions, boundaries, SingerCount(), ()) for v in variants)
-    return [compare(example.reference, each, example.scored, COLLAR).times for each in answers]
-
-
 def tune(method: Diarizer, examples: Sequence[Example]) -> tuple[Diarizer, str]:
-    """The method with the best boundary F and then the lowest DER, and those figures in words."""
-    counts = [sum(each, BoundaryCounts()) for each in zip(*map(try_dcap, examples), strict=True)]
-    dcap, found = max(zip(DCAP_CHOICES, counts, strict=True), key=lambda pair: pair[1].f)
-    method, summary = replace(method, dcap=dcap), f"boundary F {found.f:.1f}"
+    """The method with the settings that suit the examples, and its score on them in words."""
+    boundaries = [_try_dcap(example) for example in examples]
+
+    def boundary_f(dcap: DcapSettings) -> float:
+        counts = (
+            compare_segments(each.reference, each.regions, found[dcap], each.scored)
+            for each, found in zip(examples, boundaries, strict=True)
+        )
+        return sum(counts, BoundaryCounts()).f
+
+    def der(variant: Diarizer) -> float:
+        errors = ErrorTimes()
+        for each, found in zip(examples, boundaries, strict=True):
+            cuts = found[variant.dcap]
+            turns = variant.find_singers(each.features, each.regions, cuts, SingerCount(), ())
+            errors += compare(each.reference, turns, each.scored, COLLAR).times
+        return errors.der
+
+    ranked = sorted(DCAP_CHOICES, key=boundary_f, reverse=True)
     if not isinstance(method, PaperDiarizer):
-        return method, summary
-    tried = [try_clustering(example, method) for example in examples]
-    rates = [sum(each, ErrorTimes()).der for each in zip(*tried, strict=True)]
-    der, penalty = min(zip(rates, CLUSTER_PENALTIES, strict=True))
-    return replace(method, cluster_penalty=penalty), f"{summary}, DER {der:.1f} %"
+        return replace(method, dcap=ranked[0]), f"boundary F {boundary_f(ranked[0]):.1f}"
+    # Clustering can undo a false boundary but not a missed one, so the best F is seldom the best
+    # DER. F only draws up the shortlist.
+    choices = product(ranked[: len(ranked) // 3], CLUSTER_PENALTIES)
+    best = min((replace(method, dcap=d, cluster_penalty=p) for d, p in choices), key=der)
+    return best, f"boundary F {boundary_f(best.dcap):.1f} and DER {der(best):.1f} %"
+
+
+def _try_dcap(example: Example) -> dict[DcapSettings, list[float]]:
+    """The boundaries that each of DCAP_CHOICES keeps."""
+    penalties = [penalty for ends in RANGES for penalty in DcapSettings(*ends).penalties]
+    found = iter(segment(example.features["mfcc"], example.regions, penalties))
+    votes = {ends: vote([*islice(found, NUM_PENALTIES)]) for ends in RANGES}
+    return {each: each.kept(votes[each.min_penalty, each.max_penalty]) for each in DCAP_CHOICES}

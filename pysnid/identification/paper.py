@@ -22,11 +22,11 @@ class PaperMethod(Method):
 
     mfcc: Mfcc = field(default_factory=Mfcc)
     vad_range_db: float = 30.0
-    max_components: int = 32
-    frames_per_component: int = 120
+    max_components: int = 64
+    frames_per_component: int = 50
     """The paper fits the mixture's size to the amount of data; this is our rule for that."""
     iterations: int = 20
-    added_variance: float = 0.01
+    added_variance: float = 0.03
     relevance: float = 16.0
     """Gamma in Eq. 2."""
 
