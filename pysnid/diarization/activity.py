@@ -30,7 +30,7 @@ class DetectorSettings:
     min_songlikeness: float = 0.54
     """Lower it to take more chant and rap for singing, and more drawling speech with them."""
     song_switch_cost: float = 20.0
-    max_pause: float = 1.2
+    max_pause: float = 1.5
     """A shorter pause belongs to the singing or speech around it. In seconds."""
     padding: float = 0.1
     """Seconds added to each end of a voice, for its consonants."""
@@ -57,9 +57,8 @@ def detect(cues: Frames, settings: DetectorSettings = DEFAULTS) -> list[Turn]:
 
 def voiced(cues: Frames, settings: DetectorSettings = DEFAULTS) -> Mask:
     """The pitched frames whose partials glide. No voice can keep as still as a string or a key."""
-    level = cues[:, Cue.LEVEL]
-    loud = level > _highest(level, 6.0) - 30
-    pitched = _opened(loud & (cues[:, Cue.HARMONICITY] > settings.min_harmonicity), 0.06)
+    harmonic = cues[:, Cue.HARMONICITY] > settings.min_harmonicity
+    pitched = _opened(harmonic & _foreground(cues[:, Cue.LEVEL]), 0.06)
     glide = np.minimum(cues[:, Cue.GLIDE], 0.5) * pitched
     # A few ringing drum strokes cannot pay for two switches, so they are also ruled out locally.
     near_a_glide = _highest(_mean(glide, 0.18), 0.5) > 0.1
@@ -75,7 +74,7 @@ def songlikeness(cues: Frames, voice: Mask) -> Floats:
         + 0.7 * _rising(cents, voice)
         + 0.3 * np.minimum(cues[:, Cue.GLIDE], 0.5)
         - 0.06 * _syllable_peaks(level)
-        + _beat(level)
+        + 2.5 * _beat(level)
     )
     return score
 
@@ -156,6 +155,16 @@ def _interval(first: Floats, second: Floats) -> Floats:
 def _within(interval: Floats, width: float) -> Floats:
     closeness: Floats = np.maximum(1 - np.abs(interval) / width, 0)
     return closeness
+
+
+def _foreground(level: Floats) -> Mask:
+    """Frames that are loud for their part of the recording.
+
+    They must clear its floor too, or mains hum between spoken words would pass for a held note.
+    """
+    top, floor = _highest(level, 6.0), -_highest(-_mean(level, 0.1), 30.0)
+    foreground: Mask = level > np.clip(floor + 6, top - 30, top - 8)
+    return foreground
 
 
 def _audible(level: Floats) -> Mask:
