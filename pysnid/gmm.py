@@ -111,7 +111,8 @@ def _exponentiate(joint: Frames) -> Frames:
     """Replace log densities with densities relative to the best component's, and return that."""
     peak: Frames = joint.max(axis=0)
     joint -= peak
-    np.exp(np.maximum(joint, NEGLIGIBLE, out=joint), out=joint)
+    # NumPy compares with a row several times faster than with one number.
+    np.exp(np.maximum(joint, np.full_like(peak, NEGLIGIBLE), out=joint), out=joint)
     return peak
 
 

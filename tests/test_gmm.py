@@ -28,7 +28,6 @@ def test_an_em_iteration_is_that_of_scikit_learn(frames):
         4,
         covariance_type="diag",
         max_iter=1,
-        tol=np.inf,
         reg_covar=1e-4,
         weights_init=start.weights,
         means_init=start.means,

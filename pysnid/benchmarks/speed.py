@@ -71,6 +71,8 @@ def _measure(data: Path, at: Path) -> Iterator[Figure]:
         yield figure("Log-likelihood per frame: Kaldi", read_ark(at / "kaldi.ll").mean(), "")
         difference = np.abs(read_ark(at / "mfcc.ark") - read_ark(at / "kaldi.ark"))
         yield figure("Largest difference from Kaldi's MFCCs", 1000 * difference.max(), "/1000")
+        apart = (difference.max(axis=1) > 1e-3).sum()
+        yield figure(f"Frames that differ by over 0.001, of {len(difference)}", apart, "")
 
 
 def _in_a_row(commands: Sequence[Command]) -> Cost:

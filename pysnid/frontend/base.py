@@ -59,6 +59,9 @@ def extract(
     blocks: Iterable[Samples], front_ends: Mapping[str, FrontEnd], seed: int = 0
 ) -> dict[str, Frames]:
     """Run every front end over one pass of the audio. The blocks' sizes do not matter."""
+    # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands each
+    # chunk's arrays back to the system, and the page faults cost a quarter of the time.
+    np.empty(30 * 2**20, dtype=np.uint8)
     margin = max(front_end.context * front_end.hop for front_end in front_ends.values())
     pieces: dict[str, list[Frames]] = {name: [] for name in front_ends}
     for index, (samples, lead) in enumerate(_chunks(blocks, margin)):

@@ -17,7 +17,7 @@ LIFTER = 22
 INT16_SCALE = 32768.0
 FLOOR = float(np.finfo(np.float32).eps)
 """Kaldi's floor under every energy, so log(FLOOR) marks digital silence."""
-FRAMES_PER_BLOCK = 128
+FRAMES_PER_BLOCK = 192
 POVEY_WINDOW = (INT16_SCALE * np.hanning(FRAME_LENGTH) ** 0.85).astype(np.float32)
 
 
@@ -51,13 +51,12 @@ class Mfcc(FrontEnd):
     def _mel_energies(self, padded: Samples, offsets: Floats) -> Frames:
         # The window is zero at a frame's first sample, the only one that Kaldi emphasises
         # differently, so the overlapping frames can share one pass of pre-emphasis.
-        emphasised = padded.copy()
-        emphasised[1:] -= PRE_EMPHASIS * padded[:-1]
+        emphasised = np.zeros_like(padded)
+        np.multiply(padded[:-1], -PRE_EMPHASIS, out=emphasised[1:])
+        emphasised += padded
         frames = sliding_window_view(emphasised, FRAME_LENGTH)[:: self.hop]
         leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
-        bank = mel_bank(self.num_mel_bins, FFT_LENGTH, self.low_freq, self.high_freq)
-        # Each row twice, so that one product also adds the squared real and imaginary parts.
-        bank = np.repeat(bank, 2, axis=0) * FFT_LENGTH
+        bands = _bands(self.num_mel_bins, self.low_freq, self.high_freq)
         mel = np.empty((len(frames), self.num_mel_bins), dtype=np.float32)
         buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
         window = np.pad(POVEY_WINDOW, (0, FFT_LENGTH - FRAME_LENGTH))
@@ -68,8 +67,24 @@ class Mfcc(FrontEnd):
             block *= window
             # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
             parts = np.fft.rfft(block, norm="ortho").view(np.float32)
-            np.matmul(np.square(parts, out=parts), bank, out=mel[rows])
+            np.square(parts, out=parts)
+            for bins, covered, weights in bands:
+                np.matmul(parts[:, covered], weights, out=mel[rows, bins])
         return mel
+
+
+@cache
+def _bands(num_bins: int, low_freq: float, high_freq: float) -> list[tuple[slice, slice, Frames]]:
+    """The mel bank as blocks of eight bins, each without the rows in which it is zero."""
+    # Each row twice, so that the product also adds the squared real and imaginary parts.
+    bank = np.repeat(mel_bank(num_bins, FFT_LENGTH, low_freq, high_freq), 2, axis=0) * FFT_LENGTH
+    bands = []
+    for first in range(0, num_bins, 8):
+        bins = slice(first, first + 8)
+        used = np.flatnonzero(bank[:, bins].any(axis=1))
+        covered = slice(used.min(initial=len(bank)), used.max(initial=0) + 1)
+        bands.append((bins, covered, bank[covered, bins].copy()))
+    return bands
 
 
 def _offsets_and_energies(padded: Samples, hop: int) -> tuple[Floats, Floats]:
