@@ -18,6 +18,7 @@ from pysnid.cli import (
     init,
     score,
     step,
+    tracks,
 )
 from pysnid.cli.console import show_error, show_notes
 from pysnid.errors import UserError
@@ -33,6 +34,7 @@ for command in (
     identification.enroll,
     identification.identify,
     diarization.diarize,
+    tracks.tracks,
     score.score,
     convert.convert,
     init.init,

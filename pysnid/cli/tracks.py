@@ -1,0 +1,49 @@
+"""pysnid tracks"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pysnid.cli.console import progress
+
+
+def tracks(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tracks.")],
+    recordings: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[AUDIO]...", help="One night's files, in order, or their folder."),
+    ] = None,
+    singers: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Name the singers. Without it they are numbered."),
+    ] = None,
+    audio_format: Annotated[
+        str | None,
+        typer.Option("--format", metavar="FORMAT", help="m4a (the default), mp3, opus or flac."),
+    ] = None,
+    album: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the first recording's name.")
+    ] = None,
+    enroll: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Teach this model the solos that you have confirmed."),
+    ] = None,
+) -> None:
+    """Cut a karaoke night into tagged tracks, with DIR/tracks.csv and a playlist.
+
+    To correct names, titles or times, edit tracks.csv in a spreadsheet and run the command again;
+    --out alone is then enough. Naming one song of "Singer 1" names the others too.
+
+    Example: pysnid tracks night.m4a --out tracks --singers friends
+    """
+    from pysnid.stages.tracks import cut_night, enroll_night
+
+    with progress("Listening, then cutting") as tick:
+        made = cut_night(
+            recordings or [], out, singers, audio_format=audio_format, album=album, progress=tick
+        )
+    for file in made.files:
+        print(out / file)
+    if enroll:
+        enroll_night(made, enroll)

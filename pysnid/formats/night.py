@@ -1,0 +1,99 @@
+"""The recordings of one night, laid end to end on one clock."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.formats.audio import Audio, Block
+from pysnid.formats.ids import one_line
+from pysnid.formats.sources import open_sources
+from pysnid.timeline import Span
+
+
+@dataclass(frozen=True)
+class Part:
+    """One recording, and where in the night it lies."""
+
+    name: str
+    audio: Audio
+    span: Span
+    rate: int
+    channels: int
+
+
+@dataclass(frozen=True)
+class Night:
+    parts: tuple[Part, ...]
+
+    @property
+    def duration(self) -> float:
+        return self.parts[-1].span.end
+
+    @property
+    def joins(self) -> list[float]:
+        """When each recording but the first begins."""
+        return [part.span.start for part in self.parts[1:]]
+
+    def part_at(self, time: float) -> Part:
+        return next(part for part in reversed(self.parts) if part.span.start <= time)
+
+    def blocks(self, span: Span | None = None) -> Iterator[Samples]:
+        """Mono at SAMPLE_RATE, for analysis."""
+        for _, audio, seconds in self._stretches(span or Span(0, self.duration)):
+            # Rounding and resampling must not shift the recordings that follow.
+            left = round(seconds * SAMPLE_RATE)
+            for block in audio.blocks():
+                yield block[:left]
+                left = max(0, left - len(block))
+            yield np.zeros(left, dtype=np.float32)
+
+    def source_blocks(self, span: Span) -> Iterator[Block]:
+        """Samples by channels, as they are stored in the recording where the span starts."""
+        first = self.part_at(span.start)
+        for part, audio, _ in self._stretches(span):
+            blocks = audio.source_blocks()
+            if part.channels != first.channels:
+                blocks = (b.mean(axis=1, keepdims=True).repeat(first.channels, 1) for b in blocks)
+            if part.rate == first.rate:
+                yield from blocks
+                continue
+            resampler = soxr.ResampleStream(part.rate, first.rate, first.channels)
+            yield from (resampler.resample_chunk(np.ascontiguousarray(b)) for b in blocks)
+            yield resampler.resample_chunk(np.zeros((0, first.channels), np.float32), last=True)
+
+    def _stretches(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
+        """Each part that the span touches, with the audio that they share and its length."""
+        for part in self.parts:
+            start, end = max(span.start, part.span.start), min(span.end, part.span.end)
+            if start < end:
+                offset = part.span.start
+                yield part, replace(part.audio, start=start - offset, end=end - offset), end - start
+
+
+def open_night(paths: Sequence[Path]) -> Night:
+    """The recordings in the order given, and those of a folder in the order of their names."""
+    names: dict[Audio, str] = {}
+    for path in paths:
+        recordings = open_sources([path], references=False).whole_recordings().utterances
+        for recording in sorted(recordings.values(), key=lambda each: _natural(each.name)):
+            names.setdefault(recording.audio, one_line(recording.name))
+    parts, start, seen = [], 0.0, Counter[str]()
+    for audio, name in names.items():
+        seen[name] += 1
+        header = audio.header()
+        span = Span(start, round(start + header.seconds, 3))
+        distinct = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        parts.append(Part(distinct, audio, span, header.rate, header.channels))
+        start = span.end
+    return Night(tuple(parts))
+
+
+def _natural(name: str) -> str:
+    """A key that puts "Recording" before "Recording 2", and that before "Recording 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.rsplit(".", 1)[0].casefold())

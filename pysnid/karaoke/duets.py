@@ -1,0 +1,63 @@
+"""Whether the verses of a song fall into two voices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pysnid.arrays import Floats, Frames, Mask
+from pysnid.karaoke.grouping import Sample, distances, sample_voice, squared_distances
+
+WINDOW = 100
+"""Rows of `Harmonics` that go to one voice or the other together: two seconds."""
+NEIGHBOURS = 8
+SHORTEST_PART = 6 * 50
+SMALLEST_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Split:
+    second: Mask
+    """The rows of the voice that does not start the song."""
+    contrast: float
+    """The distance between the two parts, where 1 is about the most for one person."""
+
+
+def split_song(harmonics: Frames) -> Split | None:
+    """The likeliest division into two voices, unless one of them would have next to nothing."""
+    if len(harmonics) < 2 * SHORTEST_PART:
+        return None
+    whole = sample_voice(harmonics)
+    sides = _bisect(_links(whole, -(-len(harmonics) // WINDOW)))
+    second = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
+    if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
+        return None
+    parts = [sample_voice(harmonics[rows]) for rows in (~second, second)]
+    return Split(second, float(distances(parts)[0, 1] / whole.reach))
+
+
+def _links(sample: Sample, num_windows: int) -> Floats:
+    """Windows by windows: how many of the frames in one have a near neighbour in the other."""
+    squares = squared_distances(sample.cepstra, sample.cepstra)
+    squares[np.abs(sample.rows[:, None] - sample.rows) < WINDOW // 2] = np.inf
+    neighbours = np.argsort(squares, axis=1)[:, :NEIGHBOURS]
+    windows = sample.rows // WINDOW
+    links = np.full((num_windows, num_windows), 0.05)
+    np.add.at(links, (windows[:, None], windows[neighbours]), 1)
+    links += links.T
+    # A singer mostly carries on into the next window.
+    degrees = links.sum(axis=1)
+    onward = np.diag(0.15 * np.minimum(degrees[:-1], degrees[1:]), 1)
+    linked: Floats = links + onward + onward.T
+    return linked
+
+
+def _bisect(links: Floats) -> Mask:
+    """The normalised cut (Shi and Malik, 2000), with the threshold found by two-means."""
+    degrees = links.sum(axis=1)
+    _, vectors = np.linalg.eigh(links / np.sqrt(np.outer(degrees, degrees)))
+    places = vectors[:, -2] / np.sqrt(degrees)
+    sides: Mask = places > 0
+    for _ in range(5):
+        centres = [np.average(places[side], weights=degrees[side]) for side in (sides, ~sides)]
+        sides = places > np.mean(centres)
+    return sides

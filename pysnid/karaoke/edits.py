@@ -1,0 +1,68 @@
+"""What follows from a person's edits to a list of songs."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pysnid.karaoke.song import ANONYMOUS, Song
+
+logger = logging.getLogger(__name__)
+
+
+def accept_edits(before: Sequence[Song], after: Sequence[Song]) -> list[Song]:
+    """The edited list, with each new name confirmed and passed on to that voice's other songs."""
+    originals = [_original(song, before) for song in after]
+    songs = [
+        replace(song, confirmed=True, confidence=None)
+        if song.singer and (original is None or original.singer != song.singer)
+        else song
+        for song, original in zip(after, originals, strict=True)
+    ]
+    names = _names_given(originals, songs)
+    return [song if song.confirmed else _renamed(song, names) for song in songs]
+
+
+def keep_names(heard: Sequence[Song], listed: Sequence[Song]) -> list[Song]:
+    """The listed songs, where those still without a name take the one just heard in them."""
+    settled = [song.confirmed or song.is_named for song in listed]
+    songs = [
+        song
+        if is_settled
+        else replace(song, singer=new.singer, confidence=new.confidence, duet=new.duet or song.duet)
+        for song, new, is_settled in zip(listed, heard, settled, strict=True)
+    ]
+    names = _names_given(heard, songs)
+    return [song if song.confirmed else _renamed(song, names) for song in songs]
+
+
+def _original(song: Song, before: Sequence[Song]) -> Song | None:
+    """The song that this one was made from. Rows get sorted and retimed, so time decides."""
+
+    def shared(other: Song) -> float:
+        return min(song.end, other.end) - max(song.start, other.start)
+
+    def likeness(other: Song) -> tuple[float, bool]:
+        return shared(other) / (song.span.duration + other.span.duration), other == song
+
+    return max((other for other in before if shared(other) > 0), key=likeness, default=None)
+
+
+def _names_given(originals: Sequence[Song | None], songs: Sequence[Song]) -> dict[str, str]:
+    """The one real name that each anonymous voice was given."""
+    taken = {name.casefold() for song in originals if song for name in song.singers}
+    given = defaultdict(set)
+    for original, song in zip(originals, songs, strict=True):
+        # To give a song to someone who is in the list already corrects that song alone.
+        is_new_name = song.is_named and song.singer.casefold() not in taken
+        if original and ANONYMOUS.fullmatch(original.singer) and song.is_solo and is_new_name:
+            given[original.singer].add(song.singer)
+    for label, names in given.items():
+        if len(names) > 1:
+            logger.info("%s now has several names, so their other songs keep the label", label)
+    return {label: names.pop() for label, names in given.items() if len(names) == 1}
+
+
+def _renamed(song: Song, names: dict[str, str]) -> Song:
+    singer = ANONYMOUS.sub(lambda label: names.get(label[0], label[0]), song.singer)
+    return replace(song, singer=singer)

@@ -1,0 +1,99 @@
+"""Which songs share a voice, when nobody is enrolled.
+
+Two songs by one person hold the same vowels in the same voice. So each frame finds a neighbour in
+the other song almost as near as in its own, and how much further it must look is their distance.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from pysnid.arrays import Floats, Frames, Integers
+from pysnid.frontend.harmonics import LEAD, LEVEL, SALIENCE
+from pysnid.frontend.mfcc import dct_matrix
+
+NUM_CEPSTRA = 16
+"""More follow the backing and the note."""
+BASS_POINTS = 4
+"""The points of the envelope that lie under most voices."""
+SMOOTHING = 5
+SUNG_SHARE = 0.4
+"""How much of a song is taken for its voice, the clearest harmonics first."""
+SAMPLE_SIZE = 450
+PROBE_STEP = 3
+OWN_PHRASE = 0.06
+"""The share of its song on either side of a frame that is too near to count as a neighbour."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Evenly spread frames of one stretch of singing."""
+
+    cepstra: Frames
+    rows: Integers
+    """Where each was taken."""
+    reach: float
+    """About the greatest distance at which another sample is still the same person."""
+
+
+def sample_voice(harmonics: Frames) -> Sample:
+    """From some rows of `Harmonics`, at least one."""
+    salience = ndimage.uniform_filter1d(harmonics[:, SALIENCE], SMOOTHING)
+    clearest = np.flatnonzero(salience >= np.quantile(salience, 1 - SUNG_SHARE))
+    rows = clearest[np.linspace(0, len(clearest) - 1, SAMPLE_SIZE).astype(int)]
+    envelopes = harmonics[:, LEAD][:, BASS_POINTS:]
+    orders = np.arange(1, NUM_CEPSTRA + 1, dtype=np.float32)
+    cepstra = envelopes @ (dct_matrix(envelopes.shape[1], NUM_CEPSTRA + 1)[:, 1:] * np.sqrt(orders))
+    # Backing, reverberation and noise blur voices together, and blur their harmonics in step.
+    clarity = np.percentile(harmonics[:, SALIENCE] - harmonics[:, LEVEL], 75)
+    reach = float(np.interp(clarity, [-1.55, -0.8], [0.26, 0.62]))
+    return Sample(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, reach)
+
+
+def distances(samples: Sequence[Sample]) -> Floats:
+    """For each pair, the mean log ratio of squared distances: to the other over to itself."""
+    everything = np.concatenate([sample.cepstra for sample in samples])
+    places = np.arange(SAMPLE_SIZE)
+    own_phrase = np.abs(places[::PROBE_STEP, None] - places) < OWN_PHRASE * SAMPLE_SIZE
+    nearest = np.zeros((len(samples), len(samples)))
+    for index, sample in enumerate(samples):
+        squares = squared_distances(sample.cepstra[::PROBE_STEP], everything)
+        by_sample = squares.reshape(len(squares), len(samples), SAMPLE_SIZE)
+        by_sample[:, index][own_phrase] = np.inf
+        nearest[index] = np.log(by_sample.min(axis=2).clip(min=1e-2)).mean(axis=0)
+    further = nearest - nearest.diagonal()[:, None]
+    both_ways: Floats = ((further + further.T) / 2).clip(min=0)
+    return both_ways
+
+
+def squared_distances(some: Frames, others: Frames) -> Frames:
+    squares: Frames = (
+        np.vecdot(some, some)[:, None] - 2 * some @ others.T + np.vecdot(others, others)
+    )
+    return squares
+
+
+def group_voices(samples: Sequence[Sample]) -> list[int]:
+    """A number for each sample's voice, counting from 1 in order of appearance."""
+    if len(samples) < 2:
+        return [1] * len(samples)
+    apart = distances(samples) / np.median([sample.reach for sample in samples])
+    tree = linkage(apart[np.triu_indices(len(samples), 1)], "average")
+    # The reach is only roughly right for any one night, so the tidiest grouping near it wins.
+    cuts = (fcluster(tree, height, "distance") - 1 for height in np.linspace(0.8, 1.2, 9))
+    labels = max(cuts, key=lambda labels: _silhouette(apart, labels)).tolist()
+    order = list(dict.fromkeys(labels))
+    return [order.index(label) + 1 for label in labels]
+
+
+def _silhouette(apart: Floats, labels: Integers) -> float:
+    """Rousseeuw's, with usual distances standing in where a group is alone or has one member."""
+    members = np.eye(labels.max() + 1, dtype=bool)[labels]
+    totals, sizes = apart @ members, members.sum(axis=0)
+    companions = sizes[labels] - 1
+    within = np.where(companions > 0, totals[members] / companions.clip(min=1), 0.8)
+    between = np.where(members, np.inf, totals / sizes).min(axis=1) if len(sizes) > 1 else 1.3
+    return float(np.mean((between - within) / np.maximum(between, within)))

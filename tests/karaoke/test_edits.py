@@ -1,0 +1,55 @@
+import pytest
+
+from pysnid.karaoke.edits import accept_edits, keep_names
+from pysnid.karaoke.song import Song
+
+
+def night(*singers):
+    return [Song(100 * i, 100 * i + 90, singer) for i, singer in enumerate(singers)]
+
+
+def names(songs):
+    return [song.singer for song in songs]
+
+
+def test_naming_one_song_names_that_voice_in_solos_and_duets():
+    before = night("Singer 1", "Singer 10", "Singer 1", "Singer 10 & Singer 1")
+    after = accept_edits(before, night(r"A\1", "Singer 10", "Singer 1", "Singer 10 & Singer 1"))
+    assert names(after) == [r"A\1", "Singer 10", r"A\1", r"Singer 10 & A\1"]
+    assert [song.confirmed for song in after] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["Singer 1", "Singer 1", "Singer 2"], ["Singer 2", "Singer 1", "Singer 2"]),
+        (["Singer 1", "Singer 1", "Ana"], ["ana", "Singer 1", "Ana"]),
+        (["Singer 1", "Singer 1", "Singer 1"], ["Ana", "Bob", "Singer 1"]),
+        (["Singer 1", "Singer 1"], ["Ana and Bob", "Singer 1"]),
+        (["Singer 1", "Singer 1"], ["", "Singer 1"]),
+        (["Ana", "Ana"], ["Bob", "Ana"]),
+    ],
+)
+def test_a_correction_of_one_song_goes_no_further(before, after):
+    assert names(accept_edits(night(*before), night(*after))) == after
+
+
+def test_a_row_is_known_by_its_time_after_others_are_removed():
+    before = night("Singer 1", "Singer 2", "Singer 2")
+    after = accept_edits(before, [Song(95, 170, "Bob"), before[2]])
+    assert names(after) == ["Bob", "Bob"]
+
+
+def test_hearing_again_names_only_the_nameless():
+    listed = [Song(0, 90, "Ana", confirmed=True), *night("", "Bob", "Singer 3", "")[1:]]
+    heard = night("Unknown 1", "Cy", "Cy", "Unknown 1")
+    assert names(keep_names(heard, listed)) == ["Ana", "Bob", "Cy", "Ana"]
+
+
+@pytest.mark.parametrize("text", ["Ana & Bob", "Ana+Bob", "Ana, Bob", "Ana AND Bob", "Ana ft. Bob"])
+def test_two_names_are_a_duet_however_they_are_joined(text):
+    assert Song(0, 1, text).singers == ("Ana", "Bob")
+
+
+def test_a_name_with_a_joiner_inside_a_word_is_one_name():
+    assert Song(0, 1, "Sandy Withers").is_solo
