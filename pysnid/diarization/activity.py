@@ -29,7 +29,7 @@ class DetectorSettings:
     voice_switch_cost: float = 5.0
     min_songlikeness: float = 0.54
     """Lower it to take more chant and rap for singing, and more drawling speech with them."""
-    song_switch_cost: float = 20.0
+    song_switch_cost: float = 25.0
     max_pause: float = 1.5
     """A shorter pause belongs to the singing or speech around it. In seconds."""
     padding: float = 0.1

@@ -155,7 +155,9 @@ def _apply_edits(roster: Roster, path: Path) -> None:
     carried, places = roster.carried_names(), range(len(roster.singers))
     seen: dict[int, tuple[str, int]] = {}
     for row in read_spreadsheet(path, ("label", "name")):
-        place, name = singer_of(row["label"]), one_line(row["name"])
+        place, name = singer_of(row["label"]), " ".join(one_line(row["name"]).split())
+        if not name and row["label"].casefold() in ("", "total"):
+            continue
         if place is None or place not in places:
             remedy = "type names in the name column only" if places else _START_AFRESH
             raise row.error(f"no singer here has the label {row['label'][:40]!r}; {remedy}")

@@ -102,7 +102,7 @@ def test_a_rename_reaches_the_turns_and_survives_new_recordings(tmp_path):
 @pytest.mark.parametrize(
     ("names", "label"),
     [
-        ({"singer2": "Ana", "singer3": " ana "}, "Ana"),
+        ({"singer2": "Ana\xa0B", "singer3": " ana b "}, "Ana_B"),
         ({"singer3": "singer2"}, "singer2"),
         ({"singer2": "Singer 3", "singer3": "Ana"}, "Ana"),
         ({"singer2": "singer3", "singer3": "singer2"}, "singer2"),
@@ -123,7 +123,7 @@ def test_names_and_notes_outlast_deleted_rows_absent_singers_and_unlinked_runs(t
     with publishing(tmp_path) as draft:
         keep_roster(tmp_path, draft)
     assert sheet(tmp_path)["singer2"]["name"] == "'=Bea"
-    (tmp_path / SINGERS).write_text("label,name\n")
+    (tmp_path / SINGERS).write_text("label,name,recordings\nTotal,,3\n")
     assert run(tmp_path, ONE) == ["singer1 Bea"]
     assert sheet(tmp_path)["singer2"]["village"] == "Sète"
 
