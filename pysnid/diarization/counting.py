@@ -1,41 +1,84 @@
-"""Whether two clusters are two voices, or one voice singing different things."""
+"""Whether two clusters are two voices, or one voice singing different things.
+
+The evidence is a distance between their mean timbres. It does not grow with their length, as a
+likelihood ratio does, so one threshold serves a song and a whole night.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.diarization.passages import SHIFT
+from pysnid.frontend.timbre import APERIODICITY
 from pysnid.gaussian import Statistics
 
-SMOOTHING = 30
-"""Frames in about a syllable."""
-FRAME_SHARE = 0.05
+SYLLABLE = round(0.6 / SHIFT)
 NUM_DISCOUNTED = 4
 """Pitch, level, c1 and c2 follow the tune and the effort more than the singer."""
+CLEAN = -3.2
+"""The mean aperiodicity of one voice near a microphone."""
+
+_FRAME_SHARE = 0.05
+_ADDED_VARIANCE = 0.15
+_NOISE_SLOPE = 0.4
+
+
+@dataclass(frozen=True)
+class SingerCount:
+    """How many singers there may be."""
+
+    minimum: int = 1
+    maximum: int | None = None
 
 
 def describe_voices(frames: Frames, labels: Integers) -> Statistics:
-    """For each label, the frames' mean and how the voice varies from syllable to syllable."""
-    voices = []
-    for label in range(labels.max() + 1):
-        own = frames[labels == label].astype(np.float64)
-        # Wrapping round keeps the mean as it is.
-        totals = np.cumsum(own[np.arange(len(own) + SMOOTHING) % len(own)], axis=0)
-        slow = Statistics.of((totals[SMOOTHING:] - totals[:-SMOOTHING]) / SMOOTHING)
-        voices.append((1 - FRAME_SHARE) * slow.moments + FRAME_SHARE * Statistics.of(own).moments)
-    return Statistics(np.stack(voices))
+    """For each label from 0 up, its mean and how it varies from syllable to syllable."""
+    return Statistics(np.stack([_voice(frames[labels == n]) for n in range(labels.max() + 1)]))
 
 
-def contrast(ones: Statistics, others: Statistics) -> Floats:
-    """How far apart each pair of voices is, for the time that they were heard."""
-    total = ones.count + others.count
-    share = (ones.count / total)[:, None, None]
-    within = share * ones.covariance(1e-3) + (1 - share) * others.covariance(1e-3)
-    apart = np.linalg.solve(np.linalg.cholesky(within), (ones.mean - others.mean)[..., None])
-    distance = np.square(apart[:, NUM_DISCOUNTED:, 0]).sum(axis=1)
-    seconds = np.minimum(ones.count * others.count / total * SHIFT, 25)
-    return np.asarray(distance / (1 + 20 / seconds) ** 2)
+def _voice(frames: Frames) -> Floats:
+    # A running mean that wraps round leaves the overall mean as it is.
+    wrapped = frames[np.arange(len(frames) + SYLLABLE) % len(frames)]
+    totals = np.cumsum(wrapped, axis=0, dtype=np.float64)
+    syllables = Statistics.of((totals[SYLLABLE:] - totals[:-SYLLABLE]) / SYLLABLE)
+    return (1 - _FRAME_SHARE) * syllables.moments + _FRAME_SHARE * Statistics.of(frames).moments
 
 
-def least_contrast(voices: Statistics) -> float:
-    ones, others = np.triu_indices(len(voices), 1)
-    return float(contrast(voices[ones], voices[others]).min(initial=np.inf))
+def distances(voices: Statistics) -> Floats:
+    """The squared Mahalanobis distance between each two voices, under their own variation.
+
+    What pitch and effort predict is left out, and the rest is scaled to a clean recording.
+    """
+    counts, means = voices.count, voices.mean
+    # A cluster of a few vowels or notes is too narrow in some directions to be believed.
+    scatters = voices.covariance() * (1 + _ADDED_VARIANCE * np.eye(voices.dimension))
+    scatters *= counts[:, None, None]
+    found = np.zeros((len(voices), len(voices)))
+    for one in range(1, len(voices)):
+        within = (scatters[:one] + scatters[one]) / (counts[:one] + counts[one])[:, None, None]
+        apart = np.linalg.solve(np.linalg.cholesky(within), (means[:one] - means[one])[..., None])
+        # Each row of a Cholesky solution is what the rows before it do not predict.
+        found[one, :one] = np.square(apart[:, NUM_DISCOUNTED:, 0]).sum(axis=1)
+    # Noise and reverberation fill the envelope's valleys, and so draw all voices together.
+    gains = np.exp(_NOISE_SLOPE / 2 * (means[:, APERIODICITY] - CLEAN))
+    return np.asarray((found + found.T) * np.outer(gains, gains))
+
+
+def shared_seconds(voices: Statistics) -> Floats:
+    """ab / (a + b) for each two durations: the variance of a difference of means is 1 over it."""
+    rates = 1 / (voices.count * SHIFT)
+    return np.asarray(1 / np.add.outer(rates, rates))
+
+
+def contrasts(voices: Statistics, turns: Integers) -> Floats:
+    """Each two clusters' distance, over what a search might find within one voice.
+
+    Songs differ by a fixed amount. On top of that, the search gathers like sounds, which it can
+    do the better the less it must explain and the more turns it takes.
+    """
+    freedom = np.sqrt(np.add.outer(turns, turns)) / shared_seconds(voices) ** 1.5
+    # Where two people already take turns, a third is no surprise.
+    found = distances(voices) / (6 + (300 if len(voices) == 2 else 110) * freedom)
+    np.fill_diagonal(found, np.inf)
+    return found

@@ -13,11 +13,11 @@ from pysnid.gaussian import Statistics
 SHIFT = Timbre().shift
 FRAMES_PER_STEP = 5
 """A step is the shortest stretch that gets a singer of its own."""
+PASSAGE_FRAMES = round(130 / SHIFT)
 NOBODY = -1
 
 _RANGE = 30 * NATS_PER_DECIBEL
 _VOICED = np.log(1.02 - 0.6)
-_LEVEL_FRAMES = round(120 / SHIFT)
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,12 @@ class Passage:
         """The seconds without a voice before each step."""
         return (np.diff(self.rows, prepend=self.rows[0])[self.first_frames] - 1) * SHIFT
 
+    def owners_of(self, labels: Integers) -> Integers:
+        """For each label from 0 up, the owner of any step that bears it, or NOBODY."""
+        found = np.full(labels.max() + 1, NOBODY)
+        np.maximum.at(found, labels, self.owners)
+        return found
+
     def step_statistics(self, features: Floats) -> Statistics:
         """The statistics of each step, given one row of features for each frame."""
         slots = np.zeros((len(self.owners), FRAMES_PER_STEP, 1 + features.shape[1]), np.float32)
@@ -55,13 +61,13 @@ class Passage:
         return Statistics(slots.mT @ slots)
 
 
-def cut_passages(timbre: Frames, singing: Mask, owners: Integers, seconds: float) -> list[Passage]:
-    """Passages of about equal length, up to about `seconds` of voice, that meet at pauses.
+def cut_passages(timbre: Frames, singing: Mask, owners: Integers) -> list[Passage]:
+    """Passages of about equal length that meet at pauses.
 
     `singing` and `owners` have one entry for each frame.
     """
     passages = []
-    for rows in _cut_at_pauses(_voiced_rows(timbre, singing), round(seconds / SHIFT)):
+    for rows in _cut_at_pauses(_voiced_rows(timbre, singing), PASSAGE_FRAMES):
         starts = np.diff(rows // FRAMES_PER_STEP, prepend=-1) > 0
         starts[1:] |= np.diff(owners[rows]) != 0
         passages.append(Passage(timbre, rows, np.cumsum(starts) - 1, owners[rows[starts]]))
@@ -74,7 +80,7 @@ def _voiced_rows(timbre: Frames, singing: Mask) -> Integers:
     if len(sounding) == 0:
         return sounding
     voiced = []
-    for rows in np.array_split(sounding, -(-len(sounding) // _LEVEL_FRAMES)):
+    for rows in np.array_split(sounding, -(-len(sounding) // PASSAGE_FRAMES)):
         rows = rows[timbre[rows, LEVEL] >= np.percentile(timbre[rows, LEVEL], 95) - _RANGE]
         aperiodicity = timbre[rows, APERIODICITY]
         # A crowd or a noisy tape is never very periodic, and must still be heard.

@@ -1,69 +1,98 @@
-"""The best labelling of a passage for each number of singers.
+"""Who sings each step of a passage.
 
-A singer is one Gaussian with full covariance. The search alternates Viterbi passes with merges.
+From each of several starts, the search cuts the passage into more clusters than there can be
+singers. It then alternates Viterbi passes with merges until every two clusters are two voices.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Floats, Integers
-from pysnid.diarization.merging import group_owners, merge_nearest
+from pysnid.arrays import Floats, Frames, Integers
+from pysnid.diarization.counting import SingerCount, contrasts, describe_voices
 from pysnid.diarization.passages import FRAMES_PER_STEP, NOBODY, SHIFT, Passage
+from pysnid.errors import UserError
 from pysnid.gaussian import Statistics
 from pysnid.viterbi import best_path
 
 NUM_COLUMNS = 20
-"""The search reads the pitch, the level and 18 cepstra. Finer ones only add parameters."""
+"""Viterbi reads the pitch, the level and 18 cepstra. Finer ones only add parameters."""
 PRIOR_FRAMES = 200.0
 PAUSE = 0.2
-"""Seconds without a voice, after which a new singer is more likely."""
-NUM_CLUSTERS = 10
-MAX_PIECES = 150
+"""Seconds without a voice that end a phrase."""
+SPARE_CLUSTERS = 11
+"""How many more clusters a start has than the fewest singers allowed."""
+
+_SYLLABLE_STEPS = 4
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    min_contrast: float = 1.0
+    """How far apart two voices must be. Lower finds more singers."""
+    switch_cost: float = 150.0
+    """The log-likelihood that a change of singer must gain inside a phrase."""
+    pause_switch_cost: float = 60.0
+    """The same between phrases."""
+    piece_seconds: tuple[float, ...] = (1.0, 1.3, 1.6, 2.0)
+    """Each is a start, which cuts a passage into pieces of that length."""
+
+    def __post_init__(self) -> None:
+        if min(self.piece_seconds, default=0) < 0.5:
+            raise UserError("the search needs one or more piece-seconds, each at least 0.5")
+        if self.min_contrast <= 0 or min(self.switch_cost, self.pause_switch_cost) < 0:
+            raise UserError("the search needs a min-contrast above 0, and no switch cost below 0")
+
+
+class Labelling(NamedTuple):
+    labels: Integers
+    """Each step's cluster, from 0 up."""
+    score: float
+    contrast: float
+    """Of the two nearest clusters that may be merged."""
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
 
 
 @dataclass(frozen=True)
 class Trellis:
-    """A passage as Viterbi sees it."""
+    """A passage as Viterbi sees it, with one full-covariance Gaussian for each cluster."""
 
+    passage: Passage
     steps: Statistics
     """Of features that are white over the recording, so that the identity is a fair prior."""
     switch_costs: Floats
-    owners: Integers
 
-    def decode(self, singers: Statistics, owners: Integers) -> tuple[Integers, float]:
-        """The best singer for each step, and the score. A named step stays with its owner."""
-        scores = singers.log_likelihoods(self.steps, PRIOR_FRAMES)
-        scores[(self.owners[:, None] != NOBODY) & (self.owners[:, None] != owners)] = -np.inf
+    @classmethod
+    def of(cls, passage: Passage, whitening: Floats, settings: SearchSettings) -> "Trellis":
+        features = passage.frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
+        costs = np.where(passage.pauses >= PAUSE, settings.pause_switch_cost, settings.switch_cost)
+        return cls(passage, passage.step_statistics(features), costs)
+
+    def decode(self, clusters: Statistics, owners: Integers) -> tuple[Integers, float]:
+        """The best cluster for each step, and the score. A named step stays with its owner."""
+        scores = clusters.log_likelihoods(self.steps, PRIOR_FRAMES)
+        named = self.passage.owners[:, None]
+        scores[(named != NOBODY) & (named != owners)] = -np.inf
         return best_path(scores, self.switch_costs)
 
-    def refined(self, labels: Integers, fewest: int) -> tuple[Integers, float]:
-        """The labels after two passes. A cluster may vanish, but `fewest` remain."""
+    def refine(self, labels: Integers, fewest: int) -> tuple[Integers, float]:
+        """The labels after two passes, and their score. Clusters may vanish, down to `fewest`."""
         score = -np.inf
         for _ in range(2):
-            path, new_score = self.decode(
-                self.steps.pooled(labels), group_owners(self.owners, labels)
-            )
-            used, path = np.unique(path, return_inverse=True)
-            if len(used) < min(fewest, labels.max() + 1):
+            path, new_score = self.decode(self.steps.pooled(labels), self.passage.owners_of(labels))
+            path = renumbered(path)
+            if path.max() < min(fewest - 1, labels.max()):
                 break
             labels, score = path, new_score
         return labels, score
 
-    def merged(self, labels: Integers, count: int) -> Integers:
-        """The labels after the merges that lose the least likelihood."""
-        owners = group_owners(self.owners, labels)
-        return merge_nearest(self.steps.pooled(labels), owners, _loss, count)[labels]
 
-
-def _loss(ones: Statistics, others: Statistics) -> Floats:
-    cost = partial(Statistics.cost, prior_frames=PRIOR_FRAMES)
-    return cost(ones + others) - cost(ones) - cost(others)
-
-
-def whitener(passages: Sequence[Passage]) -> Floats:
+def whitening_of(passages: Sequence[Passage]) -> Floats:
     """The matrix that takes [1, x] to features with zero mean and identity covariance."""
     each = Statistics.of_each(passage.frames[:, :NUM_COLUMNS] for passage in passages)
     whole = Statistics(each.moments.sum(axis=0))
@@ -71,42 +100,80 @@ def whitener(passages: Sequence[Passage]) -> Floats:
     return np.vstack([-whole.mean @ scale, scale])
 
 
-def trellis_of(
-    passage: Passage, whitening: Floats, switch_cost: float, pause_cost: float
-) -> Trellis:
-    features = passage.frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
-    costs = np.where(passage.pauses >= PAUSE, pause_cost, switch_cost)
-    return Trellis(passage.step_statistics(features), costs, passage.owners)
+def renumbered(labels: Integers) -> Integers:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def search(
+    trellis: Trellis, boundaries: Floats, count: SingerCount, settings: SearchSettings
+) -> Integers:
+    """Each step's cluster: the likeliest labelling with the starts' median number of singers."""
+    found = []
+    for labels in starts(trellis.passage, boundaries, count.minimum, settings.piece_seconds):
+        for labelling in descend(trellis, labels, count.minimum):
+            allowed = count.maximum is None or labelling.count <= count.maximum
+            if allowed and labelling.contrast > settings.min_contrast:
+                break
+        found.append(labelling)
+    median = sorted(labelling.count for labelling in found)[len(found) // 2]
+    return max((one for one in found if one.count == median), key=lambda one: one.score).labels
 
 
 def starts(
-    passage: Passage, boundaries: Floats, piece_seconds: Sequence[float]
+    passage: Passage, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
-    """Ways to cut the steps into short pieces: evenly, and at the given boundaries."""
-    num_steps = len(passage.owners)
-    for seconds in piece_seconds:
-        yield np.arange(num_steps) // max(1, round(seconds / SHIFT / FRAMES_PER_STEP))
-    segments = np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT)
-    if 0 < np.count_nonzero(np.diff(segments)) < MAX_PIECES:
-        yield segments
+    """First labellings: the passage cut evenly or at `boundaries`, with like pieces grouped."""
+    from scipy.cluster.hierarchy import fcluster, ward  # Slow to import.
+
+    steps = np.arange(len(passage.owners))
+    cuts = [steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds]
+    segments = renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
+    if segments.max() >= fewest:
+        cuts.append(segments)
+    features = _steady_features(passage.frames[passage.first_frames])
+    for pieces in cuts:
+        sizes = np.bincount(pieces)
+        if len(sizes) < fewest:
+            pieces = renumbered(steps * fewest // len(steps))
+        elif len(sizes) > fewest + SPARE_CLUSTERS:
+            means = np.add.reduceat(features, np.cumsum(sizes) - sizes) / sizes[:, None]
+            pieces = fcluster(ward(means), fewest + SPARE_CLUSTERS, "maxclust")[pieces]
+        yield renumbered(np.where(passage.owners == NOBODY, pieces, -1 - passage.owners))
 
 
-def best_labellings(
-    trellis: Trellis, starts: Sequence[Integers], fewest: int
-) -> dict[int, Integers]:
-    """For each count from about NUM_CLUSTERS down to `fewest`, each step's cluster."""
-    best: dict[int, tuple[float, Integers]] = {}
-    named = len(set(trellis.owners.tolist()) - {NOBODY})
-    for pieces in starts:
-        if len(np.unique(pieces)) < fewest:
-            pieces = np.arange(len(pieces)) * fewest // len(pieces)
-        pieces = np.where(trellis.owners == NOBODY, pieces, -1 - trellis.owners)
-        labels = np.unique(pieces, return_inverse=True)[1]
-        count = max(NUM_CLUSTERS, named + NUM_CLUSTERS // 2, fewest + NUM_CLUSTERS // 2)
-        while count >= max(fewest, named):
-            labels, score = trellis.refined(trellis.merged(labels, count), fewest)
-            count = int(labels.max()) + 1
-            if count not in best or score > best[count][0]:
-                best[count] = score, labels
-            count -= 1
-    return {count: best[count][1] for count in sorted(best)}
+def _steady_features(steps: Frames) -> Floats:
+    """Scaled so that what changes from one syllable to the next counts for little."""
+    totals = np.cumsum(steps, axis=0, dtype=np.float64)
+    syllables = (totals[_SYLLABLE_STEPS:] - totals[:-_SYLLABLE_STEPS]) / _SYLLABLE_STEPS
+    changes = syllables[_SYLLABLE_STEPS:] - syllables[:-_SYLLABLE_STEPS]
+    identity = np.eye(steps.shape[1])
+    scatter = changes.T @ changes * (1 + 0.05 * identity) + identity
+    return np.asarray(steps @ np.linalg.inv(np.linalg.cholesky(scatter)).T)
+
+
+def descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelling]:
+    """The labelling after each merge, down to `fewest` clusters or the named ones."""
+    passage, frames = trellis.passage, trellis.passage.frames
+    while True:
+        labels, score = trellis.refine(labels, fewest)
+        turns = np.bincount(labels[np.diff(labels, prepend=-1) != 0])
+        named = passage.owners_of(labels) != NOBODY
+        ones, others = np.nonzero(np.triu(~np.outer(named, named), 1))
+        apart = contrasts(describe_voices(frames, labels[passage.steps]), turns)[ones, others]
+        yield Labelling(labels, score, apart.min(initial=np.inf))
+        if len(turns) <= fewest or len(ones) == 0:
+            return
+        # Likelihood alone would keep a singer's registers apart and merge two brief singers.
+        # Contrast alone is too noisy while the clusters are small.
+        nearest = np.argmin(apart * _losses(trellis.steps.pooled(labels), ones, others))
+        labels = renumbered(np.where(labels == others[nearest], ones[nearest], labels))
+
+
+def _losses(clusters: Statistics, ones: Integers, others: Integers) -> Floats:
+    """The log-likelihood that each merge would lose, the prior's frames included."""
+
+    def cost(each: Statistics) -> Floats:
+        return each.cost(PRIOR_FRAMES) * (1 + PRIOR_FRAMES / each.count)
+
+    own = cost(clusters)
+    return np.maximum(cost(clusters[ones] + clusters[others]) - own[ones] - own[others], 1.0)

@@ -1,135 +1,124 @@
-"""Who is singing: search each passage, count its voices, then join them over the recording."""
+"""Who is singing: search each passage, join the passages' voices, and label the regions."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import count as count_from
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
-from pysnid.diarization.counting import contrast, describe_voices
-from pysnid.diarization.merging import group_owners, merge_nearest
+from pysnid.diarization.counting import SingerCount, describe_voices
+from pysnid.diarization.joining import join_voices
 from pysnid.diarization.passages import NOBODY, SHIFT, Passage, cut_passages
-from pysnid.diarization.search import (
-    PRIOR_FRAMES,
-    Trellis,
-    best_labellings,
-    starts,
-    trellis_of,
-    whitener,
-)
-from pysnid.errors import UserError
+from pysnid.diarization.search import SearchSettings, Trellis, search, whitening_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds
 
+__all__ = ["SearchSettings", "SingerCount", "find_singers"]
 
-@dataclass(frozen=True)
-class SingerCount:
-    """How many singers there may be."""
-
-    minimum: int = 1
-    maximum: int | None = None
-
-
-@dataclass(frozen=True)
-class SearchSettings:
-    min_contrast: float = 4.4
-    switch_cost: float = 150.0
-    pause_switch_cost: float = 60.0
-    piece_seconds: tuple[float, ...] = (1.0, 1.5)
-    passage_seconds: float = 120.0
-
-    def __post_init__(self) -> None:
-        if min(self.piece_seconds, default=0) <= 0 or self.passage_seconds < 10:
-            raise UserError(
-                "the search needs piece-seconds above 0 and passage-seconds of 10 or more"
-            )
+_ANY_COUNT = SingerCount()
+_DEFAULTS = SearchSettings()
 
 
 def find_singers(
     timbre: Frames,
     regions: Sequence[Span],
     boundaries: Sequence[float] = (),
-    count: SingerCount = SingerCount(),
+    count: SingerCount = _ANY_COUNT,
     known: Sequence[Turn] = (),
-    settings: SearchSettings = SearchSettings(),
+    settings: SearchSettings = _DEFAULTS,
 ) -> list[Turn]:
+    """Turns that tile the regions of singing, given the frames of `Timbre`.
+
+    `boundaries` are likely changes of singer, in seconds. The `known` turns come back as they
+    are, and their singers keep their labels and names elsewhere too. Other voices are singer1,
+    singer2, ... in order of appearance.
+    """
     people = list({turn.label: turn for turn in sung(known)}.values())
-    owners = np.full(len(timbre), NOBODY, dtype=np.int32)
-    labels = [turn.label for turn in people]
-    for turn in sung(known):
-        owners[to_frames(turn.span, SHIFT)] = labels.index(turn.label)
-    free = subtract(regions, [turn.span for turn in known])
-    singing = frame_mask(free, len(timbre), SHIFT) | (owners != NOBODY)
-    passages = cut_passages(timbre, singing, owners, settings.passage_seconds)
-    if not passages:
-        return sorted(
-            [*known, *(Turn(*span, "singer1", confidence=0.0) for span in free)],
-            key=lambda t: t.span,
-        )
-    trellis = partial(
-        trellis_of,
-        whitening=whitener(passages),
-        switch_cost=settings.switch_cost,
-        pause_cost=settings.pause_switch_cost,
-    )
-    fewest = min(count.minimum, -(-2 * count.minimum // len(passages)))
-    found = []
-    for passage in passages:
-        options = best_labellings(
-            trellis(passage),
-            list(starts(passage, np.sort(boundaries), settings.piece_seconds)),
-            fewest,
-        )
-        for size in sorted(options, reverse=True):
-            voices = describe_voices(passage.frames, options[size][passage.steps])
-            own = group_owners(passage.owners, options[size])
-            if (
-                size <= (count.maximum or size)
-                and merge_nearest(
-                    voices, own, contrast, size - 1, None, settings.min_contrast
-                ).max()
-                + 1
-                == size
-            ):
-                break
-        found.append(options[size])
-    voices = Statistics(
-        np.concatenate(
-            [describe_voices(p.frames, l[p.steps]).moments for p, l in zip(passages, found)]
-        )
-    )
-    own = np.concatenate([group_owners(p.owners, l) for p, l in zip(passages, found)])
-    groups = merge_nearest(
-        voices, own, contrast, count.minimum, count.maximum, settings.min_contrast
-    )
-    own = group_owners(own, groups)
-    singers = Statistics(
-        np.concatenate([trellis(p).steps.pooled(l).moments for p, l in zip(passages, found)])
-    ).pooled(groups)
-    path = np.concatenate([trellis(p).decode(singers, own)[0][p.steps] for p in passages])
-    rows = np.concatenate([p.rows for p in passages])
-    changes = np.flatnonzero(np.diff(path)) + 1
-    edges = np.array(
-        [0, *(to_seconds((rows[c - 1] + 1 + rows[c]) / 2, SHIFT) for c in changes), np.inf]
-    )
-    who = path[np.r_[0, changes]]
-    names = {i: (people[o].label, people[o].name) for i, o in enumerate(own) if o != NOBODY}
-    fresh = (f"singer{n}" for n in count_from(1) if f"singer{n}" not in labels)
+    owners = _frame_owners(sung(known), [turn.label for turn in people], len(timbre))
+    open_regions = subtract(regions, [turn.span for turn in known])
+    singing = frame_mask(open_regions, len(timbre), SHIFT) | (owners != NOBODY)
+    passages = cut_passages(timbre, singing, owners)
+    if passages:
+        trellis_of = partial(Trellis.of, whitening=whitening_of(passages), settings=settings)
+        labels = _label_steps(passages, trellis_of, np.sort(boundaries), count, settings)
+        found = _tile(open_regions, passages, labels)
+    else:
+        labels, found = [], [(span, 0, 0.0) for span in open_regions]
+
+    names = {
+        singer: people[owner]
+        for passage, singers in zip(passages, labels, strict=True)
+        for singer, owner in enumerate(passage.owners_of(singers))
+        if owner != NOBODY
+    }
+    anonymous = _anonymous_labels({turn.label for turn in known})
     turns = list(known)
-    for start, end in free:
-        for i in range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, end)):
-            if who[i] not in names:
-                names[who[i]] = next(fresh), ""
-            label, name = names[who[i]]
-            turns.append(
-                Turn(
-                    max(start, float(edges[i])),
-                    min(end, float(edges[i + 1])),
-                    label,
-                    name=name,
-                    confidence=0.5,
-                )
-            )
-    return sorted(turns, key=lambda turn: turn.span)
+    for span, singer, confidence in found:
+        if singer not in names:
+            names[singer] = Turn(*span, next(anonymous))
+        person = names[singer]
+        turns.append(Turn(*span, person.label, name=person.name, confidence=confidence))
+    return sorted(turns, key=lambda turn: (turn.span, turn.label))
+
+
+def _frame_owners(known: Sequence[Turn], labels: list[str], num_frames: int) -> Integers:
+    """Which of the labels sings each frame alone, or NOBODY."""
+    owners = np.full(num_frames, NOBODY, dtype=np.int32)
+    for owner, label in enumerate(labels):
+        own = [turn.span for turn in known if turn.label == label]
+        for span in subtract(own, [turn.span for turn in known if turn.label != label]):
+            owners[to_frames(span, SHIFT)] = owner
+    return owners
+
+
+def _label_steps(
+    passages: Sequence[Passage],
+    trellis_of: Callable[[Passage], Trellis],
+    boundaries: Floats,
+    count: SingerCount,
+    settings: SearchSettings,
+) -> list[Integers]:
+    """For each passage, the singer of each step."""
+    if len(passages) == 1:
+        return [search(trellis_of(passages[0]), boundaries, count, settings)]
+
+    # Between them, the passages must offer the fewest singers allowed, with some to spare.
+    share = SingerCount(-(-2 * (count.minimum - 1) // len(passages)) or 1, count.maximum)
+    voices, gaussians, owners = [], [], []
+    for passage in passages:
+        trellis = trellis_of(passage)
+        labels = search(trellis, boundaries, share, settings)
+        voices.append(describe_voices(passage.frames, labels[passage.steps]).moments)
+        gaussians.append(trellis.steps.pooled(labels).moments)
+        owners.append(passage.owners_of(labels))
+    owner_of = np.concatenate(owners)
+    groups = join_voices(Statistics(np.concatenate(voices)), owner_of, count, settings.min_contrast)
+    singers = Statistics(np.concatenate(gaussians)).pooled(groups)
+    singer_owners = np.full(len(singers), NOBODY)
+    np.maximum.at(singer_owners, groups, owner_of)
+    return [trellis_of(passage).decode(singers, singer_owners)[0] for passage in passages]
+
+
+def _tile(
+    regions: Sequence[Span], passages: Sequence[Passage], labels: Sequence[Integers]
+) -> Iterator[tuple[Span, int, float]]:
+    """Each turn's span, singer and confidence."""
+    rows = np.concatenate([passage.rows for passage in passages])
+    singers = np.concatenate([one[p.steps] for p, one in zip(passages, labels, strict=True)])
+    for region in regions:
+        frames = to_frames(region, SHIFT)
+        first, stop = np.searchsorted(rows, [frames.start, frames.stop])
+        if first == stop:
+            yield region, int(singers[max(first - 1, 0)]), 0.0
+            continue
+        changes = first + 1 + np.flatnonzero(np.diff(singers[first:stop]))
+        middles = (to_seconds((rows[at - 1] + 1 + rows[at]) / 2, SHIFT) for at in changes)
+        edges = itertools.pairwise([region.start, *middles, region.end])
+        for at, (start, end) in zip([first, *changes], edges, strict=True):
+            yield Span(start, end), int(singers[at]), 0.5
+
+
+def _anonymous_labels(taken: set[str]) -> Iterator[str]:
+    labels = (f"singer{number}" for number in itertools.count(1))
+    return (label for label in labels if label not in taken)
