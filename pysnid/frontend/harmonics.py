@@ -5,7 +5,7 @@ describes the note. Sampling the spectrum at the harmonics leaves the note out, 
 of an accompaniment.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -28,7 +28,7 @@ SALIENCE = 1
 """How far the harmonics stand out."""
 LEVEL = 2
 BACKGROUND = 3
-"""The level of what sounds throughout the surrounding second."""
+"""The level of what sounds throughout the surrounding two seconds."""
 LEAD = slice(4, 4 + NUM_POINTS)
 """The envelope of the harmonics' peaks, with the accompaniment turned down."""
 WHOLE = slice(LEAD.stop, LEAD.stop + NUM_POINTS)
@@ -36,9 +36,10 @@ WHOLE = slice(LEAD.stop, LEAD.stop + NUM_POINTS)
 
 SILENCE = -100.0
 """The LEVEL of digital silence."""
-FFT_LENGTH = 1024
-BIN_HERTZ = SAMPLE_RATE / FFT_LENGTH
 HIGHEST_HARMONIC = 7900.0
+STRIDE = 6
+"""Running quantiles look at one frame in so many."""
+REMIX_PIECE = 5 * SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Harmonics(FrontEnd):
     """A row every 20 ms, with the columns above."""
 
     hop = 320
-    context = 60
+    context = 78
 
     def analyse(self, samples: Samples) -> Frames:
         rows = np.zeros((count_frames(len(samples), self.hop), WHOLE.stop), dtype=np.float32)
@@ -54,86 +55,95 @@ class Harmonics(FrontEnd):
             return rows
         level = rms(samples)
         samples = at_level(samples, 1.0)
-        plain = self._magnitudes(samples, FFT_LENGTH)
-        unsteady = self._magnitudes(without_steady_tones(samples), FFT_LENGTH)
-        brief = self._magnitudes(samples, FFT_LENGTH // 2) ** 2
-        pitch, salience = follow_melody(unsteady)
-        quiet, typical = _running_quantiles(plain)
-        lead = unsteady * np.maximum(plain - typical, 0.1 * plain)
-
-        harmonics = _Comb(pitch)
-        peak_width = np.minimum(pitch[:, None] / 4, 20 + 0.008 * harmonics.centres)
-        rows[:, SALIENCE] = np.log(salience**2 + TINY)
-        rows[:, LEVEL] = np.log(2 * brief.sum(axis=1) + TINY)
-        rows[:, BACKGROUND] = np.log(np.vecdot(quiet, quiet) + TINY)
-        rows[:, LEAD] = harmonics.envelope(lead, peak_width)
-        rows[:, WHOLE] = harmonics.envelope(brief, pitch[:, None] / 2)
+        power = _magnitudes(samples, 512) ** 2
+        comb, rows[:, SALIENCE], rows[:, LEAD] = _lead(samples)
+        rows[:, LEVEL] = np.log(power.sum(axis=1) + TINY)
+        rows[:, BACKGROUND] = np.log(_running_quantile(power[:, :128], 0.1).sum(axis=1) + TINY)
+        rows[:, WHOLE] = comb.envelope(power, comb.spacings / 2)
         rows += 2 * np.log(level or 1.0)
-        rows[~brief.any(axis=1), LEVEL] = SILENCE
-        rows[:, PITCH] = pitch
+        rows[~power.any(axis=1), LEVEL] = SILENCE
+        rows[:, PITCH] = comb.pitch
         return rows
-
-    def _magnitudes(self, samples: Samples, length: int) -> Frames:
-        frames = windows(samples, length, self.hop) * np.hanning(length).astype(np.float32)
-        return np.abs(np.fft.rfft(frames, FFT_LENGTH, norm="ortho"))
 
 
 @dataclass(frozen=True)
 class Remixed(FrontEnd):
-    """`Harmonics` of the recording with generated backing, to teach a model what that does."""
+    """PITCH and LEAD after adding generated backing, to teach a model what backing does."""
 
     hop = Harmonics.hop
     context = Harmonics.context
 
     draw: int = 0
     """Which of a recording's remixes this is."""
-    seed: int = field(default=0, repr=False)
+    seed: int = 0
 
     def seeded(self, seed: int) -> Self:
         return replace(self, seed=seed)
 
     def analyse(self, samples: Samples) -> Frames:
+        rows = np.zeros((count_frames(len(samples), self.hop), LEAD.stop), dtype=np.float32)
+        if len(rows) == 0:
+            return rows
         rng = np.random.default_rng([self.seed, self.draw])
-        level = rms(samples)
-        pieces = np.array_split(samples, 1 + len(samples) // (6 * SAMPLE_RATE))
-        backing = [
-            at_level(generate_backing(len(piece), rng), level * from_db(rng.uniform(-9, 2)))
-            for piece in pieces
-        ]
-        return Harmonics().analyse(samples + np.concatenate(backing))[:, : LEAD.stop]
+        mix = at_level(samples, 1.0)
+        for piece in np.array_split(mix, max(1, round(len(mix) / REMIX_PIECE))):
+            piece += at_level(generate_backing(len(piece), rng), from_db(rng.uniform(-10, 2)))
+        comb, _, rows[:, LEAD] = _lead(mix)
+        rows[:, PITCH] = comb.pitch
+        return rows
 
 
 class _Comb:
-    """Each frame's harmonics, and where the points of GRID lie among them."""
+    """The harmonics of all frames in one list, and where the points of GRID lie in that list."""
 
     def __init__(self, pitch: Floats) -> None:
-        counts = np.floor(HIGHEST_HARMONIC / pitch[:, None])
-        self.centres = pitch[:, None] * np.arange(1, counts.max() + 1, dtype=np.float32)
-        self.places = np.clip(GRID.astype(np.float32) / pitch[:, None], 1, counts - 1e-3) - 1
+        counts = (HIGHEST_HARMONIC / pitch).astype(np.intp)
+        firsts = np.cumsum(counts) - counts
+        self.pitch = pitch
+        self.frames = np.repeat(np.arange(len(pitch)), counts)
+        self.spacings = pitch[self.frames]
+        self.centres = self.spacings * (1 + np.arange(len(self.frames)) - firsts[self.frames])
+        numbers = np.clip(GRID / pitch[:, None], 1, counts[:, None] - 1e-3)
+        self.places = firsts[:, None] + numbers - 1
 
     def envelope(self, power: Frames, half_widths: Floats) -> Floats:
         """The log of the mean power around each harmonic, interpolated onto GRID."""
-        cumulative = np.zeros((len(power), power.shape[1] + 1))
+        num_bins = power.shape[1]
+        cumulative = np.zeros((len(power), num_bins + 1))
         np.cumsum(power, axis=1, out=cumulative[:, 1:])
-        low, high = (
-            _interpolate(cumulative, np.minimum(edge / BIN_HERTZ + 0.5, power.shape[1] - 0.01))
-            for edge in (self.centres - half_widths, self.centres + half_widths)
-        )
-        density = ((high - low) / half_widths).astype(np.float32)
-        return _interpolate(np.log(np.maximum(density, TINY)), self.places)
+        edges = np.stack([self.centres - half_widths, self.centres + half_widths])
+        bins = np.minimum(edges * (2 * (num_bins - 1) / SAMPLE_RATE) + 0.5, num_bins - 0.01)
+        low, high = _interpolate(cumulative.ravel(), self.frames * (num_bins + 1) + bins)
+        density = np.maximum((high - low) / half_widths, TINY, dtype=np.float32)
+        return _interpolate(np.log(density), self.places)
 
 
-def _interpolate(rows: Floats, places: Floats) -> Floats:
-    """Each row's values at its own fractional indices."""
-    whole = np.floor(places)
-    indices = whole.astype(np.intp) + rows.shape[1] * np.arange(len(rows))[:, None]
-    left = rows.take(indices)
-    return np.asarray(left + (places - whole) * (rows.take(indices + 1) - left))
+def _lead(samples: Samples) -> tuple[_Comb, Floats, Floats]:
+    """The leading voice's harmonics, its SALIENCE and its LEAD envelope."""
+    magnitudes = _magnitudes(without_steady_tones(samples), 1024)
+    pitch, salience = follow_melody(magnitudes)
+    comb = _Comb(pitch)
+    # A melody moves on, so each bin's median is what remains of the accompaniment.
+    power = np.maximum(magnitudes - _running_quantile(magnitudes, 0.5), 0.15 * magnitudes) ** 2
+    half_widths = np.minimum(comb.spacings / 4, 14 + 0.005 * comb.centres)
+    return comb, np.log(salience**2 + TINY), comb.envelope(power, half_widths)
 
 
-def _running_quantiles(magnitudes: Frames) -> tuple[Frames, Frames]:
-    """Each bin's tenth percentile and median over a second, from every fourth frame."""
-    sparse = np.pad(magnitudes[::4], ((6, 6), (0, 0)), mode="reflect")
-    ordered = np.sort(sliding_window_view(sparse, 13, axis=0), axis=-1)
-    nearest = np.minimum((np.arange(len(magnitudes)) + 2) // 4, len(ordered) - 1)
-    return ordered[..., 1][nearest], ordered[..., 6][nearest]
+def _magnitudes(samples: Samples, length: int) -> Frames:
+    frames = windows(samples, length, Harmonics.hop) * np.hanning(length).astype(np.float32)
+    return np.abs(np.fft.rfft(frames, norm="ortho"))
+
+
+def _interpolate(values: Floats, places: Floats) -> Floats:
+    """The values at fractional indices."""
+    indices = places.astype(np.intp)
+    left = values.take(indices)
+    return np.asarray(left + (places - indices) * (values.take(indices + 1) - left))
+
+
+def _running_quantile(spectra: Frames, quantile: float) -> Frames:
+    """Each bin's quantile over the two seconds around each frame."""
+    sparse = np.pad(spectra[::STRIDE], ((8, 8), (0, 0)), mode="reflect")
+    ordered = np.sort(sliding_window_view(sparse, 17, axis=0), axis=-1)
+    nearest = np.minimum((np.arange(len(spectra)) + STRIDE // 2) // STRIDE, len(ordered) - 1)
+    return np.asarray(ordered[nearest, :, int(16 * quantile)])

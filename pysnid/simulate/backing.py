@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pysnid.arrays import SAMPLE_RATE, Integers, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Integers, Samples
+from pysnid.simulate.room import Room, at_level, from_db, reverberate
 
 LEVEL = 0.05
 """The root mean square of every track."""
@@ -20,12 +21,13 @@ def generate_backing(num_samples: int, rng: np.random.Generator) -> Samples:
         return np.zeros(0, dtype=np.float32)
     step = int(SAMPLE_RATE * 30 / rng.uniform(60, 140))
     num_bars = num_samples // (step * _STEPS_PER_BAR) + 1
-    song = _Song(num_samples, step, int(rng.integers(12)), rng.integers(6, size=num_bars))
+    song = _Song(num_samples, step, rng.uniform(0, 12), rng.integers(6, size=num_bars))
     mix = np.zeros(num_samples, dtype=np.float32)
     for play, softest_db in ((_chords, -6), (_arpeggio, -12), (_tune, -20), (_bass, -9)):
-        mix += _at_level(play(song, rng), 10 ** (rng.uniform(softest_db, 0) / 20))
-    mix += _at_level(_drums(song, rng), 10 ** (rng.uniform(-20, 0) / 20))
-    return _at_level(_in_hall(mix, rng), LEVEL)
+        mix += at_level(play(song, rng), from_db(rng.uniform(softest_db, 0)))
+    mix += at_level(_drums(song, rng), from_db(rng.uniform(-20, 0)))
+    hall = Room(decay=rng.uniform(0.3, 1.0), direct_db=rng.uniform(2, 15))
+    return at_level(reverberate(mix, hall, rng), LEVEL)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class _Song:
     num_samples: int
     step: int
     """Samples per quaver."""
-    key: int
+    key: float
+    """Semitones above C."""
     roots: Integers
     """Each bar's chord, as a degree of the scale."""
 
@@ -96,7 +99,7 @@ def _drums(song: _Song, rng: np.random.Generator) -> Samples:
     return song.place([(at, bar[at % 4].astype(np.float32)) for at, _ in song.beats(1)], rng)
 
 
-def _tones(frequencies: Samples, length: int, rng: np.random.Generator) -> Samples:
+def _tones(frequencies: Floats, length: int, rng: np.random.Generator) -> Samples:
     """One instrument's note at each frequency: anything from a plucked string to an organ."""
     time = np.arange(length, dtype=np.float32) / SAMPLE_RATE
     attack, decay = 10 ** rng.uniform(-2.5, -1), 10 ** rng.uniform(-0.6, 0.8)
@@ -109,17 +112,3 @@ def _tones(frequencies: Samples, length: int, rng: np.random.Generator) -> Sampl
     cycles = np.fft.irfft(np.pad(audible * partials, ((0, 0), (1, 0))), _TABLE_SIZE)
     phases = (np.outer(frequencies * _TABLE_SIZE, time)).astype(np.int64) % _TABLE_SIZE
     return (np.take_along_axis(cycles, phases, axis=1) * envelope).astype(np.float32)
-
-
-def _in_hall(samples: Samples, rng: np.random.Generator) -> Samples:
-    time = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
-    response = rng.standard_normal(len(time)) * 1000 ** (-time / rng.uniform(0.3, 1.5))
-    response *= rng.uniform(0.1, 0.8) / np.linalg.norm(response)
-    response[0] = 1
-    size = (len(samples) // len(time) + 2) * len(time)
-    spectrum = np.fft.rfft(samples, size) * np.fft.rfft(response.astype(np.float32), size)
-    return np.fft.irfft(spectrum, size)[: len(samples)].astype(np.float32)
-
-
-def _at_level(samples: Samples, level: float) -> Samples:
-    return samples * np.float32(level / max(float(np.sqrt(np.mean(samples**2))), 1e-12))
