@@ -18,10 +18,14 @@ NUM_DISCOUNTED = 4
 """Pitch, level, c1 and c2 follow the tune and the effort more than the singer."""
 CLEAN = -3.2
 """The mean aperiodicity of one voice near a microphone."""
+SECOND_SINGER = 11.0
+FURTHER_SINGER = 3.5
+"""The distance that makes a long cluster a singer of its own."""
+BRIEF_SECONDS = 35.0
 
 _FRAME_SHARE = 0.05
 _ADDED_VARIANCE = 0.15
-_NOISE_SLOPE = 0.4
+_NOISE_SLOPE = 0.35
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,11 @@ def shared_seconds(voices: Statistics) -> Floats:
     return np.asarray(1 / np.add.outer(rates, rates))
 
 
-def contrasts(voices: Statistics, turns: Integers) -> Floats:
-    """Each two clusters' distance, over what a search might find within one voice.
+def contrasts(voices: Statistics) -> Floats:
+    """Each two clusters' distance, over what a search may find within one voice.
 
-    Songs differ by a fixed amount. On top of that, the search gathers like sounds, which it can
-    do the better the less it must explain and the more turns it takes.
+    A search gathers like sounds, which sets brief clusters far apart whoever sings them.
     """
-    freedom = np.sqrt(np.add.outer(turns, turns)) / shared_seconds(voices) ** 1.5
     # Where two people already take turns, a third is no surprise.
-    found = distances(voices) / (6 + (300 if len(voices) == 2 else 110) * freedom)
-    np.fill_diagonal(found, np.inf)
-    return found
+    least = SECOND_SINGER if len(voices) == 2 else FURTHER_SINGER
+    return distances(voices) / (least + (BRIEF_SECONDS / shared_seconds(voices)) ** 2)

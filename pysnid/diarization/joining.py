@@ -14,7 +14,7 @@ from pysnid.gaussian import Statistics
 BATCH = 100
 NUM_EXEMPLARS = 8
 """How many of its clusters stand for a singer in later batches, which keeps the cost linear."""
-SONG_DISTANCE = 11.0
+SONG_DISTANCE = 10.0
 SAMPLING_SECONDS = 5.0
 
 

@@ -156,12 +156,11 @@ def descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelli
     passage, frames = trellis.passage, trellis.passage.frames
     while True:
         labels, score = trellis.refine(labels, fewest)
-        turns = np.bincount(labels[np.diff(labels, prepend=-1) != 0])
         named = passage.owners_of(labels) != NOBODY
         ones, others = np.nonzero(np.triu(~np.outer(named, named), 1))
-        apart = contrasts(describe_voices(frames, labels[passage.steps]), turns)[ones, others]
+        apart = contrasts(describe_voices(frames, labels[passage.steps]))[ones, others]
         yield Labelling(labels, score, apart.min(initial=np.inf))
-        if len(turns) <= fewest or len(ones) == 0:
+        if len(named) <= fewest or len(ones) == 0:
             return
         # Likelihood alone would keep a singer's registers apart and merge two brief singers.
         # Contrast alone is too noisy while the clusters are small.
