@@ -1,9 +1,9 @@
 """The best path through per-frame scores, when every change of state has a cost."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
 
 from pysnid.arrays import Floats, Integers
@@ -14,7 +14,14 @@ Result = TypeVar("Result")
 
 def compiled(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile a frame-by-frame loop on first use, and keep the machine code on disk."""
-    return cast("Callable[Arguments, Result]", numba.njit(cache=True, nogil=True)(kernel))
+
+    @cache
+    def machine_code() -> Callable[Arguments, Result]:
+        import numba  # Half a second, which most of a recipe's processes can do without.
+
+        return cast("Callable[Arguments, Result]", numba.njit(cache=True, nogil=True)(kernel))
+
+    return lambda *arguments, **options: machine_code()(*arguments, **options)
 
 
 def best_path(scores: Floats, switch_cost: float | Floats) -> tuple[Integers, float]:
