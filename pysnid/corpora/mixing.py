@@ -16,7 +16,7 @@ from pysnid.formats.datadir import DataDir, Utterance, write_data_dir
 from pysnid.formats.rttm import write_rttm
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.simulate.tape import Mix, Performer
-from pysnid.simulate.turn_mixer import mix_field, mix_solo, singing_regions
+from pysnid.simulate.turn_mixer import CHOIR, mix_field, mix_solo, singing_regions
 from pysnid.timeline import Sound, Span, Turn, sung
 
 SOLOISTS = range(2, 6)
@@ -71,7 +71,7 @@ def draw_turns(corpus: Corpus, is_field: bool, seconds: float, rng: np.random.Ge
     singers = {name: _read_some(clips[name], seconds, rng) for name in names}
     if not is_field:
         return mix_solo(singers, seconds, rng)
-    choir = singers.pop(names[-1])
+    choir = singers.pop(CHOIR if CHOIR in singers else names[-1])
     talkers = list(corpus.speech.by_speaker().values())
     speech = _read_some(talkers[rng.integers(len(talkers))], TALK_SECONDS, rng) if talkers else []
     return mix_field(singers, choir, speech, seconds, rng)
