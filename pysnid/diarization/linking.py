@@ -27,6 +27,8 @@ RIVAL_SHARE = 0.7
 SHORTLIST = 8
 """How many singers each voice is compared with in full."""
 
+_NOWHERE = np.repeat(np.float32([1e20, 0]), DIMENSION)
+
 
 def voiceprint(timbre: Frames) -> Floats:
     """One singer's frames in SIZE numbers. Breaths and consonants tell singers apart too."""
@@ -67,15 +69,17 @@ class Gallery:
 
     def __init__(self) -> None:
         self._totals: dict[int, Floats] = {}
-        self._means = np.zeros((0, DIMENSION), dtype=np.float32)
+        # Each singer's squared mean, then the mean, so that distances are one matrix product.
+        self._table = np.zeros((0, 2 * DIMENSION), dtype=np.float32)
 
     def add(self, singer: int, voice: Floats) -> None:
         """Credit a singer with a voiceprint. Adding its negative takes it back."""
         total = self._totals[singer] = self._totals.get(singer, np.zeros(SIZE)) + voice
-        if singer >= len(self._means):
-            self._means = np.pad(self._means, ((0, singer + 1), (0, 0)), constant_values=np.inf)
-        is_heard = total[0] >= MIN_FRAMES
-        self._means[singer] = total[1 : 1 + DIMENSION] / total[0] if is_heard else np.inf
+        if singer >= len(self._table):
+            added = np.tile(_NOWHERE, (singer + 256 - len(self._table), 1))
+            self._table = np.concatenate([self._table, added])
+        mean = total[1 : 1 + DIMENSION] / max(total[0], 1)
+        self._table[singer] = np.append(mean**2, mean) if total[0] >= MIN_FRAMES else _NOWHERE
 
     def find(self, voices: Sequence[Floats], barred: Collection[int] = ()) -> dict[int, int]:
         """The singer of each voice that has one. The voices are those of one recording."""
@@ -91,12 +95,12 @@ class Gallery:
         """The singers whose means are nearest, in units of each voice's own spread."""
         if len(self._totals) <= SHORTLIST:
             return set(self._totals)
-        gaussians, near = _gaussians(voices), set()
-        for mean, covariance in zip(gaussians.mean, gaussians.covariance(1), strict=True):
-            weights = (1 / np.diag(covariance)).astype(np.float32)
-            rough = np.square(self._means - mean.astype(np.float32)) @ weights
-            near.update(np.argpartition(rough, SHORTLIST)[:SHORTLIST].tolist())
-        return {singer for singer in near if singer in self._totals}
+        gaussians = _gaussians(voices)
+        weights = 1 / np.diagonal(gaussians.covariance(1), axis1=1, axis2=2)
+        # The square of (singer - voice), multiplied out, less the term that no singer changes.
+        factors = np.hstack([weights, -2 * weights * gaussians.mean]).astype(np.float32)
+        nearest = np.argpartition((self._table @ factors.T).T, SHORTLIST)[:, :SHORTLIST]
+        return self._totals.keys() & nearest.ravel().tolist()
 
 
 def _gaussians(voices: Sequence[Floats]) -> Statistics:
