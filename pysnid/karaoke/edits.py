@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 def accept_edits(before: Sequence[Song], after: Sequence[Song]) -> list[Song]:
     """The edited list, with each new name confirmed and passed on to that voice's other songs."""
-    originals = [_original(song, before) for song in after]
+    originals = [_original(song, before, after) for song in after]
     songs = [
         replace(song, confirmed=True, confidence=None)
         if song.singer and (original is None or original.singer != song.singer)
@@ -36,16 +36,18 @@ def keep_names(heard: Sequence[Song], listed: Sequence[Song]) -> list[Song]:
     return [song if song.confirmed else _renamed(song, names) for song in songs]
 
 
-def _original(song: Song, before: Sequence[Song]) -> Song | None:
+def _original(song: Song, before: Sequence[Song], after: Sequence[Song]) -> Song | None:
     """The song that this one was made from. Rows get sorted and retimed, so time decides."""
+    original = _closest(song, before)
+    return original if original and _closest(original, after) is song else None
 
-    def shared(other: Song) -> float:
-        return min(song.end, other.end) - max(song.start, other.start)
 
-    def likeness(other: Song) -> tuple[float, bool]:
-        return shared(other) / (song.span.duration + other.span.duration), other == song
+def _closest(song: Song, others: Sequence[Song]) -> Song | None:
+    def overlap(other: Song) -> float:
+        shared = min(song.end, other.end) - max(song.start, other.start)
+        return shared / (song.span.duration + other.span.duration)
 
-    return max((other for other in before if shared(other) > 0), key=likeness, default=None)
+    return max((other for other in others if overlap(other) > 0), key=overlap, default=None)
 
 
 def _names_given(originals: Sequence[Song | None], songs: Sequence[Song]) -> dict[str, str]:

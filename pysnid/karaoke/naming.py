@@ -43,7 +43,7 @@ class Credit(NamedTuple):
 
 
 def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[list[Credit]]:
-    """For each song its singer, or the two of a duet in the order that they come in."""
+    """For each song its singer, or the two of a duet."""
     splits = [split_song(song.harmonics) for song in songs]
     trial = [
         [song.part(~split.second), song.part(split.second)]

@@ -97,7 +97,7 @@ def find_songs(
 ) -> list[Song]:
     """The songs of a night, each with its singer and a title to be going on with."""
     hearing = _hear(night, model, progress)
-    return _titled(hearing.name(hearing.find(night.joins)))
+    return _titled(hearing.name(hearing.find(night.joins), model))
 
 
 def enroll_confirmed(album: Album, model: Model | None = None) -> Model:
@@ -139,7 +139,7 @@ def _read_list(folder: Path, night: Night) -> tuple[list[Song], bool]:
     for name, seconds in memory.durations.items():
         if abs(durations.get(name, -1) - seconds) > 0.5:
             raise UserError(
-                f"lists the songs of {name} ({seconds:.0f} s), which is not among these recordings; "
+                f"lists the songs of {name} ({seconds:.0f} s), which is not among those given; "
                 "choose another output folder, or delete this file to start afresh",
                 folder / LIST,
             )
@@ -156,7 +156,7 @@ def _hear_again(
     found = (span for span in hearing.find(night.joins) if intersect([span], added))
     new = [Song(*span) for span in found if not intersect([span], taken)]
     songs = sorted(listed + _titled(new, len(listed) + 1), key=lambda song: song.span)
-    return keep_names(hearing.name([song.span for song in songs]), songs)
+    return keep_names(hearing.name([song.span for song in songs], model), songs)
 
 
 def _hear(night: Night, model: Model | None, progress: Progress) -> Hearing:
@@ -167,7 +167,7 @@ def _hear(night: Night, model: Model | None, progress: Progress) -> Hearing:
             done += len(block)
             yield block
 
-    return Hearing(blocks(), model)
+    return Hearing(blocks(), model.method if model else None)
 
 
 def _write_album(album: Album, draft: Path, progress: Progress) -> None:

@@ -1,0 +1,166 @@
+"""`pysnid tracks` on whole nights: edges, names, groups, duets, time and memory."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import soxr
+from scipy.optimize import linear_sum_assignment
+
+from pysnid.arrays import SAMPLE_RATE
+from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.processes import PYSNID, run
+from pysnid.corpora.corpus import Corpus
+from pysnid.corpora.layouts import read_corpus
+from pysnid.corpora.mixing import write_mixes
+from pysnid.formats.audio import Audio
+from pysnid.formats.datadir import DataDir, read_data_dir
+from pysnid.formats.encoding import encode
+from pysnid.formats.model import save_model
+from pysnid.formats.sources import find_audio
+from pysnid.identification.model import Model
+from pysnid.karaoke.hearing import Hearing
+from pysnid.karaoke.song import DUET, Song
+from pysnid.pipelines.identification import enroll
+from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
+from pysnid.timeline import Span
+
+TOLERANCE = 3.0
+LINES_EACH = 4
+CONDITIONS = {
+    "voice alone": NightSettings(accompanied=False),
+    "backing and a host": NightSettings(host=True),
+    "backing, host, loudspeaker, room, AAC": NightSettings(host=True, phone=True),
+}
+
+Repertoire: TypeAlias = dict[tuple[str, int], list[Line]]
+"""The lines of each song, by singer and song number."""
+
+
+def measure(data: Path) -> Iterator[Figure]:
+    songs = _repertoire(read_corpus(data / "mir1k"))
+    nights = {name: read_data_dir(data / "night" / name) for name in ("voice", "backing")}
+    regulars = sorted({song.singer for song in _truth(nights["voice"])})
+    others = sorted({singer for singer, _ in songs} - set(regulars))
+    model = _enrolled(songs, regulars)
+    for name, night in nights.items():
+        yield from _judge(f"night/{name}", night, model)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from _cost(_audio(nights["backing"]), model, Path(scratch))
+        speech = [Audio(file.path).read() for file in find_audio(data / "speech")]
+        for cast, known in (("their singers", model), ("others", _enrolled(songs, others))):
+            for condition, settings in CONDITIONS.items():
+                rng, folder = np.random.default_rng(0), Path(scratch, cast, condition)
+                mix = mix_night(_programme(songs, [*known.singers], rng), speech, settings, rng)
+                write_mixes([("night", mix)], folder, folder, aac=settings.phone)
+                yield from _judge(f"mixed, {cast}, {condition}", read_data_dir(folder), known)
+
+
+def _repertoire(corpus: Corpus) -> Repertoire:
+    assert corpus.backing is not None
+    songs: Repertoire = {}
+    for id_, clip in corpus.singing.utterances.items():
+        number = int(corpus.singing.songs[id_].rpartition("_")[2])
+        line = Line(clip.speaker, clip.audio.read(), corpus.backing.utterances[id_].audio.read())
+        songs.setdefault((clip.speaker, number), []).append(line)
+    return songs
+
+
+def _enrolled(songs: Repertoire, singers: Sequence[str]) -> Model:
+    """From the voice of each singer's first song, which no night holds."""
+    clips = {name: [(line.voice, SAMPLE_RATE) for line in songs[name, 1]] for name in singers}
+    return enroll(singing=clips)
+
+
+def _programme(
+    songs: Repertoire, singers: Sequence[str], rng: np.random.Generator
+) -> list[list[Line]]:
+    """Everyone's songs 2 and 3 as solos, and lines from 4 and 5 in duets with two of the others."""
+    programme = [songs[name, number] for name in singers for number in (2, 3)]
+    for one, other in zip(singers, [*singers[1:], singers[0]], strict=True):
+        lines = [*chain(*zip(songs[one, 4][:LINES_EACH], songs[other, 5], strict=False))]
+        # Both sing over one backing, or its changes would give the turns away.
+        backing = np.concatenate([line.backing for line in songs[one, 4]])
+        ends = np.cumsum([len(line.voice) for line in lines])
+        shares = np.split(np.resize(backing, ends[-1]), ends[:-1])
+        programme.append([Line(a.singer, a.voice, b) for a, b in zip(lines, shares, strict=True)])
+    return [programme[index] for index in rng.permutation(len(programme))]
+
+
+def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
+    truth, hearing = _truth(night), Hearing(_audio(night).blocks(), model.method)
+    spans = hearing.find()
+    matches = [_match(song.span, spans) for song in truth]
+    named, grouped = (
+        [
+            (song, found[index])
+            for song, index in zip(truth, matches, strict=True)
+            if index is not None
+        ]
+        for found in (hearing.name(spans, model), hearing.name(spans))
+    )
+    solos = sum(not song.duet for song in truth)
+    errors = [np.abs(np.subtract(song.span, found.span)).max() for song, found in named]
+    right = [song for song, found in named if set(song.singers) == set(found.singers)]
+    counts = {
+        "both edges within 3 s": (sum(error <= TOLERANCE for error in errors), len(truth)),
+        "extra tracks": (len(spans) - len(set(matches) - {None}), len(spans)),
+        "solos named rightly": (sum(not song.duet for song in right), solos),
+        "solos grouped rightly with no model": (_grouped_rightly(grouped), solos),
+        "duets with both named": (sum(song.duet for song in right), len(truth) - solos),
+        "duets found with no model": (
+            sum(a.duet and b.duet for a, b in grouped),
+            len(truth) - solos,
+        ),
+    }
+    for what, (count, total) in counts.items():
+        if total:
+            yield Figure(f"{name}: {what}", float(count), f"of {total}", "constructed")
+
+
+def _match(song: Span, found: Sequence[Span]) -> int | None:
+    """The track that is mostly this song, and holds most of it."""
+    for index, track in enumerate(found):
+        shared = min(song.end, track.end) - max(song.start, track.start)
+        if shared > max(song.duration, track.duration) / 2:
+            return index
+    return None
+
+
+def _grouped_rightly(pairs: Sequence[tuple[Song, Song]]) -> int:
+    """Solos whose label is their singer's, under the best one-to-one mapping."""
+    counts = Counter((a.singer, b.singer) for a, b in pairs if not a.duet and not b.duet)
+    singers, labels = ({pair[side] for pair in counts} for side in (0, 1))
+    table = np.array([[counts[singer, label] for label in labels] for singer in singers], ndmin=2)
+    return int(table[linear_sum_assignment(table, maximize=True)].sum())
+
+
+def _cost(night: Audio, model: Model, scratch: Path) -> Iterator[Figure]:
+    """The whole command, on the night as a phone stores it."""
+    resampler = soxr.ResampleStream(SAMPLE_RATE, 48_000, 1)
+    mono = (resampler.resample_chunk(block) for block in night.blocks())
+    stereo = (np.column_stack([block, 0.8 * np.roll(block, 9)]) for block in mono)
+    recording, singers = scratch / "night.m4a", scratch / "singers"
+    encode(stereo, recording, codec="aac", rate=48_000, options={"aac_coder": "fast"})
+    save_model(model, singers)
+    command = [*PYSNID, "tracks", recording, "--out", scratch / "tracks", "--singers", singers]
+    cost = run(command, cores=2)
+    what = f"{night.duration() / 60:.0f} minutes of 48 kHz stereo AAC to tracks, on two cores"
+    yield Figure(what, cost.seconds, "s", "constructed")
+    yield Figure(f"{what}, processor time", cost.cpu_seconds, "s", "constructed")
+    yield Figure(f"{what}, peak memory", cost.megabytes, "MB", "constructed")
+
+
+def _truth(night: DataDir) -> list[Song]:
+    singers: dict[Span, list[str]] = {}
+    for turn in chain(*(night.turns or {}).values()):
+        singers.setdefault(turn.span, []).append(turn.label)
+    return [Song(*span, DUET.join(names), duet=len(names) > 1) for span, names in singers.items()]
+
+
+def _audio(night: DataDir) -> Audio:
+    return next(iter(night.utterances.values())).audio
