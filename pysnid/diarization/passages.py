@@ -47,18 +47,19 @@ class Passage:
         """The seconds without a voice before each step."""
         return (np.diff(self.rows, prepend=self.rows[0])[self.first_frames] - 1) * SHIFT
 
-    def owners_of(self, labels: Integers) -> Integers:
-        """For each label from 0 up, the owner of any step that bears it, or NOBODY."""
-        found = np.full(labels.max() + 1, NOBODY)
-        np.maximum.at(found, labels, self.owners)
-        return found
-
     def step_statistics(self, features: Floats) -> Statistics:
         """The statistics of each step, given one row of features for each frame."""
         slots = np.zeros((len(self.owners), FRAMES_PER_STEP, 1 + features.shape[1]), np.float32)
         extended = np.column_stack([np.ones(len(features)), features])
         slots[self.steps, self.rows % FRAMES_PER_STEP] = extended
         return Statistics(slots.mT @ slots)
+
+
+def owners_of(labels: Integers, owners: Integers) -> Integers:
+    """For each label from 0 up, the owner of any item that bears it, or NOBODY."""
+    found = np.full(labels.max() + 1, NOBODY)
+    np.maximum.at(found, labels, owners)
+    return found
 
 
 def cut_passages(timbre: Frames, singing: Mask, owners: Integers) -> list[Passage]:

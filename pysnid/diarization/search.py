@@ -6,13 +6,15 @@ singers. It then alternates Viterbi passes with merges until every two clusters 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
+from pysnid.diarization.confidence import STRICTNESS, agreement
 from pysnid.diarization.counting import SingerCount, contrasts, describe_voices
-from pysnid.diarization.passages import FRAMES_PER_STEP, NOBODY, SHIFT, Passage
+from pysnid.diarization.passages import FRAMES_PER_STEP, NOBODY, SHIFT, Passage, owners_of
 from pysnid.errors import UserError
 from pysnid.gaussian import Statistics
 from pysnid.viterbi import best_path
@@ -73,9 +75,13 @@ class Trellis:
         costs = np.where(passage.pauses >= PAUSE, settings.pause_switch_cost, settings.switch_cost)
         return cls(passage, passage.step_statistics(features), costs)
 
+    def scores(self, clusters: Statistics) -> Floats:
+        """Log-likelihoods, steps by clusters."""
+        return clusters.log_likelihoods(self.steps, PRIOR_FRAMES)
+
     def decode(self, clusters: Statistics, owners: Integers) -> tuple[Integers, float]:
         """The best cluster for each step, and the score. A named step stays with its owner."""
-        scores = clusters.log_likelihoods(self.steps, PRIOR_FRAMES)
+        scores = self.scores(clusters)
         named = self.passage.owners[:, None]
         scores[(named != NOBODY) & (named != owners)] = -np.inf
         return best_path(scores, self.switch_costs)
@@ -84,8 +90,10 @@ class Trellis:
         """The labels after two passes, and their score. Clusters may vanish, down to `fewest`."""
         score = -np.inf
         for _ in range(2):
-            path, new_score = self.decode(self.steps.pooled(labels), self.passage.owners_of(labels))
-            path = renumbered(path)
+            path, new_score = self.decode(
+                self.steps.pooled(labels), owners_of(labels, self.passage.owners)
+            )
+            path = _renumbered(path)
             if path.max() < min(fewest - 1, labels.max()):
                 break
             labels, score = path, new_score
@@ -100,26 +108,39 @@ def whitening_of(passages: Sequence[Passage]) -> Floats:
     return np.vstack([-whole.mean @ scale, scale])
 
 
-def renumbered(labels: Integers) -> Integers:
+def _renumbered(labels: Integers) -> Integers:
     return np.unique(labels, return_inverse=True)[1]
 
 
 def search(
     trellis: Trellis, boundaries: Floats, count: SingerCount, settings: SearchSettings
-) -> Integers:
-    """Each step's cluster: the likeliest labelling with the starts' median number of singers."""
-    found = []
-    for labels in starts(trellis.passage, boundaries, count.minimum, settings.piece_seconds):
-        for labelling in descend(trellis, labels, count.minimum):
-            allowed = count.maximum is None or labelling.count <= count.maximum
-            if allowed and labelling.contrast > settings.min_contrast:
-                break
-        found.append(labelling)
-    median = sorted(labelling.count for labelling in found)[len(found) // 2]
-    return max((one for one in found if one.count == median), key=lambda one: one.score).labels
+) -> tuple[Integers, Floats]:
+    """Each step's cluster, and how far other starts and thresholds agree with it.
+
+    The answer is the likeliest labelling with the median of the starts' numbers of singers.
+    """
+    descents = [
+        list(_descend(trellis, labels, count.minimum))
+        for labels in _starts(trellis.passage, boundaries, count.minimum, settings.piece_seconds)
+    ]
+
+    def answers(strictness: float) -> list[Labelling]:
+        return [_stop(one, count.maximum, strictness * settings.min_contrast) for one in descents]
+
+    found = answers(1.0)
+    median = median_high(answer.count for answer in found)
+    best = max((one for one in found if one.count == median), key=lambda one: one.score)
+    opinions = [answer.labels for strictness in STRICTNESS for answer in answers(strictness)]
+    return best.labels, agreement(best.labels, opinions, trellis.steps.count)
 
 
-def starts(
+def _stop(descent: Sequence[Labelling], most: int | None, min_contrast: float) -> Labelling:
+    """The first labelling whose clusters are all different singers, and not too many."""
+    allowed = (one for one in descent if most is None or one.count <= most)
+    return next((one for one in allowed if one.contrast > min_contrast), descent[-1])
+
+
+def _starts(
     passage: Passage, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
     """First labellings: the passage cut evenly or at `boundaries`, with like pieces grouped."""
@@ -127,18 +148,18 @@ def starts(
 
     steps = np.arange(len(passage.owners))
     cuts = [steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds]
-    segments = renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
+    segments = _renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
     if segments.max() >= fewest:
         cuts.append(segments)
     features = _steady_features(passage.frames[passage.first_frames])
     for pieces in cuts:
         sizes = np.bincount(pieces)
         if len(sizes) < fewest:
-            pieces = renumbered(steps * fewest // len(steps))
+            pieces = _renumbered(steps * fewest // len(steps))
         elif len(sizes) > fewest + SPARE_CLUSTERS:
             means = np.add.reduceat(features, np.cumsum(sizes) - sizes) / sizes[:, None]
             pieces = fcluster(ward(means), fewest + SPARE_CLUSTERS, "maxclust")[pieces]
-        yield renumbered(np.where(passage.owners == NOBODY, pieces, -1 - passage.owners))
+        yield _renumbered(np.where(passage.owners == NOBODY, pieces, -1 - passage.owners))
 
 
 def _steady_features(steps: Frames) -> Floats:
@@ -151,12 +172,12 @@ def _steady_features(steps: Frames) -> Floats:
     return np.asarray(steps @ np.linalg.inv(np.linalg.cholesky(scatter)).T)
 
 
-def descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelling]:
+def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelling]:
     """The labelling after each merge, down to `fewest` clusters or the named ones."""
     passage, frames = trellis.passage, trellis.passage.frames
     while True:
         labels, score = trellis.refine(labels, fewest)
-        named = passage.owners_of(labels) != NOBODY
+        named = owners_of(labels, passage.owners) != NOBODY
         ones, others = np.nonzero(np.triu(~np.outer(named, named), 1))
         apart = contrasts(describe_voices(frames, labels[passage.steps]))[ones, others]
         yield Labelling(labels, score, apart.min(initial=np.inf))
@@ -165,7 +186,7 @@ def descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelli
         # Likelihood alone would keep a singer's registers apart and merge two brief singers.
         # Contrast alone is too noisy while the clusters are small.
         nearest = np.argmin(apart * _losses(trellis.steps.pooled(labels), ones, others))
-        labels = renumbered(np.where(labels == others[nearest], ones[nearest], labels))
+        labels = _renumbered(np.where(labels == others[nearest], ones[nearest], labels))
 
 
 def _losses(clusters: Statistics, ones: Integers, others: Integers) -> Floats:
