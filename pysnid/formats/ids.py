@@ -67,7 +67,7 @@ def safe_file_name(text: str) -> str:
 def one_line(text: str) -> str:
     """The text without what would break a line of a table, or could not be written as UTF-8."""
     whole = re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", whole).strip()
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]", " ", whole).strip()
 
 
 def _shorten(text: str, max_bytes: int) -> str:

@@ -28,7 +28,7 @@ def read_entries(path: Path, on_problem: OnProblem = refuse) -> dict[str, Entry]
     """The table in the file's order. A line that is repeated exactly counts once."""
     entries: dict[str, Entry] = {}
     # Tables joined with `cat` can hold a byte-order mark on any line.
-    for line, text in enumerate(read_text(path).replace("\n\ufeff", "\n").split("\n"), 1):
+    for line, text in enumerate(read_text(path).replace("\ufeff", "").split("\n"), 1):
         if not (fields := _LINE.match(text.strip())):
             continue
         key, value = fields.groups()

@@ -136,6 +136,7 @@ def test_ids_that_break_the_speaker_order_get_the_speaker_in_front(tmp_path):
         Path("/$(x) 'é'|"),
         Path("/a\nb.wav"),
         Path("/a "),
+        Path("/\ufeffa"),
         Path("/\udcff.wav"),
         Command("a | b; c"),
     ],

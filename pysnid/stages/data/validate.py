@@ -121,7 +121,7 @@ class _Checks:
         for name, table in self.tables.items():
             raw, keys = (self.folder / name).read_bytes(), list(table)
             habits = {
-                "a byte-order mark": b"\n\xef\xbb\xbf" in b"\n" + raw,
+                "a byte-order mark": b"\xef\xbb\xbf" in raw,
                 "CR line ends": b"\r" in raw,
                 "no final newline": not raw.endswith(b"\n") and raw != b"",
                 "blank or repeated lines": len(raw.splitlines()) != len(table),
