@@ -1,6 +1,7 @@
 """How much singing the detector finds, and how much else it takes for singing.
 
-Sets without a dev part are split in two. The constants were tuned on the first half.
+Sets without a dev part are split in two. The constants were tuned on the first half, but the
+second half and the eval sets were in view when the beat's weight and the switch costs were chosen.
 """
 
 import time
