@@ -27,7 +27,7 @@ RIVAL_SHARE = 0.7
 SHORTLIST = 8
 """How many singers each voice is compared with in full."""
 
-_NOWHERE = np.repeat(np.float32([1e20, 0]), DIMENSION)
+_NOWHERE = np.repeat([1e20, 0], DIMENSION).astype(np.float32)
 
 
 def voiceprint(timbre: Frames) -> Floats:
