@@ -33,6 +33,8 @@ def main(extra: str) -> None:
         target = "." if extra == "base" else f".[{extra}]"
         pip = [str(PYTHON), "-m", "pip", "--quiet", "--disable-pip-version-check", "install"]
         run("installing", [*pip, *repair, "--editable", target], lock)
+        # pip compiles no editable package, and a job on a cluster may be unable to.
+        subprocess.run([PYTHON, "-m", "compileall", "-q", ROOT / "pysnid"], check=False)
         STAMPS.mkdir(exist_ok=True)
         for name, content in {"base": stamps[extra], **stamps}.items():
             (STAMPS / name).write_bytes(content)
