@@ -72,7 +72,7 @@ class Statistics:
         forms = centring.mT @ np.linalg.solve(covariances, centring)
         forms[:, 0, 0] += np.linalg.slogdet(covariances)[1]
         weights = (-0.5 * forms).reshape(len(self), -1).astype(groups.moments.dtype)
-        return groups.moments.reshape(len(groups), -1) @ weights.T
+        return np.asarray(groups.moments.reshape(len(groups), -1) @ weights.T)
 
     def pooled(self, labels: Integers, num_labels: int = 0) -> "Statistics":
         """For each label from 0 up, the sum of the Gaussians that bear it."""

@@ -145,4 +145,4 @@ def _kmeans(frames: Frames, num_clusters: int, rng: np.random.Generator) -> Floa
         nearest = np.argmax(sample @ centres.T - 0.5 * np.sum(centres**2, axis=1), axis=1)
         moments = np.eye(num_clusters, dtype=np.float32)[nearest].T @ powers
         centres = moments[:, 1 : 1 + frames.shape[1]] / np.maximum(moments[:, :1], 1)
-    return moments.astype(np.float64)
+    return np.asarray(moments, dtype=np.float64)

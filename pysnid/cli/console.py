@@ -61,6 +61,6 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
         nonlocal last
         if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            print(f"{title}: {done} of {total}", file=sys.stderr)
+            print(f"{title}: {100 * done // max(total, 1)} %", file=sys.stderr)
 
     yield write_line

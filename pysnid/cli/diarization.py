@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Config, MethodName, Sources
+from pysnid.cli.options import Channel, Config, MethodName, Sources, Tier
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +41,7 @@ def diarize(
     corrections: Annotated[
         Path | None, typer.Option(help="A partly corrected file, or a folder of them.")
     ] = None,
-    tier: Annotated[
-        str | None, typer.Option(help="The ELAN or Praat tier to read in those files.")
-    ] = None,
+    tier: Tier = None,
     method: MethodName = None,
     config: Config = None,
     channel: Channel = None,

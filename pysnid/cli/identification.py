@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Config, MethodName, ModelFolder, Sources
+from pysnid.cli.options import Channel, Config, MethodName, ModelFolder, Sources, Tier
 from pysnid.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,11 @@ def enroll(
     singing: Annotated[
         Path | None, typer.Option(metavar="SRC", help="Singing, laid out in the same way.")
     ] = None,
+    turns: Annotated[
+        Path | None,
+        typer.Option(help="Annotations that name the singers in the --singing recordings."),
+    ] = None,
+    tier: Tier = None,
     method: MethodName = None,
     config: Config = None,
     channel: Channel = None,
@@ -42,10 +47,17 @@ def enroll(
 
     if speech is None and singing is None:
         raise UserError("give --speech, --singing or both")
-    people = [identification.people_in(each, channel) if each else {} for each in (speech, singing)]
+    spoken = identification.people_in(speech, channel) if speech else {}
+    if turns is None:
+        sung = identification.people_in(singing, channel) if singing else {}
+    elif singing is None:
+        raise UserError("--turns needs --singing, the recordings that it is about")
+    else:
+        sung = identification.people_in_turns(singing, turns, tier, channel)
     with carrying_on() as report, locked(out), progress("Enrolling") as tick:
         model = identification.enroll(
-            *people,
+            spoken,
+            sung,
             method=method,
             config=config,
             model=load_model(out) if is_model(out) else None,

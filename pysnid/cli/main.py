@@ -23,6 +23,8 @@ from pysnid.cli import (
 from pysnid.cli.console import show_error, show_notes
 from pysnid.errors import UserError
 
+INTERRUPTED = 130
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -75,6 +77,13 @@ def main() -> None:
     show_notes()
     try:
         app(prog_name="pysnid")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            # Python would wait for threads that are in the middle of a tape. Every write is
+            # atomic, so there is no need to.
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     except UserError as error:
         show_error(error)
         sys.exit(1)

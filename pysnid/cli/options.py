@@ -16,3 +16,4 @@ Config = Annotated[Path | None, typer.Option(help="A file of settings, one --nam
 Channel = Annotated[
     int | None, typer.Option(min=0, help="Use this channel alone, counting from 0.")
 ]
+Tier = Annotated[str | None, typer.Option(help="The ELAN or Praat tier that names the singers.")]

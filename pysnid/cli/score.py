@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from pysnid.cli.options import Tier
+
 
 def score(
     reference: Annotated[
@@ -21,9 +23,7 @@ def score(
     ignore_overlap: Annotated[
         bool, typer.Option("--ignore-overlap", help="Leave out where the reference has two voices.")
     ] = False,
-    tier: Annotated[
-        str | None, typer.Option(help="The ELAN or Praat tier that names the singers.")
-    ] = None,
+    tier: Tier = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Compare turns with a reference: DER and its parts, JER and boundary F.

@@ -30,7 +30,7 @@ def cluster(
 
     def delta_bic(one: int, others: Integers) -> Floats:
         merged = clusters[one] + clusters[others]
-        loss = merged.cost() - costs[one] - costs[others]
+        loss: Floats = merged.cost() - costs[one] - costs[others]
         return loss - penalty * bic_penalty(clusters.dimension, merged.count)
 
     owners = alive = np.arange(len(segments))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -16,6 +17,7 @@ from pysnid.frontend.base import Features
 from pysnid.identification.model import Identification, Model
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of
+from pysnid.timeline import subtract, sung
 
 People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 """A folder with a subfolder for each person, a data directory, or each person's clips."""
@@ -44,22 +46,24 @@ def enroll(
             f"the model has other settings (method {model.method.name}); "
             "leave out --method and --config to add to it, or make a new model"
         )
-    spoken, sung = (
+    spoken, songs = (
         {} if source is None else source if isinstance(source, Mapping) else people_in(Path(source))
         for source in (speech, singing)
     )
-    if not spoken and not sung:
+    if not spoken and not songs:
         raise UserError("there is nobody to enrol; give speech, singing or both")
     front_ends = model.method.enrolment_front_ends()
 
     def learn(name: str) -> tuple[Model, list[UserError]]:
         problems: list[UserError] = []
-        clips = spoken.get(name, ()), sung.get(name, ())
-        one = enroll_one(model, name, *clips, lambda c: features_of(c, front_ends), problems.append)
+        clips = spoken.get(name, ()), songs.get(name, ())
+        one = _enroll_one(
+            model, name, *clips, lambda c: features_of(c, front_ends), problems.append
+        )
         return one, problems
 
     singers = dict(model.singers)
-    for name, outcome in each(learn, sorted({*spoken, *sung}), progress):
+    for name, outcome in each(learn, sorted({*spoken, *songs}), progress):
         assert not isinstance(outcome, UserError)
         one, problems = outcome
         for problem in problems:
@@ -69,7 +73,7 @@ def enroll(
     return Model(model.method, dict(sorted(singers.items())))
 
 
-def enroll_one(
+def _enroll_one(
     model: Model,
     name: str,
     speech: Iterable[Clip],
@@ -93,9 +97,9 @@ def enroll_one(
                 logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
         return found
 
-    spoken, sung = usable(speech), usable(singing)
+    clips = usable(speech), usable(singing)
     try:
-        return model.enrolled(name, spoken, sung)
+        return model.enrolled(name, *clips)
     except UserError as error:
         on_problem(error)
         return model
@@ -117,6 +121,31 @@ def people_in(source: Path, channel: int | None = None) -> dict[str, list[Uttera
         raise UserError("is in no person's subfolder; move it into one, or away", str(stray))
     names = data.speaker_names | {id_: Path(clip.name).stem for id_, clip in loose.items()}
     return by_person(DataDir(data.utterances, names))
+
+
+def people_in_turns(
+    source: Path, annotations: Path, tier: str | None = None, channel: int | None = None
+) -> dict[str, list[Utterance]]:
+    """What each named person sings alone, going by the turns that someone made or checked."""
+    from pysnid.formats.annotations import read_corrections
+    from pysnid.formats.roster import singer_of
+
+    recordings = open_sources([source], channel, references=False).whole_recordings().utterances
+    names = {id_: recording.name for id_, recording in recordings.items()}
+    people: dict[str, list[Utterance]] = {}
+    for id_, every in read_corrections(annotations, tier, names).items():
+        turns, whole = [turn for turn in sung(every) if turn.checked], recordings[id_]
+        for name in sorted({turn.display_name for turn in turns}):
+            if singer_of(name) is None:  # `singer2` is somebody else on the next tape.
+                own = (turn.span for turn in turns if turn.display_name == name)
+                others = (turn.span for turn in turns if turn.display_name != name)
+                people.setdefault(name, []).extend(
+                    replace(whole, audio=replace(whole.audio, start=start, end=end))
+                    for start, end in subtract(own, others)
+                )
+    if not people:
+        raise UserError("has no named turn that a person made or checked", annotations)
+    return people
 
 
 def by_person(data: DataDir) -> dict[str, list[Utterance]]:

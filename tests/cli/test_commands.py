@@ -123,6 +123,17 @@ def test_a_correction_is_kept_and_names_the_rest(pysnid):
     assert theirs[-1].span == pytest.approx((16, 24), abs=0.5)
 
 
+def test_named_turns_enrol_what_their_singer_sings_alone(pysnid):
+    write_wav(Path("tape.wav"), DUET)
+    Path("tape.txt").write_text("0\t8\tlow voice\n6\t16\tsinger2\n")
+    options = "--singing", "tape.wav", "--turns", "tape.txt", "--method", "paper"
+    pysnid("enroll", "--out", "model", *options)
+    _, row = pysnid("model", "list", "model").out.splitlines()
+    name, _, seconds = row.split("\t")
+    assert name == "low voice"
+    assert 4 < float(seconds) <= 6
+
+
 def test_a_name_in_singers_csv_reaches_recordings_added_later(pysnid):
     write_wav(Path("tapes/b.wav"), DUET)
     pysnid("diarize", "tapes", "--out", "out", "--link")

@@ -139,4 +139,5 @@ def _claims(percent: Mapping[System, float]) -> Iterator[str]:
     }
     yield "The paper's claims"
     for claim, tests in claims.items():
-        yield f"  {claim}: {'not tested' if not tests else 'held' if all(tests) else 'did not hold'}"
+        verdict = "not tested" if not tests else "held" if all(tests) else "did not hold"
+        yield f"  {claim}: {verdict}"
