@@ -147,8 +147,7 @@ def _cost(night: Audio, model: Model, scratch: Path) -> Iterator[Figure]:
     recording, singers = scratch / "night.m4a", scratch / "singers"
     encode(stereo, recording, codec="aac", rate=48_000, options={"aac_coder": "fast"})
     save_model(model, singers)
-    command = [*PYSNID, "tracks", recording, "--out", scratch / "tracks", "--singers", singers]
-    cost = run(command, cores=2)
+    cost = run([*PYSNID, "tracks", recording, "--out", scratch / "out", "--singers", singers], 2)
     what = f"{night.duration() / 60:.0f} minutes of 48 kHz stereo AAC to tracks, on two cores"
     yield Figure(what, cost.seconds, "s", "constructed")
     yield Figure(f"{what}, processor time", cost.cpu_seconds, "s", "constructed")

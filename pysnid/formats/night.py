@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +10,8 @@ import numpy as np
 import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Block
-from pysnid.formats.ids import one_line
 from pysnid.formats.sources import open_sources
 from pysnid.timeline import Span
 
@@ -76,13 +76,17 @@ class Night:
                 yield part, replace(part.audio, start=start - offset, end=end - offset), end - start
 
 
-def open_night(paths: Sequence[Path]) -> Night:
+def open_night(paths: Sequence[Path], leave_out: Container[Path] = ()) -> Night:
     """The recordings in the order given, and those of a folder in the order of their names."""
     names: dict[Audio, str] = {}
     for path in paths:
         recordings = open_sources([path], references=False).whole_recordings().utterances
         for recording in sorted(recordings.values(), key=lambda each: _natural(each.name)):
-            names.setdefault(recording.audio, one_line(recording.name))
+            file = recording.audio.location
+            if not (isinstance(file, Path) and file.resolve() in leave_out):
+                names.setdefault(recording.audio, recording.name)
+    if not names:
+        raise UserError("is what an earlier run wrote; give the recordings of the night", paths[0])
     parts, start, seen = [], 0.0, Counter[str]()
     for audio, name in names.items():
         seen[name] += 1

@@ -19,21 +19,18 @@ def accept_edits(before: Sequence[Song], after: Sequence[Song]) -> list[Song]:
         else song
         for song, original in zip(after, originals, strict=True)
     ]
-    names = _names_given(originals, songs)
-    return [song if song.confirmed else _renamed(song, names) for song in songs]
+    return _passed_on(originals, songs)
 
 
 def keep_names(heard: Sequence[Song], listed: Sequence[Song]) -> list[Song]:
     """The listed songs, where those still without a name take the one just heard in them."""
-    settled = [song.confirmed or song.is_named for song in listed]
     songs = [
         song
-        if is_settled
+        if song.confirmed or song.is_named
         else replace(song, singer=new.singer, confidence=new.confidence, duet=new.duet or song.duet)
-        for song, new, is_settled in zip(listed, heard, settled, strict=True)
+        for song, new in zip(listed, heard, strict=True)
     ]
-    names = _names_given(heard, songs)
-    return [song if song.confirmed else _renamed(song, names) for song in songs]
+    return _passed_on(heard, songs)
 
 
 def _original(song: Song, before: Sequence[Song], after: Sequence[Song]) -> Song | None:
@@ -50,8 +47,8 @@ def _closest(song: Song, others: Sequence[Song]) -> Song | None:
     return max((other for other in others if overlap(other) > 0), key=overlap, default=None)
 
 
-def _names_given(originals: Sequence[Song | None], songs: Sequence[Song]) -> dict[str, str]:
-    """The one real name that each anonymous voice was given."""
+def _passed_on(originals: Sequence[Song | None], songs: Sequence[Song]) -> list[Song]:
+    """The songs, where an anonymous voice that was given one real name has it throughout."""
     taken = {name.casefold() for song in originals if song for name in song.singers}
     given = defaultdict(set)
     for original, song in zip(originals, songs, strict=True):
@@ -62,7 +59,8 @@ def _names_given(originals: Sequence[Song | None], songs: Sequence[Song]) -> dic
     for label, names in given.items():
         if len(names) > 1:
             logger.info("%s now has several names, so their other songs keep the label", label)
-    return {label: names.pop() for label, names in given.items() if len(names) == 1}
+    chosen = {label: names.pop() for label, names in given.items() if len(names) == 1}
+    return [_renamed(song, chosen) for song in songs]
 
 
 def _renamed(song: Song, names: dict[str, str]) -> Song:

@@ -4,14 +4,15 @@ Each tenth of a second speaks for or against music. The best path through that e
 passages; neighbours that belong together are joined; and whatever nobody sings in is dropped.
 """
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
-from pysnid.arrays import Floats, Frames
+from pysnid.arrays import Floats, Frames, Mask
 from pysnid.diarization.activity import DEFAULTS, songlikeness, voiced
 from pysnid.frontend.cues import Cues
 from pysnid.frontend.harmony import CHROMA, LEVEL, RECURRENCE, STEADINESS, Harmony
@@ -29,6 +30,8 @@ KEY_SECONDS = 40.0
 """How much on each side of a gap tells the key. Further away, a song may have modulated."""
 MARGIN = 0.4
 """Seconds added to each end, so that a track does not start on its first note."""
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,10 @@ def find_spans(
     duration = len(harmony) * SHIFT
     if duration < SHORTEST_SONG:
         return []
-    tape = _survey(harmony, cues)
+    # Recordings may differ in gain.
+    recordings = np.split(harmony[:, LEVEL], [_frames(time) for time in joins])
+    level = np.concatenate([each - np.percentile(each, 90) for each in recordings if len(each)])
+    tape = _survey(harmony, level, cues)
     passages = subtract(_passages(tape), [Span(time, time + SHIFT) for time in joins])
     is_sung = frame_mask(singing, len(harmony), SHIFT)
     songs = [
@@ -61,21 +67,21 @@ def find_spans(
         for span in _joined(passages, tape, joins)
         if span.duration >= SHORTEST_SONG and is_sung[_at(span)].sum() * SHIFT >= LEAST_SINGING
     ]
-    return _with_margins(_foreground(songs, harmony, joins), [0, *joins, duration])
+    return _with_margins([*_foreground(songs, level)], [0, *joins, duration])
 
 
-def _survey(harmony: Frames, cues: Frames) -> _Tape:
-    def per_frame(values: Floats) -> Floats:
+def _survey(harmony: Frames, level: Floats, cues: Frames) -> _Tape:
+    def per_frame(values: Floats | Mask) -> Floats:
         step = Harmony.hop // Cues.hop
         means: Floats = np.resize(values, (len(harmony), step)).mean(axis=1)
         return means
 
-    voice, level = voiced(cues), harmony[:, LEVEL]
+    voice = voiced(cues)
     swing = ndimage.morphological_gradient(level, _frames(3.0))
     return _Tape(
         harmony,
         level=level - _typical(ndimage.maximum_filter1d(level, _frames(0.5))),
-        voice=per_frame(voice.astype(np.float32)),
+        voice=per_frame(voice),
         singing=per_frame(voice * (songlikeness(cues, voice) - DEFAULTS.min_songlikeness - 0.05)),
         bare=np.interp(_typical(swing, percentile=30), [18, 26], [0, 1]),
     )
@@ -93,15 +99,17 @@ def _passages(tape: _Tape) -> list[Span]:
         + 0.25 * (np.minimum(steadiness / usual_steadiness, 1) - 0.5)
         + 0.4 * tape.singing
         # The singer has the microphone, and the people who chat do not.
-        - 0.3 * tape.voice * np.interp(tape.level, [-17, -7], [1, 0])
+        - 0.3 * tape.voice * np.interp(tape.level, [-16, -6], [1, 0])
     )
     # Backing never stops for long. A bare voice stops all the time, so only its long rests count.
     quiet = np.interp(tape.level, [-35, -20], [1, 0])
     resting = ndimage.grey_opening(quiet, _frames(1.2))
     evidence = (1 - quiet) * music - (1 - tape.bare) * quiet - 0.18 * tape.bare * resting
-    mid_phrase = tape.bare * (1 - ndimage.grey_opening(quiet, _frames(0.4)))
+    # And its songs begin and end at a breath.
+    breathing = ndimage.grey_opening(quiet, _frames(0.4))
+    costs = SWITCH_COST * (1 + tape.bare * (0.4 - 0.8 * breathing))
     scores = np.column_stack([np.zeros_like(evidence), evidence])
-    path, _ = best_path(scores, SWITCH_COST * (1 + 0.5 * mid_phrase))
+    path, _ = best_path(scores, costs)
     return [span for span, is_music in runs(path, SHIFT) if is_music]
 
 
@@ -128,7 +136,7 @@ def _bond(before: Span, after: Span, tape: _Tape, joins: Sequence[float]) -> flo
     )
     # A tune alone shows its key less clearly than chords do, and rests for longer.
     with_backing = 3 * (likeness - 0.8) - 0.5 * gap.duration
-    without = (likeness - 0.4) - 0.3 * gap.duration
+    without = 3 * (likeness - 0.3) - 0.3 * gap.duration
     bare = tape.bare[_at(gap).start]
     bond = float(1.8 + (1 - bare) * with_backing + bare * without)
     if any(gap.start <= time <= gap.end for time in joins):
@@ -147,15 +155,14 @@ def _key(span: Span, tape: _Tape) -> Floats:
     return key
 
 
-def _foreground(songs: list[Span], harmony: Frames, joins: Sequence[float]) -> list[Span]:
-    """The songs that are about as loud as the others in their recording."""
-    levels = np.array([np.percentile(harmony[_at(song), LEVEL], 80) for song in songs])
-    recordings = np.searchsorted(joins, [song.start for song in songs], side="right")
-    return [
-        song
-        for song, level, recording in zip(songs, levels, recordings, strict=True)
-        if level > np.percentile(levels[recordings == recording], 75) - BACKGROUND_DB
-    ]
+def _foreground(songs: list[Span], level: Floats) -> Iterator[Span]:
+    """The songs that are about as loud as the others."""
+    levels = [np.percentile(level[_at(song)], 80) for song in songs]
+    for song, own in zip(songs, levels, strict=True):
+        if own > np.percentile(levels, 75) - BACKGROUND_DB:
+            yield song
+        else:
+            logger.info("The quiet music from %.0f to %.0f s was taken for background", *song)
 
 
 def _with_margins(songs: list[Span], walls: Sequence[float]) -> list[Span]:

@@ -49,7 +49,7 @@ def sample_voice(harmonics: Frames) -> Sample:
     cepstra = envelopes @ (dct_matrix(envelopes.shape[1], NUM_CEPSTRA + 1)[:, 1:] * np.sqrt(orders))
     # Backing, reverberation and noise blur voices together, and blur their harmonics in step.
     clarity = np.percentile(harmonics[:, SALIENCE] - harmonics[:, LEVEL], 75)
-    reach = float(np.interp(clarity, [-1.55, -0.8], [0.26, 0.62]))
+    reach = float(np.interp(clarity, [-0.8, -0.05], [0.23, 0.54]))
     return Sample(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, reach)
 
 

@@ -13,9 +13,9 @@ from pysnid.identification.model import Model
 from pysnid.karaoke.duets import split_song
 from pysnid.karaoke.grouping import group_voices, sample_voice
 
-POSSIBLE_DUET = 0.6
+POSSIBLE_DUET = 0.75
 """The contrast from which a song is a duet if each of its parts is a voice known from elsewhere."""
-CERTAIN_DUET = 1.4
+CERTAIN_DUET = 1.3
 """Below this, a part that matches nobody may be the same singer in another register."""
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
-from pysnid.formats.files import locked, publishing
+from pysnid.formats.files import locked, publishing, written_files
 from pysnid.formats.ids import one_line
 from pysnid.formats.methods import choose_method
 from pysnid.formats.night import Night, open_night
@@ -68,8 +68,11 @@ def make_tracks(
     """
     folder = Path(out)
     memory = read_memory(folder)
-    paths = [str(Path(path).absolute()) for path in recordings] or _remembered(memory, folder)
-    night = open_night([Path(path) for path in paths])
+    given = [Path(path).absolute() for path in recordings] or _remembered(memory, folder)
+    # The tracks may lie among the recordings, and must not be heard as more of the night.
+    ours = {(folder / file).resolve() for file in written_files(folder)}
+    night = open_night(given, leave_out=ours)
+    paths = [str(path) for path in given if path.resolve() not in ours]
     audio_format = audio_format or (memory.audio_format if memory else DEFAULT_FORMAT)
     check_format(audio_format)
     name = one_line(album or (memory.album if memory else Path(paths[0]).stem))
@@ -120,12 +123,12 @@ def enroll_confirmed(album: Album, model: Model | None = None) -> Model:
     return model
 
 
-def _remembered(memory: Memory | None, folder: Path) -> list[str]:
+def _remembered(memory: Memory | None, folder: Path) -> list[Path]:
     if memory is None:
         raise UserError("holds no tracks yet; give the recordings of the night", folder)
     if gone := [path for path in memory.paths if not Path(path).exists()]:
         raise UserError("is no longer there; give the recordings again", gone[0])
-    return memory.paths
+    return [Path(path) for path in memory.paths]
 
 
 def _read_list(folder: Path, night: Night) -> tuple[list[Song], bool]:

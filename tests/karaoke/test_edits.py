@@ -53,3 +53,8 @@ def test_two_names_are_a_duet_however_they_are_joined(text):
 
 def test_a_name_with_a_joiner_inside_a_word_is_one_name():
     assert Song(0, 1, "Sandy Withers").is_solo
+
+
+def test_a_song_moved_to_another_anonymous_voice_gets_that_voices_name():
+    moved = accept_edits(night("Singer 1", "Singer 2"), night("Singer 2", "Singer 2"))
+    assert names(accept_edits(moved, [moved[0], Song(100, 190, "Bob")])) == ["Bob", "Bob"]

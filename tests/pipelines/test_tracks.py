@@ -136,3 +136,9 @@ def test_a_recording_put_before_the_others_leaves_the_rows_on_their_songs(out, r
     album = make_tracks([tmp_path / "earlier.wav", recording], out)
     assert [song.span for song in album.songs] == [(2, 3), (3, 4), (4, 6)]
     assert (out / "01 Singer 1 - A.m4a").read_bytes() == before
+
+
+def test_tracks_written_among_the_recordings_are_not_more_recordings(recording, tmp_path):
+    (tmp_path / "tracks.csv").write_text(LIST)
+    for _ in range(2):
+        assert make_tracks([tmp_path], tmp_path).night.duration == 4
