@@ -10,7 +10,7 @@ import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.diarization.passages import SHIFT
-from pysnid.frontend.timbre import APERIODICITY
+from pysnid.frontend.timbre import APERIODICITY, NUM_CEPSTRA
 from pysnid.gaussian import Statistics
 
 SYLLABLE = round(0.6 / SHIFT)
@@ -20,11 +20,14 @@ CLEAN = -3.2
 """The mean aperiodicity of one voice near a microphone."""
 SECOND_SINGER = 11.0
 FURTHER_SINGER = 3.5
-"""The distance that makes a long cluster a singer of its own."""
-BRIEF_SECONDS = 35.0
+"""The distances that make long clusters different singers, among two and among more."""
+GATHERING = 128.0
+"""Scales the distance that a search adds; see `contrasts`."""
 
 _FRAME_SHARE = 0.05
 _ADDED_VARIANCE = 0.15
+# A held note varies less than any singing does. Cepstrum k's variance falls as 1 / k².
+_LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / np.maximum(np.arange(1, NUM_CEPSTRA + 1), 5) ** 2, 0.01]
 _NOISE_SLOPE = 0.35
 
 
@@ -56,7 +59,9 @@ def distances(voices: Statistics) -> Floats:
     """
     counts, means = voices.count, voices.mean
     # A cluster of a few vowels or notes is too narrow in some directions to be believed.
-    scatters = voices.covariance() * (1 + _ADDED_VARIANCE * np.eye(voices.dimension))
+    scatters, diagonal = voices.covariance(), np.arange(voices.dimension)
+    variances = np.maximum(scatters[:, diagonal, diagonal], _LEAST_VARIANCES)
+    scatters[:, diagonal, diagonal] = (1 + _ADDED_VARIANCE) * variances
     scatters *= counts[:, None, None]
     found = np.zeros((len(voices), len(voices)))
     for one in range(1, len(voices)):
@@ -78,8 +83,10 @@ def shared_seconds(voices: Statistics) -> Floats:
 def contrasts(voices: Statistics) -> Floats:
     """Each two clusters' distance, over what a search may find within one voice.
 
-    A search gathers like sounds, which sets brief clusters far apart whoever sings them.
+    A search gathers like sounds, which sets brief clusters far apart whoever sings them, and
+    the more so the longer the passage that it picks them from.
     """
     # Where two people already take turns, a third is no surprise.
     least = SECOND_SINGER if len(voices) == 2 else FURTHER_SINGER
-    return distances(voices) / (least + (BRIEF_SECONDS / shared_seconds(voices)) ** 2)
+    gathered = GATHERING * np.sqrt(voices.count.sum() * SHIFT) / shared_seconds(voices) ** 2
+    return np.asarray(distances(voices) / (least + gathered))

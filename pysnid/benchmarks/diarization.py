@@ -1,0 +1,215 @@
+"""Who sings when: error rates, singer counts, confidence, and learning from corrections."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.processes import read_night
+from pysnid.corpora.layouts import read_corpus
+from pysnid.diarization.counting import SingerCount
+from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.method import Diarizer
+from pysnid.diarization.paper import PaperDiarizer
+from pysnid.diarization.search import SearchSettings
+from pysnid.formats.datadir import read_data_dir
+from pysnid.formats.diarization import Diarization
+from pysnid.formats.files import read_text
+from pysnid.formats.rttm import read_rttm
+from pysnid.frontend.base import Features
+from pysnid.metrics.boundaries import BoundaryCounts, compare_boundaries
+from pysnid.metrics.der import ErrorKind, ErrorTimes, compare
+from pysnid.pipelines.diarization import (
+    Hints,
+    cluster_singers,
+    detect_singing,
+    diarize_features,
+    segment_dcap,
+)
+from pysnid.pipelines.features import Clip, features_of
+from pysnid.timeline import Span, Turn, intersect, subtract
+
+COLLAR = 0.25
+DEFAULT, PAPER = DefaultDiarizer(), PaperDiarizer()
+
+
+@dataclass(frozen=True)
+class Tape:
+    """A constructed recording, with what is known of it."""
+
+    features: Features
+    reference: Sequence[Turn]
+    regions: Sequence[Span]
+    scored: Sequence[Span]
+
+    def errors(self, turns: Sequence[Turn]) -> ErrorTimes:
+        return compare(self.reference, turns, self.scored, COLLAR).times
+
+
+def measure(data: Path) -> Iterator[Figure]:
+    for name in ("solo_eval", "field_eval"):
+        yield from taking_turns(data / "turns" / name)
+    yield from night(data)
+    yield from soloists(data / "mir1k")
+    yield from excerpts(data / "field_excerpts")
+
+
+def taking_turns(folder: Path) -> Iterator[Figure]:
+    """The two methods, then the default with one thing changed at a time."""
+    tapes = list(_tapes(folder))
+
+    def rates(system: str, found: Sequence[Sequence[Turn]]) -> Iterator[Figure]:
+        pairs = list(zip(tapes, found, strict=True))
+        errors = sum((tape.errors(turns) for tape, turns in pairs), ErrorTimes())
+        edges = sum(
+            (compare_boundaries(t.reference, turns) for t, turns in pairs), BoundaryCounts()
+        )
+        yield Figure(f"{folder.name}, {system}: DER", errors.der, "%", "constructed")
+        yield Figure(f"{folder.name}, {system}: boundary F", edges.f, "%", "constructed")
+
+    for method in (PAPER, DEFAULT):
+        alone = [_diarize(method, tape.features) for tape in tapes]
+        yield from rates(f"{method.name}, from the audio alone", alone)
+        segmented = [_segment(method, tape.features, Hints(tape.regions)) for tape in tapes]
+        given = [
+            cluster_singers(method, tape.features, found, Hints()).singing
+            for tape, found in zip(tapes, segmented, strict=True)
+        ]
+        yield from rates(f"{method.name}, regions given", given)
+    yield Figure(f"{folder.name}: {_RANKING}", _errors_first(tapes, given), "%", "constructed")
+
+    for change, variant in _VARIANTS.items():
+        changed = [
+            variant(tape, found).singing for tape, found in zip(tapes, segmented, strict=True)
+        ]
+        yield from rates(f"default, regions given, {change}", changed)
+    errors = sum(map(_errors_after_corrections, tapes), ErrorTimes())
+    measured = f"{folder.name}, from the audio and each singer's first turn: DER on the rest"
+    yield Figure(measured, errors.der, "%", "constructed")
+
+
+def _without_dcap(tape: Tape, found: Diarization) -> Diarization:
+    return cluster_singers(DEFAULT, tape.features, replace(found, votes={}), Hints())
+
+
+def _from_one_start(tape: Tape, found: Diarization) -> Diarization:
+    method = replace(DEFAULT, search=SearchSettings(piece_seconds=DEFAULT.search.piece_seconds[:1]))
+    return cluster_singers(method, tape.features, replace(found, votes={}), Hints())
+
+
+def _told_the_count(tape: Tape, found: Diarization) -> Diarization:
+    count = _count(tape.reference)
+    return cluster_singers(DEFAULT, tape.features, found, Hints(count=SingerCount(count, count)))
+
+
+_VARIANTS: dict[str, Callable[[Tape, Diarization], Diarization]] = {
+    "without DCAP's start": _without_dcap,
+    "from one start": _from_one_start,
+    "told the count": _told_the_count,
+}
+_RANKING = "confused time that lies in the least confident fifth of each recording"
+
+
+def _errors_after_corrections(tape: Tape) -> ErrorTimes:
+    firsts = {turn.label: replace(turn, checked=True) for turn in sorted(tape.reference)[::-1]}
+    turns = _diarize(DEFAULT, tape.features, Hints(corrections=[*firsts.values()]))
+    rest = subtract(tape.scored, [turn.span for turn in firsts.values()])
+    return replace(tape, scored=rest).errors(turns)
+
+
+def _errors_first(tapes: Sequence[Tape], found: Sequence[Sequence[Turn]]) -> float:
+    """A confidence that knew nothing would give 20 %."""
+    heard = total = 0.0
+    for tape, turns in zip(tapes, found, strict=True):
+        comparison = compare(tape.reference, turns, tape.scored, COLLAR)
+        left, doubtful = sum(turn.duration for turn in turns) / 5, []
+        for turn in sorted(turns, key=lambda turn: turn.confidence or 0.0):
+            doubtful.append(Span(turn.start, turn.start + min(turn.duration, max(left, 0))))
+            left -= turn.duration
+        confused = comparison.errors[ErrorKind.CONFUSION]
+        heard += sum(span.duration for span in intersect(confused, doubtful))
+        total += sum(span.duration for span in confused)
+    return 100 * heard / total if total else 100.0
+
+
+def night(data: Path) -> Iterator[Figure]:
+    """From the audio alone. The reference counts a song's pauses as singing."""
+    samples, (songs,) = read_night(data), read_rttm(data / "night/voice/rttm").values()
+    for part, minutes in (
+        ("first 8 min", 8),
+        ("first 17 min", 17),
+        ("first 26 min", 26),
+        ("whole", 60),
+    ):
+        features = _features((samples[: minutes * 60 * SAMPLE_RATE], SAMPLE_RATE))
+        turns = _diarize(DEFAULT, features)
+        error = _count(turns) - _count([song for song in songs if song.start < minutes * 60])
+        yield Figure(f"night/voice, {part}: error in the count", error, "singers", "constructed")
+    errors = compare(songs, turns, collar=COLLAR).times
+    yield Figure("night/voice: confusion", errors.percent(errors.confusion), "%", "constructed")
+    yield Figure("night/voice: missed", errors.percent(errors.missed), "%", "constructed")
+    error = _count(_diarize(PAPER, features)) - _count(songs)
+    yield Figure("night/voice, paper: error in the count", error, "singers", "constructed")
+
+
+def soloists(folder: Path) -> Iterator[Figure]:
+    """MIR-1K's voice channel, with the clips of each song or of each singer joined."""
+    clips = read_corpus(folder).singing
+    counts: dict[str, list[int]] = defaultdict(list)
+    for own in clips.by_speaker().values():
+        songs: dict[str, list[Samples]] = defaultdict(list)
+        for clip in sorted(own, key=lambda clip: clip.id):
+            songs[clips.songs[clip.id]].append(clip.audio.read())
+        whole_songs = [np.concatenate(parts) for parts in songs.values()]
+        counts["each song"] += [_singers_in((song, SAMPLE_RATE)) for song in whole_songs]
+        counts["each singer's songs"].append(
+            _singers_in((np.concatenate(whole_songs), SAMPLE_RATE))
+        )
+    for joined, found in counts.items():
+        yield Figure(f"MIR-1K, {joined}: exactly one singer", _share_of_ones(found), "%", "real")
+
+
+def excerpts(folder: Path) -> Iterator[Figure]:
+    files = {path.stem: path for path in folder.iterdir()}
+    rows = list(csv.DictReader(read_text(folder / "labels.tsv").splitlines(), delimiter="\t"))
+    solos = [_singers_in(files[row["song"]]) for row in rows if row["voices"] == "solo"]
+    yield Figure("field_excerpts, solo: exactly one singer", _share_of_ones(solos), "%", "real")
+    calls = [_singers_in(files[row["song"]]) for row in rows if row["call_response"] == "1"]
+    measured = f"field_excerpts, {len(calls)} of call and response: two labels or more"
+    yield Figure(measured, sum(count >= 2 for count in calls), "excerpts", "real")
+
+
+def _tapes(folder: Path) -> Iterator[Tape]:
+    directory, regions = read_data_dir(folder), read_rttm(folder / "regions.rttm")
+    reference, uem = directory.turns or {}, directory.uem or {}
+    for id_, tape in directory.utterances.items():
+        yield Tape(_features(tape), reference[id_], [turn.span for turn in regions[id_]], uem[id_])
+
+
+def _features(clip: Clip) -> Features:
+    return features_of(clip, PAPER.front_ends() | DEFAULT.front_ends())
+
+
+def _segment(method: Diarizer, features: Features, hints: Hints) -> Diarization:
+    return segment_dcap(method, features, detect_singing(method, features, hints))
+
+
+def _diarize(method: Diarizer, features: Features, hints: Hints | None = None) -> list[Turn]:
+    return diarize_features(method, features, hints or Hints()).singing
+
+
+def _singers_in(clip: Clip) -> int:
+    return _count(_diarize(DEFAULT, _features(clip)))
+
+
+def _count(turns: Sequence[Turn]) -> int:
+    return len({turn.label for turn in turns})
+
+
+def _share_of_ones(counts: Sequence[int]) -> float:
+    return 100 * counts.count(1) / len(counts)

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from pysnid.diarization import joining
+from pysnid.diarization.confidence import agreement
+from pysnid.diarization.counting import CLEAN, SingerCount, describe_voices, distances
+from pysnid.diarization.passages import NOBODY
+from pysnid.frontend.timbre import APERIODICITY, PITCH
+from pysnid.gaussian import Statistics
+
+WIDTH = APERIODICITY + 1
+
+
+def voices(offsets, column=10, count=2000):
+    """Exact statistics of voices with unit covariance, which differ in one column."""
+    means = np.zeros((len(offsets), 1 + WIDTH))
+    means[:, 0], means[:, 1 + column], means[:, 1 + APERIODICITY] = 1, offsets, CLEAN
+    spread = np.diag([0] + [1] * WIDTH)
+    return Statistics(count * (means[:, :, None] * means[:, None] + spread))
+
+
+def test_distance_is_mahalanobis_at_any_length():
+    for count in (100, 100_000):
+        assert distances(voices([0, 3], count=count))[0, 1] == pytest.approx(9 / 1.15, rel=1e-4)
+
+
+def test_pitch_alone_is_no_distance():
+    assert distances(voices([0, 3], column=PITCH))[0, 1] == pytest.approx(0)
+
+
+@pytest.mark.parametrize("length", [1, 7, 200])
+def test_a_description_keeps_the_count_and_the_mean(length):
+    frames = np.random.default_rng(0).normal(size=(2 * length, 3)).astype(np.float32)
+    described = describe_voices(frames, np.arange(2 * length) % 2)
+    np.testing.assert_allclose(described.count, length)
+    np.testing.assert_allclose(described.mean[1], frames[1::2].mean(axis=0), atol=1e-6)
+
+
+def test_joining_holds_across_batches():
+    truth = np.append(np.arange(2 * joining.BATCH + 10) % 3, 3)
+    offsets = 10 * truth + np.random.default_rng(0).normal(0, 0.5, len(truth))
+    singers = joining.join_voices(voices(offsets), np.full(len(truth), NOBODY), SingerCount(), 1)
+    assert singers.tolist() == truth.tolist()
+
+
+def test_joining_obeys_the_owners():
+    owners = np.array([0, 1, NOBODY, 0])
+    singers = joining.join_voices(voices([0, 1, 1.2, 30]), owners, SingerCount(1, 1), 1)
+    assert singers.tolist() == [0, 1, 1, 0]
+
+
+def test_agreement_blames_the_smaller_part_of_a_split_or_a_merge():
+    labels = np.array([0, 0, 0, 1])
+    renamed, split, merged = np.array([[1, 1, 1, 0], [0, 0, 2, 1], [0, 0, 0, 0]])
+    assert agreement(labels, [renamed], np.ones(4)).tolist() == [1, 1, 1, 1]
+    assert agreement(labels, [split, merged], np.ones(4)).tolist() == [1, 1, 0.5, 0.5]
