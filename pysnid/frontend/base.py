@@ -63,15 +63,21 @@ def extract(
     # chunk's arrays back to the system, and the page faults cost a quarter of the time.
     np.empty(30 * 2**20, dtype=np.uint8)
     margin = max(front_end.context * front_end.hop for front_end in front_ends.values())
-    pieces: dict[str, list[Frames]] = {name: [] for name in front_ends}
+    # A bytearray grows in place, where joining pieces would hold a long tape's frames twice.
+    stores, widths = {name: bytearray() for name in front_ends}, {}
     for index, (samples, lead) in enumerate(_chunks(blocks, margin)):
         for name, front_end in front_ends.items():
             reach = front_end.context * front_end.hop
             before = min(lead, reach)
             chunk = samples[lead - before : lead + CHUNK + reach]
             frames = front_end.seeded(seed + index).analyse(chunk)
-            pieces[name].append(frames[before // front_end.hop :][: CHUNK // front_end.hop])
-    return {name: np.concatenate(pieces.pop(name), dtype=np.float32) for name in front_ends}
+            own = frames[before // front_end.hop :][: CHUNK // front_end.hop]
+            stores[name] += own.astype(np.float32, copy=False).tobytes()
+            widths[name] = frames.shape[1]
+    return {
+        name: np.frombuffer(store, dtype=np.float32).reshape(-1, widths[name])
+        for name, store in stores.items()
+    }
 
 
 def _chunks(blocks: Iterable[Samples], margin: int) -> Iterator[tuple[Samples, int]]:
