@@ -1,0 +1,110 @@
+"""What the default method needs to know of a whole clip before it looks at any model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pysnid.arrays import Floats, Frames, Mask
+from pysnid.frontend.harmonics import (
+    BACKGROUND,
+    GRID,
+    LEVEL,
+    NUM_POINTS,
+    PITCH,
+    SALIENCE,
+    SILENCE,
+    WHOLE,
+    Harmonics,
+)
+from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.identification.streams import Stream
+
+LEVEL_RANGE = 25 * NATS_PER_DECIBEL
+CLIFF = 24 * NATS_PER_DECIBEL
+CLIFF_HERTZ = 700.0
+"""A filter, unlike a voice, takes the spectrum down by CLIFF within this distance, for good."""
+LOWEST_CLIFF = 2500.0
+COARSE_CHANGE = Stream(1500, (0, 11, 0))
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Rows of `Harmonics`. No property depends on their level."""
+
+    rows: Frames
+    remixes: tuple[Frames, ...] = ()
+    """Rows of `Remixed`, if the clip is for enrolment."""
+
+    @cached_property
+    def voiced(self) -> Mask:
+        """The loud frames that the tracked harmonics account for."""
+        return np.asarray(self._loud & (self._prominence > -1.7))
+
+    @property
+    def seconds(self) -> float:
+        return int(self.voiced.sum()) * Harmonics().shift
+
+    @property
+    def held_seconds(self) -> float:
+        """The time spent on held notes, of which speech has little."""
+        octaves = np.log2(self.rows[:, PITCH])
+        held = _smoothed(np.abs(octaves - _smoothed(octaves, 11)) < 0.04, 11) > 0.95
+        return int(np.sum(held & self.voiced)) * Harmonics().shift
+
+    @cached_property
+    def presence(self) -> float:
+        """The share of the most harmonic frames that stand out and waver as a voice does."""
+        salience = self.rows[self._loud, SALIENCE]
+        cents = 1200 * np.abs(np.diff(np.log2(self.rows[:, PITCH]), prepend=0))
+        wavering = _smoothed((cents > 6) & (cents < 150), 11) > 0.5
+        alive = (wavering & (self._prominence > -1.3))[self._loud]
+        return float(alive[salience >= np.percentile(salience, 70)].mean())
+
+    @cached_property
+    def background_db(self) -> float:
+        """Backing or noise against the voice: about -17 for a band at full tilt, -40 for none."""
+        rows = self.rows[self.voiced]
+        gap = np.percentile(rows[:, BACKGROUND], 30) - np.percentile(rows[:, LEVEL], 80)
+        return float(gap / NATS_PER_DECIBEL)
+
+    @cached_property
+    def band(self) -> int:
+        """How many points of the envelope lie below any low-pass filter."""
+        peaks = np.percentile(self.rows[self.rows[:, LEVEL] > SILENCE, WHOLE], 97, axis=0)
+        highest_beyond = np.maximum.accumulate(peaks[::-1])[::-1]
+        further = np.minimum(np.searchsorted(GRID, GRID + CLIFF_HERTZ), NUM_POINTS - 1)
+        brinks = (peaks - highest_beyond[further] > CLIFF) & (GRID > LOWEST_CLIFF)
+        if not brinks.any():
+            return NUM_POINTS
+        foot = GRID[np.argmax(highest_beyond < peaks[brinks.argmax()] - CLIFF)]
+        return int(np.searchsorted(GRID, foot - CLIFF_HERTZ / 2)) - 1
+
+    def features(self, columns: slice, stream: Stream, band: int) -> Frames:
+        return stream.features(self.rows[:, columns], band)[self.voiced]
+
+    def weights(self, band: int) -> Floats:
+        """How much each voiced frame counts. Frames of a held vowel only repeat each other."""
+        change = COARSE_CHANGE.features(self.rows[:, WHOLE], band).std(axis=1)
+        clarity = 1 / (1 + np.exp(-4 * (self._prominence + 1.2)))
+        weights = (clarity * np.clip(change, 0.1, 1.35))[self.voiced]
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _loud(self) -> Mask:
+        level = self.rows[:, LEVEL]
+        sounding = level > SILENCE
+        if not sounding.any():
+            return np.asarray(sounding)
+        return np.asarray(sounding & (level > np.percentile(level[sounding], 95) - LEVEL_RANGE))
+
+    @cached_property
+    def _prominence(self) -> Floats:
+        """The harmonics against all the sound, in nats: about 0 for a voice alone."""
+        return _smoothed(np.clip(self.rows[:, SALIENCE] - self.rows[:, LEVEL], -3, 1), 5)
+
+
+def _smoothed(values: Floats | Mask, width: int) -> Floats:
+    if len(values) == 0:
+        return np.zeros(0)
+    return np.convolve(np.pad(values, width // 2, mode="edge"), np.full(width, 1 / width), "valid")

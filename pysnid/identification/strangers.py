@@ -1,0 +1,59 @@
+"""Whether the likeliest enrolled person is the singer at all.
+
+With no UBM, and perhaps only one person enrolled, the clip has to be its own yardstick: a person's
+GMM explains their own singing about as well as one Gaussian fitted to that very singing, and a
+stranger's much worse. The more people are enrolled, the likelier it is that one of them happens
+to fit a stranger, but the likelier too that the runner-up is close behind.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pysnid.arrays import Floats, Frames
+
+PHRASE_FRAMES = 200
+"""The yardstick is fitted a phrase at a time, so that a song is judged as a clip is."""
+BEST_CASE = 2.0
+"""How far a person's GMM can beat the yardstick, in nats per frame."""
+
+# What a true match achieves depends on what the model has heard and on what it hears now.
+# Enrolled from speech or a little singing; from much singing; and that, tested in quiet:
+MOST_MISFIT = (7.2, 5.0, 3.8)
+CLEAR_LEAD = (1.0, 1.0, 2.4)
+SUNG_SECONDS = (10.0, 50.0)
+"""A little singing and much singing, in seconds of held notes."""
+QUIET_DB = (-36.0, -26.0)
+LEAST_PRESENCE = 0.3
+
+
+@dataclass(frozen=True)
+class Match:
+    """How a clip compares with the likeliest person. Scores are nats per frame in the full band."""
+
+    misfit: float
+    lead: float
+    """Over the runner-up; infinite if there is none."""
+    held_seconds: float
+    """In the person's enrolment."""
+    background_db: float
+    presence: float
+
+    def confidence(self) -> float:
+        """From the odds of three doubts: a stranger, the runner-up, and no voice at all."""
+        sung = np.interp(self.held_seconds, SUNG_SECONDS, (0, 1))
+        quiet = np.interp(self.background_db, QUIET_DB, (1, 0))
+        blend = np.array([1 - sung, sung * (1 - quiet), sung * quiet])
+        excess = self.misfit - blend @ MOST_MISFIT + 2 * max(0, blend @ CLEAR_LEAD - self.lead)
+        log_odds = [1.2 * excess, -3 * self.lead, 25 * (LEAST_PRESENCE - self.presence)]
+        return float(np.exp(-np.logaddexp.reduce([0, *log_odds])))
+
+
+def misfit(frames: Frames, densities: Floats, weights: Floats) -> float:
+    """How far a model's log densities of some weighted frames fall short of the best case."""
+    yardstick = 0.0
+    for rows in np.array_split(np.arange(len(frames)), max(1, round(len(frames) / PHRASE_FRAMES))):
+        share = weights[rows] / weights[rows].sum()
+        variances = share @ (frames[rows] - share @ frames[rows]) ** 2 + 1e-3
+        yardstick -= 0.5 * weights[rows].sum() * np.log(2 * np.pi * np.e * variances).sum()
+    return float(yardstick + BEST_CASE - weights @ densities)
