@@ -92,7 +92,7 @@ def _programme(
 
 
 def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
-    truth, hearing = _truth(night), Hearing(_audio(night).blocks(), model.method)
+    truth, hearing = _truth(night), Hearing(_audio(night).blocks(), model.method.test_front_ends())
     spans = hearing.find()
     matches = [_match(song.span, spans) for song in truth]
     named, grouped = (

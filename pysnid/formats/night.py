@@ -1,5 +1,6 @@
 """The recordings of one night, laid end to end on one clock."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -91,7 +92,8 @@ def open_night(paths: Sequence[Path], leave_out: Container[Path] = ()) -> Night:
     for audio, name in names.items():
         seen[name] += 1
         header = audio.header()
-        span = Span(start, round(start + header.seconds, 3))
+        # Whole tenths, so that a cut is a round number on its own recording's clock too.
+        span = Span(start, round(start + math.ceil(10 * header.seconds) / 10, 1))
         distinct = name if seen[name] == 1 else f"{name} ({seen[name]})"
         parts.append(Part(distinct, audio, span, header.rate, header.channels))
         start = span.end

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Mask
-from pysnid.karaoke.grouping import Sample, distances, sample_voice, squared_distances
+from pysnid.karaoke.grouping import Sample, contrasts, sample_voice, squared_distances
 
 WINDOW = 100
 """Rows of `Harmonics` that go to one voice or the other together: two seconds."""
@@ -26,13 +26,12 @@ def split_song(harmonics: Frames) -> Split | None:
     """The likeliest division into two voices, unless one of them would have next to nothing."""
     if len(harmonics) < 2 * SHORTEST_PART:
         return None
-    whole = sample_voice(harmonics)
-    sides = _bisect(_links(whole, -(-len(harmonics) // WINDOW)))
+    sides = _bisect(_links(sample_voice(harmonics), -(-len(harmonics) // WINDOW)))
     second = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
     if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
         return None
     parts = [sample_voice(harmonics[rows]) for rows in (~second, second)]
-    return Split(second, float(distances(parts)[0, 1] / whole.reach))
+    return Split(second, float(contrasts(parts)[0, 1]))
 
 
 def _links(sample: Sample, num_windows: int) -> Floats:

@@ -53,8 +53,8 @@ def sample_voice(harmonics: Frames) -> Sample:
     return Sample(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, reach)
 
 
-def distances(samples: Sequence[Sample]) -> Floats:
-    """For each pair, the mean log ratio of squared distances: to the other over to itself."""
+def contrasts(samples: Sequence[Sample]) -> Floats:
+    """How far apart each pair of samples is, where 1 is about the most for one person."""
     everything = np.concatenate([sample.cepstra for sample in samples])
     places = np.arange(SAMPLE_SIZE)
     own_phrase = np.abs(places[::PROBE_STEP, None] - places) < OWN_PHRASE * SAMPLE_SIZE
@@ -66,7 +66,7 @@ def distances(samples: Sequence[Sample]) -> Floats:
         nearest[index] = np.log(by_sample.min(axis=2).clip(min=1e-2)).mean(axis=0)
     further = nearest - nearest.diagonal()[:, None]
     both_ways: Floats = ((further + further.T) / 2).clip(min=0)
-    return both_ways
+    return both_ways / float(np.median([sample.reach for sample in samples]))
 
 
 def squared_distances(some: Frames, others: Frames) -> Frames:
@@ -76,17 +76,14 @@ def squared_distances(some: Frames, others: Frames) -> Frames:
     return squares
 
 
-def group_voices(samples: Sequence[Sample]) -> list[int]:
-    """A number for each sample's voice, counting from 1 in order of appearance."""
-    if len(samples) < 2:
-        return [1] * len(samples)
-    apart = distances(samples) / np.median([sample.reach for sample in samples])
-    tree = linkage(apart[np.triu_indices(len(samples), 1)], "average")
+def group_voices(apart: Floats) -> Integers:
+    """A number from 0 for each sample's voice, from the samples' `contrasts`."""
+    if len(apart) < 2:
+        return np.zeros(len(apart), dtype=int)
+    tree = linkage(apart[np.triu_indices(len(apart), 1)], "average")
     # The reach is only roughly right for any one night, so the tidiest grouping near it wins.
     cuts = (fcluster(tree, height, "distance") - 1 for height in np.linspace(0.8, 1.2, 9))
-    labels = max(cuts, key=lambda labels: _silhouette(apart, labels)).tolist()
-    order = list(dict.fromkeys(labels))
-    return [order.index(label) + 1 for label in labels]
+    return np.asarray(max(cuts, key=lambda labels: _silhouette(apart, labels)))
 
 
 def _silhouette(apart: Floats, labels: Integers) -> float:

@@ -1,14 +1,13 @@
 """One pass over a night's audio, and the songs and singers that it shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pysnid.arrays import Frames, Samples
 from pysnid.diarization.activity import detect
-from pysnid.frontend.base import extract
+from pysnid.frontend.base import FrontEnd, extract
 from pysnid.frontend.cues import Cues
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.harmony import Harmony
-from pysnid.identification.method import Method
 from pysnid.identification.model import Model
 from pysnid.karaoke.finding import find_spans
 from pysnid.karaoke.naming import Credit, Performance, credit_singers
@@ -22,12 +21,12 @@ ANNOUNCEMENT = 8.0
 
 
 class Hearing:
-    """A night's frames, from the front ends that finding, grouping and a method need."""
+    """A night's frames, from the front ends for finding, for grouping and for a model."""
 
-    def __init__(self, blocks: Iterable[Samples], method: Method | None = None) -> None:
-        self._for_model = method.test_front_ends() if method else {}
+    def __init__(self, blocks: Iterable[Samples], for_model: Mapping[str, FrontEnd] = {}) -> None:
+        self._for_model = for_model
         own = {"harmony": Harmony(), "cues": Cues(), "harmonics": Harmonics()}
-        self._front_ends = own | self._for_model
+        self._front_ends = {**own, **for_model}
         self._features = extract(blocks, self._front_ends)
         self._singing = [turn.span for turn in sung(detect(self._features["cues"]))]
 
@@ -36,11 +35,11 @@ class Hearing:
         return find_spans(self._features["harmony"], self._features["cues"], self._singing, joins)
 
     def name(self, spans: Sequence[Span], model: Model | None = None) -> list[Song]:
-        """The song in each span, with its singers. A model must be of the method heard for."""
-        credits = credit_singers([self._performance(span) for span in spans], model)
+        """The song in each span, with its singers."""
+        credits = credit_singers([self.performance(span) for span in spans], model)
         return [_song(span, own) for span, own in zip(spans, credits, strict=True)]
 
-    def _performance(self, span: Span) -> Performance:
+    def performance(self, span: Span) -> Performance:
         """A song without its introduction, its breaks and the host."""
         singing = intersect(self._singing, [span])
         if _seconds(singing) < LEAST_SUNG_SHARE * span.duration:

@@ -6,17 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Frames, Mask
+from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.frontend.base import Features
 from pysnid.identification.method import UNKNOWN
-from pysnid.identification.model import Model
+from pysnid.identification.model import Identification, Model
 from pysnid.karaoke.duets import split_song
-from pysnid.karaoke.grouping import group_voices, sample_voice
+from pysnid.karaoke.grouping import contrasts, group_voices, sample_voice
 
 POSSIBLE_DUET = 0.75
 """The contrast from which a song is a duet if each of its parts is a voice known from elsewhere."""
 CERTAIN_DUET = 1.3
 """Below this, a part that matches nobody may be the same singer in another register."""
+OTHER_VOICE = 1.1
+"""The contrast from which two songs are not by one person, whatever a model says."""
+LEAST_SUPPORT = 0.4
+"""The mean confidence in one name from which a voice's doubtful songs get that name too."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Credit(NamedTuple):
 
 def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[list[Credit]]:
     """For each song its singer, or the two of a duet."""
+    if not songs:
+        return []
     splits = [split_song(song.harmonics) for song in songs]
     trial = [
         [song.part(~split.second), song.part(split.second)]
@@ -63,15 +69,49 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
 
 
 def _credit(songs: Sequence[Sequence[Performance]], model: Model | None) -> list[list[Credit]]:
-    """A name for every part of every song. Those whom no model knows are numbered by voice."""
+    """A name for every part of every song. Voices that no model knows are numbered."""
     parts = [part for song in songs for part in song]
-    answers = [model.identify(part.for_model) if model else None for part in parts]
-    known = [
-        Credit(answer.singer, answer.confidence) if answer and answer.singer != UNKNOWN else None
-        for answer in answers
-    ]
-    strangers = [part for part, credit in zip(parts, known, strict=True) if credit is None]
-    numbers = iter(group_voices([sample_voice(part.harmonics) for part in strangers]))
+    apart = contrasts([sample_voice(part.harmonics) for part in parts])
+    groups = group_voices(apart)
+    known: Sequence[Credit | None] = [None] * len(parts)
+    if model:
+        known = reconcile([model.identify(part.for_model) for part in parts], groups, apart)
+    nameless = [*dict.fromkeys(g for g, credit in zip(groups, known, strict=True) if not credit)]
     label = "Unknown" if model else "Singer"
-    credits = (credit or Credit(f"{label} {next(numbers)}", None) for credit in known)
+    credits = (
+        credit or Credit(f"{label} {nameless.index(group) + 1}", None)
+        for group, credit in zip(groups, known, strict=True)
+    )
     return [[next(credits) for _ in song] for song in songs]
+
+
+def reconcile(
+    answers: Sequence[Identification], groups: Integers, apart: Floats
+) -> list[Credit | None]:
+    """The model's answers, checked against how the songs of the night compare with each other.
+
+    These share a room and a microphone, which the model may never have heard.
+    """
+    names = list(answers[0].scores)
+    votes = np.zeros((len(answers), len(names)))
+    for own, answer in zip(votes, answers, strict=True):
+        own[np.argmax([*answer.scores.values()])] = answer.confidence
+    members = np.eye(groups.max() + 1)[groups]
+    support = members.T @ votes / members.sum(axis=0)[:, None]
+
+    def credit(index: int) -> Credit | None:
+        answer, group = answers[index], groups[index]
+        if answer.singer != UNKNOWN:
+            person, confidence = names.index(answer.singer), answer.confidence
+        elif (confidence := float(support[group].max())) >= LEAST_SUPPORT:
+            person = int(support[group].argmax())
+        else:
+            return None
+        # One person has one voice, so of two that claim a name, the weaker is a stranger's.
+        rival = support[:, person].argmax()
+        is_another_voice = rival != group and apart[index, groups == rival].mean() > OTHER_VOICE
+        if is_another_voice and support[rival, person] > confidence:
+            return None
+        return Credit(names[person], confidence)
+
+    return [credit(index) for index in range(len(answers))]

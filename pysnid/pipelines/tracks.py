@@ -30,7 +30,7 @@ from pysnid.formats.tracks import (
     write_playlist,
     write_track,
 )
-from pysnid.frontend.base import extract
+from pysnid.frontend.base import Features
 from pysnid.identification.model import Model
 from pysnid.karaoke.edits import accept_edits, keep_names
 from pysnid.karaoke.hearing import Hearing
@@ -117,10 +117,13 @@ def enroll_confirmed(album: Album, model: Model | None = None) -> Model:
     if not solos:
         raise UserError(f"no solo is confirmed; in {LIST}, type its singer, or yes under confirmed")
     for name, spans in solos.items():
-        front_ends = model.method.enrolment_front_ends()
-        clips = [extract(album.night.blocks(span), front_ends) for span in spans]
-        model = model.enrolled(name, singing=clips)
+        model = model.enrolled(name, singing=[_singing(album.night, span, model) for span in spans])
     return model
+
+
+def _singing(night: Night, song: Span, model: Model) -> Features:
+    hearing = Hearing(night.blocks(song), model.method.enrolment_front_ends())
+    return hearing.performance(Span(0, song.duration)).for_model
 
 
 def _remembered(memory: Memory | None, folder: Path) -> list[Path]:
@@ -170,7 +173,7 @@ def _hear(night: Night, model: Model | None, progress: Progress) -> Hearing:
             done += len(block)
             yield block
 
-    return Hearing(blocks(), model.method if model else None)
+    return Hearing(blocks(), model.method.test_front_ends() if model else {})
 
 
 def _write_album(album: Album, draft: Path, progress: Progress) -> None:
