@@ -18,9 +18,9 @@ NUM_DISCOUNTED = 4
 """Pitch, level, c1 and c2 follow the tune and the effort more than the singer."""
 CLEAN = -3.2
 """The mean aperiodicity of one voice near a microphone."""
-SECOND_SINGER = 11.0
-FURTHER_SINGER = 3.5
-"""The distances that make long clusters different singers, among two and among more."""
+UNEXPECTED_SINGER = 11.0
+EXPECTED_SINGER = 3.5
+"""The distances that make a long cluster a singer of its own."""
 GATHERING = 128.0
 """Scales the distance that a search adds; see `contrasts`."""
 
@@ -80,13 +80,14 @@ def shared_seconds(voices: Statistics) -> Floats:
     return np.asarray(1 / np.add.outer(rates, rates))
 
 
-def contrasts(voices: Statistics) -> Floats:
+def contrasts(voices: Statistics, num_named: int) -> Floats:
     """Each two clusters' distance, over what a search may find within one voice.
 
     A search gathers like sounds, which sets brief clusters far apart whoever sings them, and
     the more so the longer the passage that it picks them from.
     """
-    # Where two people already take turns, a third is no surprise.
-    least = SECOND_SINGER if len(voices) == 2 else FURTHER_SINGER
+    # Where two people already take turns, a third is no surprise, unless a person who named the
+    # others has passed it over.
+    least = UNEXPECTED_SINGER if len(voices) == 2 or num_named > 1 else EXPECTED_SINGER
     gathered = GATHERING * np.sqrt(voices.count.sum() * SHIFT) / shared_seconds(voices) ** 2
     return np.asarray(distances(voices) / (least + gathered))

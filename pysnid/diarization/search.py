@@ -24,7 +24,7 @@ NUM_COLUMNS = 20
 PRIOR_FRAMES = 200.0
 PAUSE = 0.2
 """Seconds without a voice that end a phrase."""
-SPARE_CLUSTERS = 11
+SPARE_CLUSTERS = 10
 """How many more clusters a start has than the fewest singers allowed."""
 
 _SYLLABLE_STEPS = 4
@@ -38,7 +38,7 @@ class SearchSettings:
     """The log-likelihood that a change of singer must gain inside a phrase."""
     pause_switch_cost: float = 60.0
     """The same between phrases."""
-    piece_seconds: tuple[float, ...] = (1.0, 1.3, 1.6, 2.0)
+    piece_seconds: tuple[float, ...] = (1.0, 1.6)
     """Each is a start, which cuts a passage into pieces of that length."""
 
     def __post_init__(self) -> None:
@@ -179,7 +179,8 @@ def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labell
         labels, score = trellis.refine(labels, fewest)
         named = owners_of(labels, passage.owners) != NOBODY
         ones, others = np.nonzero(np.triu(~np.outer(named, named), 1))
-        apart = contrasts(describe_voices(frames, labels[passage.steps]))[ones, others]
+        voices = describe_voices(frames, labels[passage.steps])
+        apart = contrasts(voices, int(named.sum()))[ones, others]
         yield Labelling(labels, score, apart.min(initial=np.inf))
         if len(named) <= fewest or len(ones) == 0:
             return
