@@ -25,6 +25,8 @@ CLIFF = 24 * NATS_PER_DECIBEL
 CLIFF_HERTZ = 700.0
 """A filter, unlike a voice, takes the spectrum down by CLIFF within this distance, for good."""
 LOWEST_CLIFF = 2500.0
+QUIET_DB, BAND_DB = -35.0, -17.0
+"""`background_db` in a quiet room, and under a band as loud as the singer."""
 COARSE_CHANGE = Stream(1500, (0, 11, 0))
 
 
@@ -36,21 +38,30 @@ class Clip:
     remixes: tuple[Frames, ...] = ()
     """Rows of `Remixed`, if the clip is for enrolment."""
 
-    @cached_property
-    def voiced(self) -> Mask:
-        """The loud frames that the tracked harmonics account for."""
-        return np.asarray(self._loud & (self._prominence > -1.7))
-
     @property
     def seconds(self) -> float:
-        return int(self.voiced.sum()) * Harmonics().shift
+        """How long a voice is heard. The other properties need this to be more than none."""
+        return int(self._harmonic.sum()) * Harmonics().shift
+
+    @cached_property
+    def voiced(self) -> Mask:
+        """The frames to use. In quiet even a consonant is the singer's; under a band it is not."""
+        kept = self._loud.copy()
+        salience = self.rows[:, SALIENCE] - np.percentile(self.rows[self._harmonic, SALIENCE], 85)
+        for evidence, limits in ((self._prominence, (-2.5, -1.3)), (salience, (-9, -2))):
+            least = np.interp(self.background_db, (QUIET_DB, BAND_DB), limits)
+            # Each test passes over half of the harmonic frames, so some pass both.
+            kept &= evidence >= min(
+                least, np.percentile(evidence[self._harmonic], 40, method="lower")
+            )
+        return kept
 
     @property
     def held_seconds(self) -> float:
         """The time spent on held notes, of which speech has little."""
         octaves = np.log2(self.rows[:, PITCH])
         held = _smoothed(np.abs(octaves - _smoothed(octaves, 11)) < 0.04, 11) > 0.95
-        return int(np.sum(held & self.voiced)) * Harmonics().shift
+        return int(np.sum(held & self._harmonic)) * Harmonics().shift
 
     @cached_property
     def presence(self) -> float:
@@ -63,8 +74,8 @@ class Clip:
 
     @cached_property
     def background_db(self) -> float:
-        """Backing or noise against the voice: about -17 for a band at full tilt, -40 for none."""
-        rows = self.rows[self.voiced]
+        """The steady part of any backing or noise, against the voice."""
+        rows = self.rows[self._harmonic]
         gap = np.percentile(rows[:, BACKGROUND], 30) - np.percentile(rows[:, LEVEL], 80)
         return float(gap / NATS_PER_DECIBEL)
 
@@ -80,15 +91,17 @@ class Clip:
         foot = GRID[np.argmax(highest_beyond < peaks[brinks.argmax()] - CLIFF)]
         return int(np.searchsorted(GRID, foot - CLIFF_HERTZ / 2)) - 1
 
-    def features(self, columns: slice, stream: Stream, band: int) -> Frames:
-        return stream.features(self.rows[:, columns], band)[self.voiced]
-
     def weights(self, band: int) -> Floats:
         """How much each voiced frame counts. Frames of a held vowel only repeat each other."""
         change = COARSE_CHANGE.features(self.rows[:, WHOLE], band).std(axis=1)
-        clarity = 1 / (1 + np.exp(-4 * (self._prominence + 1.2)))
-        weights = (clarity * np.clip(change, 0.1, 1.35))[self.voiced]
+        # Under a band, most of the change is the drummer's.
+        trust = np.interp(self.background_db, (BAND_DB - 5, BAND_DB), (1, 0))
+        weights = np.clip(change[self.voiced], 0.1, 1.35) ** trust
         return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def _harmonic(self) -> Mask:
+        return np.asarray(self._loud & (self._prominence > -1.7))
 
     @cached_property
     def _loud(self) -> Mask:

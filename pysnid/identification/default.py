@@ -1,46 +1,60 @@
 """The default method: per-person GMMs of the envelope at the voice's harmonics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from pysnid.arrays import Frames
+from pysnid.arrays import Floats, Frames
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
 from pysnid.gmm import Gmm, log_likelihoods, train_gmm
 from pysnid.identification.clip import Clip
-from pysnid.identification.lessons import Lesson, as_recorded, with_backing, with_noise
+from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
 from pysnid.identification.method import Method, Mixture, Verdict, Voice
-from pysnid.identification.strangers import Match, misfit
+from pysnid.identification.strangers import Match, best_case
 from pysnid.identification.streams import Stream
 
 
 @dataclass(frozen=True)
-class Expert:
-    """One way to look at a voice. Each errs differently, so their scores are added."""
+class View:
+    """One of the two envelopes. A voice has a mixture for each of its lessons and streams."""
 
     columns: slice
-    stream: Stream
-    weight: float
     lessons: Mapping[str, tuple[Lesson, int]]
-    """By name, what each of its mixtures learns from and how many components it may have."""
+    """By name, what a mixture learns from and how many components it may have."""
+    streams: Mapping[str, Stream]
+    """Each errs in its own way and has its own random start, so their scores are averaged."""
+    frame_limit: float
+    """The most that one frame can count against a person, in nats."""
 
 
-BASS = Stream(knee=1000, sizes=(24, 12, 0))
-TREBLE = Stream(knee=6000, sizes=(24, 15, 0))
-MOTION = Stream(knee=1500, sizes=(0, 20, 12))
-
-EXPERTS = (
-    Expert(LEAD, BASS, 0.5, {"lead": (with_backing, 96)}),
-    Expert(LEAD, TREBLE, 0.5, {"lead-treble": (with_backing, 64)}),
-    Expert(WHOLE, BASS, 0.3, {"whole": (as_recorded, 32), "whole-noisy": (with_noise, 48)}),
-    Expert(WHOLE, TREBLE, 0.3, {"treble": (as_recorded, 32), "treble-noisy": (with_noise, 48)}),
-    Expert(WHOLE, MOTION, 0.6, {"motion": (as_recorded, 32), "motion-noisy": (with_noise, 32)}),
+IN_A_MIX = View(
+    LEAD,
+    {"backing": (with_backing, 64)},
+    {
+        "mel": Stream(knee=1000, sizes=(24, 12, 0)),
+        "bass": Stream(knee=400, sizes=(24, 12, 0)),
+        "treble": Stream(knee=3000, sizes=(24, 15, 0)),
+    },
+    frame_limit=5.0,
 )
-WHOLE_SHARE = {-40.0: 0.85, -24.0: 0.5, -18.0: 0.0}
-"""How much of the score comes from the WHOLE envelope, by the background's level in decibels."""
+ALONE = View(
+    WHOLE,
+    {"quiet": (as_recorded, 32), "noise": (with_noise, 32)},
+    {
+        "mel": Stream(knee=700, sizes=(24, 15, 0)),
+        "middle": Stream(knee=2000, sizes=(24, 15, 0)),
+        "treble": Stream(knee=8000, sizes=(24, 15, 0)),
+        "mel-motion": Stream(knee=1000, sizes=(0, 20, 12)),
+        "middle-motion": Stream(knee=2000, sizes=(0, 22, 15)),
+    },
+    frame_limit=25.0,
+)
+ALONE_SHARE = {-40.0: 0.85, -24.0: 0.55, -18.0: 0.0}
+"""How much of the score comes from that view, by `Clip.background_db`."""
 ACCOMPANIED_DB = -21.0
 
 
@@ -55,15 +69,13 @@ class DefaultMethod(Method):
     frames_per_component: int = 40
     iterations: int = 5
     added_variance: float = 0.01
-    relevance: float = 16.0
-    frame_limit: float = 12.0
-    """The most that one frame can count against a person, in nats."""
+    relevance: float = 32.0
     min_confidence: float = 0.5
     """Below this, the answer is `unknown`."""
 
     def __post_init__(self) -> None:
-        if min(self.frames_per_component, self.relevance, self.frame_limit) <= 0:
-            raise UserError("frames-per-component, relevance and frame-limit must be positive")
+        if min(self.frames_per_component, self.relevance) <= 0:
+            raise UserError("frames-per-component and relevance must be positive")
         if not 0 <= self.remixes <= 20:
             raise UserError("remixes must be from 0 to 20")
 
@@ -82,13 +94,12 @@ class DefaultMethod(Method):
         band = int(_median([clip.band for clip in heard], seconds))
         background_db = _median([clip.background_db for clip in heard], seconds)
         wide = [clip for clip in heard if clip.band >= band]
-        mixtures = {}
-        for expert in EXPERTS:
-            for name, (lesson, most) in expert.lessons.items():
-                frames = np.concatenate([lesson(clip, expert.stream, band) for clip in wide])
-                size = min(most, 1 + len(frames) // self.frames_per_component)
-                gmm = train_gmm(frames, size, seed, self.iterations, self.added_variance)
-                mixtures[name] = Mixture.unadapted(gmm)
+        mixtures: dict[str, Mixture] = {}
+        for name, _, frames, most in _courses((IN_A_MIX, ALONE), wide, band):
+            size = min(most, 1 + len(frames) // self.frames_per_component)
+            start = seed + len(mixtures)
+            gmm = train_gmm(frames, size, start, self.iterations, self.added_variance)
+            mixtures[name] = Mixture.unadapted(gmm)
         held = sum(clip.held_seconds for clip in wide)
         voice = Voice(mixtures, {"band": band, "background_db": background_db, "held": held})
         return self._adapted(voice, [clip for clip in heard if clip.band < band])
@@ -103,21 +114,14 @@ class DefaultMethod(Method):
             return Verdict(np.zeros(len(voices)), confidence=0.0, recognised=False)
         band = min(heard.band, *(_band(voice) for voice in voices))
         background_db = max(heard.background_db, *(v.facts["background_db"] for v in voices))
-        whole_share = np.interp(background_db, list(WHOLE_SHARE), list(WHOLE_SHARE.values()))
         weights = heard.weights(band)
-        scores, fits = np.zeros(len(voices)), []
-        for expert in EXPERTS:
-            share = whole_share if expert.columns == WHOLE else 1 - whole_share
-            if share > 0:
-                frames = heard.features(expert.columns, expert.stream, band)
-                densities = self._densities(voices, expert, frames, band)
-                floor = densities.max(axis=1, keepdims=True) - self.frame_limit
-                scores += share * expert.weight * (weights @ np.maximum(densities, floor))
-                fits.append((frames, densities))
+        scores, misfits = self._compare(IN_A_MIX, voices, heard, weights, band)
+        share = np.interp(background_db, list(ALONE_SHARE), list(ALONE_SHARE.values()))
+        if share > 0:
+            scores += share * (self._compare(ALONE, voices, heard, weights, band)[0] - scores)
         best, breadth = int(scores.argmax()), band / NUM_POINTS
-        frames, densities = fits[0]
         confidence = Match(
-            misfit(frames, densities[:, best], weights) / breadth,
+            misfits[best] / breadth,
             (scores[best] - np.delete(scores, best).max(initial=-np.inf)) / breadth,
             voices[best].facts["held"],
             background_db,
@@ -135,26 +139,49 @@ class DefaultMethod(Method):
         mixtures, own_band = dict(voice.mixtures), _band(voice)
         for clip in clips:
             band = min(clip.band, own_band)
-            for expert in EXPERTS:
-                if expert.columns == WHOLE and clip.background_db > ACCOMPANIED_DB:
-                    continue
-                for name, (lesson, _) in expert.lessons.items():
-                    frames = lesson(clip, expert.stream, band)
-                    mixtures[name] = expert.stream.adapted(mixtures[name], own_band, frames, band)
+            views = (IN_A_MIX,) if clip.background_db > ACCOMPANIED_DB else (IN_A_MIX, ALONE)
+            for name, stream, frames, _ in _courses(views, [clip], band):
+                mixtures[name] = stream.adapted(mixtures[name], own_band, frames, band)
         held = voice.facts["held"] + sum(clip.held_seconds for clip in clips)
         return Voice(mixtures, {**voice.facts, "held": held})
 
-    def _densities(
-        self, voices: Sequence[Voice], expert: Expert, frames: Frames, band: int
-    ) -> Frames:
-        """Frames by voices, from whichever of the expert's mixtures suits the clip best."""
+    def _compare(
+        self, view: View, voices: Sequence[Voice], clip: Clip, weights: Floats, band: int
+    ) -> tuple[Floats, Floats]:
+        """Each voice's score and its misfit."""
+        scores, misfits = [], []
+        for name, stream in view.streams.items():
+            frames = stream.features(clip.rows[:, view.columns], band)[clip.voiced]
+            by_lesson = []
+            for lesson in view.lessons:
+                key = f"{lesson}-{name}"
+                gmms = [
+                    _gmm(v.mixtures[key], self.relevance, stream, _band(v), band) for v in voices
+                ]
+                by_lesson.append(log_likelihoods(gmms, frames))
+            # Whether the clip is noisy is decided once for all, by the best match of either kind.
+            densities = max(by_lesson, key=lambda each: float((weights @ each).max()))
+            floor = densities.max(axis=1, keepdims=True) - view.frame_limit
+            scores.append(weights @ np.maximum(densities, floor))
+            misfits.append(best_case(frames, weights) - weights @ densities)
+        return np.mean(scores, axis=0), np.mean(misfits, axis=0)
 
-        def gmm(voice: Voice, name: str) -> Gmm:
-            adapted = voice.mixtures[name].gmm(self.relevance)
-            return expert.stream.narrowed(adapted, _band(voice), band)
 
-        each = (log_likelihoods([gmm(v, name) for v in voices], frames) for name in expert.lessons)
-        return max(each, key=lambda densities: float(densities.mean(axis=0).max()))
+def _courses(
+    views: Sequence[View], clips: Sequence[Clip], band: int
+) -> Iterator[tuple[str, Stream, Frames, int]]:
+    """Each mixture's name and stream, the frames that it learns from, and its largest size."""
+    for view in views:
+        for lesson_name, (lesson, most) in view.lessons.items():
+            takes = [take for clip in clips for take in lesson(clip)]
+            for name, stream in view.streams.items():
+                yield f"{lesson_name}-{name}", stream, frames_of(takes, stream, band), most
+
+
+@lru_cache(maxsize=1024)
+def _gmm(mixture: Mixture, relevance: float, stream: Stream, band: int, narrower: int) -> Gmm:
+    """Kept from clip to clip, since preparing a GMM takes longer than scoring a phrase."""
+    return stream.narrowed(mixture.gmm(relevance), band, narrower)
 
 
 def _band(voice: Voice) -> int:

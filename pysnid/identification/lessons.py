@@ -1,46 +1,49 @@
 """The frames that a mixture learns from: a clip as it is, or as it would sound elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames
+from pysnid.arrays import Floats, Frames, Mask
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, PITCH, WHOLE
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.identification.clip import Clip
 from pysnid.identification.streams import Stream
 
-Lesson: TypeAlias = Callable[[Clip, Stream, int], Frames]
-"""A stream's features of a clip, in a band."""
+Take: TypeAlias = tuple[Frames, Mask]
+"""An envelope for every frame of a clip, and which of them to learn from."""
+Lesson: TypeAlias = Callable[[Clip], list[Take]]
 
 NOISE_DB = (-38.0, -5.0)
 FRAMES_PER_NOISE = 10
 SAME_PITCH_OCTAVES = 0.05
 
 
-def as_recorded(clip: Clip, stream: Stream, band: int) -> Frames:
-    return clip.features(WHOLE, stream, band)
+def as_recorded(clip: Clip) -> list[Take]:
+    return [(clip.rows[:, WHOLE], clip.voiced)]
 
 
-def with_noise(clip: Clip, stream: Stream, band: int) -> Frames:
+def with_noise(clip: Clip) -> list[Take]:
     """Twice over, under noise whose colour and level keep changing. Powers simply add."""
     envelopes = clip.rows[:, WHOLE]
     rng = np.random.default_rng(len(envelopes))
     level = _level(envelopes[clip.voiced]).mean()
-    copies = (np.logaddexp(envelopes, level + _noise(len(envelopes), rng)) for _ in range(2))
-    return np.concatenate(
-        [stream.features(copy.astype(np.float32), band)[clip.voiced] for copy in copies]
-    )
+    noises = (level + _noise(len(envelopes), rng) for _ in range(2))
+    return [(np.logaddexp(envelopes, noise, dtype=np.float32), clip.voiced) for noise in noises]
 
 
-def with_backing(clip: Clip, stream: Stream, band: int) -> Frames:
+def with_backing(clip: Clip) -> list[Take]:
     """The clip, and the frames of its remixes in which the voice was still the lead."""
-    frames = [clip.features(LEAD, stream, band)]
+    takes = [(clip.rows[:, LEAD], clip.voiced)]
     for remix in clip.remixes:
         followed = np.abs(np.log2(remix[:, PITCH] / clip.rows[:, PITCH])) < SAME_PITCH_OCTAVES
-        frames.append(stream.features(remix[:, LEAD], band)[clip.voiced & followed])
-    return np.concatenate(frames)
+        takes.append((remix[:, LEAD], clip.voiced & followed))
+    return takes
+
+
+def frames_of(takes: Sequence[Take], stream: Stream, band: int) -> Frames:
+    return np.concatenate([stream.features(envelopes, band)[kept] for envelopes, kept in takes])
 
 
 def _noise(num_frames: int, rng: np.random.Generator) -> Floats:

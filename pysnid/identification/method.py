@@ -15,7 +15,7 @@ UNKNOWN = "unknown"
 """The answer for a stranger, and for audio without a voice."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mixture:
     """A GMM as it was trained, and the statistics of all that it has been adapted to since."""
 

@@ -32,6 +32,7 @@ class Match:
     """How a clip compares with the likeliest person. Scores are nats per frame in the full band."""
 
     misfit: float
+    """How far the person's model falls short of `best_case`."""
     lead: float
     """Over the runner-up; infinite if there is none."""
     held_seconds: float
@@ -49,11 +50,11 @@ class Match:
         return float(np.exp(-np.logaddexp.reduce([0, *log_odds])))
 
 
-def misfit(frames: Frames, densities: Floats, weights: Floats) -> float:
-    """How far a model's log densities of some weighted frames fall short of the best case."""
+def best_case(frames: Frames, weights: Floats) -> float:
+    """The mean log density that the singer's own model might reach on some weighted frames."""
     yardstick = 0.0
     for rows in np.array_split(np.arange(len(frames)), max(1, round(len(frames) / PHRASE_FRAMES))):
         share = weights[rows] / weights[rows].sum()
         variances = share @ (frames[rows] - share @ frames[rows]) ** 2 + 1e-3
         yardstick -= 0.5 * weights[rows].sum() * np.log(2 * np.pi * np.e * variances).sum()
-    return float(yardstick + BEST_CASE - weights @ densities)
+    return float(yardstick + BEST_CASE)
