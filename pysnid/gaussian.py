@@ -74,9 +74,9 @@ class Statistics:
         weights = (-0.5 * forms).reshape(len(self), -1).astype(groups.moments.dtype)
         return np.asarray(groups.moments.reshape(len(groups), -1) @ weights.T)
 
-    def pooled(self, labels: Integers, num_labels: int = 0) -> "Statistics":
+    def pooled(self, labels: Integers) -> "Statistics":
         """For each label from 0 up, the sum of the Gaussians that bear it."""
-        members = labels == np.arange(max(num_labels, labels.max() + 1))[:, None]
+        members = labels == np.arange(labels.max() + 1)[:, None]
         sums = np.tensordot(members.astype(self.moments.dtype), self.moments, axes=1)
         return Statistics(sums.astype(np.float64))
 

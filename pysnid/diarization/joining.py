@@ -12,10 +12,13 @@ from pysnid.diarization.passages import NOBODY
 from pysnid.gaussian import Statistics
 
 BATCH = 100
+"""How many clusters are compared at a time."""
 NUM_EXEMPLARS = 8
 """How many of its clusters stand for a singer in later batches, which keeps the cost linear."""
 SONG_DISTANCE = 10.0
+"""How far apart one singer's songs may be."""
 SAMPLING_SECONDS = 5.0
+"""Clusters that share this little time may be twice as far apart."""
 
 
 def join_voices(

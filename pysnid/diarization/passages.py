@@ -14,6 +14,7 @@ SHIFT = Timbre().shift
 FRAMES_PER_STEP = 5
 """A step is the shortest stretch that gets a singer of its own."""
 PASSAGE_FRAMES = round(130 / SHIFT)
+"""The most voiced frames in a passage, but for moving its end to a pause."""
 NOBODY = -1
 
 _RANGE = 30 * NATS_PER_DECIBEL

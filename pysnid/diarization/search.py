@@ -22,6 +22,7 @@ from pysnid.viterbi import best_path
 NUM_COLUMNS = 20
 """Viterbi reads the pitch, the level and 18 cepstra. Finer ones only add parameters."""
 PRIOR_FRAMES = 200.0
+"""Each cluster is as wide as if it also had this many frames from all over the recording."""
 PAUSE = 0.2
 """Seconds without a voice that end a phrase."""
 SPARE_CLUSTERS = 10

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import multivariate_normal
 
 from pysnid.diarization import joining
 from pysnid.diarization.confidence import agreement
@@ -54,3 +55,15 @@ def test_agreement_blames_the_smaller_part_of_a_split_or_a_merge():
     renamed, split, merged = np.array([[1, 1, 1, 0], [0, 0, 2, 1], [0, 0, 0, 0]])
     assert agreement(labels, [renamed], np.ones(4)).tolist() == [1, 1, 1, 1]
     assert agreement(labels, [split, merged], np.ones(4)).tolist() == [1, 1, 0.5, 0.5]
+
+
+def test_pooled_gaussians_score_groups_as_scipy_does():
+    groups = np.random.default_rng(0).normal(size=(4, 30, 3)) * [1, 2, 3]
+    each = Statistics.of_each(groups)
+    scores = each.pooled(np.array([0, 1, 0, 1])).log_likelihoods(each)
+    own = np.concatenate(groups[1::2])
+    oracle = multivariate_normal(own.mean(axis=0), np.cov(own.T, bias=True))
+    constant = 30 * 3 / 2 * np.log(2 * np.pi)
+    np.testing.assert_allclose(
+        scores[:, 1], oracle.logpdf(groups).sum(axis=1) + constant, rtol=1e-5
+    )
