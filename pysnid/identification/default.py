@@ -56,6 +56,9 @@ ALONE = View(
 ALONE_SHARE = {-40.0: 0.85, -24.0: 0.55, -18.0: 0.0}
 """How much of the score comes from that view, by `Clip.background_db`."""
 ACCOMPANIED_DB = -21.0
+"""A clip with more background than this adapts only the other view."""
+NO_VOICE = 0.1
+"""A clip with less `Clip.presence` than this is not learned from."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ class DefaultMethod(Method):
         return self.test_front_ends() | {f"remix{n}": Remixed(n) for n in range(self.remixes)}
 
     def voiced_seconds(self, clip: Features) -> float:
-        return Clip(clip["harmonics"]).seconds
+        heard = Clip(clip["harmonics"])
+        return heard.seconds if heard.seconds and heard.presence > NO_VOICE else 0.0
 
     def train(self, clips: Sequence[Features], seed: int) -> Voice:
         heard = self._heard(clips)

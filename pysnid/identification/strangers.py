@@ -17,13 +17,14 @@ PHRASE_FRAMES = 200
 BEST_CASE = 2.0
 """How far a person's GMM can beat the yardstick, in nats per frame."""
 
-# What a true match achieves depends on what the model has heard and on what it hears now.
-# Enrolled from speech or a little singing; from much singing; and that, tested in quiet:
-MOST_MISFIT = (7.2, 5.0, 3.8)
-CLEAR_LEAD = (1.0, 1.0, 2.4)
+# What a true match achieves depends on what the model has heard, and on what it hears now.
+# Rows: enrolled with little singing, and with much. Columns: tested in quiet, and in noise.
+MOST_MISFIT = np.array([[6.2, 6.9], [3.7, 5.0]])
+CLEAR_LEAD = np.array([[0.9, 0.9], [2.2, 0.9]])
 SUNG_SECONDS = (10.0, 50.0)
 """A little singing and much singing, in seconds of held notes."""
-QUIET_DB = (-36.0, -26.0)
+NOISY_DB = (-36.0, -26.0)
+"""Where quiet ends, and where noise begins."""
 LEAST_PRESENCE = 0.3
 
 
@@ -43,9 +44,10 @@ class Match:
     def confidence(self) -> float:
         """From the odds of three doubts: a stranger, the runner-up, and no voice at all."""
         sung = np.interp(self.held_seconds, SUNG_SECONDS, (0, 1))
-        quiet = np.interp(self.background_db, QUIET_DB, (1, 0))
-        blend = np.array([1 - sung, sung * (1 - quiet), sung * quiet])
-        excess = self.misfit - blend @ MOST_MISFIT + 2 * max(0, blend @ CLEAR_LEAD - self.lead)
+        noisy = np.interp(self.background_db, NOISY_DB, (0, 1))
+        blend = np.outer((1 - sung, sung), (1 - noisy, noisy))
+        closeness = max(0, np.sum(blend * CLEAR_LEAD) - self.lead)
+        excess = self.misfit - np.sum(blend * MOST_MISFIT) + 2 * closeness
         log_odds = [1.2 * excess, -3 * self.lead, 25 * (LEAST_PRESENCE - self.presence)]
         return float(np.exp(-np.logaddexp.reduce([0, *log_odds])))
 
