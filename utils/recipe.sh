@@ -42,9 +42,11 @@ stage() {
   fi
 }
 
-# Succeeds if stage 0 is skipped with no source given, which means the one prepared before.
+# Usage: resuming SOURCE OPTIONS. Succeeds if stage 0 is skipped with no source given, which means
+# the one prepared before. The options, which only stage 0 reads, must then be empty too.
 resuming() {
-  [ "$stage" -gt 0 ] && [ -z "$1" ] && [ -d "$prepared" ]
+  [ "$stage" -gt 0 ] && [ -z "$1" ] && [ -d "$prepared" ] || return 1
+  [ -z "$2" ] || option_error "an option that stage 0 reads needs the audio's source given too"
 }
 
 finish() {

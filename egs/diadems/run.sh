@@ -23,7 +23,7 @@ num_singers='' min_singers='' max_singers='' reco2num_spk=''
 . "$recipe/../../utils/recipe.sh"
 tapes=$prepared/recordings
 
-if ! resuming "$data$reference$dev" && stage 0 "Prepare the data"; then
+if ! resuming "$data" "$reference$dev$channel" && stage 0 "Prepare the data"; then
   if [ -z "$data" ]; then
     echo "No --data given, so this is the demo. Its audio is synthetic." >&2
     data=$work/data/demo

@@ -17,7 +17,8 @@ corpus='' enroll='' adapt='' test='' night='' draws='' seed=''
 # shellcheck source=utils/recipe.sh
 . "$recipe/../../utils/recipe.sh"
 
-if ! resuming "$corpus$enroll$adapt$test" && stage 0 "Prepare the folds and the draws"; then
+if ! resuming "$corpus$enroll$adapt$test" "$draws$seed$channel" &&
+  stage 0 "Prepare the folds and the draws"; then
   if [ -z "$corpus$enroll$adapt$test" ]; then
     echo "No --corpus given, so this is the demo. Its audio is synthetic." >&2
     corpus=$work/data/demo draws=${draws:-1}

@@ -5,8 +5,8 @@ import json
 import logging
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pysnid.errors import UserError
@@ -88,6 +88,12 @@ def is_unedited(folder: Path, name: str) -> bool:
     return _is_ours(folder / name, written_files(folder).get(name, []))
 
 
+def disown(folder: Path, names: Collection[str]) -> None:
+    """From now on treat these files, which we wrote in a locked folder, as the user's."""
+    if names:
+        _record(folder, {n: ds for n, ds in written_files(folder).items() if n not in names})
+
+
 @contextmanager
 def publishing(
     folder: Path, editable: Callable[[str], bool] = lambda name: False
@@ -140,6 +146,9 @@ def _publish(draft: Path, folder: Path, editable: Callable[[str], bool]) -> None
         inside = (folder / name).resolve().is_relative_to(folder.resolve())
         if inside and _is_ours(folder / name, earlier[name]):
             (folder / name).unlink()
+            with suppress(OSError):  # Raised by the first folder that is not empty.
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()
     _record(folder, current)
 
 

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -11,8 +11,11 @@ from typing import NamedTuple
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.datadir import DataDir, Utterance, is_data_dir, read_data_dir
-from pysnid.formats.files import BOOKKEEPING
+from pysnid.formats.files import BOOKKEEPING, written_files
 from pysnid.formats.ids import distinct_ids, one_line, safe_id, safe_speaker_id
+
+RECORDINGS = f"{BOOKKEEPING}/recordings"
+"""The data directory, in a folder of results, of the recordings that they are about."""
 
 _AUDIO_SUFFIX = re.compile(
     r"\.(3g2|3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|bwf|caf|flac|flv|m2ts|m4a|m4b|m4v|mka|mkv"
@@ -42,12 +45,16 @@ class Found(NamedTuple):
 
 
 def open_sources(
-    paths: Sequence[Path], channel: int | None = None, references: bool = True
+    paths: Sequence[Path],
+    channel: int | None = None,
+    references: bool = True,
+    results: Sequence[Path | None] = (),
 ) -> DataDir:
     """Everything at these paths, with absolute locations. No audio is decoded.
 
     A file's speaker is its first subfolder, if it has one. A `channel` overrides any that a data
-    directory gives. Without `references`, no rttm, uem or reco2num_spk is read.
+    directory gives. Without `references`, no rttm, uem or reco2num_spk is read. Files keep
+    the ids that they have in the first folder of `results` to list its recordings.
     """
     data, files = DataDir({}), {}
     for path in {os.path.abspath(path): path for path in paths}.values():  # noqa: PTH100
@@ -58,7 +65,22 @@ def open_sources(
             data = _join(data, directory)
         else:
             files.update({str(found.path): found for found in find_audio(path)})
-    return _join(data, _from_files(files)).on_channel(channel)
+    lists = (folder / RECORDINGS for folder in results if folder)
+    listed = next(filter(is_data_dir, lists), None)
+    earlier = read_data_dir(listed, references=False) if listed and files else DataDir({})
+    return _join(data, _from_files(files, earlier.whole_recordings())).on_channel(channel)
+
+
+def earlier_ids(files: Iterable[Found], earlier: DataDir) -> dict[str, str]:
+    """The ids that files had, by name. They are known by path or, if it has changed, by name."""
+    by_path = {each.audio.location: id_ for id_, each in earlier.utterances.items()}
+    ids = {found.name: by_path.pop(found.path, None) for found in files}
+    by_name = {earlier.utterances[id_].name: id_ for id_ in by_path.values()}
+    return {
+        name: kept
+        for name, id_ in ids.items()
+        if (kept := id_ or by_name.pop(one_line(name), None))
+    }
 
 
 def find_audio(path: Path) -> list[Found]:
@@ -67,7 +89,8 @@ def find_audio(path: Path) -> list[Found]:
         raise UserError("no such file or folder", path)
     if not path.is_dir():
         return [Found(path.absolute(), path.name)]
-    found = [found for found in walk(path.absolute()) if _is_audio(found.path)]
+    copies = {name for name in written_files(path) if name.startswith("report/")}
+    found = [f for f in walk(path.absolute()) if _is_audio(f.path) and f.name not in copies]
     if not found:
         raise UserError("holds no audio or video files, and no wav.scp", path)
     return found
@@ -99,12 +122,14 @@ def _is_audio(path: Path) -> bool:
         return file.read(4).startswith(_SIGNATURES)
 
 
-def _from_files(files: Mapping[str, Found]) -> DataDir:
+def _from_files(files: Mapping[str, Found], earlier: DataDir) -> DataDir:
     # Ids follow from names, so moving a folder keeps them. Only a repeated name needs its path.
     by_name: dict[str, Found] = {}
     for path, found in sorted(files.items()):
         by_name[path if found.name in by_name else found.name] = found
-    ids = distinct_ids(by_name, lambda name: safe_id(by_name[name].stem))
+    kept = earlier_ids((Found(found.path, name) for name, found in by_name.items()), earlier)
+    new = by_name.keys() - kept.keys()
+    ids = kept | distinct_ids(new, lambda name: safe_id(by_name[name].stem), kept.values())
     speakers = distinct_ids(filter(None, (f.subfolder for f in files.values())), safe_speaker_id)
     utterances = {}
     for name, found in by_name.items():

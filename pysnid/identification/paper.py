@@ -33,6 +33,8 @@ class PaperMethod(Method):
     def __post_init__(self) -> None:
         if min(self.max_components, self.frames_per_component, self.relevance) <= 0:
             raise UserError("max-components, frames-per-component and relevance must be positive")
+        if self.added_variance < 0:
+            raise UserError("added-variance cannot be negative")
 
     def test_front_ends(self) -> dict[str, FrontEnd]:
         return {"mfcc": self.mfcc}

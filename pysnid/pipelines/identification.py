@@ -130,7 +130,8 @@ def people_in_turns(
     from pysnid.formats.annotations import read_corrections
     from pysnid.formats.roster import singer_of
 
-    recordings = open_sources([source], channel, references=False).whole_recordings().utterances
+    opened = open_sources([source], channel, references=False, results=[annotations])
+    recordings = opened.whole_recordings().utterances
     names = {id_: recording.name for id_, recording in recordings.items()}
     people: dict[str, list[Utterance]] = {}
     for id_, every in read_corrections(annotations, tier, names).items():

@@ -123,6 +123,44 @@ def test_a_correction_is_kept_and_names_the_rest(pysnid):
     assert theirs[-1].span == pytest.approx((16, 24), abs=0.5)
 
 
+def rename_first(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(f"\t{old}\n", f"\t{new}\n", 1))
+
+
+def checked(folder):
+    timelines = read_turns(Path(folder, "turns.tsv"))
+    return [(id_, turn.name) for id_, turns in timelines.items() for turn in turns if turn.checked]
+
+
+def test_corrections_stay_with_their_tape_when_one_of_its_name_is_added(pysnid):
+    command = "diarize", "tapes", "--out", "out", "--format", "audacity"
+    write_wav(Path("tapes/1987/side.wav"), DUET)
+    pysnid(*command)
+    rename_first("out/side.txt", "singer1", "low voice")
+    write_wav(Path("tapes/1986/side.wav"), sing(HIGH, 10))
+    pysnid(*command, "--corrections", "out")
+    assert checked("out") == [("side", "low voice")]
+    assert "side\t1987/side.wav" in Path("out/turns.tsv").read_text()
+
+
+def test_corrections_outlive_further_rounds_and_a_run_without_them(pysnid):
+    command = "diarize", ".", "--out", ".", "--format", "audacity"
+    write_wav(Path("tape.wav"), DUET)
+    pysnid(*command)
+    rename_first("tape.txt", "singer1", "low voice")
+    pysnid(*command, "--corrections", ".")
+    rename_first("tape.new.txt", "singer1", "high voice")
+    for _ in range(2):
+        pysnid(*command, "--corrections", ".")
+    assert checked(".") == [("tape", "low voice"), ("tape", "high voice")]
+
+    for superseded in ("tape.txt", "tape.new.txt"):
+        Path(superseded).unlink()
+    pysnid(*command)
+    assert "high voice" in Path("tape.new.new.txt").read_text()
+    assert [*read_rttm(Path("rttm"))] == ["tape"]
+
+
 def test_named_turns_enrol_what_their_singer_sings_alone(pysnid):
     write_wav(Path("tape.wav"), DUET)
     Path("tape.txt").write_text("0\t8\tlow voice\n6\t16\tsinger2\n")

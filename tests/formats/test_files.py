@@ -16,10 +16,11 @@ def contents(folder):
 
 def test_our_results_are_replaced_and_removed_and_other_files_stay(tmp_path):
     (tmp_path / "notes").write_text("theirs")
-    publish(tmp_path, {"a": "1", "b": "1", "edited": "1"})
+    publish(tmp_path, {"a": "1", "old/b": "1", "edited": "1"})
     (tmp_path / "edited").write_text("theirs")
     publish(tmp_path, {"a": "2"})
     assert contents(tmp_path) == {"a": "2", "edited": "theirs", "notes": "theirs"}
+    assert not (tmp_path / "old").exists()
 
 
 def test_a_file_in_the_way_stops_everything(tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import pytest
 
@@ -72,6 +73,7 @@ def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):
 
 
 def test_testing_on_the_training_clips_is_refused(corpus, tmp_path):
-    step = PrepareExperiment(adapt=corpus / "singing", test=corpus / "singing", out=tmp_path)
+    copies = shutil.copytree(corpus / "singing", tmp_path / "copies")
+    step = PrepareExperiment(adapt=corpus / "singing", test=copies, out=tmp_path)
     with pytest.raises(UserError, match="both tested and learned from"):
         step.inputs()

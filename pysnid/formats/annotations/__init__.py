@@ -29,6 +29,7 @@ __all__ = [
     "read_corrected",
     "read_corrections",
     "read_reference",
+    "read_sheets",
     "read_timelines",
     "write_annotations",
 ]

@@ -100,11 +100,10 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
     """The one sheet that counts for a recording: the last that a person worked on."""
     if len(sheets) == 1:
         return sheets[0]
-    superseded = {digest for sheet in sheets for digest in sheet.lineage[:-1]}
     preferences: tuple[Callable[[Sheet], object], ...] = (
         lambda sheet: sheet.work() or sheet.namesakes(),
         lambda sheet: not _is_unedited(sheet),
-        lambda sheet: sheet.lineage[-1] not in superseded,
+        lambda sheet: not any(sheet.lineage[-1] in other.lineage[:-1] for other in sheets),
     )
     for is_preferred in preferences:
         sheets = list(filter(is_preferred, sheets)) or sheets

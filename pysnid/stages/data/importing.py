@@ -1,7 +1,7 @@
 """A folder of recordings, as it came off the recorder, as a data directory."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from pysnid.formats.datadir import (
 )
 from pysnid.formats.files import publishing
 from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
-from pysnid.formats.sources import Found, find_audio, walk
+from pysnid.formats.sources import Found, earlier_ids, find_audio, walk
 from pysnid.formats.tables import OnProblem, refuse, write_table
 from pysnid.pipelines.batch import Progress, quietly
 from pysnid.stages.data.labels import Label, Labeller, by_subfolder
@@ -89,7 +89,7 @@ def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) 
 
     kept = {
         name: id_
-        for name, id_ in _earlier_ids(files.values(), earlier).items()
+        for name, id_ in earlier_ids(files.values(), earlier).items()
         if with_speaker(name, id_) == id_
     }
     ids = kept | distinct_ids(
@@ -112,18 +112,6 @@ def _name(labels: Mapping[Found, Label], channel: int | None, earlier: DataDir) 
         speaker_names,
         {ids[found.name]: songs[song] for found, (_, song) in labels.items() if song},
     )
-
-
-def _earlier_ids(files: Iterable[Found], earlier: DataDir) -> dict[str, str]:
-    """By path or, in case the folder has moved, by name."""
-    by_path = {each.audio.location: id_ for id_, each in earlier.utterances.items()}
-    ids = {found.name: by_path.pop(found.path, None) for found in files}
-    by_name = {earlier.utterances[id_].name: id_ for id_ in by_path.values()}
-    return {
-        name: kept
-        for name, id_ in ids.items()
-        if (kept := id_ or by_name.pop(one_line(name), None))
-    }
 
 
 def _annotate(

@@ -39,7 +39,8 @@ class Diarize(ResultStep):
 
     @cached_property
     def source(self) -> DataDir:
-        return open_sources([self.data, *self.more], self.channel, references=False)
+        paths, results = [self.data, *self.more], [self.out, self.corrections]
+        return open_sources(paths, self.channel, references=False, results=results)
 
     @cached_property
     def model(self) -> Model | None:

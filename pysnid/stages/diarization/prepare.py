@@ -9,7 +9,7 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations import read_reference
 from pysnid.formats.datadir import DataDir, is_data_dir, write_data_dir
 from pysnid.formats.files import write_text
-from pysnid.formats.sources import open_sources
+from pysnid.formats.sources import RECORDINGS, open_sources
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.diarization.hints import file_names
 from pysnid.stages.runner import Step
@@ -47,11 +47,14 @@ class PrepareRecordings(Step):
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         for name, data in self.directories.items():
             write_data_dir(data, draft / name)
+        whole = self.directories["recordings"].whole_recordings()
+        write_data_dir(DataDir(whole.utterances), draft / RECORDINGS)
         if (self.data / SYNTHETIC).exists():
             write_text(draft / "recordings" / SYNTHETIC, NOTICE)
 
     def _open(self, source: Path, reference: Path | None) -> DataDir:
-        opened = open_sources([source], self.channel, references=False)
+        results = [self.out] if source == self.data else []
+        opened = open_sources([source], self.channel, references=False, results=results)
         # In a diarization directory utt2spk maps to the recording, and the people are in rttm.
         data = DataDir({i: replace(u, speaker=u.recording) for i, u in opened.utterances.items()})
         if reference is None:

@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 
 from pysnid.diarization.tuning import COLLAR
-from pysnid.formats.annotations import write_annotations
+from pysnid.formats.annotations import FORMATS, read_sheets, write_annotations
 from pysnid.formats.annotations.writing import file_name
-from pysnid.formats.datadir import DataDir, read_data_dir
+from pysnid.formats.datadir import DataDir, read_data_dir, write_data_dir
 from pysnid.formats.diarization import Diarization
+from pysnid.formats.files import digest, disown, written_files
 from pysnid.formats.ids import safe_file_name
+from pysnid.formats.roster import SINGERS
 from pysnid.formats.rttm import write_rttm, write_uem
+from pysnid.formats.sources import RECORDINGS
 from pysnid.formats.turns import write_turns
 from pysnid.report.diarization import write_diarization_report
 from pysnid.report.media import media_folder, write_media
@@ -74,6 +77,7 @@ class ResultStep(RecordingStep):
     def write(
         self, answers: Mapping[str, Diarization], results: Mapping[str, Path], draft: Path
     ) -> None:
+        disown(self.out, self._holding_unread_work())
         turns, examined = OnDemand(answers, lambda id_: answers[id_].turns), {}
         for id_, found in answers.items():
             whole = [Span(0.0, found.duration)]
@@ -88,12 +92,26 @@ class ResultStep(RecordingStep):
                 write_annotations(
                     draft, self.out, format_, id_, found.turns, media, found.duration, corrected
                 )
+        write_data_dir(DataDir(self.recordings), draft / RECORDINGS)
         write_rttm(draft / "rttm", turns)
         write_uem(draft / "uem", examined)
         write_turns(draft / "turns.tsv", turns, file_names(self.source))
         pages = (self.shown(id_, found) for id_, found in answers.items() if id_ + MEDIA in results)
         synthetic = (self.data / SYNTHETIC).exists()
         write_diarization_report(pages, draft, collar=COLLAR, synthetic=synthetic)
+
+    def _holding_unread_work(self) -> list[str]:
+        """Our files with corrections that this run lacks. They may be the only copy."""
+        suffixes = {FORMATS[name] for name in ("eaf", "textgrid", "audacity", "csv")}
+        ours = written_files(self.out)
+        return [
+            name
+            for name, digests in ours.items()
+            if "/" not in name and name != SINGERS and Path(name).suffix in suffixes
+            if (self.out / name).is_file() and digest(self.out / name) in digests
+            for sheet in read_sheets(self.out / name, None)
+            if sheet.recording not in self.corrected and (sheet.work() or sheet.namesakes())
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)

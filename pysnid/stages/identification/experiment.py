@@ -1,5 +1,6 @@
 """The data directories of Tsai and Lee's experiment (their Section IV)."""
 
+import os
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -121,13 +122,26 @@ def _clips(people: People) -> Iterator[Utterance]:
 def _refuse_leaks(fold: _Fold) -> None:
     learned: dict[object, list[Utterance]] = {}
     for clip in (*_clips(fold.speech), *_clips(fold.singing)):
-        learned.setdefault(_source(clip), []).append(clip)
+        learned.setdefault(_content(clip), []).append(clip)
     for clip in _clips(fold.test):
-        for other in learned.get(_source(clip), []):
+        for other in learned.get(_content(clip), []):
             first, second = sorted((clip.audio, other.audio), key=lambda audio: audio.start)
             if first.end is None or second.start < first.end:
                 message = "is both tested and learned from; take it out of one of the two"
                 raise UserError(message, str(clip.audio.location))
+
+
+def _content(clip: Utterance) -> object:
+    """The same for every copy of a file, going by its size and some bytes from its middle."""
+    place = clip.audio.location
+    if not (isinstance(place, Path) and place.is_file()):
+        return _source(clip)
+    with place.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size // 2 - 2**15))
+        middle = file.read(2**16)
+    # Two takes of one length may both be silent there.
+    return (size, hash(middle), clip.audio.channel) if len(set(middle)) > 64 else _source(clip)
 
 
 def _source(clip: Utterance) -> object:
