@@ -11,7 +11,9 @@ WINDOW = 100
 """Rows of `Harmonics` that go to one voice or the other together: two seconds."""
 NEIGHBOURS = 8
 SHORTEST_PART = 6 * 50
-SMALLEST_SHARE = 0.15
+SMALLEST_SHARE = 0.2
+CLARITY_GAP = 0.7
+"""A part whose harmonics are this much fainter than the other's is the backing, or the crowd."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Split:
 
 
 def split_song(harmonics: Frames) -> Split | None:
-    """The likeliest division into two voices, unless one of them would have next to nothing."""
+    """The likeliest division into two voices, if both parts could be a singer."""
     if len(harmonics) < 2 * SHORTEST_PART:
         return None
     sides = _bisect(_links(sample_voice(harmonics), -(-len(harmonics) // WINDOW)))
@@ -31,6 +33,8 @@ def split_song(harmonics: Frames) -> Split | None:
     if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
         return None
     parts = [sample_voice(harmonics[rows]) for rows in (~second, second)]
+    if abs(parts[0].clarity - parts[1].clarity) > CLARITY_GAP:
+        return None
     return Split(second, float(contrasts(parts)[0, 1]))
 
 

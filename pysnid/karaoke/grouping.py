@@ -35,8 +35,8 @@ class Sample:
     cepstra: Frames
     rows: Integers
     """Where each was taken."""
-    reach: float
-    """About the greatest distance at which another sample is still the same person."""
+    clarity: float
+    """The harmonics against all the sound, in nats: about 0 for a voice alone."""
 
 
 def sample_voice(harmonics: Frames) -> Sample:
@@ -47,10 +47,8 @@ def sample_voice(harmonics: Frames) -> Sample:
     envelopes = harmonics[:, LEAD][:, BASS_POINTS:]
     orders = np.arange(1, NUM_CEPSTRA + 1, dtype=np.float32)
     cepstra = envelopes @ (dct_matrix(envelopes.shape[1], NUM_CEPSTRA + 1)[:, 1:] * np.sqrt(orders))
-    # Backing, reverberation and noise blur voices together, and blur their harmonics in step.
-    clarity = np.percentile(harmonics[:, SALIENCE] - harmonics[:, LEVEL], 75)
-    reach = float(np.interp(clarity, [-0.8, -0.05], [0.23, 0.54]))
-    return Sample(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, reach)
+    clarity = float(np.percentile(harmonics[:, SALIENCE] - harmonics[:, LEVEL], 75))
+    return Sample(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, clarity)
 
 
 def contrasts(samples: Sequence[Sample]) -> Floats:
@@ -65,8 +63,10 @@ def contrasts(samples: Sequence[Sample]) -> Floats:
         by_sample[:, index][own_phrase] = np.inf
         nearest[index] = np.log(by_sample.min(axis=2).clip(min=1e-2)).mean(axis=0)
     further = nearest - nearest.diagonal()[:, None]
-    both_ways: Floats = ((further + further.T) / 2).clip(min=0)
-    return both_ways / float(np.median([sample.reach for sample in samples]))
+    # Backing, reverberation and noise blur voices together, and blur their harmonics in step.
+    reach = np.interp(np.median([each.clarity for each in samples]), [-0.8, -0.05], [0.23, 0.54])
+    both_ways: Floats = ((further + further.T) / 2).clip(min=0) / reach
+    return both_ways
 
 
 def squared_distances(some: Frames, others: Frames) -> Frames:
@@ -81,7 +81,7 @@ def group_voices(apart: Floats) -> Integers:
     if len(apart) < 2:
         return np.zeros(len(apart), dtype=int)
     tree = linkage(apart[np.triu_indices(len(apart), 1)], "average")
-    # The reach is only roughly right for any one night, so the tidiest grouping near it wins.
+    # A contrast of 1 is only roughly right for any one night, so the tidiest grouping near it wins.
     cuts = (fcluster(tree, height, "distance") - 1 for height in np.linspace(0.8, 1.2, 9))
     return np.asarray(max(cuts, key=lambda labels: _silhouette(apart, labels)))
 

@@ -1,7 +1,8 @@
 """Who sings each song: an enrolled person, an anonymous voice, or two of either."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from pysnid.karaoke.duets import split_song
 from pysnid.karaoke.grouping import contrasts, group_voices, sample_voice
 
 POSSIBLE_DUET = 0.75
-"""The contrast from which a song is a duet if each of its parts is a voice known from elsewhere."""
+"""The contrast from which a song is a duet if each of its parts is an enrolled person."""
+LIKELY_DUET = 1.0
+"""The same, for voices that are known only from their solos that night."""
 CERTAIN_DUET = 1.3
 """Below this, a part that matches nobody may be the same singer in another register."""
 OTHER_VOICE = 1.1
@@ -23,7 +26,7 @@ LEAST_SUPPORT = 0.4
 """The mean confidence in one name from which a voice's doubtful songs get that name too."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Performance:
     """The singing in one song, or one voice's part of it."""
 
@@ -50,6 +53,7 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
     """For each song its singer, or the two of a duet."""
     if not songs:
         return []
+    identify = cache(lambda part: model.identify(part.for_model)) if model else None
     splits = [split_song(song.harmonics) for song in songs]
     trial = [
         [song.part(~split.second), song.part(split.second)]
@@ -57,27 +61,35 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
         else [song]
         for song, split in zip(songs, splits, strict=True)
     ]
-    credits = _credit(trial, model)
-    final = []
-    for song, split, parts, own in zip(songs, splits, trial, credits, strict=True):
-        elsewhere = {each.name for other in credits if other is not own for each in other}
-        both_known = all(each.confidence is not None or each.name in elsewhere for each in own)
-        differ = len({each.name for each in own}) == 2
-        is_duet = split and differ and (both_known or split.contrast > CERTAIN_DUET)
-        final.append(parts if is_duet else [song])
-    return [[*{each.name: each for each in own}.values()] for own in _credit(final, model)]
+    credits = _credit(trial, identify)
+    soloists = {own[0].name for own in credits if len(own) == 1}
+    final = [
+        parts if split and _is_duet(own, split.contrast, soloists) else [song]
+        for song, split, parts, own in zip(songs, splits, trial, credits, strict=True)
+    ]
+    return [[*{each.name: each for each in own}.values()] for own in _credit(final, identify)]
 
 
-def _credit(songs: Sequence[Sequence[Performance]], model: Model | None) -> list[list[Credit]]:
+def _is_duet(credits: Sequence[Credit], contrast: float, soloists: set[str]) -> bool:
+    """The better its voices are known from elsewhere, the less they need to differ here."""
+    if len({credit.name for credit in credits}) < 2:
+        return False
+    nameless = {credit.name for credit in credits if credit.confidence is None}
+    return not nameless or contrast > (LIKELY_DUET if nameless <= soloists else CERTAIN_DUET)
+
+
+def _credit(
+    songs: Sequence[Sequence[Performance]], identify: Callable[[Performance], Identification] | None
+) -> list[list[Credit]]:
     """A name for every part of every song. Voices that no model knows are numbered."""
     parts = [part for song in songs for part in song]
     apart = contrasts([sample_voice(part.harmonics) for part in parts])
     groups = group_voices(apart)
     known: Sequence[Credit | None] = [None] * len(parts)
-    if model:
-        known = reconcile([model.identify(part.for_model) for part in parts], groups, apart)
+    if identify:
+        known = reconcile([identify(part) for part in parts], groups, apart)
     nameless = [*dict.fromkeys(g for g, credit in zip(groups, known, strict=True) if not credit)]
-    label = "Unknown" if model else "Singer"
+    label = "Unknown" if identify else "Singer"
     credits = (
         credit or Credit(f"{label} {nameless.index(group) + 1}", None)
         for group, credit in zip(groups, known, strict=True)

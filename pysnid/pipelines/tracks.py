@@ -63,8 +63,8 @@ def make_tracks(
 ) -> Album:
     """Cut a night into tagged tracks in the folder `out`, with tracks.csv and a playlist.
 
-    Edits to an earlier tracks.csv are applied. Whatever is left out, the recordings included, is
-    as in the last run. `add_files` may write more into the draft of the folder.
+    Edits to an earlier tracks.csv are applied. Recordings, format and album default to those of
+    the last run. `add_files` may write more into the draft of the folder.
     """
     folder = Path(out)
     memory = read_memory(folder)
@@ -75,7 +75,7 @@ def make_tracks(
     paths = [str(path) for path in given if path.resolve() not in ours]
     audio_format = audio_format or (memory.audio_format if memory else DEFAULT_FORMAT)
     check_format(audio_format)
-    name = one_line(album or (memory.album if memory else Path(paths[0]).stem))
+    name = one_line(album or (memory.album if memory else _album_name(Path(paths[0]))))
     with locked(folder):
         as_read = list_digest(folder)
         songs, edited = _read_list(folder, night)
@@ -124,6 +124,10 @@ def enroll_confirmed(album: Album, model: Model | None = None) -> Model:
 def _singing(night: Night, song: Span, model: Model) -> Features:
     hearing = Hearing(night.blocks(song), model.method.enrolment_front_ends())
     return hearing.performance(Span(0, song.duration)).for_model
+
+
+def _album_name(source: Path) -> str:
+    return source.resolve().name if source.is_dir() else source.stem
 
 
 def _remembered(memory: Memory | None, folder: Path) -> list[Path]:
