@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from pysnid.diarization.counting import SingerCount
 from pysnid.diarization.dcap import DcapSettings
-from pysnid.diarization.singers import SingerCount
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.mfcc import Mfcc
 from pysnid.timeline import Span, Turn

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pysnid.diarization.bic_clustering import cluster
+from pysnid.diarization.counting import SingerCount
 from pysnid.diarization.dcap import cut
 from pysnid.diarization.method import Diarizer
-from pysnid.diarization.singers import SingerCount
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features
 from pysnid.frontend.vad import loud_frames

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
+from pysnid.diarization.counting import SingerCount
 from pysnid.diarization.dcap import NUM_PENALTIES, DcapSettings, cut, segment, vote
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.singers import SingerCount
 from pysnid.frontend.base import Features
 from pysnid.metrics.boundaries import BoundaryCounts, compare_boundaries
 from pysnid.metrics.der import ErrorTimes, compare

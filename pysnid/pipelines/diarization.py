@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pysnid.diarization.counting import SingerCount
 from pysnid.diarization.dcap import segment, vote
 from pysnid.diarization.method import Diarizer
-from pysnid.diarization.singers import SingerCount
 from pysnid.errors import UserError
 from pysnid.formats.diarization import Diarization
 from pysnid.formats.ids import distinct_ids
