@@ -38,7 +38,7 @@ SILENCE = -100.0
 """The LEVEL of digital silence."""
 HIGHEST_HARMONIC = 7900.0
 STRIDE = 6
-"""Running quantiles look at one frame in so many."""
+"""Running quantiles look at one frame in so many, and are updated half as often."""
 REMIX_PIECE = 5 * SAMPLE_RATE
 
 
@@ -47,7 +47,7 @@ class Harmonics(FrontEnd):
     """A row every 20 ms, with the columns above."""
 
     hop = 320
-    context = 78
+    context = 84
 
     def analyse(self, samples: Samples) -> Frames:
         rows = np.zeros((count_frames(len(samples), self.hop), WHOLE.stop), dtype=np.float32)
@@ -144,6 +144,6 @@ def _interpolate(values: Floats, places: Floats) -> Floats:
 def _running_quantile(spectra: Frames, quantile: float) -> Frames:
     """Each bin's quantile over the two seconds around each frame."""
     sparse = np.pad(spectra[::STRIDE], ((8, 8), (0, 0)), mode="reflect")
-    ordered = np.sort(sliding_window_view(sparse, 17, axis=0), axis=-1)
-    nearest = np.minimum((np.arange(len(spectra)) + STRIDE // 2) // STRIDE, len(ordered) - 1)
-    return np.asarray(ordered[nearest, :, int(16 * quantile)])
+    ordered = np.sort(sliding_window_view(sparse, 17, axis=0)[::2], axis=-1)
+    nearest = np.minimum((np.arange(len(spectra)) + STRIDE) // (2 * STRIDE), len(ordered) - 1)
+    return np.ascontiguousarray(ordered[:, :, int(16 * quantile)])[nearest]

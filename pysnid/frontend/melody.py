@@ -1,6 +1,7 @@
 """The pitch of the leading voice, whether or not instruments play with it."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,10 +16,10 @@ COMB_TOP = 4000.0
 STEP_COST = 0.03
 LEAP_COST = 1.2
 """The most that a change of pitch costs, in units of a strong frame's salience."""
+STRETCH, MARGIN = 60, 12
 
 LONG_HOP = 1920
 LONG_WINDOW = np.hanning(4 * LONG_HOP + 1)[:-1].astype(np.float32)
-PEAK_BINS = 9
 TINY = np.float32(1e-12)
 
 
@@ -32,9 +33,10 @@ def without_steady_tones(samples: Samples) -> Samples:
     frames = sliding_window_view(np.pad(samples, length), length)[::LONG_HOP]
     spectra = np.fft.rfft(frames * LONG_WINDOW, norm="ortho")
     levels = np.log(np.abs(spectra) + TINY)
-    padded = np.pad(levels, ((0, 0), (PEAK_BINS // 2, PEAK_BINS // 2)), mode="edge")
-    around = sum(padded[:, shift : shift + levels.shape[1]] for shift in range(PEAK_BINS))
-    spectra *= np.exp(np.minimum(around / PEAK_BINS - levels, 0))
+    around = np.pad(levels, ((0, 0), (4, 4)), mode="edge")
+    for gap in (1, 3):  # Three sums of three bins span 19 Hz.
+        around = around[:, : -2 * gap] + around[:, gap:-gap] + around[:, 2 * gap :]
+    spectra *= np.exp(np.minimum(around / 9 - levels, 0))
     quarters = (np.fft.irfft(spectra, norm="ortho") * LONG_WINDOW).reshape(-1, 4, LONG_HOP)
     total = np.zeros((len(quarters) + 3, LONG_HOP), dtype=np.float32)
     for quarter in range(4):
@@ -71,15 +73,21 @@ def _comb(num_bins: int) -> Frames:
 
 
 def _smoothest_path(salience: Frames) -> Integers:
-    """Viterbi. The cost of a move is linear in its size, so running maxima find the best one."""
+    """Viterbi. The cost of a move is linear in its size, so running maxima find the best one.
+
+    A leap is cheap enough that the path forgets its past within MARGIN frames. So overlapping
+    stretches are searched side by side, which keeps the loop short.
+    """
+    padded = np.pad(salience, ((MARGIN, MARGIN + -len(salience) % STRETCH), (0, 0)))
+    stretches = sliding_window_view(padded, STRETCH + 2 * MARGIN, axis=0)[::STRETCH]
+    totals = stretches.transpose(2, 0, 1).copy()
     ramp = STEP_COST * np.arange(NUM_PITCHES, dtype=np.float32)
-    totals = salience.copy()
-    for before, now in zip(totals[:-1], totals[1:], strict=True):  # noqa: RUF007
-        rising = np.maximum.accumulate(before + ramp) - ramp
-        best = np.maximum.accumulate(rising[::-1] + ramp)[::-1] - ramp[::-1]
-        now += np.maximum(best - before[before.argmax()], -LEAP_COST)
+    for before, now in pairwise(totals):
+        rising = np.maximum.accumulate(before + ramp, axis=1) - ramp
+        best = np.maximum.accumulate((rising - ramp)[:, ::-1], axis=1)[:, ::-1] + ramp
+        now += np.maximum(best - before.max(axis=1, keepdims=True), -LEAP_COST)
     costs = np.minimum(np.abs(ramp[:, None] - ramp), LEAP_COST)
-    path = [totals[-1].argmax()]
+    path = [totals[-1].argmax(axis=1)]
     for before in totals[-2::-1]:
-        path.append((before - costs[path[-1]]).argmax())
-    return np.array(path[::-1])
+        path.append((before - costs[path[-1]]).argmax(axis=1))
+    return np.array(path[::-1])[MARGIN:-MARGIN].T.ravel()[: len(salience)]

@@ -110,5 +110,6 @@ def _tones(frequencies: Floats, length: int, rng: np.random.Generator) -> Sample
     )
     audible = np.outer(frequencies, harmonics) < 0.48 * SAMPLE_RATE
     cycles = np.fft.irfft(np.pad(audible * partials, ((0, 0), (1, 0))), _TABLE_SIZE)
-    phases = (np.outer(frequencies * _TABLE_SIZE, time)).astype(np.int64) % _TABLE_SIZE
-    return (np.take_along_axis(cycles, phases, axis=1) * envelope).astype(np.float32)
+    phases = np.outer(frequencies * _TABLE_SIZE, time).astype(np.intp) & (_TABLE_SIZE - 1)
+    tables = zip(cycles.astype(np.float32), phases, strict=True)
+    return np.array([cycle.take(phase) * envelope for cycle, phase in tables], dtype=np.float32)
