@@ -25,9 +25,9 @@ CLIFF = 24 * NATS_PER_DECIBEL
 CLIFF_HERTZ = 700.0
 """A filter, unlike a voice, takes the spectrum down by CLIFF within this distance, for good."""
 LOWEST_CLIFF = 2500.0
-QUIET_DB, BAND_DB = -35.0, -17.0
-"""`background_db` in a quiet room, and under a band as loud as the singer."""
-COARSE_CHANGE = Stream(1500, (0, 11, 0))
+QUIET_DB, BACKING_DB = -35.0, -17.0
+"""`background_db` in a quiet room, and under backing as loud as the singer."""
+COARSE_CHANGE = Stream(knee=1500, sizes=(0, 11, 0))
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,14 @@ class Clip:
 
     @cached_property
     def voiced(self) -> Mask:
-        """The frames to use. In quiet even a consonant is the singer's; under a band it is not."""
+        """The frames to use. In quiet even a consonant is the singer's; under backing, not."""
         kept = self._loud.copy()
         salience = self.rows[:, SALIENCE] - np.percentile(self.rows[self._harmonic, SALIENCE], 85)
         for evidence, limits in ((self._prominence, (-2.5, -1.3)), (salience, (-9, -2))):
-            least = np.interp(self.background_db, (QUIET_DB, BAND_DB), limits)
-            # Each test passes over half of the harmonic frames, so some pass both.
-            kept &= evidence >= min(
-                least, np.percentile(evidence[self._harmonic], 40, method="lower")
-            )
+            least = np.interp(self.background_db, (QUIET_DB, BACKING_DB), limits)
+            # Most harmonic frames pass each test, so some pass both.
+            modest = np.percentile(evidence[self._harmonic], 40, method="lower")
+            kept &= evidence >= min(least, modest)
         return kept
 
     @property
@@ -94,8 +93,8 @@ class Clip:
     def weights(self, band: int) -> Floats:
         """How much each voiced frame counts. Frames of a held vowel only repeat each other."""
         change = COARSE_CHANGE.features(self.rows[:, WHOLE], band).std(axis=1)
-        # Under a band, most of the change is the drummer's.
-        trust = np.interp(self.background_db, (BAND_DB - 5, BAND_DB), (1, 0))
+        # Under backing, most of the change is the drummer's.
+        trust = np.interp(self.background_db, (BACKING_DB - 5, BACKING_DB), (1, 0))
         weights = np.clip(change[self.voiced], 0.1, 1.35) ** trust
         return np.asarray(weights / weights.sum())
 

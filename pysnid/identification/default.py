@@ -33,7 +33,7 @@ class View:
 
 IN_A_MIX = View(
     LEAD,
-    {"backing": (with_backing, 64)},
+    {"backing": (with_backing, 96)},
     {
         "mel": Stream(knee=1000, sizes=(24, 12, 0)),
         "bass": Stream(knee=400, sizes=(24, 12, 0)),
@@ -43,22 +43,30 @@ IN_A_MIX = View(
 )
 ALONE = View(
     WHOLE,
-    {"quiet": (as_recorded, 32), "noise": (with_noise, 32)},
+    {"quiet": (as_recorded, 32), "noise": (with_noise, 48)},
     {
-        "mel": Stream(knee=700, sizes=(24, 15, 0)),
-        "middle": Stream(knee=2000, sizes=(24, 15, 0)),
-        "treble": Stream(knee=8000, sizes=(24, 15, 0)),
-        "mel-motion": Stream(knee=1000, sizes=(0, 20, 12)),
-        "middle-motion": Stream(knee=2000, sizes=(0, 22, 15)),
+        "mel": Stream(knee=700, sizes=(16, 14, 0)),
+        "middle": Stream(knee=2000, sizes=(20, 15, 0)),
+        "treble": Stream(knee=8000, sizes=(22, 15, 0)),
+        "mel-motion": Stream(knee=1000, sizes=(0, 16, 14)),
+        "treble-motion": Stream(knee=8000, sizes=(0, 20, 12)),
     },
     frame_limit=25.0,
 )
-ALONE_SHARE = {-40.0: 0.85, -24.0: 0.55, -18.0: 0.0}
+ALONE_SHARE = {-40.0: 0.85, -23.0: 0.55, -18.0: 0.0}
 """How much of the score comes from that view, by `Clip.background_db`."""
 ACCOMPANIED_DB = -21.0
 """A clip with more background than this adapts only the other view."""
 NO_VOICE = 0.1
 """A clip with less `Clip.presence` than this is not learned from."""
+LIMITS = {
+    "remixes": (0, 20),
+    "frames_per_component": (1, 100_000),
+    "iterations": (0, 1000),
+    "added_variance": (0, 10),
+    "relevance": (0.01, 100_000),
+    "min_confidence": (0, 1),
+}
 
 
 @dataclass(frozen=True)
@@ -77,10 +85,9 @@ class DefaultMethod(Method):
     """Below this, the answer is `unknown`."""
 
     def __post_init__(self) -> None:
-        if min(self.frames_per_component, self.relevance) <= 0:
-            raise UserError("frames-per-component and relevance must be positive")
-        if not 0 <= self.remixes <= 20:
-            raise UserError("remixes must be from 0 to 20")
+        for name, (least, most) in LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise UserError(f"{name.replace('_', '-')} must be from {least:g} to {most:g}")
 
     def test_front_ends(self) -> dict[str, FrontEnd]:
         return {"harmonics": Harmonics()}

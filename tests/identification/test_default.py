@@ -1,5 +1,7 @@
 """Synthetic voices show that the parts work together. They say nothing of accuracy."""
 
+from dataclasses import fields
+
 import numpy as np
 import pytest
 import soxr
@@ -151,3 +153,10 @@ def test_any_one_doubt_is_enough(doubt):
     sure = {"misfit": 1, "lead": np.inf, "held_seconds": 0, "background_db": -50, "presence": 1}
     assert Match(**sure).confidence() > 0.99
     assert Match(**sure | doubt).confidence() < 0.5
+
+
+@pytest.mark.parametrize("name", [field.name for field in fields(DefaultMethod)])
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_every_setting_has_limits(name, value):
+    with pytest.raises(UserError, match=name.replace("_", "-")):
+        DefaultMethod(**{name: value})
