@@ -14,6 +14,8 @@ from pysnid.frontend.harmonics import GRID, NUM_POINTS
 from pysnid.gmm import Gmm, MapStatistics, map_statistics
 from pysnid.identification.method import Mixture
 
+TELEPHONE_HERTZ = (340, 4000)
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -52,7 +54,7 @@ class Stream:
     def sizes_in(self, band: int) -> list[int]:
         """A narrower band has fewer cepstra, for the same detail per hertz."""
         scale = np.log1p(GRID / self.knee)
-        share = (scale[band - 1] - scale[0]) / (scale[NUM_POINTS - 1] - scale[0])
+        share = (scale[band - 1] - scale[_lowest(band)]) / (scale[NUM_POINTS - 1] - scale[0])
         return [round(size * share) for size in self.sizes]
 
 
@@ -77,9 +79,16 @@ def _conversion(stream: Stream, band: int, narrower: int) -> Floats:
 @cache
 def _cosines(knee: float, band: int, count: int) -> tuple[Frames, Frames]:
     """A cosine transform on unevenly spaced points, and its inverse."""
-    scale = np.log1p(GRID[:band] / knee)
+    scale = np.log1p(GRID[_lowest(band) : band] / knee)
     widths = np.gradient(scale)
     centres = (np.cumsum(widths) - widths / 2) / widths.sum()
     shapes = np.cos(np.pi * np.outer(np.arange(count + 1), centres)) / np.sqrt(band / 2)
-    analysis = np.linalg.solve((shapes * widths) @ shapes.T, shapes * widths).T
-    return analysis[:, 1:].astype(np.float32), shapes[1:].astype(np.float32)
+    analysis = np.linalg.solve((shapes * widths) @ shapes.T, shapes * widths)
+    both = np.pad([analysis[1:], shapes[1:]], ((0, 0), (0, 0), (_lowest(band), 0)))
+    return both[0].T.astype(np.float32), both[1].astype(np.float32)
+
+
+def _lowest(band: int) -> int:
+    """The first point to use. A line that has lost its treble has often lost its bass too."""
+    bottom, top = TELEPHONE_HERTZ
+    return int(np.searchsorted(GRID, bottom)) if GRID[band - 1] < top else 0

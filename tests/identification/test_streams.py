@@ -44,3 +44,9 @@ def test_adapting_from_a_narrow_band_is_map_in_that_band():
     adapted = STREAM.adapted(mixture, NUM_POINTS, frames, NARROW).gmm(relevance=len(frames))
     before, after = (STREAM.narrowed(g, NUM_POINTS, NARROW) for g in (mixture.prior, adapted))
     assert after.means[0] == pytest.approx((before.means[0] + frames.mean(axis=0)) / 2, abs=1e-3)
+
+
+def test_a_telephone_band_ignores_the_bass():
+    plain = envelopes(0)
+    thin = plain - 4 * (GRID < 300)
+    assert STREAM.features(thin, NARROW) == pytest.approx(STREAM.features(plain, NARROW), abs=1e-3)
