@@ -5,6 +5,7 @@ Everything is a float32 matrix product over blocks of frames that fit the proces
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,15 @@ class Gmm:
     means: Floats
     """Components by dimensions, like `variances`."""
     variances: Floats
+
+    @cached_property
+    def coefficients(self) -> Frames:
+        """For each component, what turns [1, x, x^2] into log(weight x density)."""
+        scaled = self.means / self.variances
+        constant = np.log(self.weights) - 0.5 * np.sum(
+            np.log(2 * np.pi * self.variances) + scaled * self.means, axis=1
+        )
+        return np.column_stack([constant, scaled, -0.5 / self.variances]).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ def log_likelihoods(gmms: Sequence[Gmm], frames: Frames) -> Frames:
     stacked = np.zeros((size, len(gmms), 1 + 2 * frames.shape[1]), dtype=np.float32)
     stacked[:, :, 0] = -1e30  # Pads smaller mixtures with components that explain nothing.
     for index, gmm in enumerate(gmms):
-        stacked[: len(gmm.weights), index] = _coefficients(gmm)
+        stacked[: len(gmm.weights), index] = gmm.coefficients
     coefficients = stacked.reshape(size * len(gmms), -1)
     result = np.empty((len(frames), len(gmms)), dtype=np.float32)
     done = 0
@@ -98,15 +108,6 @@ def _powers(frames: Frames, num_components: int) -> Iterator[Frames]:
         yield np.hstack([np.ones_like(block[:, :1]), block, block * block], dtype=np.float32)
 
 
-def _coefficients(gmm: Gmm) -> Frames:
-    """Turns a row of `_powers` into log(weight x density) for each component."""
-    scaled = gmm.means / gmm.variances
-    constant = np.log(gmm.weights) - 0.5 * np.sum(
-        np.log(2 * np.pi * gmm.variances) + scaled * gmm.means, axis=1
-    )
-    return np.column_stack([constant, scaled, -0.5 / gmm.variances]).astype(np.float32)
-
-
 def _exponentiate(joint: Frames) -> Frames:
     """Replace log densities with densities relative to the best component's, and return that."""
     peak: Frames = joint.max(axis=0)
@@ -118,7 +119,7 @@ def _exponentiate(joint: Frames) -> Frames:
 
 def _expect(gmm: Gmm, blocks: Sequence[Frames]) -> Floats:
     """Each component's sums of [1, x, x^2], weighted by its posteriors (Tsai and Lee, Eq. 5)."""
-    coefficients = _coefficients(gmm)
+    coefficients = gmm.coefficients
     moments = np.zeros(coefficients.shape)
     for block in blocks:
         posteriors = coefficients @ block.T
