@@ -1,4 +1,4 @@
-"""From the recordings of a night to a folder of tagged tracks, and on to the next night's model."""
+"""From the recordings of a night to a folder of tagged tracks."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,6 @@ from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
 from pysnid.formats.files import locked, publishing, written_files
 from pysnid.formats.ids import one_line
-from pysnid.formats.methods import choose_method
 from pysnid.formats.night import Night, open_night
 from pysnid.formats.track_folder import (
     LIST,
@@ -30,7 +29,6 @@ from pysnid.formats.tracks import (
     write_playlist,
     write_track,
 )
-from pysnid.frontend.base import Features
 from pysnid.identification.model import Model
 from pysnid.karaoke.edits import accept_edits, keep_names
 from pysnid.karaoke.hearing import Hearing
@@ -81,7 +79,9 @@ def make_tracks(
         songs, edited = _read_list(folder, night)
         known = memory.durations if memory else _durations(night)
         added = [part.span for part in night.parts if part.name not in known]
-        if as_read is None or (not edited and (recordings or model)):
+        # Starting afresh without the model would lose the names that it gave.
+        afresh = model or (recordings and not any(song.is_named for song in songs))
+        if as_read is None or (afresh and not edited):
             songs = find_songs(night, model, progress)
         elif added or model:
             songs = _hear_again(songs, added, night, model, progress)
@@ -101,29 +101,6 @@ def find_songs(
     """The songs of a night, each with its singer and a title to be going on with."""
     hearing = _hear(night, model, progress)
     return _titled(hearing.name(hearing.find(night.joins), model))
-
-
-def enroll_confirmed(album: Album, model: Model | None = None) -> Model:
-    """The model after it has heard each solo whose singer a person gave or confirmed."""
-    model = model or Model(choose_method("identification", None, None))
-    spellings = {name.casefold(): name for name in model.singers}
-    solos: dict[str, list[Span]] = {}
-    for song, file in zip(album.songs, album.files, strict=True):
-        if song.confirmed and song.is_named and song.is_solo:
-            name = spellings.setdefault(song.singer.casefold(), song.singer)
-            solos.setdefault(name, []).append(song.span)
-        elif song.confirmed and song.is_named:
-            logger.info("%s: a duet, so not enrolled", file)
-    if not solos:
-        raise UserError(f"no solo is confirmed; in {LIST}, type its singer, or yes under confirmed")
-    for name, spans in solos.items():
-        model = model.enrolled(name, singing=[_singing(album.night, span, model) for span in spans])
-    return model
-
-
-def _singing(night: Night, song: Span, model: Model) -> Features:
-    hearing = Hearing(night.blocks(song), model.method.enrolment_front_ends())
-    return hearing.performance(Span(0, song.duration)).for_model
 
 
 def _album_name(source: Path) -> str:

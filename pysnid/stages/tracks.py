@@ -8,7 +8,8 @@ from pysnid.formats.files import locked
 from pysnid.formats.model import is_model, load_model, save_model
 from pysnid.formats.track_folder import LIST
 from pysnid.pipelines.batch import Progress, quietly
-from pysnid.pipelines.tracks import Album, enroll_confirmed, make_tracks
+from pysnid.pipelines.night_enrolment import enroll_confirmed
+from pysnid.pipelines.tracks import Album, make_tracks
 from pysnid.report import results
 from pysnid.report.night import write_night_report
 from pysnid.stages.demo import SYNTHETIC

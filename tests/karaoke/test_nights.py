@@ -1,6 +1,7 @@
 """Whole nights of synthetic voices, whose songs and singers are known exactly."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from pysnid.formats.audio import write_wav
 from pysnid.formats.model import load_model
 from pysnid.karaoke.hearing import Hearing
 from pysnid.pipelines.identification import enroll
+from pysnid.pipelines.tracks import make_tracks
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.simulate.voices import make_voices, sing, speak
@@ -110,8 +112,18 @@ def test_only_confirmed_solos_are_enrolled_and_only_once(night, tmp_path):
     (out / "tracks.csv").write_text(listed)
     album = cut_night([], out)
     assert [song.singer for song in album.songs] == ["Ana", "Ana", "Singer 2", "The Twins"]
-    for _ in range(2):
-        enroll_night(album, singers)
-        [(name, singer)] = load_model(singers).singers.items()
-        assert name == "Ana"
-        assert 5 < singer.singing_seconds < album.songs[0].span.duration
+    enroll_night(album, singers)
+    [(name, singer)] = load_model(singers).singers.items()
+    assert name == "Ana"
+    assert 5 < singer.singing_seconds < album.songs[0].span.duration
+
+    moved = replace(album, songs=[replace(song, end=song.end - 0.4) for song in album.songs])
+    enroll_night(moved, singers)
+    assert load_model(singers).singers["Ana"].singing_seconds == singer.singing_seconds
+
+
+def test_running_again_without_the_model_keeps_its_names(night, model, tmp_path):
+    write_wav(tmp_path / "night.wav", night[0][: round(night[1][0].end + 3) * SAMPLE_RATE])
+    for given in (model, None):
+        album = make_tracks([tmp_path / "night.wav"], tmp_path / "out", given, audio_format="flac")
+        assert [song.singer for song in album.songs] == ["Ana"]
