@@ -26,6 +26,7 @@ from pysnid.simulate.room import Room, at_level, from_db, record_by_phone, rms
 
 METHOD = DefaultMethod()
 DRAWS = 3
+GROUPS = 12
 TUNED_ON = {f"actor{number:02}" for number in range(1, 9)} | {
     "abjones", "Ani", "davidson", "geniusturtle", "leon", "titon",
 }  # fmt: skip
@@ -146,11 +147,14 @@ def _named(model: Model, trials: Sequence[Trial]) -> list[Outcome]:
 def _open_set(
     name: str, experiments: Sequence[tuple[Model, Sequence[Trial]]], count: int
 ) -> Iterator[Figure]:
-    """The people are shuffled, and enrolled so many at a time until each has had a turn."""
+    """The people are enrolled so many at a time, each equally often, in about GROUPS groups."""
     rng = np.random.default_rng(0)
     outcomes: Mapping[bool, list[Outcome]] = {True: [], False: []}
     for everyone, trials in experiments:
-        for group in rng.permutation(list(everyone.singers)).reshape(-1, count).tolist():
+        names = list(everyone.singers)
+        shuffles = max(1, GROUPS * count // len(names) // len(experiments))
+        orders = [rng.permutation(names)[: len(names) // count * count] for _ in range(shuffles)]
+        for group in np.reshape(orders, (-1, count)).tolist():
             model = Model(METHOD, {singer: everyone.singers[singer] for singer in group})
             for singer, clip in trials:
                 expected = singer if singer in group else UNKNOWN

@@ -135,7 +135,7 @@ class DefaultMethod(Method):
             misfits[best] / breadth,
             (scores[best] - np.delete(scores, best).max(initial=-np.inf)) / breadth,
             voices[best].facts["held"],
-            background_db,
+            heard.background_db,
             heard.presence,
         ).confidence()
         return Verdict(scores, confidence, recognised=confidence >= self.min_confidence)

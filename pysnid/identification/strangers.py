@@ -19,8 +19,8 @@ BEST_CASE = 2.0
 
 # What a true match achieves depends on what the model has heard, and on what it hears now.
 # Rows: enrolled with little singing, and with much. Columns: tested in quiet, and in noise.
-MOST_MISFIT = np.array([[6.2, 6.9], [3.7, 5.0]])
-CLEAR_LEAD = np.array([[0.9, 0.9], [2.2, 0.9]])
+MOST_MISFIT = np.array([[6.2, 6.9], [3.0, 4.8]])
+CLEAR_LEAD = np.array([[1.2, 1.0], [3.0, 1.2]])
 SUNG_SECONDS = (10.0, 50.0)
 """A little singing and much singing, in seconds of held notes."""
 NOISY_DB = (-36.0, -26.0)
@@ -47,7 +47,7 @@ class Match:
         noisy = np.interp(self.background_db, NOISY_DB, (0, 1))
         blend = np.outer((1 - sung, sung), (1 - noisy, noisy))
         closeness = max(0, np.sum(blend * CLEAR_LEAD) - self.lead)
-        excess = self.misfit - np.sum(blend * MOST_MISFIT) + 2 * closeness
+        excess = self.misfit - np.sum(blend * MOST_MISFIT) + closeness
         log_odds = [1.2 * excess, -3 * self.lead, 25 * (LEAST_PRESENCE - self.presence)]
         return float(np.exp(-np.logaddexp.reduce([0, *log_odds])))
 

@@ -12,7 +12,7 @@ from pysnid.frontend.base import extract
 from pysnid.frontend.harmonics import GRID, NUM_POINTS
 from pysnid.identification.clip import Clip
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.method import UNKNOWN
+from pysnid.identification.method import UNKNOWN, Voice
 from pysnid.identification.model import Model
 from pysnid.identification.strangers import BEST_CASE, Match, best_case
 from pysnid.simulate.backing import generate_backing
@@ -160,3 +160,14 @@ def test_any_one_doubt_is_enough(doubt):
 def test_every_setting_has_limits(name, value):
     with pytest.raises(UserError, match=name.replace("_", "-")):
         DefaultMethod(**{name: value})
+
+
+def test_one_noisy_enrolment_does_not_loosen_the_test_for_strangers(model):
+    singer = model.singers[KNOWN[0].name]
+    held = {**singer.voice.facts, "held": 60}
+    clip = for_test(speak(STRANGER, 4))
+    quiet, noisy = (
+        METHOD.judge([Voice(singer.voice.mixtures, held | {"background_db": db})], clip).confidence
+        for db in (-60, -24)
+    )
+    assert noisy == pytest.approx(quiet, rel=1e-6, abs=0)
