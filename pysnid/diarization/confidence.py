@@ -32,7 +32,8 @@ def agreement(labels: Integers, opinions: Sequence[Integers], sizes: Floats) -> 
 def margins(scores: Floats, labels: Integers) -> Floats:
     """By how much each row's own column beats the next best, given log-likelihoods per frame."""
     own = labels[:, None] == np.arange(scores.shape[1])
-    return np.minimum(scores[own] - np.where(own, -np.inf, scores).max(axis=1), _MAX_MARGIN)
+    lead: Floats = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+    return lead.clip(max=_MAX_MARGIN)
 
 
 def turn_confidence(agreements: Floats, step_margins: Floats) -> float:

@@ -46,7 +46,8 @@ class Passage:
     @property
     def pauses(self) -> Floats:
         """The seconds without a voice before each step."""
-        return (np.diff(self.rows, prepend=self.rows[0])[self.first_frames] - 1) * SHIFT
+        gaps = np.diff(self.rows, prepend=self.rows[0])[self.first_frames] - 1
+        return np.asarray(gaps * SHIFT)
 
     def step_statistics(self, features: Floats) -> Statistics:
         """The statistics of each step, given one row of features for each frame."""

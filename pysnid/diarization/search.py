@@ -57,7 +57,7 @@ class Labelling(NamedTuple):
     """Of the two nearest clusters that may be merged."""
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return int(self.labels.max()) + 1
 
 
@@ -129,15 +129,15 @@ def search(
         return [_stop(one, count.maximum, strictness * settings.min_contrast) for one in descents]
 
     found = answers(1.0)
-    median = median_high(answer.count for answer in found)
-    best = max((one for one in found if one.count == median), key=lambda one: one.score)
+    median = median_high(answer.size for answer in found)
+    best = max((one for one in found if one.size == median), key=lambda one: one.score)
     opinions = [answer.labels for strictness in STRICTNESS for answer in answers(strictness)]
     return best.labels, agreement(best.labels, opinions, trellis.steps.count)
 
 
 def _stop(descent: Sequence[Labelling], most: int | None, min_contrast: float) -> Labelling:
     """The first labelling whose clusters are all different singers, and not too many."""
-    allowed = (one for one in descent if most is None or one.count <= most)
+    allowed = (one for one in descent if most is None or one.size <= most)
     return next((one for one in allowed if one.contrast > min_contrast), descent[-1])
 
 
@@ -148,7 +148,9 @@ def _starts(
     from scipy.cluster.hierarchy import fcluster, ward  # Slow to import.
 
     steps = np.arange(len(passage.owners))
-    cuts = [steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds]
+    cuts: list[Integers] = [
+        steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds
+    ]
     segments = _renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
     if segments.max() >= fewest:
         cuts.append(segments)

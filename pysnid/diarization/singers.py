@@ -114,7 +114,8 @@ def _label_long_recording(
 ) -> list[_Steps]:
     # Between them, the passages must offer the fewest singers allowed, with some to spare.
     share = SingerCount(1 + 2 * (count.minimum - 1) // len(passages), count.maximum)
-    voices, gaussians, owners, searched = [], [], [], []
+    voices, gaussians, searched = [], [], []
+    owners: list[int] = []
     for passage in passages:
         trellis = trellis_of(passage)
         labels, agreements = search(trellis, boundaries, share, settings)

@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import re
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,7 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     mixtures = singer.voice.mixtures
     offsets = {name: write_matrix(ark, name, _as_matrix(mixtures[name])) for name in mixtures}
     # Named by content and published before the index, so a killed update leaves a whole model.
-    name = f"gmms/{hashlib.sha256(ark.getvalue()).hexdigest()[:16]}.ark"
+    name = _ark_name(ark.getvalue(), offsets, singer.voice.facts)
     (draft / "gmms").mkdir(parents=True, exist_ok=True)
     (draft / name).write_bytes(ark.getvalue())
     return {
@@ -111,12 +112,19 @@ def _read_singer(entry: dict[str, Any], folder: Path) -> Singer:
         name: _as_mixture(read_matrix(f"{ark}:{offset:d}", name))
         for name, offset in entry["offsets"].items()
     }
+    if entry["ark"] != _ark_name(ark.read_bytes(), entry["offsets"], entry["facts"]):
+        raise ValueError("a singer's ark or entry is not as it was saved")
     return Singer(
         Voice(mixtures, {name: float(value) for name, value in entry["facts"].items()}),
         float(entry["speech_seconds"]),
         float(entry["singing_seconds"]),
         frozenset(entry["heard"].split()),
     )
+
+
+def _ark_name(content: bytes, mixtures: Iterable[str], facts: Iterable[str]) -> str:
+    names = json.dumps([sorted(mixtures), sorted(facts)]).encode()
+    return f"gmms/{hashlib.sha256(content + names).hexdigest()[:16]}.ark"
 
 
 def _as_matrix(mixture: Mixture) -> Floats:

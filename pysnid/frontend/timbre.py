@@ -60,7 +60,8 @@ def _log_envelope(power: Frames, hertz: Floats) -> Floats:
     """
     harmonic = np.maximum(_GRID / hertz[:, None], 1)
     below = np.floor(harmonic)
-    edges = (below + np.float32([[[-0.5]], [[0.5]], [[1.5]]])) * (hertz[:, None] / _BIN_WIDTH)
+    offsets = np.array([-0.5, 0.5, 1.5], dtype=np.float32)[:, None, None]
+    edges = (below + offsets) * (hertz[:, None] / _BIN_WIDTH)
     bins = np.minimum(edges.astype(np.intp), power.shape[1] - 1)
     totals = np.cumsum(power, axis=1, dtype=np.float64)[np.arange(len(power))[:, None], bins]
     widths = np.diff(bins, axis=0)

@@ -60,7 +60,7 @@ class Stream:
 
 def delta(frames: Frames) -> Frames:
     padded = np.concatenate([frames[:1], frames, frames[-1:]])
-    return (padded[2:] - padded[:-2]) / 2
+    return np.asarray((padded[2:] - padded[:-2]) / 2)
 
 
 @cache

@@ -54,6 +54,7 @@ def test_the_unadapted_gmm_is_kept_with_its_statistics(model, saved):
         (lambda index: index["front_ends"]["mfcc"].update({"num-ceps": "9"}), "other front ends"),
         (lambda index: index["singers"]["=1+1"].update(ark="touch x |"), "must lie in gmms"),
         (lambda index: index["singers"]["=1+1"].update(offsets={"mfcc": 7}), "is not there"),
+        (lambda index: index["singers"]["=1+1"].update(facts={"x": 1}), "not as it was saved"),
         (lambda index: index["singers"].update(dict.fromkeys(range(10_000))), "10,000 singers"),
     ],
 )
