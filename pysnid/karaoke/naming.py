@@ -61,6 +61,13 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
         else [song]
         for song, split in zip(songs, splits, strict=True)
     ]
+    if identify:
+        # A model that hears one person in both parts knows more of their range than the night does.
+        answers = [{identify(part).singer for part in parts} for parts in trial]
+        trial = [
+            [song] if len(names) == 1 and UNKNOWN not in names else parts
+            for song, parts, names in zip(songs, trial, answers, strict=True)
+        ]
     credits = _credit(trial, identify)
     soloists = {own[0].name for own in credits if len(own) == 1}
     final = [

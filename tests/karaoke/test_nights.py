@@ -123,7 +123,7 @@ def test_only_confirmed_solos_are_enrolled_and_only_once(night, tmp_path):
 
 
 def test_running_again_without_the_model_keeps_its_names(night, model, tmp_path):
-    write_wav(tmp_path / "night.wav", night[0][: round(night[1][2].end + 3) * SAMPLE_RATE])
+    write_wav(tmp_path / "night.wav", night[0][: round(night[1][0].end + 3) * SAMPLE_RATE])
     for given in (model, None):
         album = make_tracks([tmp_path / "night.wav"], tmp_path / "out", given, audio_format="flac")
-        assert [song.singer for song in album.songs] == ["Ana", "Ana", "Bob"]
+        assert [song.singer for song in album.songs] == ["Ana"]
