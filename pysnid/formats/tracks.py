@@ -39,7 +39,7 @@ def check_format(audio_format: str) -> None:
 
 
 def name_tracks(songs: Sequence[Song], audio_format: str) -> list[str]:
-    """File names that sort in the order of the night, such as "03 Ana - Jolene.m4a"."""
+    """File names that sort in the order of the night, such as "03 Alto - Jolene.m4a"."""
     digits = max(2, len(str(len(songs))))
     labels = (_label(song)[:LONGEST_STEM] for song in songs)
     return [

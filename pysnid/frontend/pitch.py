@@ -34,11 +34,6 @@ class Pitch(NamedTuple):
     """The autocorrelation at one period, from 0 to 1. A voiced frame has more than about 0.5."""
 
 
-def estimate_pitch(samples: Samples, hop: int) -> Pitch:
-    """One value for each of the frames that `windows` cuts at this hop."""
-    return pitch_of(magnitudes(samples, hop))
-
-
 def magnitudes(samples: Samples, hop: int) -> Frames:
     """Each frame's magnitude spectrum at FREQUENCIES."""
     frames = windows(samples, WINDOW, hop)

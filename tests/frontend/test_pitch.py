@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.pitch import estimate_pitch
+from pysnid.frontend.pitch import magnitudes, pitch_of
+
+
+def estimate_pitch(samples, hop):
+    return pitch_of(magnitudes(samples, hop))
+
 
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE
 

@@ -44,7 +44,7 @@ def turn_of(span: Span, text: str) -> Turn:
 
 
 def without_number(tier_name: str) -> str:
-    """Tiers called "Ana" and "Ana (2)" are one singer's, for tier names cannot repeat."""
+    """Tiers called "Alto" and "Alto (2)" are one singer's, for tier names cannot repeat."""
     return re.sub(r" \(\d+\)$", "", tier_name)
 
 
