@@ -63,10 +63,9 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
     ]
     if identify:
         # A model that hears one person in both parts knows more of their range than the night does.
-        answers = [{identify(part).singer for part in parts} for parts in trial]
         trial = [
-            [song] if len(names) == 1 and UNKNOWN not in names else parts
-            for song, parts, names in zip(songs, trial, answers, strict=True)
+            [song] if _is_one_person([*map(identify, parts)]) else parts
+            for song, parts in zip(songs, trial, strict=True)
         ]
     credits = _credit(trial, identify)
     soloists = {own[0].name for own in credits if len(own) == 1}
@@ -75,6 +74,11 @@ def credit_singers(songs: Sequence[Performance], model: Model | None) -> list[li
         for song, split, parts, own in zip(songs, splits, trial, credits, strict=True)
     ]
     return [[*{each.name: each for each in own}.values()] for own in _credit(final, identify)]
+
+
+def _is_one_person(answers: Sequence[Identification]) -> bool:
+    likeliest = {max(answer.scores, key=answer.scores.__getitem__) for answer in answers}
+    return len(likeliest) == 1 and min(answer.confidence for answer in answers) >= LEAST_SUPPORT
 
 
 def _is_duet(credits: Sequence[Credit], contrast: float, soloists: set[str]) -> bool:
