@@ -36,6 +36,11 @@ def is_model(folder: Path) -> bool:
     return (folder / INDEX).is_file()
 
 
+def model_digest(folder: Path) -> str:
+    """Changes whenever the model does, since its index names each ark by content."""
+    return hashlib.sha256(read_text(folder / INDEX).encode()).hexdigest()
+
+
 def save_model(model: Model, folder: str | PathLike[str]) -> None:
     with publishing(Path(folder)) as draft:
         write_model(model, draft)

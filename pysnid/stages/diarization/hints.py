@@ -11,6 +11,7 @@ from pysnid.formats.annotations import Sheet, corrections_of, read_corrected, re
 from pysnid.formats.datadir import DataDir, Utterance, read_data_dir
 from pysnid.formats.tables import read_entries
 from pysnid.pipelines.diarization import Hints, singer_count
+from pysnid.stages.features import seconds_of
 from pysnid.stages.runner import Step
 from pysnid.timeline import Span, Timelines, sung, union
 
@@ -59,6 +60,9 @@ class RecordingStep(Step):
             )
             for id_, parts in self.source.by_recording().items()
         }
+
+    def cost(self, item: str) -> float:
+        return seconds_of(self.recordings[item].audio)
 
     def _read_regions(self) -> Timelines | None:
         if self.regions is None:

@@ -19,7 +19,7 @@ from pysnid.pipelines.features import features_of
 from pysnid.pipelines.linking import FRONT_ENDS, link_collection, voiceprints
 from pysnid.stages.diarization.answers import Answers, OnDemand
 from pysnid.stages.diarization.hints import RecordingStep, file_names
-from pysnid.stages.features import audio_state, seconds_of
+from pysnid.stages.features import audio_state
 from pysnid.timeline import Turn
 
 _VOICEPRINTS = "voiceprints.json"
@@ -36,9 +36,6 @@ class LinkSingers(RecordingStep):
     def items(self) -> Mapping[str, object]:
         audio = {id_: audio_state(self.recordings[id_].audio) for id_ in self.earlier}
         return {id_: (self.earlier.state(id_), audio[id_]) for id_ in self.earlier}
-
-    def cost(self, item: str) -> float:
-        return seconds_of(self.recordings[item].audio)
 
     def compute(self, item: str, folder: Path) -> None:
         features = features_of(self.recordings[item], FRONT_ENDS)

@@ -8,8 +8,8 @@ from pathlib import Path
 from pysnid.diarization.method import Diarizer
 from pysnid.formats.datadir import DataDir
 from pysnid.formats.diarization import Diarization, write_diarization
-from pysnid.formats.files import BOOKKEEPING, read_text
-from pysnid.formats.model import INDEX, load_model
+from pysnid.formats.files import BOOKKEEPING
+from pysnid.formats.model import load_model, model_digest
 from pysnid.formats.roster import keep_roster
 from pysnid.formats.sources import open_sources
 from pysnid.identification.model import Model
@@ -20,7 +20,6 @@ from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.linking import edits_state, link, write_voiceprints
 from pysnid.stages.diarization.results import MEDIA, ResultStep
 from pysnid.stages.features import audio_state
-from pysnid.stages.runner import fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +46,7 @@ class Diarize(ResultStep):
         return load_model(self.singers) if self.singers else None
 
     def items(self) -> Mapping[str, object]:
-        model = self.singers and self.model and fingerprint(read_text(self.singers / INDEX))
+        model = self.singers and self.model and model_digest(self.singers)
         return self.media_items(self.recordings) | {
             id_: (self.method, model, self.link, self.hints[id_], audio_state(each.audio))
             for id_, each in self.recordings.items()

@@ -24,7 +24,7 @@ from pysnid.report.results import Recording
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.diarization.answers import Answers, OnDemand
 from pysnid.stages.diarization.hints import RecordingStep, file_names
-from pysnid.stages.features import audio_state, seconds_of
+from pysnid.stages.features import audio_state
 from pysnid.timeline import Span, intersect
 
 MEDIA = " media"
@@ -56,7 +56,7 @@ class ResultStep(RecordingStep):
         return {id_ + MEDIA: audio_state(self.recordings[id_].audio) for id_ in ids}
 
     def cost(self, item: str) -> float:
-        return seconds_of(self.recordings[item.removesuffix(MEDIA)].audio)
+        return super().cost(item.removesuffix(MEDIA))
 
     def compute(self, item: str, folder: Path) -> None:
         write_media(self.recordings[item.removesuffix(MEDIA)].audio, folder)

@@ -8,16 +8,15 @@ from pathlib import Path
 
 from pysnid.diarization.method import Diarizer
 from pysnid.formats.diarization import Diarization, write_diarization
-from pysnid.formats.files import read_text, write_text
+from pysnid.formats.files import write_text
 from pysnid.formats.methods import choose_method
-from pysnid.formats.model import INDEX, load_model
+from pysnid.formats.model import load_model, model_digest
 from pysnid.identification.model import Model
 from pysnid.pipelines import diarization
 from pysnid.pipelines.features import features_of
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.hints import RecordingStep, file_names
-from pysnid.stages.features import METHOD, StoredFeatures, audio_state, seconds_of
-from pysnid.stages.runner import fingerprint
+from pysnid.stages.features import METHOD, StoredFeatures, audio_state
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,14 +113,11 @@ class NameSingers(AnswerStep):
         return load_model(self.singers)
 
     def items(self) -> Mapping[str, object]:
-        model = self.model.method, fingerprint(read_text(self.singers / INDEX))
+        model = self.model.method, model_digest(self.singers)
         return {
             id_: (model, self.earlier.state(id_), audio_state(self.recordings[id_].audio))
             for id_ in self.earlier
         }
-
-    def cost(self, item: str) -> float:
-        return seconds_of(self.recordings[item].audio)
 
     def answer(self, id_: str) -> Diarization:
         features = features_of(self.recordings[id_], diarization.naming_front_ends(self.model))

@@ -8,10 +8,10 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.datadir import Utterance, read_data_dir
 from pysnid.formats.decisions import decision_line, header_line
-from pysnid.formats.files import read_text, write_text
-from pysnid.formats.model import INDEX, load_model
+from pysnid.formats.files import write_text
+from pysnid.formats.model import load_model, model_digest
 from pysnid.stages.features import StoredFeatures
-from pysnid.stages.runner import Step, fingerprint
+from pysnid.stages.runner import Step
 
 CLIPS_PER_ITEM = 200
 
@@ -45,7 +45,7 @@ class Identify(Step):
         return [clips[at : at + CLIPS_PER_ITEM] for at in range(0, len(clips), CLIPS_PER_ITEM)]
 
     def items(self) -> Mapping[str, object]:
-        models = {name: fingerprint(read_text(at / INDEX)) for name, at in self.systems.items()}
+        models = {name: model_digest(at) for name, at in self.systems.items()}
         batches = [[(c.name, self.stored.state(c.id)) for c in batch] for batch in self.batches]
         return {
             f"{system}/{index:06}": (model, batch, self.closed_set)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.datadir import read_data_dir
-from pysnid.formats.files import digest
 from pysnid.formats.methods import choose_method
-from pysnid.formats.model import INDEX, load_model, write_model
+from pysnid.formats.model import load_model, model_digest, write_model
 from pysnid.identification.model import Model
 from pysnid.pipelines.identification import by_person
 from pysnid.stages.features import METHOD, StoredFeatures
@@ -79,4 +78,4 @@ class AdaptMap(TrainGmm):
         return load_model(self.model)
 
     def inputs(self) -> object:
-        return repr(self.start.method), digest(self.model / INDEX)
+        return repr(self.start.method), model_digest(self.model)
