@@ -22,7 +22,7 @@ from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.frontend.base import extract
 from pysnid.identification.model import Model
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
@@ -133,7 +133,7 @@ def _match(song: Span, found: Sequence[Span]) -> int | None:
     return None
 
 
-def _grouped_rightly(pairs: Sequence[tuple[Song, Song]]) -> int:
+def _grouped_rightly(pairs: Sequence[tuple[Item, Item]]) -> int:
     """Solos whose label is their singer's, under the best one-to-one mapping."""
     counts = Counter((a.credit, b.credit) for a, b in pairs if not a.duet and not b.duet)
     singers, labels = ({pair[side] for pair in counts} for side in (0, 1))
@@ -156,11 +156,11 @@ def _cost(night: Audio, model: Model, scratch: Path) -> Iterator[Figure]:
     yield Figure(f"{what}, peak memory", cost.megabytes, "MB", "constructed")
 
 
-def _truth(night: DataDir) -> list[Song]:
+def _truth(night: DataDir) -> list[Item]:
     singers: dict[Span, list[str]] = {}
     for turn in chain(*(night.turns or {}).values()):
         singers.setdefault(turn.span, []).append(turn.label)
-    return [Song(*span, tuple(names), duet=len(names) > 1) for span, names in singers.items()]
+    return [Item(*span, tuple(names), duet=len(names) > 1) for span, names in singers.items()]
 
 
 def _audio(night: DataDir) -> Audio:

@@ -16,7 +16,7 @@ from pysnid.formats.kaldi.datadir import DataDir, Utterance, write_data_dir
 from pysnid.formats.rttm import write_rttm
 from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
-from pysnid.simulate.tape import Item, Mix, Performer
+from pysnid.simulate.tape import Entry, Mix, Performer
 from pysnid.simulate.turn_mixer import CHOIR, mix_field, mix_solo, singing_regions
 from pysnid.timeline import Sound, Span, Turn, sung
 
@@ -53,7 +53,7 @@ def write_mixes(
     }
     write_rttm(draft / "regions.rttm", regions)
     if items:
-        write_spreadsheet(draft / "items.csv", ("recording", *Item._fields), items)
+        write_spreadsheet(draft / "items.csv", ("recording", *Entry._fields), items)
 
 
 def with_singers(corpus: Corpus, names: Sequence[str]) -> Corpus:

@@ -26,6 +26,8 @@ class Diarization:
     groups: list[Span] | None = None
     """Where the detector heard several voices at once. None if it cannot tell."""
     disputes: list[Dispute] = field(default_factory=list)
+    item_spans: list[Span] = field(default_factory=list)
+    """Where the songs, tunes and announcements lie. What each is follows from the turns."""
 
     @property
     def singing(self) -> list[Turn]:

@@ -21,6 +21,7 @@ def read_diarization(path: Path) -> Diarization:
         votes = {float(time): count for time, count in stored["votes"].items()}
         groups = stored.get("groups") and [Span(*span) for span in stored["groups"]]
         disputes = [Dispute(*each) for each in stored.get("disputes", ())]
-        return Diarization(stored["duration"], turns, votes, groups, disputes)
+        items = [Span(*span) for span in stored.get("item_spans", ())]
+        return Diarization(stored["duration"], turns, votes, groups, disputes, items)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError("is damaged; delete its folder and run the stage again", path) from None

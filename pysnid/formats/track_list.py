@@ -8,7 +8,7 @@ from pysnid.formats.annotations.names import tidy
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet, write_spreadsheet
-from pysnid.items.song import Song, singers_in
+from pysnid.items.item import Item, singers_in
 from pysnid.timeline import OVERSHOOT, Span
 
 COLUMNS = (
@@ -19,14 +19,14 @@ SHORTEST = 0.1
 
 
 class TrackList(NamedTuple):
-    songs: list[Song]
+    songs: list[Item]
     """In order of time, on the night's clock."""
     files: list[str]
     columns: frozenset[str]
     """Those of ours that it has."""
     headings: list[str]
     """Of the columns that a person added."""
-    denied: list[Song]
+    denied: list[Item]
     """Those with a no under `confirmed`, where we leave the cell empty."""
 
 
@@ -47,7 +47,7 @@ def read_track_list(path: Path, night: Night, former_names: Mapping[str, str] = 
 
 def write_track_list(
     path: Path,
-    songs: Sequence[Song],
+    songs: Sequence[Item],
     files: Sequence[str],
     night: Night,
     headings: Sequence[str] = (),
@@ -65,8 +65,8 @@ def write_track_list(
     write_spreadsheet(path, [*COLUMNS, *headings], rows)
 
 
-def _song(row: Row, night: Night, parts: Mapping[str, Part]) -> Song:
-    return Song(
+def _song(row: Row, night: Night, parts: Mapping[str, Part]) -> Item:
+    return Item(
         *_span(row, night, _part(row, night, parts)),
         singers=singers_in(tidy(row["singer"])),
         title=tidy(row["title"]),

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pysnid.items.song import ANONYMOUS, Song
+from pysnid.items.item import ANONYMOUS, Item
 
 logger = logging.getLogger(__name__)
 
 
-def accept_edits(before: Sequence[Song], after: Sequence[Song]) -> list[Song]:
+def accept_edits(before: Sequence[Item], after: Sequence[Item]) -> list[Item]:
     """The edited list, with each new name confirmed and passed on to that voice's other songs."""
     originals = [counterpart(song, before, after) for song in after]
     songs = [
@@ -22,7 +22,7 @@ def accept_edits(before: Sequence[Song], after: Sequence[Song]) -> list[Song]:
     return _passed_on(originals, songs)
 
 
-def keep_names(heard: Sequence[Song], listed: Sequence[Song]) -> list[Song]:
+def keep_names(heard: Sequence[Item], listed: Sequence[Item]) -> list[Item]:
     """The listed songs, where those still without a name take the one just heard in them."""
     songs = [
         song
@@ -35,27 +35,27 @@ def keep_names(heard: Sequence[Song], listed: Sequence[Song]) -> list[Song]:
     return _passed_on(heard, songs)
 
 
-def counterpart(song: Song, before: Sequence[Song], after: Sequence[Song]) -> Song | None:
+def counterpart(song: Item, before: Sequence[Item], after: Sequence[Item]) -> Item | None:
     """The song that this one was made from. Rows get sorted and retimed, so time decides."""
     original = _closest(song, before)
     return original if original and _closest(original, after) is song else None
 
 
-def _singers_before(song: Song, original: Song | None, before: Sequence[Song]) -> tuple[str, ...]:
+def _singers_before(song: Item, original: Item | None, before: Sequence[Item]) -> tuple[str, ...]:
     """A row that was copied to split a song brings our guess with it."""
     source = original or _closest(song, before)
     return source.singers if source else ()
 
 
-def _closest(song: Song, others: Sequence[Song]) -> Song | None:
-    def overlap(other: Song) -> float:
+def _closest(song: Item, others: Sequence[Item]) -> Item | None:
+    def overlap(other: Item) -> float:
         shared = min(song.end, other.end) - max(song.start, other.start)
         return shared / (song.span.duration + other.span.duration)
 
     return max((other for other in others if overlap(other) > 0), key=overlap, default=None)
 
 
-def _passed_on(originals: Sequence[Song | None], songs: Sequence[Song]) -> list[Song]:
+def _passed_on(originals: Sequence[Item | None], songs: Sequence[Item]) -> list[Item]:
     """The songs, where an anonymous voice that was given one real name has it throughout."""
     taken = {name.casefold() for song in originals if song for name in song.singers}
     given = defaultdict(set)

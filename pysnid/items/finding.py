@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from pysnid.arrays import Floats, Frames, Mask
 from pysnid.frontend.music import CHROMA, LEVEL, RECURRENCE, STEADINESS, Music
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.sound.detector import Sounds
 from pysnid.timeline import Span, frame_mask, runs, subtract, sung, to_frames
 from pysnid.viterbi import best_path
@@ -49,7 +49,7 @@ class _Tape:
     """From 0, where backing fills the gaps between phrases, to 1, where nothing does."""
 
 
-def find_songs(music: Frames, sounds: Sounds, joins: Sequence[float] = ()) -> list[Song]:
+def find_songs(music: Frames, sounds: Sounds, joins: Sequence[float] = ()) -> list[Item]:
     """The songs in order. At each of `joins` one recording ends and the next begins."""
     duration = len(music) * SHIFT
     if duration < SHORTEST_SONG:
@@ -66,7 +66,7 @@ def find_songs(music: Frames, sounds: Sounds, joins: Sequence[float] = ()) -> li
         if span.duration >= SHORTEST_SONG and is_sung[_at(span)].sum() * SHIFT >= LEAST_SINGING
     ]
     spans = _with_margins([*_foreground(songs, level)], [0, *joins, duration])
-    return [Song.over(span, sounds.turns) for span in spans]
+    return [Item.over(span, sounds.turns) for span in spans]
 
 
 def _survey(music: Frames, level: Floats, sounds: Sounds) -> _Tape:

@@ -10,8 +10,8 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Identification, Model
+from pysnid.items.item import Item
 from pysnid.items.performance import Performance
-from pysnid.items.song import Song
 from pysnid.voice.clustering import LABEL_SECONDS, NOBODY, SingerCount, join_voices
 from pysnid.voice.scorer import SCORER, Question
 
@@ -31,7 +31,7 @@ class Credit(NamedTuple):
     """None for a voice that is not enrolled."""
 
 
-def name_songs(songs: Sequence[Song], features: Features, model: Model | None) -> list[Song]:
+def name_songs(songs: Sequence[Item], features: Features, model: Model | None) -> list[Item]:
     """The songs with their singers. `features` are the night's, for grouping and for the model."""
     performances = [Performance.of(song, features, SCORER) for song in songs]
     named = []

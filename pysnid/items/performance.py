@@ -11,7 +11,7 @@ from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.timbre import Timbre
 from pysnid.items.duets import split_song
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.timeline import Span, frame_mask, runs, subtract, union
 from pysnid.voice.neighbours import Sample
 from pysnid.voice.network import WIDTH
@@ -35,7 +35,7 @@ class Performance:
     scorer: Scorer
 
     @classmethod
-    def of(cls, song: Song, night: Features, scorer: Scorer) -> Self:
+    def of(cls, song: Item, night: Features, scorer: Scorer) -> Self:
         rows = np.flatnonzero(frame_mask(telling_spans(song), len(night["timbre"]), SHIFT))
         return cls(night, rows if len(rows) else np.zeros(1, dtype=int), scorer)
 
@@ -59,7 +59,7 @@ class Performance:
         )
 
 
-def telling_spans(song: Song) -> list[Span]:
+def telling_spans(song: Item) -> list[Span]:
     """Where a song shows its singer: without its introduction, its breaks and the host."""
     singing = union(turn.span for turn in song.turns)
     if sum(span.duration for span in singing) < LEAST_SUNG_SHARE * song.span.duration:

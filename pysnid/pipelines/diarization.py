@@ -17,6 +17,7 @@ from pysnid.frontend.base import Features, FrontEnd, frames_in
 from pysnid.frontend.timbre import Timbre
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
+from pysnid.items.catalogue import spans_of_sounds
 from pysnid.paper.dcap import segment, vote
 from pysnid.pipelines.features import Clip, features_of
 from pysnid.pipelines.methods import choose_diarizer
@@ -105,7 +106,8 @@ def detect_singing(method: Diarizer, features: Features, hints: Hints) -> Diariz
     outside = subtract([Span(0.0, np.inf)], intersect(hints.within or whole, whole))
     checked = [turn for turn in _within(hints.corrections, duration) if turn.checked]
     turns = _overlaid(_without(turns, outside), checked)
-    return Diarization(duration, _accompanied(turns, sounds, hints.accompaniment), groups=groups)
+    turns = _accompanied(turns, sounds, hints.accompaniment)
+    return Diarization(duration, turns, groups=groups, item_spans=spans_of_sounds(turns))
 
 
 def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Diarization:

@@ -12,9 +12,9 @@ from pysnid.frontend.music import Music
 from pysnid.identification.model import Model
 from pysnid.items.edits import keep_names
 from pysnid.items.finding import find_songs
+from pysnid.items.item import Item
 from pysnid.items.naming import name_songs
 from pysnid.items.performance import FRONT_ENDS, telling_spans
-from pysnid.items.song import Song
 from pysnid.sound.activity import NetworkDetector
 from pysnid.sound.detector import Detector
 from pysnid.timeline import Span, intersect
@@ -31,7 +31,7 @@ class Album:
 
     name: str
     night: Night
-    songs: list[Song]
+    songs: list[Item]
     files: list[str]
 
 
@@ -45,26 +45,26 @@ def songs_in(
     joins: Sequence[float] = (),
     model: Model | None = None,
     detector: Detector = DETECTOR,
-) -> list[Song]:
+) -> list[Item]:
     """Each with its singers and a title to be going on with. A recording begins at each join."""
     songs = find_songs(features["music"], detector.detect(features), joins)
     return _titled(name_songs(songs, features, model))
 
 
 def hear_again(
-    listed: Sequence[Song],
+    listed: Sequence[Item],
     added: Sequence[Span],
     features: Features,
     joins: Sequence[float],
     model: Model | None,
     detector: Detector = DETECTOR,
-) -> list[Song]:
+) -> list[Item]:
     """A person's list, with the songs of any `added` recordings and names for the nameless."""
     sounds, taken = detector.detect(features), [song.span for song in listed]
     found = (s for s in find_songs(features["music"], sounds, joins) if intersect([s.span], added))
     new = _titled([song for song in found if not intersect([song.span], taken)], len(listed) + 1)
     songs = sorted([*listed, *new], key=lambda song: song.span)
-    heard = name_songs([Song.over(song.span, sounds.turns) for song in songs], features, model)
+    heard = name_songs([Item.over(song.span, sounds.turns) for song in songs], features, model)
     return keep_names(heard, songs)
 
 
@@ -96,7 +96,7 @@ def enroll_confirmed(
 
     def singing(span: Span) -> Features:
         features = analyse(span, detector.front_ends() | front_ends)
-        song = Song.over(Span(0, span.duration), detector.detect(features).turns)
+        song = Item.over(Span(0, span.duration), detector.detect(features).turns)
         return frames_in(features, front_ends, telling_spans(song))
 
     for name, spans in solos.items():
@@ -117,5 +117,5 @@ def _learners(model: Model, night: str, song: Span) -> set[str]:
     }
 
 
-def _titled(songs: Sequence[Song], first: int = 1) -> list[Song]:
+def _titled(songs: Sequence[Item], first: int = 1) -> list[Item]:
     return [replace(song, title=f"Song {number}") for number, song in enumerate(songs, first)]

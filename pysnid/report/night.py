@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.report.page import write_page
 from pysnid.report.style import GREY, colour, ticks
 
 
 def write_night_report(
-    songs: Sequence[Song],
+    songs: Sequence[Item],
     files: Sequence[str],
     draft: Path,
     *,
@@ -18,7 +18,7 @@ def write_night_report(
     synthetic: bool = False,
 ) -> None:
     """Write the page, with a lane per singer. A duet lies in both, and `files` are the tracks."""
-    lanes: dict[str, list[tuple[int, Song]]] = {}
+    lanes: dict[str, list[tuple[int, Item]]] = {}
     for index, song in enumerate(songs):
         for singer in song.singers or ("",):
             lanes.setdefault(singer, []).append((index, song))

@@ -22,7 +22,7 @@ LONGEST_PHRASE = 6.0
 LONGEST_BREATH = 0.25
 
 
-class Item(NamedTuple):
+class Entry(NamedTuple):
     """One song, tune or announcement of a whole tape."""
 
     start: float
@@ -40,7 +40,7 @@ class Mix:
     samples: Samples
     turns: list[Turn]
     """In order. Talk is there too, as Sound.SPEECH."""
-    items: Sequence[Item] = ()
+    items: Sequence[Entry] = ()
 
     @property
     def duration(self) -> float:

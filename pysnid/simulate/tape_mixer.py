@@ -17,7 +17,7 @@ from pysnid.simulate.room import (
     reverberate,
     through_microphone,
 )
-from pysnid.simulate.tape import LEVEL, Item, Mix, Performer, TapeBuilder, excerpt, faded, sounding
+from pysnid.simulate.tape import LEVEL, Entry, Mix, Performer, TapeBuilder, excerpt, faded, sounding
 from pysnid.timeline import Span, Turn, union
 
 LONGEST_REST = 1.0
@@ -46,14 +46,14 @@ def mix_tape(
         if collector and rng.random() < 0.5:
             start = tape.duration
             tape.add_speech(collector.perform(rng.uniform(3, 8)))
-            items.append(Item(start, tape.duration, "speech"))
+            items.append(Entry(start, tape.duration, "speech"))
             tape.pause(rng.uniform(0.8, 2.5))
         if not (phrases := union(sounding(piece.samples), LONGEST_REST)):
             continue
         whole = Span(phrases[0].start, phrases[-1].end)
         start, level = tape.duration, LEVEL * from_db(rng.uniform(-5, 5))
         tape.add(at_level(faded(excerpt(piece.samples, whole)), level))
-        items.append(Item(start, tape.duration, piece.kind, piece.singer, piece.take))
+        items.append(Entry(start, tape.duration, piece.kind, piece.singer, piece.take))
         if piece.singer:
             late = start - whole.start
             turns += [

@@ -24,7 +24,7 @@ from pysnid.formats.ids import one_line
 from pysnid.formats.model import is_model, load_model, model_digest
 from pysnid.frontend.base import Features, FrontEnd, extract
 from pysnid.identification.model import Model
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.pipelines import tracks
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.methods import choose_identifier
@@ -90,7 +90,7 @@ class CutTracks(Step):
         return {"album": album, "audio_format": audio_format}
 
     @cached_property
-    def listed(self) -> list[Song] | None:
+    def listed(self) -> list[Item] | None:
         """The list to go on from, or None to find the songs afresh."""
         songs = self.folder.take_list(self.night)
         # Starting afresh without the model would lose the names that it gave.
@@ -181,7 +181,7 @@ class CutTracks(Step):
     def _part(self, name: str) -> Part:
         return next(part for part in self.night.parts if part.name == name)
 
-    def _songs(self) -> list[Song]:
+    def _songs(self) -> list[Item]:
         if self.listed is None:
             return tracks.songs_in(self._features(), self.night.joins, self.model, self.detector)
         if not (self.added or self.model):

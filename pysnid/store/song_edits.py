@@ -8,12 +8,12 @@ from typing import Any
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.track_list import TrackList
 from pysnid.items.edits import accept_edits, counterpart
-from pysnid.items.song import ANONYMOUS, Song, singers_in
+from pysnid.items.item import ANONYMOUS, Item, singers_in
 
 _LABEL_IN_FILE_NAME = re.compile(rf"[0-9]+ ({ANONYMOUS.pattern}(?: & {ANONYMOUS.pattern})?)[ .]")
 
 
-def rebase(origin: Sequence[Song], saved: TrackList, songs: Sequence[Song]) -> list[Song]:
+def rebase(origin: Sequence[Item], saved: TrackList, songs: Sequence[Item]) -> list[Item]:
     """Today's `songs`, with the changes that turned `origin` into `saved`."""
     since = [song for song in songs if counterpart(song, origin, songs) is None]
     merged, retyped = [], _retyped(origin, saved.songs, songs)
@@ -34,8 +34,8 @@ def rebase(origin: Sequence[Song], saved: TrackList, songs: Sequence[Song]) -> l
 
 
 def without_guesses(
-    edited: Sequence[Song], songs: Sequence[Song], saved: TrackList, credits: Mapping[str, str]
-) -> Iterator[Song]:
+    edited: Sequence[Item], songs: Sequence[Item], saved: TrackList, credits: Mapping[str, str]
+) -> Iterator[Item]:
     """A row of ours confirms nothing by being moved or put back. `credits` are ours, by file."""
     files = {id(row): file for row, file in zip(saved.songs, saved.files, strict=True)}
     for song in edited:
@@ -50,7 +50,7 @@ def without_guesses(
             yield song
 
 
-def as_it_stands(saved: TrackList) -> list[Song]:
+def as_it_stands(saved: TrackList) -> list[Item]:
     """A list that we have no memory of. It is all a person's only if it is not one of ours."""
     if saved.columns.isdisjoint({"file", "confidence", "confirmed"}):
         return [replace(song, confirmed=song.is_named) for song in saved.songs]
@@ -63,7 +63,7 @@ def as_it_stands(saved: TrackList) -> list[Song]:
     return accept_edits(written, saved.songs)
 
 
-def differences(before: Sequence[Song], after: Sequence[Song]) -> Iterator[str]:
+def differences(before: Sequence[Item], after: Sequence[Item]) -> Iterator[str]:
     """In words, each song by its place in the list."""
     for number, song in enumerate(after, 1):
         if (was := counterpart(song, before, after)) is None:
@@ -80,7 +80,7 @@ def differences(before: Sequence[Song], after: Sequence[Song]) -> Iterator[str]:
 
 
 def _retyped(
-    origin: Sequence[Song], saved: Sequence[Song], songs: Sequence[Song]
+    origin: Sequence[Item], saved: Sequence[Item], songs: Sequence[Item]
 ) -> dict[tuple[str, ...], tuple[str, ...]]:
     """The names that have left a list for one that none of today's `songs` has."""
     left, taken = ({song.singers for song in each} for each in (saved, songs))
@@ -93,7 +93,7 @@ def _retyped(
     }
 
 
-def _changes(was: Song, saved: Song, now: Song, listed: TrackList) -> dict[str, Any]:
+def _changes(was: Item, saved: Item, now: Item, listed: TrackList) -> dict[str, Any]:
     """A column of ours that is missing says nothing, nor does a spreadsheet's way with a cell."""
     changes: dict[str, Any] = {
         field: getattr(saved, field)

@@ -11,7 +11,7 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.track_list import TrackList, read_track_list, write_track_list
 from pysnid.items.edits import accept_edits
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.store.decisions import MOST_VERSIONS, KnownRecording, Row, pack, unpack
 from pysnid.store.folders import TRACKS, written_files
 from pysnid.store.locks import BOOKKEEPING
@@ -69,7 +69,7 @@ class TrackFolder(Output):
             found.append(there)
         return found
 
-    def take_list(self, night: Night) -> list[Song] | None:
+    def take_list(self, night: Night) -> list[Item] | None:
         """The songs with all that follows from a person's edits, or None if there is no list."""
         decisions, path = self.decisions, self.folder / TRACK_LIST
         if self._as_read is None:
@@ -107,7 +107,7 @@ class TrackFolder(Output):
         self.note_taken(TRACK_LIST, self._as_read)
         return edited
 
-    def last_list(self, night: Night) -> tuple[list[Song], list[str]]:
+    def last_list(self, night: Night) -> tuple[list[Item], list[str]]:
         """The songs that were last cut, and their files."""
         rows = unpack(self.decisions.lists[-1])
         return _as_songs(rows, night), [row["file"] for row in rows]
@@ -122,7 +122,7 @@ class TrackFolder(Output):
             known.seconds = round(part.span.duration, 3)
 
     def write_list(
-        self, songs: Sequence[Song], files: Sequence[str], night: Night, draft: Path
+        self, songs: Sequence[Item], files: Sequence[str], night: Night, draft: Path
     ) -> None:
         """The last step of a draft."""
         if self._list_digest() != self._as_read:
@@ -178,14 +178,14 @@ class TrackFolder(Output):
             decisions.songs = decisions.songs and [*_renamed(decisions.songs, names)]
         return {old: new for old, new in former.items() if old not in parts} | renamed
 
-    def _origin(self, saved: TrackList, night: Night) -> list[Song]:
+    def _origin(self, saved: TrackList, night: Night) -> list[Item]:
         """The list or earlier save that this one was made from, which its file names give away."""
         lists: list[list[Row]] = [*map(unpack, reversed(self.decisions.lists))]
         files = set(saved.files) - {""}
         return _as_songs(max(lists, key=lambda rows: sum(r["file"] in files for r in rows)), night)
 
 
-def _as_rows(songs: Sequence[Song], night: Night, files: Sequence[str] | None = None) -> list[Row]:
+def _as_rows(songs: Sequence[Item], night: Night, files: Sequence[str] | None = None) -> list[Row]:
     """Times count from the start of each song's own recording, so that others may be added."""
     rows = []
     for index, song in enumerate(songs):
@@ -201,7 +201,7 @@ def _as_rows(songs: Sequence[Song], night: Night, files: Sequence[str] | None = 
     return rows
 
 
-def _as_songs(rows: Sequence[Row], night: Night) -> list[Song]:
+def _as_songs(rows: Sequence[Row], night: Night) -> list[Item]:
     starts = {part.name: part.span.start for part in night.parts}
     songs = []
     for row in rows:
@@ -210,7 +210,7 @@ def _as_songs(rows: Sequence[Row], night: Night) -> list[Song]:
         }
         fields |= {key: round(starts[row["recording"]] + row[key], 3) for key in ("start", "end")}
         fields["singers"] = tuple(row["singers"])
-        songs.append(Song(**fields))
+        songs.append(Item(**fields))
     return sorted(songs, key=lambda song: song.span)
 
 

@@ -17,13 +17,13 @@ from pysnid.diarization.result import Diarization
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
+from pysnid.items.item import Item
 from pysnid.items.performance import FRONT_ENDS, Performance
-from pysnid.items.song import Song
 from pysnid.metrics.der import rightness
 from pysnid.pipelines.diarization import Hints, cluster_singers, detect_singing, segment_dcap
 from pysnid.pipelines.features import features_of
 from pysnid.pipelines.tracks import DETECTOR
-from pysnid.simulate.tape import Item
+from pysnid.simulate.tape import Entry
 from pysnid.simulate.turn_mixer import CHOIR
 from pysnid.timeline import Span, Turn, frame_mask, intersect, subtract, to_frames, union
 from pysnid.training.regression import Trial
@@ -61,7 +61,7 @@ class Example:
     features: Features
     found: Diarization
     reference: Sequence[Turn]
-    items: Sequence[Item] = ()
+    items: Sequence[Entry] = ()
 
 
 def examples_in(folder: Path) -> Iterator[Example]:
@@ -69,7 +69,7 @@ def examples_in(folder: Path) -> Iterator[Example]:
     data, method, items = read_data_dir(folder), DefaultDiarizer(), defaultdict(list)
     if (folder / "items.csv").exists():
         for id_, start, end, *rest in csv.reader(read_text(folder / "items.csv").splitlines()[1:]):
-            items[id_].append(Item(float(start), float(end), *rest))
+            items[id_].append(Entry(float(start), float(end), *rest))
     for id_, clip in data.utterances.items():
         reference = (data.turns or {}).get(id_, [])
         if id_ == NIGHT:
@@ -143,7 +143,7 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
         casts[turn.span].append(turn.label)
     heard: list[tuple[Sketch, str, Span, bool]] = []
     for span, cast in casts.items():
-        song = Performance.of(Song.over(span, example.found.turns), example.features, scorer)
+        song = Performance.of(Item.over(span, example.found.turns), example.features, scorer)
         if parts := song.parts:
             voices = [part.sketch for part in parts]
             yield from pairs(Question.DUET, voices, [cast[0], cast[-1]], ~np.eye(2, dtype=bool))

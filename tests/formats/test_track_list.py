@@ -4,7 +4,7 @@ import pytest
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.track_list import read_track_list, write_track_list
-from pysnid.items.song import Song, singers_in
+from pysnid.items.item import Item, singers_in
 from pysnid.store.sources import open_night
 from pysnid.timeline import Span
 
@@ -35,8 +35,8 @@ def test_a_song_across_two_recordings_is_stored_like_the_first(night):
 
 def test_a_list_reads_back_as_written_with_times_from_each_recording(night, tmp_path):
     songs = [
-        Song(1.5, 11, singers_in("Zoë & 李"), "=1+1", duet=True, notes={"votes": "3, no less"}),
-        Song(12, 14.25, singers_in("Ana"), "AC/DC", confidence=0.75, confirmed=True),
+        Item(1.5, 11, singers_in("Zoë & 李"), "=1+1", duet=True, notes={"votes": "3, no less"}),
+        Item(12, 14.25, singers_in("Ana"), "AC/DC", confidence=0.75, confirmed=True),
     ]
     write_track_list(tmp_path / "list.csv", songs, ["a", "b"], night)
     assert read_track_list(tmp_path / "list.csv", night).songs == songs
@@ -50,8 +50,8 @@ def test_a_list_as_a_spreadsheet_saves_it(night, tmp_path):
     (tmp_path / "list.csv").write_text(text + "A;Ana;2;0:05;take 9.wav", "utf-8")
     songs = read_track_list(tmp_path / "list.csv", night)
     assert songs.songs == [
-        Song(2, 5, singers_in("Ana"), "A"),
-        Song(11, 13.5, singers_in("Bob"), "B"),
+        Item(2, 5, singers_in("Ana"), "A"),
+        Item(11, 13.5, singers_in("Bob"), "B"),
     ]
 
 

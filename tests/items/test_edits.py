@@ -1,11 +1,11 @@
 import pytest
 
 from pysnid.items.edits import accept_edits, keep_names
-from pysnid.items.song import Song, singers_in
+from pysnid.items.item import Item, singers_in
 
 
 def night(*singers):
-    return [Song(100 * i, 100 * i + 90, singers_in(singer)) for i, singer in enumerate(singers)]
+    return [Item(100 * i, 100 * i + 90, singers_in(singer)) for i, singer in enumerate(singers)]
 
 
 def names(songs):
@@ -36,37 +36,37 @@ def test_a_correction_of_one_song_goes_no_further(before, after):
 
 def test_a_row_is_known_by_its_time_after_others_are_removed():
     before = night("Singer 1", "Singer 2", "Singer 2")
-    after = accept_edits(before, [Song(95, 170, singers_in("Bob")), before[2]])
+    after = accept_edits(before, [Item(95, 170, singers_in("Bob")), before[2]])
     assert names(after) == ["Bob", "Bob"]
 
 
 def test_hearing_again_names_only_the_nameless():
-    listed = [Song(0, 90, singers_in("Ana"), confirmed=True), *night("", "Bob", "Singer 3", "")[1:]]
+    listed = [Item(0, 90, singers_in("Ana"), confirmed=True), *night("", "Bob", "Singer 3", "")[1:]]
     heard = night("Unknown 1", "Cy", "Cy", "Unknown 1")
     assert names(keep_names(heard, listed)) == ["Ana", "Bob", "Cy", "Ana"]
 
 
 @pytest.mark.parametrize("text", ["Ana & Bob", "Ana&Bob"])
 def test_an_ampersand_makes_a_duet(text):
-    assert Song(0, 1, singers_in(text)).singers == ("Ana", "Bob")
+    assert Item(0, 1, singers_in(text)).singers == ("Ana", "Bob")
 
 
 @pytest.mark.parametrize("text", ["Okafor, Ada", "Sam with the hat", "A/B", "Al and Co", "C++"])
 def test_nothing_else_does(text):
-    assert Song(0, 1, singers_in(text)).singers == (text,)
+    assert Item(0, 1, singers_in(text)).singers == (text,)
 
 
 def test_a_row_copied_to_split_a_song_confirms_nothing():
     after = accept_edits(
-        [Song(0, 90, singers_in("Ana"))],
-        [Song(0, 50, singers_in("Ana")), Song(50, 90, singers_in("Ana"))],
+        [Item(0, 90, singers_in("Ana"))],
+        [Item(0, 50, singers_in("Ana")), Item(50, 90, singers_in("Ana"))],
     )
     assert [song.confirmed for song in after] == [False, False]
 
 
 def test_a_song_moved_to_another_anonymous_voice_gets_that_voices_name():
     moved = accept_edits(night("Singer 1", "Singer 2"), night("Singer 2", "Singer 2"))
-    assert names(accept_edits(moved, [moved[0], Song(100, 190, singers_in("Bob"))])) == [
+    assert names(accept_edits(moved, [moved[0], Item(100, 190, singers_in("Bob"))])) == [
         "Bob",
         "Bob",
     ]

@@ -1,13 +1,13 @@
 import pytest
 
 from pysnid.formats.audio.writing import encode
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 from pysnid.report.night import write_night_report
 
 
 def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
     ana, bo, title, name = awkward_names[:4]
-    songs = [Song(0, 10, (ana,), title), Song(50, 70, (ana, bo)), Song(70, 100, (), "Last")]
+    songs = [Item(0, 10, (ana,), title), Item(50, 70, (ana, bo)), Item(70, 100, (), "Last")]
     files = ["01 Zoë #1 100% & co.m4a", "duets/02.mp3", "03.flac"]
     (tmp_path / "out" / "duets").mkdir(parents=True)
     for song, file, codec in zip(songs, files, ["aac", "libmp3lame", "flac"], strict=True):
@@ -38,7 +38,7 @@ def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
 
 
 def test_a_missing_track_is_named(visit, tmp_path):
-    write_night_report([Song(0, 9)], ["Zoë.mp3"], tmp_path / "out", name="night", duration=9)
+    write_night_report([Item(0, 9)], ["Zoë.mp3"], tmp_path / "out", name="night", duration=9)
     page = visit(tmp_path / "out")
     page.click(".play")
     assert "Zoë.mp3" in page.wait_for_selector("#status:has-text('Cannot play')").inner_text()

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 
 SEEDS = range(int(os.environ.get("PYSNID_TEST_HISTORIES", 4)))
 STEPS = 60
 KILLED = 9
-SONGS = [Song(3 * n, 3 * n + 3, (f"Singer {n % 3 + 1}",), f"Song {n + 1}") for n in range(6)]
+SONGS = [Item(3 * n, 3 * n + 3, (f"Singer {n % 3 + 1}",), f"Song {n + 1}") for n in range(6)]
 
 
 @dataclass

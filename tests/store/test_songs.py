@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from pysnid.items.song import Song, singers_in
+from pysnid.items.item import Item, singers_in
 
 FOUND = [
-    Song(0, 6, singers_in("Singer 1"), "Song 1"),
-    Song(6, 12, singers_in("007"), "1-2", confidence=0.8),
-    Song(12, 18, singers_in("Singer 1"), "True"),
+    Item(0, 6, singers_in("Singer 1"), "Song 1"),
+    Item(6, 12, singers_in("007"), "1-2", confidence=0.8),
+    Item(12, 18, singers_in("Singer 1"), "True"),
 ]
 
 

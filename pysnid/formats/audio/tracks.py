@@ -9,7 +9,7 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import safe_file_name
-from pysnid.items.song import Song
+from pysnid.items.item import Item
 
 LONGEST_STEM = 100
 """Characters. Windows allows 260 for a whole path."""
@@ -38,7 +38,7 @@ def check_format(audio_format: str) -> None:
         raise UserError(f"the format {audio_format!r} is not one of: {', '.join(CODECS)}")
 
 
-def name_tracks(songs: Sequence[Song], audio_format: str) -> list[str]:
+def name_tracks(songs: Sequence[Item], audio_format: str) -> list[str]:
     """File names that sort in the order of the night, such as "03 Alto - Jolene.m4a"."""
     digits = max(2, len(str(len(songs))))
     labels = (_label(song)[:LONGEST_STEM] for song in songs)
@@ -48,7 +48,7 @@ def name_tracks(songs: Sequence[Song], audio_format: str) -> list[str]:
     ]
 
 
-def write_track(path: Path, song: Song, night: Night, album: str, number: int) -> None:
+def write_track(path: Path, song: Item, night: Night, album: str, number: int) -> None:
     """Cut a song into a draft, with the rate, channels and depth of its recording."""
     codec, part = CODECS[path.suffix[1:]], night.part_at(song.start)
     samples_per_second = min(max(part.rate, 24_000), 48_000) * min(part.channels, 2)
@@ -71,7 +71,7 @@ def write_track(path: Path, song: Song, night: Night, album: str, number: int) -
     )
 
 
-def write_playlist(path: Path, songs: Sequence[Song], files: Sequence[str]) -> None:
+def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> None:
     """Write extended M3U to a draft."""
     entries = (
         f"#EXTINF:{round(song.span.duration)},{_label(song)}\n{file}\n"
@@ -80,5 +80,5 @@ def write_playlist(path: Path, songs: Sequence[Song], files: Sequence[str]) -> N
     write_text(path, "#EXTM3U\n" + "".join(entries))
 
 
-def _label(song: Song) -> str:
+def _label(song: Item) -> str:
     return " - ".join(filter(None, (song.credit, song.title)))

@@ -5,12 +5,12 @@ import soundfile
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import write_track
-from pysnid.items.song import Song, singers_in
+from pysnid.items.item import Item, singers_in
 
 
 def cut(track, *sources):
     night = Night.of({Audio(source): source.name for source in sources})
-    write_track(track, Song(0.1, night.duration, singers_in("Ada")), night, "Friday", 1)
+    write_track(track, Item(0.1, night.duration, singers_in("Ada")), night, "Friday", 1)
     return track
 
 

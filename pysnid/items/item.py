@@ -1,8 +1,9 @@
-"""One song of a night, and how its singers are written."""
+"""One song, tune or announcement, and how its singers are written."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Self
 
 from pysnid.timeline import Span, Turn, crop, sung
@@ -11,13 +12,24 @@ ANONYMOUS = re.compile(r"(?:Singer|Unknown) \d+")
 """A voice without a name: a singer on a night with no model, or a stranger to the model."""
 
 
+class Kind(StrEnum):
+    SOLO = "solo"
+    DUET = "duet"
+    """Two soloists in turn. Two at once are a group."""
+    GROUP = "group"
+    LEADER_AND_GROUP = "leader and group"
+    INSTRUMENTAL = "instrumental"
+    SPEECH = "speech"
+
+
 @dataclass(frozen=True)
-class Song:
-    """A span of the night over some turns of singing."""
+class Item:
+    """A span of a recording or a night, over some turns of singing."""
 
     start: float
     end: float
     singers: tuple[str, ...] = ()
+    """The soloists or the leader. Only an item that has none is credited to its group."""
     title: str = ""
     confidence: float | None = None
     """From 0 to 1, where a model gave the name."""
@@ -27,6 +39,9 @@ class Song:
     """Whether two voices were heard, whatever they are called."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """Whatever else a person wrote about it, by heading."""
+    kind: Kind = Kind.SOLO
+    accompanied: bool = False
+    """Whether instruments play under most of the voice."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
     """Where it is sung. They follow from the analysis, so no list keeps them."""
 
