@@ -105,17 +105,17 @@ def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
         ]
         for found in answers
     )
-    solos = sum(not song.duet for song in truth)
+    solos = sum(song.is_solo for song in truth)
     errors = [np.abs(np.subtract(song.span, found.span)).max() for song, found in named]
     right = [song for song, found in named if set(song.singers) == set(found.singers)]
     counts = {
         "both edges within 3 s": (sum(error <= TOLERANCE for error in errors), len(truth)),
         "extra tracks": (len(spans) - len(set(matches) - {None}), len(spans)),
-        "solos named rightly": (sum(not song.duet for song in right), solos),
+        "solos named rightly": (sum(song.is_solo for song in right), solos),
         "solos grouped rightly with no model": (_grouped_rightly(grouped), solos),
-        "duets with both named": (sum(song.duet for song in right), len(truth) - solos),
+        "duets with both named": (sum(not song.is_solo for song in right), len(truth) - solos),
         "duets found with no model": (
-            sum(a.duet and b.duet for a, b in grouped),
+            sum(not a.is_solo and not b.is_solo for a, b in grouped),
             len(truth) - solos,
         ),
     }
@@ -135,7 +135,7 @@ def _match(song: Span, found: Sequence[Span]) -> int | None:
 
 def _grouped_rightly(pairs: Sequence[tuple[Item, Item]]) -> int:
     """Solos whose label is their singer's, under the best one-to-one mapping."""
-    counts = Counter((a.credit, b.credit) for a, b in pairs if not a.duet and not b.duet)
+    counts = Counter((a.credit, b.credit) for a, b in pairs if a.is_solo and b.is_solo)
     singers, labels = ({pair[side] for pair in counts} for side in (0, 1))
     table = np.array([[counts[singer, label] for label in labels] for singer in singers], ndmin=2)
     return int(table[linear_sum_assignment(table, maximize=True)].sum())
@@ -160,7 +160,7 @@ def _truth(night: DataDir) -> list[Item]:
     singers: dict[Span, list[str]] = {}
     for turn in chain(*(night.turns or {}).values()):
         singers.setdefault(turn.span, []).append(turn.label)
-    return [Item(*span, tuple(names), duet=len(names) > 1) for span, names in singers.items()]
+    return [Item(*span).credited_to(tuple(names)) for span, names in singers.items()]
 
 
 def _audio(night: DataDir) -> Audio:

@@ -8,13 +8,16 @@ from pysnid.formats.annotations.names import tidy
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet, write_spreadsheet
-from pysnid.items.item import Item, singers_in
+from pysnid.items.item import Item, Kind, singers_in
 from pysnid.timeline import OVERSHOOT, Span
 
 COLUMNS = (
     *("start", "end", "singer", "title", "file"),
-    *("confidence", "confirmed", "duet", "recording"),
+    *("confidence", "confirmed", "kind", "recording"),
 )
+_RELEASED = "duet"
+"""The column that version 0.1 had in place of `kind`."""
+_OURS = {*COLUMNS, _RELEASED}
 SHORTEST = 0.1
 
 
@@ -36,11 +39,12 @@ def read_track_list(path: Path, night: Night, former_names: Mapping[str, str] = 
     parts = {part.name: part for part in night.parts}
     parts |= {old: parts[new] for old, new in former_names.items()}
     listed = sorted(((_song(r, night, parts), r) for r in rows), key=lambda p: p[0].span)
+    columns = rows[0].cells.keys() if rows else set(COLUMNS)
     return TrackList(
         [song for song, _ in listed],
         [row["file"] for _, row in listed],
-        frozenset(rows[0].cells.keys() & COLUMNS if rows else COLUMNS),
-        [*rows[0].added(COLUMNS)] if rows else [],
+        frozenset("kind" if name == _RELEASED else name for name in columns & _OURS),
+        [*rows[0].added(_OURS)] if rows else [],
         [song for song, row in listed if row["confirmed"] and not song.confirmed],
     )
 
@@ -59,22 +63,31 @@ def write_track_list(
         part = night.part_at(song.start)
         times = (round(time - part.span.start, 3) for time in song.span)
         confidence = "" if song.confidence is None else round(song.confidence, 2)
-        marks = ("yes" if mark else "" for mark in (song.confirmed, song.duet))
+        marks = ("yes" if song.confirmed else "", song.kind)
         notes = (song.notes.get(heading, "") for heading in headings)
         rows.append([*times, song.credit, song.title, file, confidence, *marks, part.name, *notes])
     write_spreadsheet(path, [*COLUMNS, *headings], rows)
 
 
 def _song(row: Row, night: Night, parts: Mapping[str, Part]) -> Item:
+    singers = singers_in(tidy(row["singer"]))
     return Item(
         *_span(row, night, _part(row, night, parts)),
-        singers=singers_in(tidy(row["singer"])),
+        singers=singers,
         title=tidy(row["title"]),
         confidence=parse_time(row["confidence"]),
         confirmed=row.is_marked("confirmed"),
-        duet=row.is_marked("duet"),
-        notes={heading: cell for heading, cell in row.added(COLUMNS).items() if cell},
+        kind=_kind(row, singers),
+        notes={heading: cell for heading, cell in row.added(_OURS).items() if cell},
     )
+
+
+def _kind(row: Row, singers: Sequence[str]) -> Kind:
+    if not (typed := tidy(row["kind"]).casefold()):
+        return Kind.DUET if singers[1:] or row.is_marked(_RELEASED) else Kind.SOLO
+    if typed not in [*Kind]:
+        raise row.error(f"kind is {row['kind'][:40]!r}; expected one of: {', '.join(Kind)}")
+    return Kind(typed)
 
 
 def _span(row: Row, night: Night, part: Part) -> Span:

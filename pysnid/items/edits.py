@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pysnid.items.item import ANONYMOUS, Item
+from pysnid.items.item import ANONYMOUS, Item, Kind
 
 logger = logging.getLogger(__name__)
 
@@ -13,10 +13,9 @@ logger = logging.getLogger(__name__)
 def accept_edits(before: Sequence[Item], after: Sequence[Item]) -> list[Item]:
     """The edited list, with each new name confirmed and passed on to that voice's other songs."""
     originals = [counterpart(song, before, after) for song in after]
+    # A row that was copied to split a song brings our guess with it.
     songs = [
-        replace(song, confirmed=True, confidence=None)
-        if song.singers and song.singers != _singers_before(song, original, before)
-        else song
+        _accepted(song, original or _closest(song, before) or Item(*song.span))
         for song, original in zip(after, originals, strict=True)
     ]
     return _passed_on(originals, songs)
@@ -26,10 +25,8 @@ def keep_names(heard: Sequence[Item], listed: Sequence[Item]) -> list[Item]:
     """The listed songs, where those still without a name take the one just heard in them."""
     songs = [
         song
-        if song.confirmed or song.is_named
-        else replace(
-            song, singers=new.singers, confidence=new.confidence, duet=new.duet or song.duet
-        )
+        if song.confirmed or song.is_named or not song.kind.is_sung
+        else replace(song.credited_to(new.singers), confidence=new.confidence)
         for song, new in zip(listed, heard, strict=True)
     ]
     return _passed_on(heard, songs)
@@ -41,10 +38,16 @@ def counterpart(song: Item, before: Sequence[Item], after: Sequence[Item]) -> It
     return original if original and _closest(original, after) is song else None
 
 
-def _singers_before(song: Item, original: Item | None, before: Sequence[Item]) -> tuple[str, ...]:
-    """A row that was copied to split a song brings our guess with it."""
-    source = original or _closest(song, before)
-    return source.singers if source else ()
+def _accepted(song: Item, source: Item) -> Item:
+    """Of the singers and the kind, the one that was left as it was follows the other."""
+    if song.singers != source.singers:
+        song = song.credited_to(song.singers) if song.kind is source.kind else song
+        return replace(song, confirmed=True, confidence=None) if song.singers else song
+    if song.kind is not source.kind and not song.kind.is_sung:
+        return replace(song, singers=(), confidence=None)
+    if song.kind is not source.kind and song.kind is Kind.SOLO:
+        return replace(song, singers=song.singers[:1])
+    return song
 
 
 def _closest(song: Item, others: Sequence[Item]) -> Item | None:
@@ -62,7 +65,8 @@ def _passed_on(originals: Sequence[Item | None], songs: Sequence[Item]) -> list[
     for original, song in zip(originals, songs, strict=True):
         # To give a song to someone who is in the list already corrects that song alone.
         is_new_name = song.is_named and song.credit.casefold() not in taken
-        if original and ANONYMOUS.fullmatch(original.credit) and song.is_solo and is_new_name:
+        is_one = len(song.singers) == 1
+        if original and ANONYMOUS.fullmatch(original.credit) and is_one and is_new_name:
             given[original.credit].add(song.credit)
     for label, names in given.items():
         if len(names) > 1:

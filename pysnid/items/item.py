@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
 from pysnid.timeline import Span, Turn, crop, sung
 
-ANONYMOUS = re.compile(r"(?:Singer|Unknown) \d+")
-"""A voice without a name: a singer on a night with no model, or a stranger to the model."""
+ANONYMOUS = re.compile(r"(?:Singer|Group|Unknown) \d+")
+"""A voice without a name: a singer or group where there is no model, or a stranger to one."""
 
 
 class Kind(StrEnum):
@@ -20,6 +20,10 @@ class Kind(StrEnum):
     LEADER_AND_GROUP = "leader and group"
     INSTRUMENTAL = "instrumental"
     SPEECH = "speech"
+
+    @property
+    def is_sung(self) -> bool:
+        return self not in (Kind.INSTRUMENTAL, Kind.SPEECH)
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,6 @@ class Item:
     """From 0 to 1, where a model gave the name."""
     confirmed: bool = False
     """Whether a person gave or confirmed the name."""
-    duet: bool = False
-    """Whether two voices were heard, whatever they are called."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """Whatever else a person wrote about it, by heading."""
     kind: Kind = Kind.SOLO
@@ -49,6 +51,12 @@ class Item:
     def over(cls, span: Span, turns: Iterable[Turn]) -> Self:
         return cls(*span, turns=tuple(crop(sung(turns), [span])))
 
+    def credited_to(self, singers: tuple[str, ...]) -> Self:
+        """With these singers, whose number decides between a solo and a duet."""
+        if self.kind not in (Kind.SOLO, Kind.DUET):
+            return replace(self, singers=singers)
+        return replace(self, singers=singers, kind=Kind.DUET if singers[1:] else Kind.SOLO)
+
     @property
     def span(self) -> Span:
         return Span(self.start, self.end)
@@ -60,7 +68,7 @@ class Item:
 
     @property
     def is_solo(self) -> bool:
-        return not self.duet and len(self.singers) == 1
+        return self.kind is Kind.SOLO and len(self.singers) == 1
 
     @property
     def is_named(self) -> bool:

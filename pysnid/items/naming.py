@@ -38,7 +38,7 @@ def name_songs(songs: Sequence[Item], features: Features, model: Model | None) -
     for song, credits in zip(songs, _credit_singers(performances, model), strict=True):
         confidences = (each.confidence for each in credits if each.confidence is not None)
         singers, least = tuple(each.name for each in credits), min(confidences, default=None)
-        named.append(replace(song, singers=singers, confidence=least, duet=len(singers) > 1))
+        named.append(replace(song.credited_to(singers), confidence=least))
     return named
 
 

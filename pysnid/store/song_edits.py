@@ -97,7 +97,7 @@ def _changes(was: Item, saved: Item, now: Item, listed: TrackList) -> dict[str, 
     """A column of ours that is missing says nothing, nor does a spreadsheet's way with a cell."""
     changes: dict[str, Any] = {
         field: getattr(saved, field)
-        for field in listed.columns & {"start", "end", "confirmed", "duet"}
+        for field in listed.columns & {"start", "end", "confirmed", "kind"}
         if getattr(saved, field) != getattr(was, field)
     }
     if not is_resaved(saved.credit, was.credit):

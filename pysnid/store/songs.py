@@ -11,7 +11,7 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.track_list import TrackList, read_track_list, write_track_list
 from pysnid.items.edits import accept_edits
-from pysnid.items.item import Item
+from pysnid.items.item import Item, Kind
 from pysnid.store.decisions import MOST_VERSIONS, KnownRecording, Row, pack, unpack
 from pysnid.store.folders import TRACKS, written_files
 from pysnid.store.locks import BOOKKEEPING
@@ -205,11 +205,10 @@ def _as_songs(rows: Sequence[Row], night: Night) -> list[Item]:
     starts = {part.name: part.span.start for part in night.parts}
     songs = []
     for row in rows:
-        fields = {
-            key: value for key, value in row.items() if key not in ("recording", "file", _SAVED)
-        }
+        fields = {key: value for key, value in row.items() if key in Item.__annotations__}
         fields |= {key: round(starts[row["recording"]] + row[key], 3) for key in ("start", "end")}
         fields["singers"] = tuple(row["singers"])
+        fields["kind"] = Kind(row.get("kind", Kind.DUET if row["singers"][1:] else Kind.SOLO))
         songs.append(Item(**fields))
     return sorted(songs, key=lambda song: song.span)
 

@@ -4,7 +4,7 @@ import pytest
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.track_list import read_track_list, write_track_list
-from pysnid.items.item import Item, singers_in
+from pysnid.items.item import Item, Kind, singers_in
 from pysnid.store.sources import open_night
 from pysnid.timeline import Span
 
@@ -35,7 +35,7 @@ def test_a_song_across_two_recordings_is_stored_like_the_first(night):
 
 def test_a_list_reads_back_as_written_with_times_from_each_recording(night, tmp_path):
     songs = [
-        Item(1.5, 11, singers_in("Zoë & 李"), "=1+1", duet=True, notes={"votes": "3, no less"}),
+        Item(1.5, 11, singers_in("Zoë & 李"), "=1+1", kind=Kind.DUET, notes={"votes": "3, or so"}),
         Item(12, 14.25, singers_in("Ana"), "AC/DC", confidence=0.75, confirmed=True),
     ]
     write_track_list(tmp_path / "list.csv", songs, ["a", "b"], night)
@@ -53,6 +53,13 @@ def test_a_list_as_a_spreadsheet_saves_it(night, tmp_path):
         Item(2, 5, singers_in("Ana"), "A"),
         Item(11, 13.5, singers_in("Bob"), "B"),
     ]
+
+
+def test_the_duet_column_of_an_old_list_is_read_as_the_kind(night, tmp_path):
+    rows = "1,2,Ana,A,yes,take 9.wav\n3,4,Ana,B,,take 9.wav\n"
+    (tmp_path / "list.csv").write_text(HEADER.replace("confirmed", "duet") + rows)
+    listed = read_track_list(tmp_path / "list.csv", night)
+    assert ([song.kind for song in listed.songs], listed.headings) == (["duet", "solo"], [])
 
 
 @pytest.mark.parametrize(

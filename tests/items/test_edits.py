@@ -1,7 +1,7 @@
 import pytest
 
 from pysnid.items.edits import accept_edits, keep_names
-from pysnid.items.item import Item, singers_in
+from pysnid.items.item import Item, Kind, singers_in
 
 
 def night(*singers):
@@ -32,6 +32,28 @@ def test_naming_one_song_names_that_voice_in_solos_and_duets():
 )
 def test_a_correction_of_one_song_goes_no_further(before, after):
     assert names(accept_edits(night(*before), night(*after))) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "after"),
+    [
+        (("Ana & Bo", "duet"), ("Ana", "duet"), ("Ana", "solo")),
+        (("Ana", "solo"), ("Ana & Bo", "solo"), ("Ana & Bo", "duet")),
+        (("Ana & Bo", "duet"), ("Ana & Bo", "solo"), ("Ana", "solo")),
+        (("Ana", "solo"), ("Ana", "instrumental"), ("", "instrumental")),
+        (("Group 1", "group"), ("Choir", "group"), ("Choir", "group")),
+    ],
+)
+def test_the_singers_and_the_kind_follow_each_other(before, typed, after):
+    old, new = ([Item(0, 9, singers_in(names), kind=Kind(kind))] for names, kind in (before, typed))
+    (song,) = accept_edits(old, new)
+    assert (song.credit, song.kind) == after
+
+
+def test_a_group_is_anonymous_until_it_is_named_throughout():
+    before = [Item(at, at + 9, ("Group 1",), kind=Kind.GROUP) for at in (0, 10)]
+    after = accept_edits(before, [Item(0, 9, ("Choir",), kind=Kind.GROUP), before[1]])
+    assert (before[0].is_named, names(after), after[0].is_solo) == (False, ["Choir"] * 2, False)
 
 
 def test_a_row_is_known_by_its_time_after_others_are_removed():

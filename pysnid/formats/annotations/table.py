@@ -145,8 +145,10 @@ def _document(rows: Sequence[Row], recording: str, singer: str, key: str) -> Doc
         texts = [r[singer if sound_of(r["sound"]) is Sound.SINGING else "sound"] for r in rows]
     labels = [Interval(*row.span(), text) for row, text in zip(rows, texts, strict=True)]
     vouched: tuple[Span, ...] | None = None
-    if {"file", "confirmed", "duet"} <= rows[0].cells.keys():  # A list of tracks.
-        vouched = tuple(row.span() for row in rows if row.is_marked("confirmed"))
+    columns = rows[0].cells.keys()
+    if {"file", "confirmed"} <= columns and {"kind", "duet"} & columns:  # A list of tracks.
+        solos = (row for row in rows if row["kind"].casefold() in ("", "solo"))
+        vouched = tuple(row.span() for row in solos if row.is_marked("confirmed"))
     turns = [row for row, label in zip(rows, labels, strict=True) if label.end > label.start]
     return replace(
         gather_labels(labels, recording),
