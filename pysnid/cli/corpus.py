@@ -16,6 +16,12 @@ Singers = Annotated[
     list[str] | None, typer.Option("--singer", help="Use only these singers. Repeat it for each.")
 ]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same recordings.")]
+Speech = Annotated[
+    Path | None, typer.Option(help="Recordings of talk, in place of the corpus's speech.")
+]
+Rooms = Annotated[
+    Path | None, typer.Option(help="Impulse responses. Without, the rooms are generated.")
+]
 Style = Literal["solo", "field"]
 Backing = Literal["corpus", "generated", "none"]
 
@@ -95,16 +101,12 @@ def mix_tapes(
     clips: Clips,
     out: Out,
     recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 8,
-    songs: Annotated[int, typer.Option(min=1, max=100, help="The most solo songs on each.")] = 6,
-    speech: Annotated[
-        Path | None, typer.Option(help="Recordings of talk, in place of the corpus's speech.")
-    ] = None,
+    songs: Annotated[int, typer.Option(min=1, max=100, help="The most songs on each.")] = 6,
+    speech: Speech = None,
     instruments: Annotated[
         Path | None, typer.Option(help="Recordings of instruments, in place of generated ones.")
     ] = None,
-    rooms: Annotated[
-        Path | None, typer.Option(help="Impulse responses. Without, the rooms are generated.")
-    ] = None,
+    rooms: Rooms = None,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
@@ -119,16 +121,52 @@ def mix_tapes(
     from pysnid.corpora.tapes import Archive
     from pysnid.store.publishing import publishing
 
-    archive = Archive.read(
-        with_singers(read_singers(clips), singers or []), speech, instruments, rooms
-    )
+    corpus = with_singers(read_singers(clips), singers or [])
+    archive = Archive.read(corpus, speech, tunes=instruments, rooms=rooms)
     mixes = (
-        (f"tape{seed}_{n:02}", archive.draw(songs, default_rng([seed, n])))
+        (f"tape{seed}_{n:02}", archive.draw_tape(songs, default_rng([seed, n])))
         for n in range(1, recordings + 1)
     )
     sources = filter(None, (clips, speech, instruments, rooms))
     with publishing(out, "pysnid corpus mix-tapes", sources) as draft:
         write_mixes(mixes, draft, out, ["wav", "mp3", "wav", "m4a"])
+
+
+@app.command()
+def mix_parties(
+    clips: Clips,
+    out: Out,
+    recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 4,
+    songs: Annotated[int, typer.Option(min=1, max=100, help="The most songs at each.")] = 10,
+    speech: Speech = None,
+    records: Annotated[
+        Path | None, typer.Option(help="Produced songs, to play beside the corpus's own.")
+    ] = None,
+    crowds: Annotated[Path | None, typer.Option(help="Recordings of a crowd's noise.")] = None,
+    rooms: Rooms = None,
+    singers: Singers = None,
+    seed: Seed = 0,
+) -> None:
+    """Mix karaoke nights with a crowd, a host and records between the songs, as WAV and AAC.
+
+    Example: pysnid corpus mix-parties MIR-1K data/parties --speech talk --crowds bars
+    """
+    from numpy.random import default_rng
+
+    from pysnid.corpora.layouts import read_singers
+    from pysnid.corpora.mixing import with_singers, write_mixes
+    from pysnid.corpora.tapes import Archive
+    from pysnid.store.publishing import publishing
+
+    corpus = with_singers(read_singers(clips), singers or [])
+    archive = Archive.read(corpus, speech, records=records, crowds=crowds, rooms=rooms)
+    mixes = (
+        (f"party{seed}_{n:02}", archive.draw_party(songs, default_rng([seed, n])))
+        for n in range(1, recordings + 1)
+    )
+    sources = filter(None, (clips, speech, records, crowds, rooms))
+    with publishing(out, "pysnid corpus mix-parties", sources) as draft:
+        write_mixes(mixes, draft, out, ["wav", "m4a"])
 
 
 @app.command()
@@ -145,9 +183,7 @@ def mix_night(
     phone: Annotated[
         bool, typer.Option("--phone", help="Through a loudspeaker, a room, gain control and AAC.")
     ] = False,
-    speech: Annotated[
-        Path | None, typer.Option(help="Recordings of talk, in place of the corpus's speech.")
-    ] = None,
+    speech: Speech = None,
     singers: Singers = None,
     cast: Annotated[
         int | None, typer.Option(min=2, help="Draw this many singers, and use all their songs.")

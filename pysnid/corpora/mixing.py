@@ -40,7 +40,7 @@ def write_mixes(
     items: list[tuple[object, ...]] = []
     for (id_, mix), suffix in zip(mixes, cycle(suffixes)):
         name = f"{id_}.{suffix}"
-        items += [(id_, *item) for item in mix.items]
+        items += [(id_, round(a, 2), round(b, 2), *rest) for a, b, *rest in mix.items]
         _write_audio(mix.samples, draft / "audio" / name)
         utterances[id_] = Utterance(id_, id_, id_, Audio(folder.absolute() / "audio" / name), name)
         turns[id_], uem[id_] = sung(mix.turns), [Span(0, mix.duration)]

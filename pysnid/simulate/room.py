@@ -60,6 +60,14 @@ def in_measured_room(samples: Samples, response: Samples, tail_db: float) -> Sam
     return at_level(samples + at_level(tail, rms(samples) * from_db(tail_db)), rms(samples))
 
 
+def in_some_room(samples: Samples, response: Samples | None, rng: np.random.Generator) -> Samples:
+    """At any distance, in a measured room or else a generated one."""
+    tail_db = rng.uniform(-16, 0)
+    if response is None:
+        return reverberate(samples, Room(rng.uniform(0.3, 1.2), -tail_db), rng)
+    return in_measured_room(samples, response, tail_db)
+
+
 def through_microphone(samples: Samples, reach_db: float, rng: np.random.Generator) -> Samples:
     """Each octave is turned up or down, by at most `reach_db`."""
     octaves = np.log2(FREQUENCIES / 125)

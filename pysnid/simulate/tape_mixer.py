@@ -2,34 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Samples
+from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.simulate.room import (
-    Room,
     add_hum,
     add_noise,
     at_level,
     from_db,
-    in_measured_room,
-    reverberate,
+    in_some_room,
     through_microphone,
 )
-from pysnid.simulate.tape import LEVEL, Entry, Mix, Performer, TapeBuilder, excerpt, faded, sounding
-from pysnid.timeline import Span, Turn, union
-
-LONGEST_REST = 1.0
-"""Seconds. A longer pause in a song is left out of its turns."""
-
-
-class Piece(NamedTuple):
-    kind: str
-    """solo, group or instrumental."""
-    samples: Samples
-    singer: str = ""
-    take: str = ""
+from pysnid.simulate.tape import (
+    LEVEL,
+    Entry,
+    Mix,
+    Performer,
+    Piece,
+    TapeBuilder,
+    delayed,
+    excerpt,
+    faded,
+    log_uniform,
+    silence,
+    sounding,
+)
+from pysnid.timeline import Span
 
 
 def mix_tape(
@@ -42,34 +41,36 @@ def mix_tape(
     collector = Performer("the collector", speech, rng) if speech else None
     tape, items, turns = TapeBuilder(), [], []
     for piece in pieces:
-        tape.pause(rng.uniform(1, 4))
+        tape.pause(log_uniform(0.8, 8, rng))
         if collector and rng.random() < 0.5:
             start = tape.duration
-            tape.add_speech(collector.perform(rng.uniform(3, 8)))
+            tape.add_speech(collector.perform(rng.uniform(2, 8)))
             items.append(Entry(start, tape.duration, "speech"))
-            tape.pause(rng.uniform(0.8, 2.5))
-        if not (phrases := union(sounding(piece.samples), LONGEST_REST)):
+            tape.pause(rng.uniform(0.5, 2.5))
+        if piece.kind == "solo" and rng.random() < 0.3:
+            piece = _hesitant(piece, rng)
+        if not (phrases := sounding(piece.samples)):
             continue
         whole = Span(phrases[0].start, phrases[-1].end)
-        start, level = tape.duration, LEVEL * from_db(rng.uniform(-5, 5))
+        start, level = tape.duration, LEVEL * from_db(rng.uniform(-7, 7))
         tape.add(at_level(faded(excerpt(piece.samples, whole)), level))
         items.append(Entry(start, tape.duration, piece.kind, piece.singer, piece.take))
-        if piece.singer:
-            late = start - whole.start
-            turns += [
-                Turn(round(a + late, 2), round(b + late, 2), piece.singer) for a, b in phrases
-            ]
+        late = start - whole.start
+        turns += [delayed(turn, late) for turn in piece.turns()]
     tape.pause(rng.uniform(1, 4))
     mix = tape.finish()
     turns = sorted([*mix.turns, *turns], key=lambda turn: turn.span)
     return replace(mix, samples=_recorded(mix.samples, response, rng), turns=turns, items=items)
 
 
+def _hesitant(piece: Piece, rng: np.random.Generator) -> Piece:
+    """With a long pause, as when a singer looks for the next verse."""
+    breaths = [span.end for span in sounding(piece.samples)[:-1]] or [0.0]
+    at = round(rng.choice(breaths) * SAMPLE_RATE)
+    return piece._replace(samples=np.insert(piece.samples, at, silence(rng.uniform(1.5, 5))))
+
+
 def _recorded(samples: Samples, response: Samples | None, rng: np.random.Generator) -> Samples:
-    tail_db = rng.uniform(-16, 0)
-    if response is None:
-        samples = reverberate(samples, Room(rng.uniform(0.3, 1.2), -tail_db), rng)
-    else:
-        samples = in_measured_room(samples, response, tail_db)
-    samples = add_hum(through_microphone(samples, 4, rng), rng.uniform(-50, -25), rng)
+    samples = through_microphone(in_some_room(samples, response, rng), 4, rng)
+    samples = add_hum(samples, rng.uniform(-50, -25), rng)
     return add_noise(samples, rng.uniform(-50, -20), rng)
