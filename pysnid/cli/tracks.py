@@ -23,7 +23,11 @@ def tracks(
     ] = None,
     audio_format: Annotated[
         str | None,
-        typer.Option("--format", metavar="FORMAT", help="m4a (the default), mp3, opus or flac."),
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="m4a (the default), mp3, opus or flac; or mp4 for clips of a video.",
+        ),
     ] = None,
     album: Annotated[
         str | None, typer.Option(metavar="NAME", help="By default, the first recording's name.")

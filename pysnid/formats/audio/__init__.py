@@ -45,6 +45,8 @@ class Header(NamedTuple):
     """Given if the file holds more or less than it says, or shows damage without being decoded."""
     bits: int
     """24 if 16 bits would lose some of what the file stores, and otherwise 16."""
+    can_seek: bool
+    """Whether a late stretch is read without decoding all that comes before."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Audio:
             length, rate = decoder.length, decoder.rate
             flaws = filter(None, [_holes(decoder, 0, length), self._wrong_end(decoder, length)])
             warning = "; ".join(flaws) or None
-            return Header(rate, decoder.channels, length / rate, warning, decoder.bits)
+            can_seek = decoder.can_seek and not isinstance(self.location, Command)
+            return Header(rate, decoder.channels, length / rate, warning, decoder.bits, can_seek)
 
     def duration(self) -> float:
         if self.end is not None and isinstance(self.location, Command):

@@ -55,6 +55,8 @@ class Clock:
     claimed: float | None
     """When the header says that the stream ends."""
     flaws: Flaws
+    zero: float
+    """The time stamp, in seconds, at which a player shows 0:00."""
 
 
 def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
@@ -116,6 +118,7 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
             names_samples and codec.name not in _UNFORGETTING,
             claimed and claimed - zero,
             flaws,
+            zero,
         )
 
 

@@ -43,6 +43,10 @@ class Decoder(ABC):
     slack: float
     """Seconds by which that may differ from the length in a sound file."""
     flaws: Flaws
+    can_seek = True
+    """Whether a late stretch is read without decoding all that comes before."""
+    zero = 0.0
+    """The container's time stamp, in seconds, of the first sample."""
 
     @property
     @abstractmethod

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
-from itertools import zip_longest
+from itertools import dropwhile, islice, zip_longest
 from typing import IO, cast
 
 import av
 import numpy as np
-from av.container import InputContainer
+from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
 from pysnid.formats.audio.clock import read_clock
@@ -32,6 +33,7 @@ _PRE_ROLL = 1.0
 """Seconds decoded before the wanted sample, for a lossy codec to regain its state."""
 _DRIFT = 0.1
 """Seconds. A shorter jump, without a sign of damage, only keeps two clocks in step."""
+_AAC_FRAME = 1024
 
 
 def open_ffmpeg(file: IO[bytes]) -> Decoder | None:
@@ -68,6 +70,7 @@ class StreamDecoder(Decoder):
         clock = self._clock = remembered(file, index, lambda: read_clock(file, index, first))
         self.claimed = None if clock.claimed is None else round(clock.claimed * self.rate)
         self.flaws = replace(clock.flaws, holes=list(clock.flaws.holes))
+        self.can_seek, self.zero = clock.is_exact, clock.zero
 
     @cached_property
     def length(self) -> int:
@@ -80,6 +83,39 @@ class StreamDecoder(Decoder):
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
         return _in_blocks(self._unbroken(first, stop))
+
+    def add_copy(self, output: OutputContainer, first: int, stop: int) -> Iterator[Packet] | None:
+        """Add a stream of the AAC packets that hold these samples, timed from the first of them.
+
+        None, with nothing added, unless they are MP4's, follow each other exactly, and decode.
+        """
+        with open_container(self._file) as container:
+            source = cast(av.AudioStream, container.streams[self._index])
+            codec = source.codec_context
+            is_plain = codec.name == "aac" and codec.profile == "LC" and self.channels <= 2
+            if not (is_plain and kind_of(container) == "mov" and self._clock.is_exact):
+                return None
+            places = np.rint(self._clock.times * self.rate) - first
+            count = min(stop, self.length) - first
+            inside = np.flatnonzero((places > -_AAC_FRAME) & (places < count))
+            if not len(inside) or places[inside[0]] > 0 or places[inside[-1]] + _AAC_FRAME < count:
+                return None
+            if (np.abs(np.diff(places[inside]) - _AAC_FRAME) > 1).any():
+                return None
+            # Each frame overlaps the one before, which an edit list then hides.
+            start = max(0, int(inside[0]) - 1)
+            found = dropwhile(lambda each: each[0] < start, self._packets(container, source, start))
+            kept = [packet for _, packet in islice(found, inside[-1] + 1 - start)]
+            if len(kept) <= inside[-1] - start or any(decode(source, p) is None for p in kept):
+                return None
+            tick = Fraction(1, self.rate)
+            stream = output.add_stream_from_template(source, time_base=tick)
+        copies = [av.Packet(bytes(packet)) for packet in kept]  # Without the source's own edits.
+        for number, packet in enumerate(copies, start - int(inside[0])):
+            packet.stream, packet.time_base, packet.is_keyframe = stream, tick, True
+            packet.pts = packet.dts = at = int(places[inside[0]]) + number * _AAC_FRAME
+            packet.duration = min(_AAC_FRAME, count - at)
+        return iter(copies)
 
     def _unbroken(self, first: int, stop: int | None) -> Iterator[Block]:
         """With silence in the gaps, and without what overlaps."""

@@ -24,6 +24,9 @@ class Part:
     rate: int
     channels: int
     bits: int
+    seconds: float
+    """Of its sound, which its span rounds up."""
+    can_seek: bool
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Night:
             # Whole tenths, so that a cut is a round number on its own recording's clock too.
             span = Span(start, round(start + math.ceil(10 * header.seconds) / 10, 1))
             distinct = name if seen[name] == 1 else f"{name} ({seen[name]})"
-            parts.append(Part(distinct, audio, span, header.rate, header.channels, header.bits))
+            stored = header.rate, header.channels, header.bits, header.seconds, header.can_seek
+            parts.append(Part(distinct, audio, span, *stored))
             start = span.end
         return cls(tuple(parts))
 
@@ -58,11 +62,11 @@ class Night:
 
     def bits(self, span: Span) -> int:
         """The depth that holds every recording that the span touches."""
-        return max((part.bits for part, _, _ in self._stretches(span)), default=16)
+        return max((part.bits for part, _, _ in self.stretches(span)), default=16)
 
     def blocks(self, span: Span | None = None) -> Iterator[Samples]:
         """Mono at SAMPLE_RATE, for analysis."""
-        for _, audio, seconds in self._stretches(span or Span(0, self.duration)):
+        for _, audio, seconds in self.stretches(span or Span(0, self.duration)):
             # Rounding and resampling must not shift the recordings that follow.
             left = round(seconds * SAMPLE_RATE)
             for block in audio.blocks():
@@ -73,7 +77,7 @@ class Night:
     def source_blocks(self, span: Span) -> Iterator[Block]:
         """Samples by channels, as they are stored in the recording where the span starts."""
         first = self.part_at(span.start)
-        for part, audio, _ in self._stretches(span):
+        for part, audio, _ in self.stretches(span):
             blocks = audio.source_blocks()
             if part.channels != first.channels:
                 blocks = (b.mean(axis=1, keepdims=True).repeat(first.channels, 1) for b in blocks)
@@ -84,7 +88,7 @@ class Night:
             yield from (resampler.resample_chunk(np.ascontiguousarray(b)) for b in blocks)
             yield resampler.resample_chunk(np.zeros((0, first.channels), np.float32), last=True)
 
-    def _stretches(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
+    def stretches(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
         """Each part that the span touches, with the audio that they share and its length."""
         for part in self.parts:
             start, end = max(span.start, part.span.start), min(span.end, part.span.end)

@@ -1,15 +1,22 @@
-"""One tagged audio file for each song, and a playlist of them."""
+"""One tagged track or video clip for each song, and a playlist of them."""
 
-from collections.abc import Mapping, Sequence
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from av.container import OutputContainer
+
 from pysnid.errors import UserError
+from pysnid.formats.audio.containers import Packet
+from pysnid.formats.audio.ffmpeg import StreamDecoder, open_ffmpeg
 from pysnid.formats.audio.night import Night
-from pysnid.formats.audio.writing import encode
+from pysnid.formats.audio.picture import add_picture, check_pictures
+from pysnid.formats.audio.writing import add_sound, open_output
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import safe_file_name
 from pysnid.items.item import Item
+from pysnid.timeline import Span
 
 LONGEST_STEM = 100
 """Characters. Windows allows 260 for a whole path."""
@@ -23,19 +30,23 @@ class Codec:
     options: Mapping[str, str] = field(default_factory=dict)
 
 
+# FFmpeg's default search takes three times as long, which only pays at low bit rates.
+_AAC = Codec("aac", 2.0, {"aac_coder": "fast"})
 CODECS = {
-    # FFmpeg's default search takes three times as long, which only pays at low bit rates.
-    "m4a": Codec("aac", 2.0, {"aac_coder": "fast"}),
+    "m4a": _AAC,
     "mp3": Codec("libmp3lame", 2.0),
     "opus": Codec("libopus", 1.5),
     "flac": Codec("flac"),
+    "mp4": _AAC,
 }
-DEFAULT_FORMAT = "m4a"
+DEFAULT_FORMAT, CLIP_FORMAT = "m4a", "mp4"
 
 
-def check_format(audio_format: str) -> None:
+def check_format(audio_format: str, night: Night) -> None:
     if audio_format not in CODECS:
         raise UserError(f"the format {audio_format!r} is not one of: {', '.join(CODECS)}")
+    if audio_format == CLIP_FORMAT:
+        check_pictures(night)
 
 
 def name_tracks(songs: Sequence[Item], audio_format: str) -> list[str]:
@@ -48,27 +59,28 @@ def name_tracks(songs: Sequence[Item], audio_format: str) -> list[str]:
     ]
 
 
-def write_track(path: Path, song: Item, night: Night, album: str, number: int) -> None:
+def write_track(
+    path: Path, song: Item, night: Night, album: str, number: int, date: str = ""
+) -> None:
     """Cut a song into a draft, with the rate, channels and depth of its recording."""
-    codec, part = CODECS[path.suffix[1:]], night.part_at(song.start)
-    samples_per_second = min(max(part.rate, 24_000), 48_000) * min(part.channels, 2)
-    encode(
-        night.source_blocks(song.span),
-        path,
-        codec=codec.name,
-        rate=part.rate,
-        bit_rate=round(codec.bits_per_sample * samples_per_second) or None,
-        bits=16 if codec.bits_per_sample else night.bits(song.span),
-        options=codec.options,
-        tags={
-            "artist": song.credit,
-            "title": song.title,
-            "album": album,
-            # Without one artist for the album, players show an album for each singer.
-            "album_artist": "Various Artists",
-            "track": str(number),
-        },
-    )
+    tags = {
+        "artist": song.credit,
+        "title": song.title,
+        "album": album,
+        # Without one artist for the album, players show an album for each singer.
+        "album_artist": "Various Artists",
+        "track": str(number),
+        "date": date,
+    }
+    codec, is_clip = CODECS[path.suffix[1:]], path.suffix == f".{CLIP_FORMAT}"
+    # FFmpeg counts Dolby Vision's box, which iPhones write, as unofficial.
+    options = {"strict": "unofficial"} if is_clip else {}
+    with open_output(path, {name: text for name, text in tags.items() if text}, options) as output:
+        streams = [add_picture(output, night, song.span)] if is_clip else []
+        copy = _add_copy(output, night, song.span) if codec.name == "aac" else None
+        streams.append(copy or _add_encoded(output, night, song.span, codec))
+        for packet in heapq.merge(*streams, key=lambda each: (each.dts or 0) * each.time_base):
+            output.mux(packet)
 
 
 def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> None:
@@ -78,6 +90,34 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
         for song, file in zip(songs, files, strict=True)
     )
     write_text(path, "#EXTM3U\n" + "".join(entries))
+
+
+def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
+    """The recording's own packets, which lose nothing and take little time."""
+    (part, audio, seconds), *others = night.stretches(span)
+    if others or not isinstance(audio.location, Path):
+        return None
+    with audio.location.open("rb") as file:
+        if not isinstance(decoder := open_ffmpeg(file), StreamDecoder):
+            return None
+        first, stop = (round(time * part.rate) for time in (audio.start, audio.start + seconds))
+        return decoder.add_copy(output, first, stop)
+
+
+def _add_encoded(
+    output: OutputContainer, night: Night, span: Span, codec: Codec
+) -> Iterator[Packet]:
+    part = night.part_at(span.start)
+    samples_per_second = min(max(part.rate, 24_000), 48_000) * min(part.channels, 2)
+    return add_sound(
+        output,
+        night.source_blocks(span),
+        codec=codec.name,
+        rate=part.rate,
+        bit_rate=round(codec.bits_per_sample * samples_per_second) or None,
+        bits=16 if codec.bits_per_sample else night.bits(span),
+        options=codec.options,
+    )
 
 
 def _label(song: Item) -> str:

@@ -1,15 +1,18 @@
 """Compressed audio, written block by block."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import cast
 
 import av
 import numpy as np
+from av.container import OutputContainer
 from numpy.typing import NDArray
 
 from pysnid.arrays import SAMPLE_RATE
+from pysnid.formats.audio.containers import Packet
 
 
 def encode(
@@ -24,12 +27,44 @@ def encode(
     options: Mapping[str, str] = {},
     container_options: Mapping[str, str] = {},
 ) -> None:
-    """Write mono blocks, or blocks of samples by channels, to a draft.
+    """Write mono blocks, or blocks of samples by channels, to a draft. See `add_sound`."""
+    with open_output(path, tags, container_options) as output:
+        sound = add_sound(
+            output, blocks, codec=codec, rate=rate, bit_rate=bit_rate, bits=bits, options=options
+        )
+        for packet in sound:
+            output.mux(packet)
 
-    The path's suffix chooses the container; the codec and the options are FFmpeg's. A rate that the
-    codec lacks is resampled, and more channels than it can hold are mixed to mono. From the first
-    block that passes full scale, the audio is turned down to fit. The same input gives the same
-    bytes. For FLAC, `bits` may be 24.
+
+@contextmanager
+def open_output(
+    path: Path, tags: Mapping[str, str], options: Mapping[str, str] = {}
+) -> Iterator[OutputContainer]:
+    """The path's suffix chooses the container. The same input gives the same bytes."""
+    # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
+    with (
+        path.open("w+b") as file,
+        av.open(file, "w", container_options={"fflags": "+bitexact", **options}) as output,
+    ):
+        output.metadata.update(tags)
+        yield output
+
+
+def add_sound(
+    output: OutputContainer,
+    blocks: Iterable[NDArray[np.float32]],
+    *,
+    codec: str,
+    rate: int,
+    bit_rate: int | None,
+    bits: int,
+    options: Mapping[str, str],
+) -> Iterator[Packet]:
+    """Add the stream now, and encode its packets as they are asked for.
+
+    The codec and the options are FFmpeg's. A rate that the codec lacks is resampled, and more
+    channels than it can hold are mixed to mono. From the first block that passes full scale, the
+    audio is turned down to fit. For FLAC, `bits` may be 24.
     """
     rates = av.Codec(codec, "w").audio_rates or [rate]
     stored_rate = min((other for other in rates if other >= rate), default=max(rates))
@@ -37,29 +72,25 @@ def encode(
     filled = (_planes(block, most_channels) for block in blocks if len(block))
     first = next(filled, np.zeros((1, 1), dtype=np.float32))  # No samples would leave no header.
     layout = av.AudioLayout(f"{len(first)}c").name
-    # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
-    with (
-        path.open("w+b") as file,
-        av.open(
-            file, "w", container_options={"fflags": "+bitexact", **container_options}
-        ) as container,
-    ):
-        container.metadata.update(tags)
-        stream = cast(
-            av.AudioStream, container.add_stream(codec, stored_rate, dict(options), layout=layout)
-        )
-        if bit_rate is not None:
-            stream.bit_rate = bit_rate
-        if bits > 16:
-            stream.format = "s32"  # Of which FLAC keeps the upper 24 bits.
+    stream = cast(
+        av.AudioStream, output.add_stream(codec, stored_rate, dict(options), layout=layout)
+    )
+    if bit_rate is not None:
+        stream.bit_rate = bit_rate
+    if bits > 16:
+        stream.format = "s32"  # Of which FLAC keeps the upper 24 bits.
+
+    def encoded() -> Iterator[Packet]:
         written, peak = 0, 1.0
         for planes in chain([first], filled):
             peak = max(peak, float(np.abs(planes).max()))
             frame = av.AudioFrame.from_ndarray(planes / peak, format="fltp", layout=layout)
             frame.sample_rate, frame.pts = rate, written
-            container.mux(stream.encode(frame))
+            yield from stream.encode(frame)
             written += frame.samples
-        container.mux(stream.encode(None))
+        yield from stream.encode(None)
+
+    return encoded()
 
 
 def _planes(block: NDArray[np.float32], most_channels: int) -> NDArray[np.float32]:

@@ -1,10 +1,12 @@
+import av
+import mutagen
 import numpy as np
 import pytest
 import soundfile
 
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
-from pysnid.formats.audio.tracks import write_track
+from pysnid.formats.audio.tracks import name_tracks, write_track
 from pysnid.items.item import Item, singers_in
 
 
@@ -40,3 +42,39 @@ def test_lossy_audio_from_eight_channels_and_back(tmp_path, suffix):
     lossy = cut(tmp_path / f"track.{suffix}", noise(tmp_path / "a.wav", "PCM_24", 8))
     assert Audio(lossy).duration() == pytest.approx(0.4, abs=0.03)
     assert soundfile.info(cut(tmp_path / "track.flac", lossy)).subtype == "PCM_16"
+
+
+def packets_of(path):
+    with av.open(path) as file:
+        return {bytes(packet) for packet in file.demux() if packet.size}
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 0.5), (1.234, 1.9)])
+def test_aac_is_copied_and_plays_from_the_very_sample(tmp_path, mux, start, end):
+    time = np.arange(96_000) / 48_000
+    source = mux(tmp_path / "a.m4a", "aac", {0: 0.3 * np.sin(2000 * time * (1 + time))})
+    track = tmp_path / "track.m4a"
+    write_track(track, Item(start, end), Night.of({Audio(source): "a"}), "Friday", 1)
+    assert packets_of(track) <= packets_of(source)
+    with av.open(track) as file:
+        assert file.duration / av.time_base == pytest.approx(end - start, abs=0.002)
+        played = np.concatenate([frame.to_ndarray()[0] for frame in file.decode()])
+    wanted = np.concatenate([*Audio(source, start=start, end=end).source_blocks()])[:, 0]
+    np.testing.assert_allclose(played[: len(wanted)], wanted, atol=0.01)
+
+
+def test_aac_with_a_gap_keeps_the_gap(tmp_path, mux):
+    tone = 0.3 * np.sin(np.arange(24_000) / 9)
+    track = cut(tmp_path / "track.m4a", mux(tmp_path / "a.m4a", "aac", {0: tone, 2: tone}))
+    assert Audio(track).duration() == pytest.approx(2.4, abs=0.05)
+    assert np.abs(Audio(track, start=0.6, end=1.7).read()).max() < 0.01
+
+
+@pytest.mark.parametrize("suffix", ["m4a", "mp3", "opus", "flac"])
+def test_an_instrumental_has_a_date_and_no_artist(tmp_path, suffix):
+    tunes = [Item(0, 0.1, title="Reel"), Item(0.1, 0.2)]
+    assert name_tracks(tunes, suffix) == [f"01 Reel.{suffix}", f"02.{suffix}"]
+    night, track = Night.of({Audio(noise(tmp_path / "a.wav", "PCM_16")): "a"}), f"1.{suffix}"
+    write_track(tmp_path / track, tunes[0], night, "Friday", 1, "2024-05-03")
+    tags = mutagen.File(tmp_path / track, easy=True)
+    assert (tags["date"], "artist" in tags) == (["2024-05-03"], False)
