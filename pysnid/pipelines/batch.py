@@ -1,6 +1,7 @@
 """Work on many recordings at once, where one bad file must not cost the others their results."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,25 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 def quietly(done: int, total: int) -> None:
     """Progress that nobody watches."""
+
+
+class Rising:
+    """One count of thousandths over several phases and threads, which never goes back."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._shown, self._lock = progress, -1, threading.Lock()
+
+    def phase(self, start: float, end: float) -> Progress:
+        """For the work that takes up this share of the whole, which is 0 to 1."""
+
+        def tell(done: int, total: int) -> None:
+            left = (end - start) * (1 - done / total) if total else 0
+            with self._lock:
+                if (reached := int(1000 * (end - left))) > self._shown:
+                    self._shown = reached
+                    self._progress(reached, 1000)
+
+        return tell
 
 
 def allotted_cores() -> int:

@@ -1,16 +1,16 @@
 """`pysnid tracks`: a night's recordings in; tracks, their list and a page that plays them out."""
 
 import logging
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from pysnid.arrays import SAMPLE_RATE, Frames, Samples
+from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
+from pysnid.formats.audio.dates import date_of
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.audio.tracks import (
     DEFAULT_FORMAT,
@@ -22,23 +22,27 @@ from pysnid.formats.audio.tracks import (
 from pysnid.formats.files import digest
 from pysnid.formats.ids import one_line
 from pysnid.formats.model import is_model, load_model, model_digest
-from pysnid.frontend.base import Features, FrontEnd, extract
+from pysnid.frontend.base import FrontEnd, extract
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
 from pysnid.pipelines import tracks
-from pysnid.pipelines.batch import Progress, each, quietly
+from pysnid.pipelines.batch import Progress, Rising, each, quietly
 from pysnid.pipelines.methods import choose_identifier
 from pysnid.pipelines.tracks import Album
 from pysnid.report.night import write_night_report
 from pysnid.sound.detector import Detector
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.runner import Step, run_here
-from pysnid.store.analysis import Analysis, audio_state, prune
+from pysnid.store.analysis import audio_state, prune
 from pysnid.store.folders import DECISIONS, ENROLL, TRACKS, claimed
 from pysnid.store.models import save_model
+from pysnid.store.night_analysis import Section, joined, sections_of
 from pysnid.store.output import TRACK_LIST
 from pysnid.store.songs import TrackFolder
 from pysnid.store.sources import open_night
+
+LISTENING = 0.8
+"""Its share of the progress bar."""
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +57,9 @@ class CutTracks(Step):
     audio_format: str | None = None
     album: str | None = None
     progress: Progress = quietly
-    """Told of the seconds heard, and then of the tracks cut."""
-    _heard: dict[str, int] = field(default_factory=dict)
+    """One count, over listening and then cutting."""
+    _heard: dict[str, float] = field(default_factory=dict)
+    """Seconds, of each section that this run has listened to."""
 
     @property
     def command(self) -> str:
@@ -84,7 +89,7 @@ class CutTracks(Step):
     def options(self) -> dict[str, str]:
         last, source = self.folder.decisions.options, self._given[0]
         audio_format = self.audio_format or last.get("audio_format", DEFAULT_FORMAT)
-        check_format(audio_format)
+        check_format(audio_format, self.night)
         own_name = source.resolve().name if source.is_dir() else source.stem
         album = one_line(self.album or last.get("album") or own_name)
         return {"album": album, "audio_format": audio_format}
@@ -102,29 +107,31 @@ class CutTracks(Step):
         known = self.listed is not None and self.folder.decisions.recordings
         return [part for part in self.night.parts if known and part.name not in known]
 
-    def analysis(self, part: Part) -> Analysis:
-        def blocks() -> Iterator[Samples]:
-            for block in self.night.blocks(part.span):
-                self._heard[part.name] = self._heard.get(part.name, 0) + len(block)
-                self.progress(
-                    sum([*self._heard.values()]) // SAMPLE_RATE, round(self.night.duration)
-                )
-                yield block
-
-        return Analysis(part.name, blocks, audio_state(part.audio), self.analyses)
+    @cached_property
+    def sections(self) -> dict[str, Section]:
+        return {each.analysis.id: each for each in sections_of(self.night, self.analyses)}
 
     def items(self) -> Mapping[str, object]:
         """Applying a person's edits needs no analysis."""
         if not (self.listed is None or self.added or self.model):
             return {}
         front_ends = self.front_ends.values()
-        return {p.name: [*map(self.analysis(p).place, front_ends)] for p in self.night.parts}
+        return {name: [*map(s.analysis.place, front_ends)] for name, s in self.sections.items()}
 
     def has_lapsed(self, item: str) -> bool:
-        return self.analysis(self._part(item)).lacks(self.front_ends)
+        return self.sections[item].analysis.lacks(self.front_ends)
 
     def compute(self, item: str, folder: Path) -> None:
-        self.analysis(self._part(item)).features(self.front_ends)
+        section, tell = self.sections[item], self._bar.phase(0, LISTENING)
+        total = math.ceil(sum(each.heard.duration for each in self.sections.values()))
+
+        def blocks() -> Iterator[Samples]:
+            for block in section.analysis.blocks():
+                yield block
+                self._heard[item] = self._heard.get(item, 0) + len(block) / SAMPLE_RATE
+                tell(int(sum([*self._heard.values()])), total)
+
+        replace(section.analysis, blocks=blocks).features(self.front_ends)
 
     def inputs(self) -> object:
         files = [
@@ -140,13 +147,14 @@ class CutTracks(Step):
         if missing := [name for name in self.items() if name not in results]:
             self.compute(missing[0], draft)  # A night needs every part, so its error ends the run.
         songs, night, name = self._songs(), self.night, self.options["album"]
+        date, tell = date_of(night), self._bar.phase(LISTENING if self._heard else 0, 1)
         # A track that a person has retagged stays, and ours goes beside it.
         files = [*map(self.folder.free_name, name_tracks(songs, self.options["audio_format"]))]
 
         def cut(index: int) -> None:
-            write_track(draft / files[index], songs[index], night, name, index + 1)
+            write_track(draft / files[index], songs[index], night, name, index + 1, date)
 
-        for _, error in [*each(cut, range(len(songs)), self.progress)]:
+        for _, error in [*each(cut, range(len(songs)), tell)]:
             if error:
                 raise error
         if songs:
@@ -160,7 +168,7 @@ class CutTracks(Step):
         self.folder.write_list(songs, files, night, draft)
 
     def tidy(self) -> None:
-        prune(self.analyses, [part.name for part in self.night.parts])
+        prune(self.analyses, self.sections)
 
     def summary(self) -> str:
         songs, listed = self.folder.last_list(self.night)[0], self.out / TRACK_LIST
@@ -178,32 +186,18 @@ class CutTracks(Step):
         ours = self.folder.own_paths()
         return [path for path in self.paths if path.resolve() not in ours] or self.paths
 
-    def _part(self, name: str) -> Part:
-        return next(part for part in self.night.parts if part.name == name)
+    @cached_property
+    def _bar(self) -> Rising:
+        return Rising(self.progress)
 
     def _songs(self) -> list[Item]:
-        if self.listed is None:
-            return tracks.songs_in(self._features(), self.night.joins, self.model, self.detector)
-        if not (self.added or self.model):
+        if self.listed is not None and not (self.added or self.model):
             return self.listed
-        added = [part.span for part in self.added]
-        return tracks.hear_again(
-            self.listed, added, self._features(), self.night.joins, self.model, self.detector
-        )
-
-    def _features(self) -> Features:
-        """Each part lasts whole frames but for the stem's, whose rounding must not add up."""
-        front_ends, parts = self.front_ends, self.night.parts
-        heard = [self.analysis(part).features(front_ends) for part in parts]
-        if len(heard) == 1:
-            return heard[0]
-
-        def joined(name: str) -> Frames:
-            ends = [round(part.span.end / front_ends[name].shift) for part in parts]
-            sized = zip((own[name] for own in heard), np.diff(ends, prepend=0), strict=True)
-            return np.concatenate([np.resize(own, (size, own.shape[1])) for own, size in sized])
-
-        return {name: joined(name) for name in front_ends}
+        joins, added = self.night.joins, [part.span for part in self.added]
+        with joined([*self.sections.values()], self.front_ends, self.analyses) as features:
+            if self.listed is None:
+                return tracks.songs_in(features, joins, self.model, self.detector)
+            return tracks.hear_again(self.listed, added, features, joins, self.model, self.detector)
 
 
 def enroll_night(

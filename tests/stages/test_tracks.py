@@ -5,6 +5,7 @@ import csv
 import mutagen
 import numpy as np
 import pytest
+import soundfile
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, write_wav
@@ -151,3 +152,30 @@ def test_tracks_written_among_the_recordings_are_not_more_recordings(recording, 
     (tmp_path / "tracks.csv").write_text(LIST)
     for _ in range(2):
         assert make_tracks([tmp_path], tmp_path).night.duration == 4
+
+
+def test_every_track_has_the_recordings_date(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.flac", "w", RATE, 1) as recording:
+        recording.date = "2024-05-03"
+        recording.write(np.zeros(4 * RATE))
+    (tmp_path / "tracks.csv").write_text(LIST)
+    files = make_tracks([tmp_path / "a.flac"], tmp_path).files
+    assert [mutagen.File(tmp_path / f, easy=True)["date"] for f in files] == [["2024-05-03"]] * 3
+
+
+def test_clips_of_a_night_without_a_picture_are_refused_before_listening(recording, tmp_path):
+    with pytest.raises(UserError, match=r"party\.wav: has no picture"):
+        make_tracks([recording], tmp_path / "new", audio_format="mp4")
+    assert not [*tmp_path.rglob("*.ark")]
+
+
+def test_progress_only_rises_to_one_total(out, recording, tmp_path):
+    for name in ("second.wav", "third.wav"):
+        write_wav(tmp_path / name, np.zeros(2 * RATE), RATE)
+        told = []
+        files = sorted(tmp_path.glob("*.wav"))
+        make_tracks(files, out, progress=lambda *counts, told=told: told.append(counts))
+        done, totals = zip(*told, strict=True)
+        assert [*done] == sorted({*done})
+        assert done[0] < done[-1] / 2
+        assert {*totals} == {done[-1]}
