@@ -13,6 +13,7 @@ Topic = Literal[
     "memos",
     "verification",
     "night",
+    "long-night",
     "tapes",
     "diarization",
     "detector",
@@ -35,5 +36,6 @@ def benchmark(
     """
     if not data.is_dir():
         raise UserError("is not a folder", data)
-    for figure in import_module(f"pysnid.benchmarks.{topic}").measure(data.absolute()):
+    module = import_module(f"pysnid.benchmarks.{topic.replace('-', '_')}")
+    for figure in module.measure(data.absolute()):
         print(figure, flush=True)
