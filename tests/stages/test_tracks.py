@@ -83,7 +83,7 @@ def test_a_lossless_track_is_the_recording_between_its_times(out, recording):
 
 def test_edits_are_applied_and_survive_a_plain_rerun(out, recording):
     edit(out, "Singer 1,A", "Ana,Jolene")
-    edit(out, "1.0,2.0,Singer 2,B,02 Singer 2 - B.m4a,,,,party.wav\n", "")
+    edit(out, "1.0,2.0,Singer 2,B,02 Singer 2 - B.m4a,,,solo,party.wav\n", "")
     edit(out, "recording\n", "recording,votes\n3,4,Bob,Encore,,,,,,7\n")
     make_tracks([recording], out)
     assert [(row["file"], row["confirmed"], row["votes"]) for row in rows(out)] == [

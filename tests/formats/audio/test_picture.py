@@ -156,9 +156,8 @@ def test_a_cover_is_no_picture(tmp_path, mux):
     image = av.CodecContext.create("png", "w")
     image.width, image.height, image.pix_fmt = 16, 16, "rgb24"
     tagged = mutagen.File(source)
-    tagged["covr"] = [
-        mutagen.mp4.MP4Cover(bytes(image.encode(av.VideoFrame(16, 16, "rgb24"))[0]), 14)
-    ]
+    (png,) = image.encode(av.VideoFrame(16, 16, "rgb24"))
+    tagged["covr"] = [mutagen.mp4.MP4Cover(bytes(png), mutagen.mp4.MP4Cover.FORMAT_PNG)]
     tagged.save()
     with pytest.raises(UserError, match=r"a\.m4a: has no picture.*m4a"):
         check_format("mp4", Night.of({Audio(source): "a"}))
