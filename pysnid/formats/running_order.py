@@ -1,0 +1,181 @@
+"""Who was to sing what, in order: a karaoke app's export, or a list typed by hand."""
+
+import csv
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pysnid.errors import UserError
+from pysnid.formats.files import read_text
+from pysnid.formats.ids import one_line
+from pysnid.formats.spreadsheet import read_spreadsheet
+from pysnid.items.item import singers_in
+
+_HEADINGS = {
+    "singer": "singer|singers|singer(s)|singer name|performer|performers|sung by",
+    "name": "name|names|who|user|username|user name|guest|requested by",
+    "title": "title|titles|song|songs|song title|song name|track title|track name",
+    "artist": "artist|song artist|artist name",
+    "played at": "played at|played|timestamp",
+}
+_ALIASES = {
+    spelling: column
+    for column, headings in _HEADINGS.items()
+    for heading in headings.split("|")
+    for spelling in (heading, heading.replace(" ", "_"), heading.replace(" ", ""))
+}
+_OTHER_HEADINGS = frozenset(
+    {"#", "no", "no.", "number", "order", "position", "id", "time", "key", "original artist"}
+)
+_DELIMITERS = "\t;|,"
+_TIME = r"(?:\d{4}-\d\d-\d\d[ T])?\d?\d:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
+_LEAD = re.compile(
+    rf"(?:#?\d+(?:[.)]|:(?!\d)| +[-\u2013\u2014](?= .* [-\u2013\u2014] ))\s*)?"
+    rf"(?:[-*•] +)?(?:{_TIME} +(?:[-\u2013\u2014] +)?)?"
+)
+_DASH = re.compile(r"\s[-\u2013\u2014]+(?:\s|$)|[\u2013\u2014]")
+_COLON = re.compile(r":\s")
+_FIGURE = re.compile(rf"#?\d*[.)]?|{_TIME}")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
+_ADD_HEADINGS = "put a row of headings, such as singer,title, above the list"
+
+logger = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    """Either may be empty."""
+
+    singers: tuple[str, ...]
+    title: str
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+def read_running_order(path: Path) -> list[Entry]:
+    """Songs that an app marks as skipped are kept, since it says so of any that was cut short."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    lines = [_Line(n, text) for n, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
+    if columns := _columns(lines):
+        entries = _under_headings(path, columns)
+    elif lines := _without_caption(lines):
+        delimiter = _delimiter(lines, path)
+        entries = _table(lines, delimiter, path) if delimiter else _plain(lines, path)
+    else:
+        entries = []
+    if not (entries := [entry for entry in entries if any(entry)]):
+        raise UserError("lists no songs; write a line such as 'Ana - Jolene' for each", path)
+    return entries
+
+
+def _entry(credit: str, title: str) -> Entry:
+    singers = singers_in(" ".join(one_line(credit).split()))
+    return Entry(tuple(name for name in singers if name != "?"), " ".join(one_line(title).split()))
+
+
+def _names(text: str) -> list[str]:
+    cells = re.split(f"[{_DELIMITERS}]", text.replace('"', "").lower())
+    return [" ".join(cell.split()) for cell in cells if cell.strip()]
+
+
+def _columns(lines: Sequence[_Line]) -> list[str]:
+    """Those that we know in the row of headings, if there is one."""
+    for line in lines:
+        names = _names(line.text)
+        known = [_ALIASES[name] for name in names if name in _ALIASES]
+        others = _OTHER_HEADINGS.intersection(names)
+        if known and (len(known) + len(others) > 1 or (len(names) == 1 and line is lines[0])):
+            return known
+    return []
+
+
+def _under_headings(path: Path, columns: Sequence[str]) -> list[Entry]:
+    rows = read_spreadsheet(path, columns, _ALIASES)
+    singer = next((name for name in ("singer", "name", "artist") if name in columns), "")
+    if singer == "artist" and rows:
+        if "duo" in rows[0].cells:  # KaraFun's song lists name no singer.
+            singer = ""
+        else:
+            message = "%s: artist is taken for the singer; if it is not, head it 'original artist'"
+            logger.warning(message, path)
+    if all(_STAMP.fullmatch(row["played at"]) for row in rows):  # A history may run backwards.
+        rows.sort(key=lambda row: row["played at"])
+    return [_entry(row[singer], row["title"]) for row in rows]
+
+
+def _without_caption(lines: Sequence[_Line]) -> list[_Line]:
+    """Without comments, nor a first line that stands apart and is unlike the next."""
+    lines = [line for line in lines if not re.match(r"\s*(#(?!\d)|```|sep=.$)", line.text)]
+    if len(lines) < 2:
+        return lines
+    first, second = (line.text.strip(f" {_DELIMITERS}") for line in lines[:2])
+    is_bare = not any(re.search(mark, first) for mark in (_DASH, _COLON, f"[{_DELIMITERS}]"))
+    is_apart = lines[1].number > lines[0].number + 1
+    precedes_one = re.match(r"1[.)]", second) and not first[0].isdigit()
+    return lines[1:] if first.endswith(":") or precedes_one or (is_bare and is_apart) else lines
+
+
+def _delimiter(lines: Sequence[_Line], path: Path) -> str | None:
+    """None for plain lines, whose names and titles may hold commas too."""
+    texts = [_without_lead(line.text) for line in lines]
+    dashed = [text for text in texts if _DASH.search(text) or _COLON.search(text)]
+    for delimiter in _DELIMITERS:
+        parted = [text for text in texts if delimiter in _DASH.split(text)[0].partition(": ")[0]]
+        if delimiter == "," and len(parted) == len(dashed) == len(texts):
+            message = f"may be parted at its comma or at its dash; {_ADD_HEADINGS}"
+            raise UserError(message, path, lines[0].number)
+        if len(parted) > len(texts) / 2 and (delimiter != "," or len(parted) > len(dashed)):
+            return delimiter
+    return None
+
+
+def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Entry]:
+    """Two columns of words, beside any that hold numbers or times."""
+    rows = [_cells(line, delimiter, path) for line in lines]
+    if known := [cell for cell in rows[0] if cell.lower() in _ALIASES]:
+        message = f"has the heading {known[0]!r} among unknown ones; head them singer and title"
+        raise UserError(message, path, lines[0].number)
+    if lone := [line for line, row in zip(lines, rows, strict=True) if len(row) < 2]:
+        message = f"has one cell, which may be a singer or a title; put {delimiter!r} between them"
+        raise UserError(message, path, lone[0].number)
+    width = max(map(len, rows))
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    worded = [at for at in range(width) if not all(_FIGURE.fullmatch(row[at]) for row in rows)]
+    if len(worded) == 2:
+        return [_entry(_without_lead(row[worded[0]]), row[worded[1]]) for row in rows]
+    if not worded[1:]:
+        message = f"may hold singers or titles; {_ADD_HEADINGS}"
+        raise UserError(message, path, lines[0].number)
+    line = next(line for line, row in zip(lines, rows, strict=True) if row[worded[2]])
+    remedy = f"{_ADD_HEADINGS}, and quotes round a cell that holds {delimiter!r}"
+    raise UserError(f"has more cells than a singer and a title; {remedy}", path, line.number)
+
+
+def _cells(line: _Line, delimiter: str, path: Path) -> list[str]:
+    text = re.sub(rf'" +(?=[{delimiter}]|$)', '"', line.text)
+    try:
+        (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True)
+    except csv.Error:
+        message = "has a quote that is never closed, or a stray one; mend or remove it"
+        raise UserError(message, path, line.number) from None
+    return [cell.strip() for cell in cells]
+
+
+def _plain(lines: Sequence[_Line], path: Path) -> list[Entry]:
+    entries = []
+    for number, text in lines:
+        bare = _without_lead(text).removesuffix("(skipped)")
+        if not (mark := _DASH.search(bare) or _COLON.search(bare)):
+            remedy = "write 'Ana - Jolene', or 'Ana -' or '? - Jolene' if only one is known"
+            raise UserError(f"{bare[:40]!r} may be a singer or a title; {remedy}", path, number)
+        entries.append(_entry(bare[: mark.start()], bare[mark.end() :]))
+    return entries
+
+
+def _without_lead(text: str) -> str:
+    """Without a number, a bullet or a time of day."""
+    return _LEAD.sub("", text.strip(), count=1)
