@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Give each singer one label in all the recordings, following any edits to OUT/singers.csv.
 #
-# Usage: link_singers.sh [--nj N] [--cmd RUNNER] [--analysis-cache DIR] DATA TURNS OUT
-options='analysis_cache'
+# Usage: link_singers.sh [--nj N] [--cmd RUNNER] [--corrections PATH] [--analysis-cache DIR]
+#                        DATA TURNS OUT
+options='corrections analysis_cache'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 [ $# -eq 3 ] || option_error "expected DATA TURNS OUT"

@@ -12,7 +12,7 @@
 #   --num-singers N, --min-singers N, --max-singers N, --reco2num-spk FILE
 #   --singers MODEL       name the people enrolled in this model
 #   --link true           give each singer one label in all the recordings
-#   --format LIST         also write any of eaf,textgrid,audacity,csv
+#   --format LIST         also write any of eaf,textgrid,audacity,csv,cue
 #   --sound-model FILE    a sound model of your own, from egs/models/run.sh
 #   --method paper, --config FILE, --channel N
 #   --stage N, --stop-stage N, --nj N, --work DIR
@@ -76,7 +76,8 @@ if [ -n "$singers" ] && stage 6 "Name the enrolled singers"; then
 fi
 
 if $link && stage 7 "Link the singers across recordings"; then
-  "$root/steps/link_singers.sh" "${cache[@]}" "$tapes" "$turns" "$exp/linked"
+  "$root/steps/link_singers.sh" --corrections "$decisions" "${cache[@]}" \
+    "$tapes" "$turns" "$exp/linked"
   turns=$exp/linked
 fi
 

@@ -13,7 +13,8 @@ def convert(
     out: Annotated[
         Path,
         typer.Argument(
-            metavar="OUT", help="A .rttm, .eaf, .TextGrid, .txt, .csv or .tsv file, or a folder."
+            metavar="OUT",
+            help="A folder, or a .rttm, .eaf, .TextGrid, .txt, .csv, .tsv or .cue file.",
         ),
     ],
     tier: Annotated[
@@ -25,7 +26,7 @@ def convert(
         typer.Option(
             "--format",
             help="Write a file per recording into the folder OUT: "
-            "rttm, eaf, textgrid, audacity, csv or tsv.",
+            "rttm, eaf, textgrid, audacity, csv, tsv or cue.",
         ),
     ] = None,
     recording: Annotated[

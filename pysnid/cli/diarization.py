@@ -16,7 +16,7 @@ def diarize(
         list[str] | None,
         typer.Option(
             "--format",
-            metavar="eaf|textgrid|audacity|csv",
+            metavar="eaf|textgrid|audacity|csv|cue",
             help="Also write a file of this kind for each recording. May be repeated.",
         ),
     ] = None,
@@ -44,7 +44,7 @@ def diarize(
     sound_model: SoundModel = None,
     channel: Channel = None,
 ) -> None:
-    """Find who sings when. Writes rttm, uem, turns.tsv and report.html.
+    """Find who sings when. Writes rttm, uem, turns.tsv, items.csv and report.html.
 
     Run again, it takes in your edits to the files in DIR, and does only what has changed.
 

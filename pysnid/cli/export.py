@@ -18,7 +18,7 @@ def export(
         list[str] | None,
         typer.Option(
             "--format",
-            metavar="eaf|textgrid|audacity|csv",
+            metavar="eaf|textgrid|audacity|csv|cue",
             help="The kinds of annotation file. May be repeated. Default: those in RESULTS.",
         ),
     ] = None,

@@ -1,15 +1,17 @@
 """tracks.csv: the list of a night's songs, which people edit in a spreadsheet."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pysnid.formats.annotations.names import tidy
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.cells import is_resaved
-from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet, write_spreadsheet
-from pysnid.items.item import Item, Kind, singers_in
-from pysnid.timeline import OVERSHOOT, Span
+from pysnid.formats.item_list import item_in, span_in, trust_cells
+from pysnid.formats.spreadsheet import Row, read_spreadsheet, write_spreadsheet
+from pysnid.items.item import Item, Kind
+from pysnid.timeline import Span
 
 COLUMNS = (
     *("start", "end", "singer", "title", "file"),
@@ -18,7 +20,6 @@ COLUMNS = (
 _RELEASED = "duet"
 """The column that version 0.1 had in place of `kind`."""
 _OURS = {*COLUMNS, _RELEASED}
-SHORTEST = 0.1
 
 
 class TrackList(NamedTuple):
@@ -62,50 +63,19 @@ def write_track_list(
     for song, file in zip(songs, files, strict=True):
         part = night.part_at(song.start)
         times = (round(time - part.span.start, 3) for time in song.span)
-        confidence = "" if song.confidence is None else round(song.confidence, 2)
-        marks = ("yes" if song.confirmed else "", song.kind)
+        marks = *trust_cells(song), song.kind
         notes = (song.notes.get(heading, "") for heading in headings)
-        rows.append([*times, song.credit, song.title, file, confidence, *marks, part.name, *notes])
+        rows.append([*times, song.credit, song.title, file, *marks, part.name, *notes])
     write_spreadsheet(path, [*COLUMNS, *headings], rows)
 
 
 def _song(row: Row, night: Night, parts: Mapping[str, Part]) -> Item:
-    singers = singers_in(tidy(row["singer"]))
-    return Item(
-        *_span(row, night, _part(row, night, parts)),
-        singers=singers,
-        title=tidy(row["title"]),
-        confidence=parse_time(row["confidence"]),
-        confirmed=row.is_marked("confirmed"),
-        kind=_kind(row, singers),
-        notes={heading: cell for heading, cell in row.added(_OURS).items() if cell},
-    )
-
-
-def _kind(row: Row, singers: Sequence[str]) -> Kind:
-    if not (typed := tidy(row["kind"]).casefold()):
-        return Kind.DUET if singers[1:] or row.is_marked(_RELEASED) else Kind.SOLO
-    if typed not in [*Kind]:
-        raise row.error(f"kind is {row['kind'][:40]!r}; expected one of: {', '.join(Kind)}")
-    return Kind(typed)
-
-
-def _span(row: Row, night: Night, part: Part) -> Span:
-    start, end = row.seconds("start"), row.seconds("end")
-    song = f"the row for {row['title']!r}" if row["title"] else "this row"
-    if end - start < SHORTEST:
-        raise row.error(
-            f"{song} ends at {row['end']}, which is not after its start, {row['start']}"
-        )
+    part = _part(row, night, parts)
     # A song may run on into the next recording.
     limit = night.part_at(part.span.end).span.end - part.span.start
-    if start > part.span.duration - SHORTEST or end > limit + OVERSHOOT:
-        hint = "; for 3 min 25 s, type 0:03:25" if row["end"].count(":") == 2 else ""
-        raise row.error(
-            f"{song} runs from {row['start']} to {row['end']}, "
-            f"but {part.name} lasts only {part.span.duration:.1f} s{hint}"
-        )
-    return Span(round(part.span.start + start, 3), round(part.span.start + min(end, limit), 3))
+    times = span_in(row, part.name, part.span.duration, limit)
+    song = item_in(row, Span(*(round(part.span.start + time, 3) for time in times)), _OURS)
+    return replace(song, kind=Kind.DUET) if row.is_marked(_RELEASED) and not row["kind"] else song
 
 
 def _part(row: Row, night: Night, parts: Mapping[str, Part]) -> Part:

@@ -10,6 +10,8 @@ from pysnid.timeline import Span, Turn, crop, sung
 
 ANONYMOUS = re.compile(r"(?:Singer|Group|Unknown) \d+")
 """A voice without a name: a singer or group where there is no model, or a stranger to one."""
+SHORTEST = 0.1
+"""Seconds."""
 
 
 class Kind(StrEnum):

@@ -9,11 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from pysnid.arrays import Floats
+from pysnid.formats.annotations.names import sound_of
 from pysnid.formats.ids import distinct_ids, is_anonymous, singer_of
 from pysnid.formats.roster import Appearance, Roster
 from pysnid.frontend.base import Features
 from pysnid.store.singers import Tally
-from pysnid.timeline import Sound, Turn, Voices, frame_mask, sung
+from pysnid.timeline import Sound, Turn, Voices, frame_mask, sung, union
 from pysnid.voice.clustering import pair_up
 from pysnid.voice.scorer import SCORER, Scorer
 from pysnid.voice.sketch import SHIFT
@@ -42,14 +43,33 @@ class Links:
         self._roster, self._names, self.tallies = roster, names, tallies
 
     def relabel(self, recording: str, turns: Iterable[Turn]) -> list[Turn]:
-        """A linked recording's turns, under the collection's labels and names."""
-        shown = {v.local_label: self._shown[v.singer] for v in self._roster.recordings[recording]}
-        return [
-            replace(turn, label=shown[turn.label][0], name=shown[turn.label][1])
-            if turn.sound is Sound.SINGING
-            else turn
-            for turn in turns
-        ]
+        """A linked recording's turns, under the collection's labels and names.
+
+        Those of a singer whom a person has called speech or an instrument become that sound.
+        """
+        singers = {voice.local_label: voice.singer for voice in self._roster.recordings[recording]}
+        linked, unsung = [], defaultdict(list)
+        for turn in turns:
+            if turn.sound is not Sound.SINGING:
+                linked.append(turn)
+            elif (sound := self._sound(singers[turn.label])) is Sound.SINGING:
+                label, name = self._shown[singers[turn.label]]
+                linked.append(replace(turn, label=label, name=name))
+            else:
+                unsung[sound].append(turn.span)
+        for sound, spans in unsung.items():
+            # Instruments may have been heard under it already.
+            spans += (turn.span for turn in linked if turn.sound is sound and not turn.checked)
+            linked = [turn for turn in linked if turn.sound is not sound or turn.checked]
+            linked += (Turn(*span, sound.value, sound) for span in union(spans))
+        return sorted(linked, key=lambda turn: (turn.span, turn.label)) if unsung else linked
+
+    def label(self, singer: int) -> str:
+        """In the outputs, where merged singers share one."""
+        return self._shown[singer][0]
+
+    def _sound(self, singer: int) -> Sound:
+        return sound_of(self._names.get(_merged_into(singer, self._names), ""))
 
     @cached_property
     def _shown(self) -> list[tuple[str, str]]:

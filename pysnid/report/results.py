@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pysnid.formats.audio import Audio
+from pysnid.items.item import Item
 from pysnid.timeline import Span, Turn
 
 
@@ -21,6 +22,7 @@ class Recording:
     reference: Sequence[Turn] | None = None
     scored: Sequence[Span] | None = None
     """Where to compare with the reference. The default is everywhere."""
+    items: Sequence[Item] = ()
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,19 @@ from pysnid.formats.annotations.collect import current_sheets
 from pysnid.formats.annotations.links import linked_file
 from pysnid.formats.annotations.matching import Catalogue, some
 from pysnid.formats.annotations.names import label_safely
-from pysnid.formats.annotations.reading import FORMATS, format_named
+from pysnid.formats.annotations.reading import format_named
 from pysnid.formats.annotations.roles import Roles
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.writing import (
+    FORMATS_WITH_ITEMS,
     ONE_RECORDING_FORMATS,
+    SUFFIXES,
     Annotated,
     file_name,
     write_file,
 )
 from pysnid.formats.audio import Audio
+from pysnid.formats.cue import CUE
 from pysnid.formats.files import digest
 from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import is_data_dir
@@ -48,10 +51,10 @@ def convert(
     `recording` picks one of several, or gives the only one its id. `media` is audio to link to:
     a file, a folder or a data directory.
     """
-    named = None if out.is_dir() else format_named(out)
+    named = None if out.is_dir() else CUE if out.suffix.lower() == ".cue" else format_named(out)
     format_ = format_.lower() if format_ else named
     if format_ is None:
-        choices = ", ".join(FORMATS.values())
+        choices = ", ".join(SUFFIXES.values())
         raise UserError(f"must end in one of {choices}; for a folder, give --format", out)
     if named not in (None, format_):
         raise UserError(f"is not the name of a folder, or of a file in the format {format_}", out)
@@ -66,6 +69,12 @@ def convert(
     recordings = [_annotated(id_, s, turns[id_], audio.get(id_)) for id_, s in sheets.items()]
     if format_ == "rttm" and any(sheet.record for sheet in sheets.values()):
         logger.info("%s: RTTM cannot tell pysnid's guesses from corrections; it holds both", out)
+    for sheet in sheets.values():
+        if format_ == CUE and sheet.roles.items is None:
+            raise UserError("has no tier of items, which a cue sheet is made from", sheet.path)
+        written = sheet.record.items if sheet.record else ()
+        if format_ not in FORMATS_WITH_ITEMS and sheet.roles.items not in (None, written):
+            logger.warning("%s: its items are left out, since %s has no tiers", sheet.path, format_)
 
     if named is None:
         files = {out / file_name(each.recording, format_): [each] for each in recordings}
@@ -109,7 +118,7 @@ def _turns(sheet: Sheet) -> list[Turn]:
 def _annotated(id_: str, sheet: Sheet, turns: list[Turn], audio: Path | None) -> Annotated:
     duration = max(sheet.document.duration, _duration(audio))
     # Only a record can say that their other tiers are not singers.
-    source = sheet if sheet.record else replace(sheet, roles=Roles())
+    source = sheet if sheet.record else replace(sheet, roles=Roles(items=sheet.roles.items))
     return Annotated(id_, turns, audio, duration, bool(sheet.record), sheet.roles.marks, source)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from pysnid.formats.annotations import reading
 from pysnid.formats.annotations.collect import current_sheets
 from pysnid.formats.annotations.plain import bare_rttm_sheets, latest_table
-from pysnid.formats.annotations.reading import format_of, is_annotation
+from pysnid.formats.annotations.reading import format_of, is_annotation, is_item_list
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.store.baselines import is_copied_rttm, is_copy, own_files, reread, rttm_against
@@ -43,6 +43,8 @@ def read_sheets(
 
     if not path.exists() or (is_data_dir(path) and (path / "rttm").is_file()):
         return read(path)
+    if into and is_item_list(path):
+        return []
     folder = path if path.is_dir() else path.parent
     files = [*_annotations(path)] if path.is_dir() else [path]
     if into and folder.resolve() == into.folder.resolve():

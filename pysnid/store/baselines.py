@@ -1,6 +1,7 @@
 """Read a file against what we once wrote, so that only its differences count as a person's."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from pysnid.store.output import SINGERS, TRACK_LIST
 from pysnid.timeline import Span, Turn, sung
 
 Line = tuple[Span, str]
+_ITEM_LIST = re.compile(r"items(\.new)*\.csv")
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +40,19 @@ def own_files(folder: Path, decisions: Decisions) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         if path.name in (SINGERS, TRACK_LIST) or not (format_named(path) and path.is_file()):
             continue
-        if path.name in decisions.files or (is_annotation(path) and _bears_our_mark(path)):
-            yield path
+        if path.name in decisions.files or is_annotation(path):
+            is_listed = path.name in decisions.files and not _ITEM_LIST.fullmatch(path.name)
+            if is_listed or _bears_our_mark(path):
+                yield path
+
+
+def own_item_lists(folder: Path, decisions: Decisions) -> Iterator[Path]:
+    """items.csv, or what was written beside it. In version 0.1 that could be a recording's file."""
+    for path in sorted(folder.glob("items*.csv")):
+        if _ITEM_LIST.fullmatch(path.name) and path.is_file() and not _bears_our_mark(path):
+            is_stamped = b"version" in path.read_bytes().partition(b"\n")[0]
+            if path.name in decisions.files or is_stamped:
+                yield path
 
 
 def reread(

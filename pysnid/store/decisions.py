@@ -7,7 +7,7 @@ import base64
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ from pysnid.formats.annotations.names import text_of, turn_of
 from pysnid.formats.annotations.tiers import Interval, Tier
 from pysnid.formats.annotations.writing import rounded, version_of
 from pysnid.formats.files import read_text, replacing, write_text
+from pysnid.formats.item_list import version_of as item_version_of
+from pysnid.items.item import Item, Kind
 from pysnid.store.folders import DECISIONS, Ledger
-from pysnid.store.work import Statement, Work
+from pysnid.store.work import Entry, Statement, Work
 from pysnid.timeline import Span, Turn, Voices
 
 FORMAT_VERSION = 1
@@ -47,6 +49,14 @@ class KnownRecording:
     """The version that the last run wrote. Empty if that run left the recording out."""
     applied: str = ""
     """The digest of the work that it was made with."""
+    lists: dict[str, str] = field(default_factory=dict)
+    """Our lists of its items, packed, by version, the latest last."""
+    companies: list[str] = field(default_factory=list)
+    """A digest of each set of recordings that it has shared items.csv with."""
+    saves: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each file, the version that its items were made from, and those as last saved."""
+    aliases: dict[str, str] | None = field(default=None, compare=False)
+    """What the last result calls the singers of the work. It is not stored."""
 
     @property
     def is_behind(self) -> bool:
@@ -67,6 +77,22 @@ class KnownRecording:
         """One of our results, by default the latest."""
         packed = self.versions.get(version or self.shown or next(reversed(self.versions), ""))
         return [*map(Turn.from_json, unpack(packed))] if packed else []
+
+    def corrected(self) -> list[Turn]:
+        """The last result with any edits since."""
+        return self.work.laid_over(self.turns()) if self.is_behind else self.turns()
+
+    def remember_items(self, items: Sequence[Item], company: str) -> str:
+        version = item_version_of(items, self.work.items is not None)
+        self.lists.pop(version, None)
+        self.lists = dict([*self.lists.items(), (version, pack_items(items))][-MOST_VERSIONS:])
+        self.companies = [*dict.fromkeys([*self.companies, company])][-MOST_VERSIONS:]
+        return version
+
+    def items(self, version: str | None = None) -> list[Item]:
+        """One of our lists, by default the latest."""
+        packed = self.lists.get(version or next(reversed(self.lists), ""))
+        return unpack_items(packed) if packed else []
 
     def history(self) -> Iterator[tuple[str, list[Turn]]]:
         """Each version, the latest first."""
@@ -154,7 +180,9 @@ def write_decisions(decisions: Decisions, path: Path) -> None:
         "bookkeeping": {
             "options": decisions.options,
             "recordings": {
-                id_: {key: value for key, value in vars(own).items() if key != "work"}
+                id_: {
+                    key: value for key, value in vars(own).items() if key not in ("work", "aliases")
+                }
                 for id_, own in recordings
             },
             "lists": decisions.lists,
@@ -179,6 +207,24 @@ def unpack(text: str) -> Any:
         return json.loads(zlib.decompress(base64.b64decode(text)))
     except (ValueError, zlib.error) as error:
         raise UserError(_damaged(f"{error!r:.80}"), DECISIONS) from None
+
+
+def pack_items(items: Iterable[Item]) -> str:
+    return pack([*map(item_as_json, items)])
+
+
+def unpack_items(text: str) -> list[Item]:
+    return [*map(read_item, unpack(text))]
+
+
+def item_as_json(item: Item) -> Row:
+    return {k: v for k, v in vars(item).items() if k != "turns"} | {"singers": [*item.singers]}
+
+
+def read_item(row: Row) -> Item:
+    fields = {key: value for key, value in row.items() if key in Item.__annotations__}
+    kind = Kind(row.get("kind", Kind.DUET if row["singers"][1:] else Kind.SOLO))
+    return replace(Item(**fields), singers=tuple(row["singers"]), kind=kind)
 
 
 def _damaged(cause: str) -> str:
@@ -210,7 +256,8 @@ def _work_as_json(recording: KnownRecording) -> Row:
         "voices": work.voices,
         "accompaniment": _turns_as_json(work.accompaniment),
     }
-    return {key: value for key, value in stored.items() if value}
+    items = {} if work.items is None else {"items": [*map(_entry_as_json, work.items)]}
+    return {key: value for key, value in stored.items() if value} | items
 
 
 def _read_work(stored: Row) -> Work:
@@ -228,7 +275,22 @@ def _read_work(stored: Row) -> Work:
         stored.get("elan", ""),
         {name: Voices(own) for name, own in stored.get("voices", {}).items()},
         _read_turns(stored.get("accompaniment", ()), checked=True),
+        _read_entries(stored["items"]) if "items" in stored else None,
     )
+
+
+def _entry_as_json(entry: Entry) -> Row:
+    return {key: value for key, value in vars(entry).items() if value or key == "start"}
+
+
+def _read_entries(rows: Iterable[Row]) -> tuple[Entry, ...]:
+    entries: list[Entry] = []
+    for entry in (Entry(**row) for row in rows):
+        if not (entries[-1].end if entries else 0) <= entry.start < entry.end:
+            raise ValueError(f"an item from {entry.start} to {entry.end} s")
+        kind = entry.kind and Kind(entry.kind)
+        entries.append(replace(entry, kind=kind, singers=tuple(entry.singers)))
+    return tuple(entries)
 
 
 def _turns_as_json(turns: Iterable[Turn]) -> list[Row]:

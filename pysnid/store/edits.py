@@ -14,7 +14,7 @@ from pysnid.formats.files import digest
 from pysnid.formats.ids import is_anonymous
 from pysnid.store.decisions import Decisions, Taken
 from pysnid.store.output import took_in
-from pysnid.store.voices import called_now, shown_as, voices_in
+from pysnid.store.voices import called_now, in_own_labels, voices_in
 from pysnid.store.work import Statement, Work, free_heading, renames
 from pysnid.timeline import (
     ROUNDING,
@@ -41,9 +41,6 @@ class Intake:
         default_factory=lambda: defaultdict(list)
     )
 
-    _shown_as: dict[str, dict[str, str]] = field(default_factory=dict)
-    """For each recording, what its last result calls the singers of the work."""
-
     def take(self, key: str, sheets: Mapping[str, Sheet]) -> None:
         """The sheets of one file, by recording. `key` is its name, or its path if elsewhere."""
         earlier = self.decisions.taken.get(key, Taken(""))
@@ -60,7 +57,7 @@ class Intake:
                 before = self._first_baseline(id_, sheet, after, seconds, key == sheet.path.name)
             taken.said[id_] = _version(sheet), after
             if before != after or taken.digest != earlier.digest:
-                self._refuse_rivals(id_, sheet.path, after.turns - before.turns)
+                self.refuse_rivals(id_, sheet.path, after.turns - before.turns)
                 self._apply(id_, sheet, before, after, len(sheets) > 1)
         self.decisions.taken[key] = taken
 
@@ -142,18 +139,8 @@ class Intake:
             theirs = voices_in([*work.turns, *work.names]).keys() - voices_in(sheet.turns).keys()
             labels = called_now(earlier, shown, theirs)
 
-        aliases = self._shown_as.setdefault(id_, {} if known.is_behind else shown_as(work, shown))
         added = {labels.get(turn.label, turn.label) for turn in after.turns - before.turns}
-        # A label of ours gives way to what the person saw, but a name that they typed stays.
-        adopted = {
-            own: seen
-            for own, seen in aliases.items()
-            if is_anonymous(own) and (is_anonymous(seen) or seen in added)
-            if [*aliases.values()].count(seen) == 1
-        }
-        work = work.renamed(adopted)
-        aliases = self._shown_as[id_] = {adopted.get(o, o): seen for o, seen in aliases.items()}
-        kept = {seen: own for own, seen in aliases.items() if aliases.get(seen) != seen}
+        work, kept = in_own_labels(known, work, added)
         labels = kept | {label: kept.get(now, now) for label, now in labels.items()}
 
         if before.names != after.names:
@@ -162,7 +149,7 @@ class Intake:
             labels = {old: new for old, new in labels.items() if old not in has - had}
         return work.revised(before.renamed(labels), after.renamed(labels), known.turns())
 
-    def _refuse_rivals(self, id_: str, path: Path, added: frozenset[Turn]) -> None:
+    def refuse_rivals(self, id_: str, path: Path, added: frozenset[Turn]) -> None:
         for other, theirs in self._added[id_]:
             both = intersect((turn.span for turn in added), (turn.span for turn in theirs))
             for span in both:

@@ -15,7 +15,9 @@ from pysnid.formats.annotations.reading import format_named
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS, write_turns
 from pysnid.formats.annotations.writing import as_result, file_name, write_file
+from pysnid.formats.cue import CUE
 from pysnid.formats.ids import safe_file_name
+from pysnid.formats.item_list import write_item_list
 from pysnid.formats.rttm import write_rttm
 from pysnid.store.decisions import KnownRecording
 from pysnid.store.folders import (
@@ -26,7 +28,8 @@ from pysnid.store.folders import (
     owner_of,
     written_files,
 )
-from pysnid.store.output import SINGERS, TABLES, TRACK_LIST, Output
+from pysnid.store.items import items_of
+from pysnid.store.output import ITEMS, SINGERS, TABLES, TRACK_LIST, Output
 from pysnid.store.publishing import published_as, publishing
 from pysnid.store.results import Results
 
@@ -65,6 +68,8 @@ def _export_results(
     notes = {id_: known[id_].work.notes for id_ in sheets}
     write_rttm(draft / "rttm", timelines)
     write_turns(draft / TURNS, timelines, files, notes, results.headings, checksums=False)
+    if items := {id_: items_of(known[id_]) for id_ in sheets if known[id_].lists}:
+        write_item_list(draft / ITEMS, items, results.decisions.columns.get(ITEMS, []))
     linked = source.resolve().with_name("linked") if results.command == RECIPE_RESULTS else source
     for name, path in (("uem", published_as(source, "uem")), (SINGERS, linked / SINGERS)):
         if path.is_file():
@@ -98,7 +103,8 @@ def _export_tracks(tracks: Output, draft: Path, with_audio: bool) -> None:
 
 def _formats_of(results: Results) -> list[str]:
     names = (name for name in results.decisions.files if name.replace(".new", "") not in TABLES)
-    return sorted({format_ for name in names if (format_ := format_named(Path(name)))})
+    formats = (CUE if name.endswith(".cue") else format_named(Path(name)) for name in names)
+    return sorted(set(filter(None, formats)))
 
 
 def _private(sheet: Sheet) -> Sheet:

@@ -15,8 +15,8 @@ from pysnid.store.folders import DECISIONS, Ledger, written_files
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.publishing import Manners, free_name, publishing
 
-SINGERS, TRACK_LIST = "singers.csv", "tracks.csv"
-TABLES = ("rttm", "rttm.names", TURNS, SINGERS, TRACK_LIST)
+ITEMS, SINGERS, TRACK_LIST = "items.csv", "singers.csv", "tracks.csv"
+TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST)
 """Programs and people find these by name, so once their edits are taken in they are updated."""
 _MOST_LISTED = 3
 
@@ -112,7 +112,8 @@ class Output:
     def _keep_as_saved(self, name: str) -> None:
         """For whatever else a person put in a table, such as a comment or a title."""
         if (self.folder / name).is_file():
-            saved = self.folder / BOOKKEEPING / f"saved{Path(name).suffix or f'.{name}'}"
+            ending = f".{name}" if name in ("rttm", ITEMS) else Path(name).suffix
+            saved = self.folder / BOOKKEEPING / f"saved{ending}"
             shutil.copyfile(self.folder / name, saved)
 
     def _on_written(self, ledger: Ledger) -> None:

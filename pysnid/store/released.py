@@ -15,6 +15,7 @@ from pysnid.formats.rttm import names_file
 from pysnid.store.baselines import own_files
 from pysnid.store.decisions import KnownRecording
 from pysnid.store.edits import Intake
+from pysnid.store.item_edits import take_tier
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import Output
 from pysnid.store.recordings import describe, seconds_of
@@ -50,6 +51,8 @@ def adopt_results(output: Output, intake: Intake) -> None:
             decisions.recordings.setdefault(id_, KnownRecording(file))
         is_edited, content = output.is_edited(path.name), digest(path)
         intake.adopt(path.name, by_id, is_superseded=content in superseded)
+        for id_, sheet in by_id.items() if is_edited and content not in superseded else ():
+            take_tier(intake, id_, sheet, path.name)
         output.note_taken(path.name, content)
         decisions.files.setdefault(path.name, [])
         if not is_edited:

@@ -10,15 +10,22 @@ from typing import Self
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import by_recording, choose, own_id
+from pysnid.formats.annotations.reading import is_item_list
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
-from pysnid.formats.files import digest
+from pysnid.formats.cells import restored
+from pysnid.formats.files import digest, digest_of
+from pysnid.formats.item_list import read_item_rows, version_of, write_item_list
 from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.formats.rttm import names_file
-from pysnid.store.baselines import own_files, recording_of, reread
+from pysnid.items.item import Item
+from pysnid.store.baselines import own_files, own_item_lists, recording_of, reread
+from pysnid.store.decisions import KnownRecording
 from pysnid.store.edits import Intake
 from pysnid.store.folders import DIARIZE, RECIPE_RESULTS, owner_of
-from pysnid.store.output import TABLES, Output
+from pysnid.store.item_edits import take_list, take_tier
+from pysnid.store.items import items_of
+from pysnid.store.output import ITEMS, TABLES, Output
 from pysnid.store.recordings import describe, recognise, seconds_of
 from pysnid.store.released import adopt_results
 from pysnid.store.work import Work
@@ -36,10 +43,15 @@ class Results(Output):
     def __init__(self, folder: Path, command: str) -> None:
         super().__init__(folder, command)
         self._intake = Intake(self.decisions, self.news)
+        self._stayed = set(self.decisions.taken)
+        """The files that have been a person's since an earlier run read them."""
         if not self.is_new:
             self._take_files()
         elif owner_of(folder) == command:
             adopt_results(self, self._intake)
+        else:
+            return
+        self._take_item_lists()
 
     @classmethod
     def at(cls, folder: Path) -> Self | None:
@@ -69,14 +81,19 @@ class Results(Output):
         """The last result with any edits since. It supersedes the files that those came from."""
         own, taken = self.decisions.recordings[id_], self.decisions.taken.items()
         sources = {file.digest for name, file in taken if id_ in file.said and name not in TABLES}
-        result = own.work.laid_over(own.turns()) if own.is_behind else own.turns()
-        return own.work.as_sheet(self.folder, id_, own.file, result, sorted(sources - {""}))
+        items = items_of(own) if own.lists or own.work.items else None
+        version = version_of(items or (), own.work.items is not None)
+        return own.work.as_sheet(
+            self.folder, id_, own.file, own.corrected(), sorted(sources - {""}), items, version
+        )
 
     def recognise(self, present: Mapping[str, Utterance]) -> None:
         recognise(self.decisions, present)
 
-    def correct(self, present: Mapping[str, Utterance], given: Sequence[Sheet]) -> None:
-        """Take in corrections that are kept elsewhere, for the recordings at hand."""
+    def correct(
+        self, present: Mapping[str, Utterance], given: Sequence[Sheet], source: Path
+    ) -> None:
+        """Take in corrections that are kept at `source`, for the recordings at hand."""
         names = {id_: each.name for id_, each in present.items()}
         known_ids = (recording_of(s, self.decisions) if s.record else None for s in given)
         given = [
@@ -95,18 +112,34 @@ class Results(Output):
                 files[sheet.path][id_] = sheet
         for path in sorted(files, key=lambda path: _renames(files[path])):
             self._intake.take(str(path.resolve()), files[path])
-        if not any(work.turns or work.names for work in self.work.values()):
+        for path, sheets in files.items():
+            self._take_tiers(str(path.resolve()), sheets)
+        listed = source / ITEMS if source.is_dir() else source
+        if is_item_list(listed) and listed.resolve() != (self.folder / ITEMS).resolve():
+            take_list(self._intake, str(listed.resolve()), listed, has_stayed=True)
+        if not any(work.turns or work.names or work.items for work in self.work.values()):
             logger.warning("no corrections found: change a turn, or mark it on the 'checked' tier")
 
     def remember(self, id_: str, turns: Sequence[Turn], seconds: float, outline: list[int]) -> None:
         """Note a result that is about to be published."""
         known = self.decisions.recordings[id_]
-        known.outline = outline
+        known.outline, known.aliases = outline, None
         known.shown, known.applied, known.seconds = (
             known.remember(turns),
             known.work.digest,
             seconds,
         )
+
+    def write_items(self, items: Mapping[str, Sequence[Item]], draft: Path) -> None:
+        """Write items.csv, and note each recording's list as about to be published."""
+        company, versions = digest_of(sorted(items))[:4], {}
+        for id_, own in items.items():
+            known = self.decisions.recordings[id_]
+            version = known.remember_items(own, company)
+            versions[id_] = f"{version}-{company}"
+            if known.saves.get(ITEMS, ("",))[0] == version:  # Whatever that said has been undone.
+                del known.saves[ITEMS]
+        write_item_list(draft / ITEMS, items, self.decisions.columns.get(ITEMS, []), versions)
 
     def show_only(self, ids: Collection[str]) -> None:
         """The other recordings leave the results. Their decisions stay for their return."""
@@ -131,6 +164,24 @@ class Results(Output):
             content, sheets = changed[path]
             self._intake.take(path.name, sheets)
             self.note_taken(path.name, content)
+        for path, (_, sheets) in changed.items():
+            self._take_tiers(path.name, sheets)
+
+    def _take_tiers(self, key: str, sheets: Mapping[str, Sheet]) -> None:
+        for id_, sheet in sheets.items():
+            take_tier(self._intake, id_, sheet, key, key in self._stayed)
+
+    def _take_item_lists(self) -> None:
+        known = self.decisions.recordings
+        for path in own_item_lists(self.folder, self.decisions):
+            if self.is_new or self.is_edited(path.name):
+                content = digest(path)
+                for row in read_item_rows(path) if self.is_new else ():
+                    if id_ := row["recording"]:
+                        known.setdefault(restored(id_, known), KnownRecording())
+                take_list(self._intake, path.name, path, path.name in self._stayed)
+                self.note_taken(path.name, content)
+                self.decisions.files.setdefault(path.name, [])
 
     def _by_recording(self, path: Path) -> dict[str, Sheet]:
         sheets, is_ours = {}, path.name in self.decisions.files

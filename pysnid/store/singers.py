@@ -1,11 +1,12 @@
 """singers.csv, in which people name and merge the singers of a linked collection."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pysnid.formats.annotations.names import tidy, turn_of, unmarked
+from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.files import digest
 from pysnid.formats.ids import label_of, singer_of
@@ -13,9 +14,12 @@ from pysnid.formats.roster import INDEX, START_AFRESH, Roster, read_roster, writ
 from pysnid.formats.spreadsheet import Row, read_spreadsheet, write_spreadsheet
 from pysnid.store.decisions import SingerRow
 from pysnid.store.output import SINGERS, Output
-from pysnid.timeline import Span, Voices, voices_of_label
+from pysnid.timeline import Sound, Span, Voices, voices_of_label
 
-COLUMNS = ("label", "name", "recordings", "time_sung", "longest_turn")
+COLUMNS = ("label", "name", "recordings", "time_sung", "longest_turn", "items")
+_ITEMS = re.compile(r"(\S+: item [0-9][0-9, ]*(; |$))*")
+_THEIR_ITEMS = "items (note)"
+"""For what a person typed under `items`, as in a column of their own from before we had one."""
 _STILL_NAMED = (
     "%s:%d: %s is still %s, a name that its turns have from a model or from corrections; "
     "change it there, or type another name"
@@ -36,6 +40,8 @@ class Tally:
     seconds: float = 0.0
     longest: tuple[float, str, float] = (0.0, "", 0.0)
     """The duration, recording and start of the longest turn."""
+    items: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The numbers of their items, by recording."""
 
 
 def take_singers(output: Output, links: bool = True) -> Roster:
@@ -86,8 +92,12 @@ def write_singers(
             longest = f"{recording} at {start:.0f} s" if recording else ""
             notes = (singer.notes.get(heading, "") for heading in added)
             seconds = round(tally.seconds, 1)
-            rows.append([roster.label(place), name, tally.recordings, seconds, longest, *notes])
-    write_spreadsheet(draft / SINGERS, [*COLUMNS, *added], rows)
+            listed = sorted(tally.items.items())
+            items = "; ".join(f"{id_}: item {', '.join(map(str, own))}" for id_, own in listed)
+            label = roster.label(place)
+            rows.append([label, name, tally.recordings, seconds, longest, items, *notes])
+    headings = (_THEIR_ITEMS if heading.lower() == "items" else heading for heading in added)
+    write_spreadsheet(draft / SINGERS, [*COLUMNS, *headings], rows)
 
 
 def _take_rows(output: Output, rows: list[Row], roster: Roster) -> None:
@@ -115,13 +125,18 @@ def _take_rows(output: Output, rows: list[Row], roster: Roster) -> None:
             raise row.error(f"there is no {name} to merge with; type a name or a listed label")
         elif _voices_in(name, roster) not in (None, voices_of_label(label)):
             raise row.error(_OTHER_KIND)
+        elif _is_sound(name) or (not name and _is_sound(was.name)):
+            pass  # The turns keep whatever name they have, so that this can be undone.
         elif singer_of(name := unmarked(name)) is None and shown:
+            shown = carried.get(place, "") if _is_sound(was.name) else shown
             is_renamed = _rename_turns(output, roster, place, shown, name)
             if is_renamed and not (name or was.name):
                 changes.append(f"{label} is no longer {shown}")
             elif not name and (left := roster.carried_names().get(place)):
                 logger.warning(_STILL_NAMED, row.path, row.line, label, left)
         cells = {heading: text for heading, text in row.added(COLUMNS).items() if text}
+        if not _ITEMS.fullmatch(row["items"]):
+            cells[_THEIR_ITEMS] = row["items"]
         notes = {
             h: was.notes[h] if is_resaved(t, was.notes.get(h, "")) else t for h, t in cells.items()
         }
@@ -134,6 +149,10 @@ def _take_rows(output: Output, rows: list[Row], roster: Roster) -> None:
             del singers[key]
         output.decisions.columns[SINGERS] = [*row.added(COLUMNS)]
     output.tell(output.folder / SINGERS, changes)
+
+
+def _is_sound(name: str) -> bool:
+    return sound_of(name) is not Sound.SINGING
 
 
 def _voices_in(name: str, roster: Roster) -> Voices | None:

@@ -1,34 +1,38 @@
-"""What a person has changed in a list of songs, whichever of our lists they began from."""
+"""What a person has changed in a list of songs or items, whichever of our lists they began from."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.track_list import TrackList
 from pysnid.items.edits import accept_edits, counterpart
-from pysnid.items.item import ANONYMOUS, Item, singers_in
+from pysnid.items.item import ANONYMOUS, Item, Kind, singers_in
 
 _LABEL_IN_FILE_NAME = re.compile(rf"[0-9]+ ({ANONYMOUS.pattern}(?: & {ANONYMOUS.pattern})?)[ .]")
+_PLAIN_FIELDS = {name: name for name in ("start", "end", "confirmed", "kind")}
+_PLAIN_FIELDS["accompaniment"] = "accompanied"
 
 
-def rebase(origin: Sequence[Item], saved: TrackList, songs: Sequence[Item]) -> list[Item]:
-    """Today's `songs`, with the changes that turned `origin` into `saved`."""
+def rebase(
+    origin: Sequence[Item], saved: Sequence[Item], columns: Collection[str], songs: Sequence[Item]
+) -> list[Item]:
+    """Today's `songs`, with the changes in these columns that turned `origin` into `saved`."""
     since = [song for song in songs if counterpart(song, origin, songs) is None]
-    merged, retyped = [], _retyped(origin, saved.songs, songs)
-    for song in saved.songs:
-        was = counterpart(song, origin, saved.songs)
+    merged, retyped = [], _retyped(origin, saved, songs)
+    for song in saved:
+        was = counterpart(song, origin, saved)
         if was is None:
-            twin = counterpart(song, since, saved.songs)
+            twin = counterpart(song, since, saved)
             since = [other for other in since if other is not twin]
             merged.append(replace(song, confirmed=song.confirmed or bool(twin and twin.confirmed)))
         elif now := counterpart(was, songs, origin):
             # The list still shows a label here, and its name came from a row that is retyped.
             if ANONYMOUS.fullmatch(was.credit) and not now.confirmed:
                 now = replace(now, singers=retyped.get(now.singers, now.singers))
-            merged.append(replace(now, **_changes(was, song, now, saved)))
-        elif _changes(was, song, was, saved):
+            merged.append(replace(now, **changes_in(was, song, now, columns)))
+        elif changes_in(was, song, was, columns):
             merged.append(song)
     return sorted([*merged, *since], key=lambda song: song.span)
 
@@ -63,20 +67,23 @@ def as_it_stands(saved: TrackList) -> list[Item]:
     return accept_edits(written, saved.songs)
 
 
-def differences(before: Sequence[Item], after: Sequence[Item]) -> Iterator[str]:
+def differences(before: Sequence[Item], after: Sequence[Item], noun: str = "song") -> Iterator[str]:
     """In words, each song by its place in the list."""
     for number, song in enumerate(after, 1):
         if (was := counterpart(song, before, after)) is None:
-            yield f"a new song {number}"
+            yield f"a new {noun} {number}"
+        elif song.kind is not was.kind and not {song.kind, was.kind} <= {Kind.SOLO, Kind.DUET}:
+            yield f"the kind {song.kind} for {noun} {number}"
         elif song.singers != was.singers:
-            yield f"{song.credit or 'nobody'} for song {number}"
+            yield f"{song.credit or 'nobody'} for {noun} {number}"
         elif song.title != was.title:
-            yield f"the title of song {number}"
+            yield f"the title of {noun} {number}"
         elif song.span != was.span:
-            yield f"the cut of song {number}"
+            yield f"the cut of {noun} {number}"
         elif song != was:
-            yield f"the marks and notes of song {number}"
-    yield from (f"dropping {s.title}" for s in before if counterpart(s, after, before) is None)
+            yield f"the marks and notes of {noun} {number}"
+    for song in (song for song in before if counterpart(song, after, before) is None):
+        yield f"dropping {song.title or f'the {noun} at {song.start:.1f} s'}"
 
 
 def _retyped(
@@ -93,16 +100,16 @@ def _retyped(
     }
 
 
-def _changes(was: Item, saved: Item, now: Item, listed: TrackList) -> dict[str, Any]:
+def changes_in(was: Item, saved: Item, now: Item, columns: Collection[str]) -> dict[str, Any]:
     """A column of ours that is missing says nothing, nor does a spreadsheet's way with a cell."""
     changes: dict[str, Any] = {
         field: getattr(saved, field)
-        for field in listed.columns & {"start", "end", "confirmed", "kind"}
-        if getattr(saved, field) != getattr(was, field)
+        for column, field in _PLAIN_FIELDS.items()
+        if column in columns and getattr(saved, field) != getattr(was, field)
     }
-    if not is_resaved(saved.credit, was.credit):
+    if "singer" in columns and not is_resaved(saved.credit, was.credit):
         changes["singers"] = saved.singers
-    if not is_resaved(saved.title, was.title):
+    if "title" in columns and not is_resaved(saved.title, was.title):
         changes["title"] = saved.title
     cells = {heading: saved.notes.get(heading, "") for heading in [*was.notes, *saved.notes]}
     if typed := {h: t for h, t in cells.items() if not is_resaved(t, was.notes.get(h, ""))}:

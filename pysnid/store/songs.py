@@ -11,8 +11,16 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.track_list import TrackList, read_track_list, write_track_list
 from pysnid.items.edits import accept_edits
-from pysnid.items.item import Item, Kind
-from pysnid.store.decisions import MOST_VERSIONS, KnownRecording, Row, pack, unpack
+from pysnid.items.item import Item
+from pysnid.store.decisions import (
+    MOST_VERSIONS,
+    KnownRecording,
+    Row,
+    item_as_json,
+    pack,
+    read_item,
+    unpack,
+)
 from pysnid.store.folders import TRACKS, written_files
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import TRACK_LIST, Output
@@ -91,7 +99,8 @@ class TrackFolder(Output):
             return songs
         saved = read_track_list(path, night, former)
         if decisions.lists:
-            edited = accept_edits(songs, rebase(self._origin(saved, night), saved, songs))
+            merged = rebase(self._origin(saved, night), saved.songs, saved.columns, songs)
+            edited = accept_edits(songs, merged)
             ours = (row for rows in decisions.lists for row in unpack(rows) if _SAVED not in row)
             credits = {row["file"]: " & ".join(row["singers"]) for row in ours if row["file"]}
             edited = [*without_guesses(edited, songs, saved, credits)]
@@ -191,12 +200,8 @@ def _as_rows(songs: Sequence[Item], night: Night, files: Sequence[str] | None = 
     for index, song in enumerate(songs):
         part = night.part_at(song.start)
         times = {"start": song.start - part.span.start, "end": song.end - part.span.start}
-        row = (
-            {"recording": part.name}
-            | {k: v for k, v in vars(song).items() if k != "turns"}
-            | {k: round(t, 3) for k, t in times.items()}
-            | {"singers": [*song.singers]}
-        )
+        row = {"recording": part.name} | item_as_json(song)
+        row |= {key: round(time, 3) for key, time in times.items()}
         rows.append(row if files is None else row | {"file": files[index]})
     return rows
 
@@ -205,11 +210,8 @@ def _as_songs(rows: Sequence[Row], night: Night) -> list[Item]:
     starts = {part.name: part.span.start for part in night.parts}
     songs = []
     for row in rows:
-        fields = {key: value for key, value in row.items() if key in Item.__annotations__}
-        fields |= {key: round(starts[row["recording"]] + row[key], 3) for key in ("start", "end")}
-        fields["singers"] = tuple(row["singers"])
-        fields["kind"] = Kind(row.get("kind", Kind.DUET if row["singers"][1:] else Kind.SOLO))
-        songs.append(Item(**fields))
+        times = {key: round(starts[row["recording"]] + row[key], 3) for key in ("start", "end")}
+        songs.append(read_item(row | times))
     return sorted(songs, key=lambda song: song.span)
 
 

@@ -9,6 +9,7 @@ from itertools import count
 
 from pysnid.formats.annotations.names import tidy
 from pysnid.formats.ids import is_anonymous
+from pysnid.store.decisions import KnownRecording
 from pysnid.store.work import Work
 from pysnid.timeline import Span, Turn, Voices, intersect, sung, voices_of_label
 
@@ -31,6 +32,24 @@ def shown_as(work: Work, shown: SpansByName) -> dict[str, str]:
         else label
         for label, spans in voices_in([*work.turns, *work.names]).items()
     }
+
+
+def in_own_labels(
+    known: KnownRecording, work: Work, added: Collection[str]
+) -> tuple[Work, dict[str, str]]:
+    """The work, ready for turns of the `added` names, and its label for each name that is shown."""
+    if (aliases := known.aliases) is None:
+        aliases = {} if known.is_behind else shown_as(work, voices_in(known.turns()))
+    # A label of ours gives way to what the person saw, but a name that they typed stays.
+    adopted = {
+        own: seen
+        for own, seen in aliases.items()
+        if is_anonymous(own) and (is_anonymous(seen) or seen in added)
+        if [*aliases.values()].count(seen) == 1
+    }
+    aliases = known.aliases = {adopted.get(own, own): seen for own, seen in aliases.items()}
+    kept = {seen: own for own, seen in aliases.items() if aliases.get(seen) != seen}
+    return work.renamed(adopted), kept
 
 
 def called_now(earlier: SpansByName, shown: SpansByName, free: Collection[str]) -> dict[str, str]:

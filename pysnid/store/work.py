@@ -12,6 +12,7 @@ import defusedxml.ElementTree
 
 from pysnid.formats.annotations import table, turns
 from pysnid.formats.annotations.columns import Note, cells_for, rows_of
+from pysnid.formats.annotations.item_tier import item_intervals
 from pysnid.formats.annotations.names import label_safely, text_of, tidy, unmarked
 from pysnid.formats.annotations.reading import format_of
 from pysnid.formats.annotations.record import Record
@@ -20,6 +21,7 @@ from pysnid.formats.annotations.sheet import Sheet, surest, to_milliseconds
 from pysnid.formats.annotations.tiers import CHECKED, Document, Interval, Tier
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import is_anonymous
+from pysnid.items.item import Item, Kind
 from pysnid.timeline import (
     Sound,
     Span,
@@ -76,6 +78,26 @@ class Statement:
 
 
 @dataclass(frozen=True)
+class Entry:
+    """An item as a person left it. All else about it follows from its turns."""
+
+    start: float
+    end: float
+    title: str = ""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    kind: Kind | None = None
+    singers: tuple[str, ...] = ()
+    """Like `kind`, only what they typed that turns cannot say."""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    def at(self, span: Span) -> Self:
+        return replace(self, start=span.start, end=span.end)
+
+
+@dataclass(frozen=True)
 class Work:
     """Singers go by their names here, so a label may hold spaces."""
 
@@ -93,13 +115,15 @@ class Work:
     """The names that they marked as a soloist's or a group's."""
     accompaniment: tuple[Turn, ...] = ()
     """Where instruments play or, as silence, do not. It says nothing of the voices."""
+    items: tuple[Entry, ...] | None = None
+    """All of the recording's, in order and apart, from their first edit of one."""
 
     def __bool__(self) -> bool:
         return self != Work()
 
     @property
     def digest(self) -> str:
-        """Of what a result depends on."""
+        """Of what a result's turns depend on."""
         return digest_of(self.turns, self.names, sorted(self.voices.items()), self.accompaniment)
 
     @classmethod
@@ -182,19 +206,23 @@ class Work:
         file_name: str,
         result: Sequence[Turn],
         sources: Sequence[str] = (),
+        items: Sequence[Item] | None = None,
+        item_version: str = "",
     ) -> Sheet:
         """A result and this work, as if read from a file that can hold it all."""
         texts = {tidy(turn.display_name): text_of(turn) for turn in sung(result)}
         given = tuple(dict.fromkeys(texts.get(name.label, name.label) for name in self.names))
         xml = defusedxml.ElementTree.fromstring(self.elan) if self.elan else None
+        listed = None if items is None else item_intervals(items)
+        record = Record(recording, file_name, tuple(result), given_names=given)
         return Sheet(
             path,
             recording,
             result,
-            Record(
-                recording, file_name, tuple(result), given_names=given, supersedes=tuple(sources)
+            replace(
+                record, supersedes=tuple(sources), items=listed or (), item_version=item_version
             ),
-            Roles(marks=[*self.marks], others=[*self.tiers]),
+            Roles(marks=[*self.marks], others=[*self.tiers], items=listed),
             Document((), recording, xml=xml, notes=self.notes),
         )
 

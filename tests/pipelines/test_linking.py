@@ -57,13 +57,19 @@ ONE, TWO = recording("one", "AB"), recording("two", "CA")
 
 def test_a_singer_has_one_label_everywhere(tmp_path):
     assert run(tmp_path, ONE, TWO) == ["singer1 singer2", "singer3 singer1"]
-    assert list(sheet(tmp_path)["singer1"].values()) == ["singer1", "", "2", "20.0", "two at 10 s"]
+    assert [*sheet(tmp_path)["singer1"].values()] == ["singer1", "", "2", "20.0", "two at 10 s", ""]
 
 
 def test_other_sounds_and_empty_recordings_pass_through(tmp_path):
     speech = Turn(0, 1, "speech", Sound.SPEECH)
     assert run(tmp_path, ("talk", [speech], {})) == ["speech"]
     assert run(tmp_path, ("talk", [speech], {}), ONE) == ["speech", "singer1 singer2"]
+
+
+def test_a_singer_who_is_called_a_sound_becomes_it_with_all_who_are_merged_in(tmp_path):
+    run(tmp_path, ONE, TWO)
+    type_names(tmp_path, singer2="instrumental", singer3="singer2")
+    assert run(tmp_path, ONE, TWO) == ["singer1 instrument", "instrument singer1"]
 
 
 def test_labels_stay_when_recordings_come_and_go(tmp_path):

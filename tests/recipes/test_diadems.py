@@ -47,7 +47,7 @@ def test_tuned_and_linked_under_an_awkward_path_it_equals_the_command(recipe, ta
     subprocess.run(
         [sys.executable, "-m", "pysnid", *command, "--out", tmp_path / "out"], check=True
     )
-    for name in ("rttm", "uem", "turns.tsv"):
+    for name in ("rttm", "uem", "turns.tsv", "items.csv"):
         assert (tmp_path / "out" / name).read_text() == (exp / "results" / name).read_text()
 
 

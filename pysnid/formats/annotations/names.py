@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from pysnid.formats.annotations.tiers import CHECKED, SINGERS, SOUNDS
+from pysnid.formats.annotations.tiers import CHECKED, ITEMS, SINGERS, SOUNDS
 from pysnid.formats.ids import distinct_ids, one_line
 from pysnid.timeline import Sound, Span, Timelines, Turn, Voices, voices_of_label
 
@@ -15,7 +15,7 @@ LIST_TIERS = frozenset({SINGERS, "singer", "speakers", "speaker", "performers", 
 _SOUNDS = {sound.value: sound for sound in Sound if sound is not Sound.SINGING}
 _SOUNDS |= dict.fromkeys(("instruments", "instrumental", "music", "noise"), Sound.INSTRUMENT)
 _SOUNDS["noenergy"] = Sound.SILENCE  # As inaSpeechSegmenter calls it.
-_RESERVED = {*LIST_TIERS, CHECKED, SOUNDS}
+_RESERVED = {*LIST_TIERS, CHECKED, ITEMS, SOUNDS}
 _ESCAPE = " (singer)"
 _MARK = re.compile(r"(.+?) ?\((solo|group)\)", re.IGNORECASE)
 

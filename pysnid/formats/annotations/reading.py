@@ -58,8 +58,18 @@ def is_annotation(path: Path) -> bool:
         opening = _opening(path)
         return bool(_LABEL_LINE.match(opening) or _RTTM_LINE.search(opening))
     if format_ in ("csv", "tsv"):
-        return has_times(_opening(path).decode(errors="replace"))
+        return has_times(_opening(path).decode(errors="replace")) and not is_item_list(path)
     return True
+
+
+def is_item_list(path: Path) -> bool:
+    """Whether a file is an items.csv. Its rows look like turns, but take in pauses and guests."""
+    if format_named(path) != "csv" or not path.is_file():
+        return False
+    words = set(re.findall(r"\w+", _opening(path).decode(errors="replace").lower()))
+    if re.fullmatch(r"items(\.new)*\.csv", path.name):
+        return not words.isdisjoint({"kind", "title", "version"})
+    return words >= {"kind", "title", "number", "accompaniment", "confirmed"}
 
 
 def read_sheets(

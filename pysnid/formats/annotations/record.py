@@ -33,6 +33,9 @@ class Record:
     """Of `other_tiers`, as they were written."""
     version: str = ""
     """Names the result that this file shows, which is the same in every format."""
+    items: tuple[Interval, ...] = ()
+    item_version: str = ""
+    """Names the list of items. Empty if the file got no tier of them."""
 
     def encode(self) -> tuple[str, ...]:
         """Numbered lines, packed so that replacing a name throughout the file leaves them alone."""
@@ -57,6 +60,8 @@ class Record:
                 tuple(Interval(*mark) for mark in fields.get("marks", ())),
                 tuple(fields.get("tier_digests", ())),
                 fields.get("version", ""),
+                tuple(Interval(*item) for item in fields.get("items", ())),
+                fields.get("item_version", ""),
             )
         except (ValueError, TypeError, KeyError, zlib.error):
             raise UserError(

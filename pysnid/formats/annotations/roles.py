@@ -51,6 +51,8 @@ class Roles:
     others: list[Tier] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
     """The name that a person gave to each of our tiers that they renamed."""
+    items: tuple[Interval, ...] | None = None
+    """The annotations on the tier of items, if there is one."""
 
 
 def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Roles:

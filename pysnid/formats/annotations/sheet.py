@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pysnid.formats.annotations.item_tier import item_tiers
 from pysnid.formats.annotations.names import text_of, turn_of
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles, foreign_roles, likely_record, our_roles
@@ -126,22 +127,26 @@ def surest(guesses: Iterable[Turn], work: Iterable[Turn]) -> list[Turn]:
 
 def interpret(document: Document, tier: str | None, path: Path) -> Sheet:
     record = Record.decode(document.record, path) if document.record else None
+    lists = [each for each in item_tiers(document.tiers, record) if each.name != tier]
+    tiers = [each for each in document.tiers if each not in lists]
     if record is None:
-        roles = foreign_roles(document.tiers, tier, path)
-        if document.vouched is None and {CHECKED, SOUNDS} <= {t.name for t in document.tiers}:
+        roles = foreign_roles(tiers, tier, path)
+        if document.vouched is None and {CHECKED, SOUNDS} <= {t.name for t in tiers}:
             logger.warning(_NO_RECORD, path, CHECKED)
-            record = likely_record(document.tiers, roles)
-            roles = roles if tier else our_roles(document.tiers, record, path)
+            record = likely_record(tiers, roles)
+            roles = roles if tier else our_roles(tiers, record, path)
     elif tier is None:
-        roles = our_roles(document.tiers, record, path)
+        roles = our_roles(tiers, record, path)
     else:
         # The rest of the file is out of view, so nothing counts as deleted or as checked and empty.
-        chosen = foreign_roles(document.tiers, tier, path)
-        others = [t for t in our_roles(document.tiers, record, path).others if t in chosen.others]
+        chosen = foreign_roles(tiers, tier, path)
+        others = [t for t in our_roles(tiers, record, path).others if t in chosen.others]
         roles = Roles(chosen.labels, others=others)
         spans = {to_milliseconds(label.span) for label in roles.labels}
         turns_there = tuple(turn for turn in record.turns if turn.span in spans)
         record = replace(record, turns=turns_there, marks=(), version="")
+    roles.items = lists[0].intervals if lists else None
+    roles.others += lists[1:]
     roles.renamed = _namings(roles.renamed, record)
     roles.marks = [Interval(*to_milliseconds(mark.span), mark.text) for mark in roles.marks]
     turns = [turn_of(to_milliseconds(label.span), label.text) for label in roles.labels]

@@ -146,7 +146,7 @@ def _document(rows: Sequence[Row], recording: str, singer: str, key: str) -> Doc
     labels = [Interval(*row.span(), text) for row, text in zip(rows, texts, strict=True)]
     vouched: tuple[Span, ...] | None = None
     columns = rows[0].cells.keys()
-    if {"file", "confirmed"} <= columns and {"kind", "duet"} & columns:  # A list of tracks.
+    if "confirmed" in columns and ("kind" in columns or {"file", "duet"} <= columns):  # Of items.
         solos = (row for row in rows if row["kind"].casefold() in ("", "solo"))
         vouched = tuple(row.span() for row in solos if row.is_marked("confirmed"))
     turns = [row for row, label in zip(rows, labels, strict=True) if label.end > label.start]

@@ -9,7 +9,8 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations.audacity import write_labels
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.elan import write_eaf
-from pysnid.formats.annotations.links import links_to
+from pysnid.formats.annotations.item_tier import items_on
+from pysnid.formats.annotations.links import links_to, path_of
 from pysnid.formats.annotations.names import text_of
 from pysnid.formats.annotations.praat import write_textgrid
 from pysnid.formats.annotations.reading import FORMATS
@@ -19,18 +20,23 @@ from pysnid.formats.annotations.table import write_table
 from pysnid.formats.annotations.tiers import (
     ACCOMPANIMENT,
     CHECKED,
+    ITEMS,
     SOUNDS,
     Document,
     Interval,
     Tier,
 )
 from pysnid.formats.annotations.turns import write_turns
+from pysnid.formats.cue import CUE, write_cue
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import safe_file_name
 from pysnid.formats.rttm import write_rttm
 from pysnid.timeline import Sound, Turn, crop, outside, subtract, sung, union
 
-ONE_RECORDING_FORMATS = ("eaf", "textgrid", "audacity")
+ONE_RECORDING_FORMATS = ("eaf", "textgrid", "audacity", CUE)
+FORMATS_WITH_ITEMS = ("eaf", "textgrid", CUE)
+SUFFIXES = FORMATS | {CUE: ".cue"}
+"""Of each format that can be written."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Annotated:
     """If not, the file gets no record and so counts as a person's work throughout."""
     marks: Sequence[Interval] = ()
     source: Sheet | None = None
-    """The file whose other tiers are carried over."""
+    """The file whose items and other tiers are carried over."""
     has_record: bool = True
     """A file for handing over marks what is checked, but holds no record."""
     links: tuple[str, ...] = ()
@@ -94,16 +100,17 @@ def version_of(turns: Iterable[Turn]) -> str:
 def formats_in(text: str) -> list[str]:
     """From a list such as "eaf,textgrid"."""
     names = text.lower().replace(",", " ").split()
-    if unknown := [name for name in names if name not in FORMATS]:
-        raise UserError(f"there is no format {unknown[0]!r}; choose from {', '.join(FORMATS)}")
+    if unknown := [name for name in names if name not in SUFFIXES]:
+        raise UserError(f"there is no format {unknown[0]!r}; choose from {', '.join(SUFFIXES)}")
     return [*dict.fromkeys(names)]
 
 
 def file_name(recording: str, format_: str) -> str:
     """Never that of one of the folder's own tables, even for a recording called `singers`."""
     formats_in(format_)
-    name = safe_file_name(recording) + FORMATS[format_]
-    return f"_{name}" if name.lower() in ("singers.csv", "tracks.csv", "turns.tsv") else name
+    name = safe_file_name(recording) + SUFFIXES[format_]
+    tables = "items.csv", "singers.csv", "tracks.csv", "turns.tsv"
+    return f"_{name}" if name.lower() in tables else name
 
 
 def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Annotated]) -> None:
@@ -121,6 +128,13 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
             write_turns(draft, timelines, names, notes, headings, checksums=has_record)
         case "csv":
             write_table(draft, documents, headings)
+        case "cue":
+            (each,) = recordings
+            source = each.source or Sheet(folder, "", ())
+            named = source.record.file_name if source.record else ""
+            media = (*_links(each, folder), named or each.recording)[0]
+            items = items_on(source.roles.items or ())
+            write_cue(draft, each.recording, str(path_of(media)), items)
         case _:
             (document,) = documents
             writers = {"eaf": write_eaf, "textgrid": write_textgrid, "audacity": write_labels}
@@ -134,12 +148,15 @@ def lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
     others = source.roles.others if source else []
     if format_ in ("audacity", "csv"):
         others = list(map(_as_points, others))
+    items = source.roles.items if source and format_ in FORMATS_WITH_ITEMS else None
+    # What a person has changed on that tier stays a change in the new file.
+    listed = source.record if source and items is not None else None
 
     record: tuple[str, ...] = ()
     if annotated.has_guesses:
         marks += _marks_for(turns, marks)
         turns = [turn for turn in turns if turn.sound is not Sound.SILENCE]
-    tiers = list(_tiers(turns, marks, others, annotated.has_guesses))
+    tiers = list(_tiers(turns, marks, items, others, annotated.has_guesses))
     if annotated.has_guesses and annotated.has_record:
         carried = [tier for tier in tiers[len(tiers) - len(others) :] if tier.intervals]
         record = Record(
@@ -152,11 +169,17 @@ def lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
             tuple(marks),
             tuple(tier.digest for tier in carried),
             version_of(annotated.turns),
+            listed.items if listed else (),
+            listed.item_version if listed else "",
         ).encode()
-    media = annotated.links or (links_to(annotated.media, folder) if annotated.media else ())
+    media = _links(annotated, folder)
     xml = source.document.xml if source else None
     duration, notes = annotated.duration, _notes(annotated)
     return Document(tuple(tiers), annotated.recording, media, duration, record, xml, notes)
+
+
+def _links(annotated: Annotated, folder: Path) -> tuple[str, ...]:
+    return annotated.links or (links_to(annotated.media, folder) if annotated.media else ())
 
 
 def _notes(annotated: Annotated) -> tuple[Note, ...]:
@@ -192,9 +215,13 @@ def _checked_by_marks_alone(turns: Sequence[Turn], marks: Sequence[Interval]) ->
 
 
 def _tiers(
-    turns: Sequence[Turn], marks: Sequence[Interval], others: Sequence[Tier], for_checking: bool
+    turns: Sequence[Turn],
+    marks: Sequence[Interval],
+    items: Sequence[Interval] | None,
+    others: Sequence[Tier],
+    for_checking: bool,
 ) -> Iterator[Tier]:
-    """Singers in order of appearance, sounds, marks, and last the person's own tiers."""
+    """Singers in order of appearance, sounds, marks, items, and last the person's own tiers."""
     layers: dict[str, list[Interval]] = defaultdict(list)
     voices = union(turn.span for turn in turns if turn.sound in (Sound.SINGING, Sound.SPEECH))
     playing = [turn for turn in turns if turn.sound is Sound.INSTRUMENT]
@@ -207,6 +234,8 @@ def _tiers(
         layers.setdefault(SOUNDS, [])
     if for_checking or marks:
         layers[CHECKED] = list(marks)
+    if items is not None:
+        layers[ITEMS] = list(items)
 
     taken = {tier.name for tier in others}
     wanted = taken | layers.keys()

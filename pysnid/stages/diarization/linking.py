@@ -1,6 +1,7 @@
 """Give each singer one label in all the recordings."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -18,14 +19,17 @@ from pysnid.formats.kaldi.tables import write_table
 from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.formats.roster import Roster
 from pysnid.frontend.base import Features
+from pysnid.items.item import Item, Kind
 from pysnid.pipelines.diarization import further_front_ends
 from pysnid.pipelines.linking import link_collection, voiceprints
 from pysnid.stages.diarization.answers import OnDemand
 from pysnid.stages.diarization.hints import LaterStep, file_names
+from pysnid.store.items import catalogued
 from pysnid.store.output import SINGERS, Output
 from pysnid.store.recordings import content_of
 from pysnid.store.singers import take_singers, typed_names, write_singers
-from pysnid.timeline import Turn
+from pysnid.store.work import Work
+from pysnid.timeline import Turn, Voices
 
 _VOICEPRINTS = "voiceprints.json"
 
@@ -49,14 +53,17 @@ class LinkSingers(LaterStep):
 
     def inputs(self) -> object:
         sheet = self.out / SINGERS
-        return sheet.exists() and digest(sheet), file_names(self.source)
+        decided = {id_: work.items for id_, work in self.work.items() if work.items is not None}
+        return sheet.exists() and digest(sheet), file_names(self.source), decided
 
     def publishing(self) -> AbstractContextManager[Path]:
         _ = self.roster  # Only a sheet whose edits are taken in may be replaced.
         return self.output.publishing()
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        linked = link(self.earlier, results, self.recordings, self.output, self.roster, draft)
+        linked = link(
+            self.earlier, results, self.recordings, self.output, self.roster, self.work, draft
+        )
         files = {id_: f"answers/{folder.name}.json" for id_, folder in results.items()}
         for id_, file in files.items():
             write_diarization(draft / file, linked[id_])
@@ -76,6 +83,7 @@ def link(
     recordings: Mapping[str, Utterance],
     output: Output,
     roster: Roster,
+    work: Mapping[str, Work],
     draft: Path,
 ) -> Mapping[str, Diarization]:
     """The answers under the collection's labels. `folders` hold the recordings' voiceprints."""
@@ -91,5 +99,23 @@ def link(
     roster.recognise({id_: content_of(recordings[id_].audio) for id_ in folders})
     heard = ((id_, answers[id_].singing, read_voiceprints(id_)) for id_ in folders)
     links = link_collection(roster, typed_names(output, roster), heard)
-    write_singers(output, roster, links.tallies, draft)
-    return OnDemand(folders, relabelled)
+    numbers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    linked = OnDemand(folders, relabelled)
+    for id_, found in linked.items():
+        items = catalogued(found.item_spans, found.turns, work.get(id_, Work()))
+        for number, item in enumerate(items, 1):
+            for label in _labels_in(item):
+                numbers[label][id_].append(number)
+    tallies = {s: replace(own, items=numbers[links.label(s)]) for s, own in links.tallies.items()}
+    write_singers(output, roster, tallies, draft)
+    return linked
+
+
+def _labels_in(item: Item) -> set[str]:
+    """Of those whom it is credited to, and of the group that answers a leader."""
+    has_answers = item.kind is Kind.LEADER_AND_GROUP
+    return {
+        turn.label
+        for turn in item.turns
+        if turn.display_name in item.singers or (has_answers and turn.voices is Voices.GROUP)
+    }

@@ -94,5 +94,7 @@ class Diarize(ResultStep):
         folders = {id_: results[id_] for id_ in self.recordings if id_ in results}
         answers: Mapping[str, Diarization] = Answers.in_folders(folders)
         if self.link:
-            answers = link(answers, folders, self.recordings, self.results, self.roster, draft)
+            answers = link(
+                answers, folders, self.recordings, self.results, self.roster, self.work, draft
+            )
         self.write(answers, draft)

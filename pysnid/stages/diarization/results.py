@@ -1,10 +1,10 @@
-"""A diarization's output folder: RTTM, UEM, turns.tsv, annotation files and the report."""
+"""A diarization's output folder: RTTM, UEM, the tables, annotation files and the report."""
 
 import logging
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from pysnid.formats.ids import safe_file_name
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.formats.rttm import write_rttm, write_uem
 from pysnid.frontend.base import Features, FrontEnd
+from pysnid.items.item import Item
 from pysnid.report.diarization import write_diarization_report
 from pysnid.report.media import media_folder
 from pysnid.report.page import PAGE
@@ -29,6 +30,7 @@ from pysnid.stages.media import heard_outline, listening, media_files, release_m
 from pysnid.store.analysis import prune
 from pysnid.store.annotations import read_sheets
 from pysnid.store.folders import DECISIONS, check_inputs
+from pysnid.store.items import catalogued
 from pysnid.store.output import TABLES
 from pysnid.store.publishing import published_as
 from pysnid.store.recordings import outline_of
@@ -55,7 +57,7 @@ class ResultStep(RecordingStep):
         if self.corrections and self.corrections.name != DECISIONS:
             names = [*file_names(self.source).values()]
             given = read_sheets(self.corrections, self.tier, names, into=results)
-            results.correct(self.recordings, given)
+            results.correct(self.recordings, given, self.corrections)
         return results
 
     @cached_property
@@ -111,16 +113,27 @@ class ResultStep(RecordingStep):
         rttm, page = (published_as(self.out, name) for name in ("rttm", PAGE))
         return f"Wrote {rttm}; open {page} to listen"
 
-    def shown(self, id_: str, found: Diarization) -> Recording:
+    def shown(self, id_: str, found: Diarization, items: Sequence[Item] = ()) -> Recording:
         reference, scored = (self.truth.turns or {}).get(id_), (self.truth.uem or {}).get(id_)
         if reference is None and scored is not None:
             reference = []
         name = self.recordings[id_].name
-        return Recording(id_, name, found.duration, found.turns, found.votes, reference, scored)
+        return Recording(
+            id_, name, found.duration, found.turns, found.votes, reference, scored, items
+        )
 
     def write(self, answers: Mapping[str, Diarization], draft: Path) -> None:
         turns, examined = OnDemand(answers, lambda id_: answers[id_].turns), {}
         self.results.show_only(answers.keys())
+        known = self.results.decisions.recordings
+        items = {
+            id_: [
+                replace(i, turns=())
+                for i in catalogued(found.item_spans, found.turns, known[id_].work)
+            ]
+            for id_, found in answers.items()
+        }
+        self.results.write_items(items, draft)
         for id_, found in answers.items():
             whole = [Span(0.0, found.duration)]
             examined[id_] = intersect(self.segments[id_], whole)
@@ -142,7 +155,7 @@ class ResultStep(RecordingStep):
         write_uem(draft / "uem", examined)
         notes = {id_: work.notes for id_, work in self.results.work.items()}
         write_turns(draft / TURNS, turns, file_names(self.source), notes, self.results.headings)
-        pages = (self.shown(id_, found) for id_, found in answers.items())
+        pages = (self.shown(id_, found, items[id_]) for id_, found in answers.items())
         synthetic = (self.data / SYNTHETIC).exists()
         write_diarization_report(pages, draft, collar=COLLAR, synthetic=synthetic)
 

@@ -1,0 +1,52 @@
+"""A cue sheet, by which a player or a splitter finds the items of one recording."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from pysnid.formats.files import write_text
+from pysnid.formats.ids import one_line
+from pysnid.items.item import Item
+
+CUE = "cue"
+_FRAMES_PER_SECOND, _MOST_TRACKS, _LONGEST_TEXT = 75, 99, 80
+_FILE_TYPES = {".mp3": "MP3", ".aif": "AIFF", ".aiff": "AIFF"}
+"""By custom, any other audio is WAVE."""
+
+logger = logging.getLogger(__name__)
+
+
+def write_cue(path: Path, recording: str, media: str, items: Sequence[Item]) -> None:
+    """Write to a draft. `media` is the way from the sheet's folder to the audio."""
+    if len(items) > _MOST_TRACKS:
+        message = "%s: has the %d longest of %d items, since a cue sheet holds no more"
+        logger.warning(message, path.name, _MOST_TRACKS, len(items))
+    if '"' in media:
+        logger.warning("%s: some players will not find %s, for its quotes", path.name, media)
+    longest = sorted(items, key=lambda item: -item.span.duration)[:_MOST_TRACKS]
+    # A sheet must have a track.
+    tracks = sorted(longest, key=lambda item: item.span) or [Item(0, 0, title=recording)]
+    file_type = _FILE_TYPES.get(PurePosixPath(media).suffix.lower(), "WAVE")
+    lines = [f"TITLE {_quoted(recording)}", f'FILE "{one_line(media)}" {file_type}']
+    reached = 0
+    for number, item in enumerate(tracks, 1):
+        start, end = (round(time * _FRAMES_PER_SECOND) for time in item.span)
+        lines += [f"  TRACK {number:02} AUDIO", f"    TITLE {_quoted(item.title or item.kind)}"]
+        if item.singers:
+            lines.append(f"    PERFORMER {_quoted(item.credit)}")
+        if reached < start:  # Only the gap before a track can say where the last one ended.
+            lines.append(f"    INDEX 00 {_clock(reached)}")
+        lines.append(f"    INDEX 01 {_clock(start)}")
+        reached = end
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def _quoted(text: str) -> str:
+    """The format has no escape, though some readers take a backslash for one."""
+    plain = one_line(text).replace('"', "'").replace("\\", "/")
+    return f'"{plain[:_LONGEST_TEXT]}"'
+
+
+def _clock(frames: int) -> str:
+    seconds, frame = divmod(frames, _FRAMES_PER_SECOND)
+    return f"{seconds // 60:02}:{seconds % 60:02}:{frame:02}"
