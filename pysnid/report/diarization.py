@@ -75,6 +75,10 @@ def _as_json(recording: Recording, layout: Layout, folder: Path) -> str:
             {"tiles": tiles, "seconds": spectrogram.TILE_SECONDS * spectrogram.ZOOM**level}
             for level, tiles in enumerate(spectrogram.count_tiles(folder))
         ],
+        "items": [
+            {"start": i.start, "end": i.end, "kind": i.kind, "singer": i.credit, "title": i.title}
+            for i in recording.items
+        ],
         "singers": _plain(layout.singers),
         "votes": sorted((round(float(t), 3), int(n)) for t, n in recording.votes.items()),
         "sounds": _plain(layout.sounds),

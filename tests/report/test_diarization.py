@@ -1,8 +1,10 @@
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
+from pysnid.items.item import Item, Kind
 from pysnid.report.diarization import write_diarization_report
 from pysnid.report.media import media_folder, write_media
 from pysnid.report.results import Recording
@@ -53,6 +55,15 @@ def started_at(page, action):
 
 def cells(page, selector):
     return [row.locator("td").all_inner_texts() for row in page.locator(f"{selector} tr").all()]
+
+
+def test_the_contents_play_from_an_items_start(show, awkward_names):
+    items = [Item(0, 8, kind=Kind.SPEECH), Item(10.25, 60, ("Ana",), awkward_names[0])]
+    page = show(replace(TAPE, items=items))
+    assert cells(page, "#items")[1] == ["2", "0:10", f"{awkward_names[0]}Anasolo", "0:50"]
+    for key, start in (("k", 0), ("k", 10.25), ("j", 0)):
+        assert started_at(page, partial(page.keyboard.press, key)) == start
+    assert started_at(page, page.locator("#items tr").last.click) == 10.25
 
 
 def test_clicking_a_turn_plays_from_its_start(show):

@@ -5,6 +5,7 @@ const MAX_LISTED = 200;
 const assets = $("#recording").dataset.assets;
 let chosenRow, timeline, lastListed;
 let turns = []; // The sung ones, in order of time.
+let items = [];
 let queue = []; // Those in the list, the least certain first.
 
 function chooseRecording() {
@@ -36,6 +37,7 @@ function showRecording(recording) {
   $("#score").textContent = recording.score;
   for (const look of ["unsure", "checked"])
     $(`#${look}`).hidden = !turns.some((t) => t.look === look);
+  listItems(recording.items);
   listTimeSung(singers);
   listTurns();
 
@@ -79,6 +81,36 @@ function cell(className, ...children) {
 function singerCell({ name, colour }) {
   const style = `--colour: ${colour}`;
   return cell("clipped", make("span", { className: "swatch", title: name, style }, name));
+}
+
+function listItems(listed) {
+  items = listed;
+  for (const [index, item] of items.entries()) {
+    const isolated = [item.title, item.singer].filter(Boolean).map((text) => make("bdi", {}, text));
+    const cells = [
+      cell("number note", `${index + 1}`),
+      cell("number", make("button", { className: "play" }, clock(item.start))),
+      cell("what", ...isolated, make("span", { className: "note" }, item.kind)),
+      cell("number note", clock(item.end - item.start)),
+    ];
+    item.text = [`Item ${index + 1}`, item.title, item.singer, item.kind].filter(Boolean).join(" · ");
+    item.row = make("tr", { onclick: () => goToItem(item) }, ...cells);
+  }
+  $("#items").replaceChildren(...items.map((item) => item.row));
+  $("#contents").hidden = !items.length;
+}
+
+function goToItem(item) {
+  if (!item) return;
+  timeline.reveal(item);
+  playFrom(item.start);
+  say(item.text);
+  $("#contents .list").scrollTop = item.row.offsetTop - 2 * item.row.offsetHeight;
+}
+
+/** The player may land a moment before the time that it is given. */
+function itemIndex() {
+  return items.findLastIndex((item) => item.start <= audio.currentTime + 0.05);
 }
 
 function listTimeSung(singers) {
@@ -178,6 +210,8 @@ function movePlayhead() {
 Object.assign(keys, {
   arrowleft: () => timeline && goTo(neighbour(-1)),
   arrowright: () => timeline && goTo(neighbour(1)),
+  j: () => goToItem(items[itemIndex() - 1]),
+  k: () => goToItem(items[audio.paused && !audio.currentTime ? 0 : itemIndex() + 1]),
   u: () => timeline && nextInQueue(),
   "+": () => timeline?.zoomBy(2),
   "=": () => timeline?.zoomBy(2),
@@ -197,6 +231,7 @@ $("#scroller").onwheel = (event) => {
   timeline.zoomBy(2 ** Math.max(-1, Math.min(1, -event.deltaY / 100)), timeline.timeAt(event));
 };
 audio.onplay = movePlayhead;
+audio.ontimeupdate = () => markCurrent($("#items"), items[itemIndex()]?.row);
 audio.onseeking = () => timeline?.follow(audio.currentTime);
 window.onhashchange = chooseRecording;
 chooseRecording();
