@@ -37,18 +37,21 @@ class SoundModule(nn.Module):
         self.answer = nn.Conv2d(WIDTH, INSTRUMENTS + 1, 1)
 
     def forward(self, rows: Tensor) -> Tensor:
-        bands, cues = rows[..., :NUM_BANDS], rows[..., NUM_BANDS:]
+        # PyTorch is quickest with the planes interleaved in memory.
+        return self.logits(torch.stack(self.planes(rows), dim=3).permute(0, 3, 1, 2), rows)
+
+    def planes(self, rows: Tensor) -> list[Tensor]:
+        """Three pictures of the bands. Nothing in them is learned."""
+        bands = rows[..., :NUM_BANDS]
         ripple = bands @ self.ripple
         # The glide cue, band by band. It is a product, which convolutions are slow to learn.
         around = functional.pad(ripple, (1, 1, 1, 1))
         slope = around[:, 1:-1, 2:] - around[:, 1:-1, :-2]
         glide = torch.tanh(slope * (around[:, 2:, 1:-1] - around[:, :-2, 1:-1]))
-        planes = [3 * bands - 1.5, ripple, glide]
-        # PyTorch is quickest with the planes interleaved in memory, and ONNX Runtime without.
-        if self.training:
-            maps = self.partials(torch.stack(planes, dim=3).permute(0, 3, 1, 2))
-        else:
-            maps = self.partials(torch.stack(planes, dim=1))
+        return [3 * bands - 1.5, ripple, glide]
+
+    def logits(self, planes: Tensor, rows: Tensor) -> Tensor:
+        maps, cues = self.partials(planes), rows[..., NUM_BANDS:]
         heard = [
             self.across_bands(maps),
             maps.amax(dim=3, keepdim=True),

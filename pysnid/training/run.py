@@ -1,22 +1,26 @@
 """From data directories to a folder with a model."""
 
 import logging
+import pickle
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from pysnid.arrays import Frames
 from pysnid.corpora.sound_sets import read_sound_set
 from pysnid.errors import UserError
 from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.sound.network import SHIPPED
 from pysnid.store.publishing import publishing
-from pysnid.training.exporting import averaged, to_onnx
+from pysnid.training.exporting import to_onnx
 from pysnid.training.fitting import Schedule, fit
 from pysnid.training.material import Material, Role, TrainingClip
+from pysnid.training.scenes import SceneMaker
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +28,8 @@ logger = logging.getLogger(__name__)
 RECORDS = (0.14, 0.0)
 """Each member's share of produced songs. They find voices in a band but cost some field clips, and
 the mean of two members that err differently is steadier than either."""
+EXAMPLES = 250
+"""How many scenes set the ranges of the exported integers."""
 
 
 def train(sets: Sequence[tuple[Path, float]], out: Path, schedule: Schedule, seed: int) -> None:
@@ -35,8 +41,10 @@ def train(sets: Sequence[tuple[Path, float]], out: Path, schedule: Schedule, see
         if lacking := [role.name.lower() for role in needed if not material.has(role)]:
             raise UserError(f"no set has a clip of {' or '.join(lacking)} to learn from")
         with ProcessPoolExecutor(len(RECORDS)) as pool:
-            members = pool.map(partial(_member, material, schedule), count(seed), RECORDS)
-            (draft / SHIPPED.name).write_bytes(averaged([*members]))
+            trained = pool.map(partial(_member, material, schedule), count(seed), RECORDS)
+            members = [*map(pickle.loads, trained)]
+        examples = _examples(material, min(schedule.steps, EXAMPLES), seed)
+        (draft / SHIPPED.name).write_bytes(to_onnx(members, examples))
         rows = [
             (folder.name, weight, len(own), f"{sum(clip.duration for clip in own) / 60:.1f}")
             for (folder, _), (own, weight) in zip(sets, clips, strict=True)
@@ -47,7 +55,13 @@ def train(sets: Sequence[tuple[Path, float]], out: Path, schedule: Schedule, see
 def _member(material: Material, schedule: Schedule, seed: int, records: float) -> bytes:
     torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
     torch.set_flush_denormal(True)
-    return to_onnx(fit(material, schedule, seed, records))
+    # As bytes, or PyTorch would pass each tensor back through shared memory and a socket.
+    return pickle.dumps(fit(material, schedule, seed, records))
+
+
+def _examples(material: Material, number: int, seed: int) -> list[Frames]:
+    maker = SceneMaker(material, np.random.default_rng(seed), rooms=number, records=max(RECORDS))
+    return [maker.make().rows for _ in range(number)]
 
 
 def _load(folder: Path) -> list[TrainingClip]:

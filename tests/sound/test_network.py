@@ -34,7 +34,7 @@ def test_the_cache_knows_a_model_by_its_weights_and_not_by_its_path(tmp_path):
     model = shutil.copy(SHIPPED, tmp_path / "mine.onnx")
     assert SoundNetwork(str(model)).identity == SoundNetwork().identity
     graph = model.read_bytes()[: -SEAL_LENGTH - 2]
-    model.write_bytes(sealed(graph.replace(b"pytorch", b"PyTorch")))
+    model.write_bytes(sealed(graph.replace(b"onnx.quantize", b"ONNX.quantize")))
     assert SoundNetwork(str(model)).identity != SoundNetwork().identity
 
 

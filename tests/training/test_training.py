@@ -10,7 +10,7 @@ from pysnid.frontend import timbre
 from pysnid.frontend.bands import describe, spectra_of
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.sound.classes import POOLING, Voicing
-from pysnid.sound.network import LEVEL, SoundNetwork
+from pysnid.sound.network import LEVEL, SHIPPED, SoundNetwork
 from pysnid.training.material import Material, Role, TrainingClip
 from pysnid.training.regression import Trial, fit_weights, losses
 from pysnid.training.scenes import LENGTH, SceneMaker
@@ -60,27 +60,52 @@ def test_labels_follow_the_sound_through_every_change(material):
 
 
 def test_it_learns_and_the_exported_model_agrees(torch, material, tmp_path):
-    from pysnid.training.exporting import averaged, to_onnx
+    from pysnid.training.exporting import to_onnx
     from pysnid.training.fitting import Schedule, fit
 
     module = fit(material, Schedule(steps=160, batch=3, fresh=1), seed=0)
-    (tmp_path / "sounds.onnx").write_bytes(to_onnx(module))
+    other = fit(material, Schedule(steps=2, batch=3, fresh=1), seed=1)
+    recordings = [sing(make_voices(1)[0], 8), *map(tone, PITCHES.values())]
+    examples = [describe(spectra_of(samples))[0][:300] for samples in recordings]
+    (tmp_path / "sounds.onnx").write_bytes(to_onnx([module, other], examples))
     network = SoundNetwork(str(tmp_path / "sounds.onnx"))
     for voicing in (Voicing.SOLO, Voicing.SPEECH):
         logits = network.analyse(tone(PITCHES[voicing]))[:, : len(Voicing)]
         assert logits.mean(axis=0).argmax() == voicing
 
-    samples = sing(make_voices(1)[0], 8)
-    expected = module(torch.from_numpy(describe(spectra_of(samples))[0])[None])[0]
-    np.testing.assert_allclose(
-        network.analyse(samples)[::POOLING, :LEVEL], expected.detach().numpy(), atol=1e-3
-    )
+    rows = torch.from_numpy(describe(spectra_of(recordings[0]))[0])[None]
+    mean = (module(rows) + other(rows))[0].detach().numpy() / 2
+    error = network.analyse(recordings[0])[::POOLING, :LEVEL] - mean
+    assert np.abs(error).mean() < 0.1 * mean.std(axis=0).mean()
 
-    other = fit(material, Schedule(steps=2, batch=3, fresh=1), seed=1)
-    (tmp_path / "both.onnx").write_bytes(averaged([to_onnx(module), to_onnx(other)]))
-    mean = (expected + other(torch.from_numpy(describe(spectra_of(samples))[0])[None])[0]) / 2
-    both = SoundNetwork(str(tmp_path / "both.onnx")).analyse(samples)
-    np.testing.assert_allclose(both[::POOLING, :LEVEL], mean.detach().numpy(), atol=1e-3)
+
+def test_rounding_keeps_to_the_grid_and_errs_less_than_the_nearest_steps_do(torch):
+    from pysnid.training.network import SoundModule
+    from pysnid.training.rounding import rounded
+
+    torch.manual_seed(0)
+    module = SoundModule().eval().requires_grad_(False)
+    rows = torch.from_numpy(describe(spectra_of(sing(make_voices(1)[0], 8)))[0])[None]
+    weight, exact = module.partials[1][0].weight, module(rows)
+    careful = rounded(module, rows)
+    steps = careful.partials[1][0].weight / weight.abs().amax((1, 2, 3), keepdim=True) * 64
+    np.testing.assert_allclose(steps, steps.round(), atol=1e-3)
+    assert (steps.round().abs().amax((1, 2, 3)) == 64).all()
+
+    for name, weight in module.named_parameters():
+        if weight.ndim == 4 and "answer" not in name:
+            step = weight.abs().amax((1, 2, 3), keepdim=True) / 64
+            weight[:] = (weight / step).round() * step
+    assert (careful(rows) - exact).abs().mean() < (module(rows) - exact).abs().mean() / 3
+
+
+def test_the_shipped_weights_cannot_overflow_without_vnni(torch):
+    """Such a processor adds two products of a byte and a weight in 16 bits."""
+    import onnx
+
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(SHIPPED).graph.initializer)
+    largest = max(np.abs(each.astype(int)).max() for each in arrays if each.dtype == np.int8)
+    assert 2 * 255 * largest < 2**15
 
 
 def test_the_voice_network_learns_and_numpy_agrees_with_it(torch):
