@@ -10,8 +10,8 @@ The left side does not depend on the penalty, so penalties that reach the same w
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,7 @@ MARGIN = 8
 """No change lies closer to a window's edge, where a covariance would rest on too few frames."""
 
 
-@dataclass(frozen=True, order=True)
-class _Window:
+class _Window(NamedTuple):
     end: int
     start: int
 
@@ -55,12 +54,12 @@ def find_changes(frames: Frames, penalties: Sequence[float]) -> list[list[int]]:
         restarted = _Window(min(split + FIRST_WINDOW, length), split)
         end = min(window.end + GROWTH, length)
         grown = _Window(end, max(window.start, end - LARGEST_WINDOW))
-        for member in members:
-            if evidence > penalties[member]:
+        if cutting := [member for member in members if evidence > penalties[member]]:
+            waiting[restarted] += cutting
+            for member in cutting:
                 changes[member].append(split * STEP)
-                waiting[restarted].append(member)
-            elif window.end < length:
-                waiting[grown].append(member)
+        if window.end < length and len(cutting) < len(members):
+            waiting[grown] += [member for member in members if not evidence > penalties[member]]
     return changes
 
 
@@ -69,7 +68,7 @@ class _Splitter:
 
     def __init__(self, frames: Frames) -> None:
         reach = LARGEST_WINDOW * STEP
-        self._dimension = frames.shape[1]
+        self._prices = bic_penalty(frames.shape[1], STEP * np.arange(1.0, LARGEST_WINDOW + 1))
         self._costs_after = lru_cache(maxsize=256)(
             lambda start: _prefix_costs(frames[start * STEP :][:reach].astype(np.float64))
         )
@@ -84,7 +83,7 @@ class _Splitter:
         parts = left[MARGIN : size - MARGIN + 1] + right[size - MARGIN : MARGIN - 1 : -1]
         best = int(parts.argmin())
         gain = left[size] - parts[best]
-        return window.start + MARGIN + best, float(gain / bic_penalty(self._dimension, size * STEP))
+        return window.start + MARGIN + best, float(gain / self._prices[size - 1])
 
 
 @compiled
@@ -97,17 +96,17 @@ def _prefix_costs(frames: Floats) -> Floats:
     for frame in range(steps * STEP):
         for row in range(1, size):
             z[row, frame % STEP, frame // STEP] = frames[frame, row - 1] - frames[0, row - 1]
-    moments = np.zeros((size, size, steps))
+    moments = np.empty((size, size, steps))
     for row in range(size):
         for column in range(row + 1):
-            sums = moments[row, column]
-            for offset in range(STEP):
-                for step in range(steps):
-                    sums[step] += z[row, offset, step] * z[column, offset, step]
-            total = 0.0
             for step in range(steps):
-                total += sums[step]
-                sums[step] = total
+                total = 0.0
+                for offset in range(STEP):
+                    total += z[row, offset, step] * z[column, offset, step]
+                moments[row, column, step] = total
+        for step in range(1, steps):
+            for column in range(row + 1):
+                moments[row, column, step] += moments[row, column, step - 1]
     # Gaussian elimination. Its first pivot removes the mean, and the others multiply to the
     # determinant of the scatter.
     costs, ratios = np.zeros(steps + 1), np.empty(steps)

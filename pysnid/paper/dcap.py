@@ -48,8 +48,9 @@ def segment(mfcc: Frames, regions: Iterable[Span], penalties: Sequence[float]) -
     for region in regions:
         rows = to_frames(region, SHIFT)
         found = find_changes(mfcc[rows, 1:], penalties)
+        seconds = {change: to_seconds(rows.start + change, SHIFT) for change in set().union(*found)}
         for times, changes in zip(segmentations, found, strict=True):
-            times += [to_seconds(rows.start + change, SHIFT) for change in changes]
+            times += [seconds[change] for change in changes]
     return segmentations
 
 
