@@ -3,13 +3,14 @@
 from functools import cache
 
 import numpy as np
-from scipy import fft, ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
 from pysnid.frontend.banded import BandedMatrix
 from pysnid.frontend.base import windows
 from pysnid.frontend.cues import Cue, cues_of
 from pysnid.frontend.pitch import FFT_SIZE, FREQUENCIES, WINDOW
+from pysnid.frontend.spectra import magnitudes
 
 HOP = 320
 BINS = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE).astype(np.float32)
@@ -21,21 +22,11 @@ RANGE_DB = 60.0
 
 _NEARBY = 73
 """Frames on each side: about 1.5 s."""
-_AT_ONCE = 48
-"""So many frames stay in the processor's cache."""
-_TAPER = (np.hanning(WINDOW) / FFT_SIZE).astype(np.float32)
 
 
 def spectra_of(samples: Samples, hop: int = HOP) -> Frames:
     """Each frame's magnitudes at BINS. Another hop changes the tempo and keeps the pitch."""
-    frames = windows(samples, WINDOW, hop)
-    spectra = np.empty((len(frames), len(BINS)), dtype=np.float32)
-    padded = np.zeros((_AT_ONCE, FFT_SIZE), dtype=np.float32)
-    for first in range(0, len(frames), _AT_ONCE):
-        some = frames[first : first + _AT_ONCE]
-        np.multiply(some, _TAPER, out=padded[: len(some), :WINDOW])
-        np.abs(fft.rfft(padded[: len(some)]), out=spectra[first : first + _AT_ONCE])
-    return spectra
+    return magnitudes(windows(samples, WINDOW, hop), FFT_SIZE, norm="forward")
 
 
 def describe(spectra: Frames) -> tuple[Frames, Floats]:
@@ -45,7 +36,7 @@ def describe(spectra: Frames) -> tuple[Frames, Floats]:
     """
     cues = cues_of(spectra[:, : len(FREQUENCIES)])
     level = cues[:, Cue.LEVEL]
-    loudest = ndimage.maximum_filter1d(level, 2 * _NEARBY + 1)
+    loudest = sliding_window_view(np.pad(level, _NEARBY, "edge"), len(level)).max(axis=0)
     over_floor = _filter_bank().apply(np.square(spectra))
     over_floor *= 10 ** ((RANGE_DB - loudest[:, None]) / 10)
     bands = np.log(over_floor + 1) * np.float32(10 / np.log(10) / RANGE_DB)

@@ -13,7 +13,7 @@ from pysnid.arrays import SAMPLE_RATE, Frames, Samples
 from pysnid.timeline import Span, frame_mask
 
 CHUNK = 30 * SAMPLE_RATE
-"""Samples analysed at a time. Every front end's hop divides it."""
+"""Samples that most front ends analyse at a time. Every hop divides it."""
 
 Features: TypeAlias = Mapping[str, Frames]
 """One recording's frames from each of several front ends, by the front end's name."""
@@ -30,6 +30,8 @@ class FrontEnd(ABC):
     """Samples per frame."""
     context: ClassVar[int] = 2
     """How many frames of audio on each side a frame depends on."""
+    chunk: ClassVar[int] = CHUNK
+    """Samples analysed at a time. A long context is analysed twice, so it wants a long chunk."""
 
     @property
     def shift(self) -> float:
@@ -88,43 +90,48 @@ class Extraction:
         # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands
         # each chunk's arrays back to the system, and the page faults cost a quarter of the time.
         np.empty(30 * 2**20, dtype=np.uint8)
-        self._front_ends, self._seeds = front_ends, itertools.count(seed)
-        # A bytearray grows in place, where joining pieces would hold a long tape's frames twice.
-        self._stores = {name: bytearray() for name in front_ends}
-        self._widths: dict[str, int] = {}
+        self._feeds = {name: _Feed(front_end, seed) for name, front_end in front_ends.items()}
 
     def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """The same blocks, each chunk being analysed once the audio around it has passed."""
-        margin = max((each.context * each.hop for each in self._front_ends.values()), default=0)
-        pending, held, lead = [np.zeros(0, dtype=np.float32)], 0, 0
         for block in blocks:
-            pending.append(block)
-            held += len(block)
-            while held >= lead + CHUNK + margin:
-                samples = pending[0] if len(pending) == 1 else np.concatenate(pending)
-                self._analyse(samples, lead)
-                pending = [samples[lead + CHUNK - margin :]]
-                held, lead = len(pending[0]), margin
+            for feed in self._feeds.values():
+                feed.add(block)
             yield block
-        samples = np.concatenate(pending)
-        for start in range(lead, max(held, 1), CHUNK):
-            self._analyse(samples, start)
 
     def finish(self, listened: Iterator[Samples]) -> dict[str, Frames]:
         """The frames, once whatever is left of `listen` has passed too."""
         deque(listened, maxlen=0)
-        return {
-            name: np.frombuffer(store, dtype=np.float32).reshape(-1, self._widths[name])
-            for name, store in self._stores.items()
-        }
+        return {name: feed.finish() for name, feed in self._feeds.items()}
 
-    def _analyse(self, samples: Samples, lead: int) -> None:
-        """The chunk that starts at `lead`."""
-        seed = next(self._seeds)
-        for name, front_end in self._front_ends.items():
-            reach = front_end.context * front_end.hop
-            before = min(lead, reach)
-            frames = front_end.seeded(seed).analyse(samples[lead - before : lead + CHUNK + reach])
-            own = frames[before // front_end.hop :][: CHUNK // front_end.hop]
-            self._stores[name] += own.astype(np.float32, copy=False).tobytes()
-            self._widths[name] = frames.shape[1]
+
+class _Feed:
+    """Cuts the blocks into one front end's chunks, and keeps its frames."""
+
+    def __init__(self, front_end: FrontEnd, seed: int) -> None:
+        self._front_end, self._seeds = front_end, itertools.count(seed)
+        self._reach = front_end.context * front_end.hop
+        self._pending, self._held, self._lead = [np.zeros(0, dtype=np.float32)], 0, 0
+        # A bytearray grows in place, where joining pieces would hold a long tape's frames twice.
+        self._store, self._width = bytearray(), 0
+
+    def add(self, block: Samples) -> None:
+        self._pending.append(block)
+        self._held += len(block)
+        while self._held >= self._lead + self._front_end.chunk + self._reach:
+            self._analyse()
+
+    def finish(self) -> Frames:
+        while self._held > self._lead or not self._width:
+            self._analyse()
+        return np.frombuffer(self._store, dtype=np.float32).reshape(-1, self._width)
+
+    def _analyse(self) -> None:
+        """The chunk that starts at the lead."""
+        front_end, end = self._front_end, self._lead + self._front_end.chunk
+        samples = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
+        frames = front_end.seeded(next(self._seeds)).analyse(samples[: end + self._reach])
+        own = frames[self._lead // front_end.hop : end // front_end.hop]
+        self._store += own.astype(np.float32, copy=False).tobytes()
+        self._pending = [samples[end - self._reach :]]
+        self._held, self._lead, self._width = len(self._pending[0]), self._reach, frames.shape[1]

@@ -11,9 +11,10 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
 from pysnid.frontend.base import FrontEnd, count_frames, windows
 from pysnid.frontend.melody import TINY, follow_melody, without_steady_tones
+from pysnid.frontend.spectra import magnitudes, totals_below
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import at_level, from_db, rms
 
@@ -109,41 +110,40 @@ class _Comb:
     def envelope(self, power: Frames, half_widths: Floats) -> Floats:
         """The log of the mean power around each harmonic, interpolated onto GRID."""
         num_bins = power.shape[1]
-        cumulative = np.zeros((len(power), num_bins + 1))
-        np.cumsum(power, axis=1, out=cumulative[:, 1:])
         edges = np.stack([self.centres - half_widths, self.centres + half_widths])
         bins = np.minimum(edges * (2 * (num_bins - 1) / SAMPLE_RATE) + 0.5, num_bins - 0.01)
-        low, high = _interpolate(cumulative.ravel(), self.frames * (num_bins + 1) + bins)
+        low, high = _interpolate(totals_below(power), bins, self.frames)
         density = np.maximum((high - low) / half_widths, TINY, dtype=np.float32)
-        return _interpolate(np.log(density), self.places)
+        return _interpolate(np.log(density)[:, None], self.places, 0)
 
 
 def _lead(samples: Samples) -> tuple[_Comb, Floats, Floats]:
     """The leading voice's harmonics, its SALIENCE and its LEAD envelope."""
-    magnitudes = _magnitudes(without_steady_tones(samples), 1024)
-    pitch, salience = follow_melody(magnitudes)
+    spectra = _magnitudes(without_steady_tones(samples), 1024)
+    pitch, salience = follow_melody(spectra)
     comb = _Comb(pitch)
     # A melody moves on, so each bin's median is what remains of the accompaniment.
-    power = np.maximum(magnitudes - _running_quantile(magnitudes, 0.5), 0.15 * magnitudes) ** 2
+    power = np.maximum(spectra - _running_quantile(spectra, 0.5), 0.15 * spectra) ** 2
     half_widths = np.minimum(comb.spacings / 4, 14 + 0.005 * comb.centres)
     return comb, np.log(salience**2 + TINY), comb.envelope(power, half_widths)
 
 
 def _magnitudes(samples: Samples, length: int) -> Frames:
-    frames = windows(samples, length, Harmonics.hop) * np.hanning(length).astype(np.float32)
-    return np.abs(np.fft.rfft(frames, norm="ortho"))
+    return magnitudes(windows(samples, length, Harmonics.hop), length)
 
 
-def _interpolate(values: Floats, places: Floats) -> Floats:
-    """The values at fractional indices."""
-    indices = places.astype(np.intp)
+def _interpolate(values: Floats, rows: Floats, columns: Integers | int) -> Floats:
+    """The values at fractional rows."""
+    whole, width = np.floor(rows), values.shape[1]
+    indices = whole.astype(np.intp) * width + columns
     left = values.take(indices)
-    return np.asarray(left + (places - indices) * (values.take(indices + 1) - left))
+    return np.asarray(left + (rows - whole) * (values.take(indices + width) - left))
 
 
 def _running_quantile(spectra: Frames, quantile: float) -> Frames:
     """Each bin's quantile over the two seconds around each frame."""
     sparse = np.pad(spectra[::STRIDE], ((8, 8), (0, 0)), mode="reflect")
-    ordered = np.sort(sliding_window_view(sparse, 17, axis=0)[::2], axis=-1)
+    ordered = sliding_window_view(sparse, 17, axis=0)[::2].copy()
+    ordered.sort()
     nearest = np.minimum((np.arange(len(spectra)) + STRIDE) // (2 * STRIDE), len(ordered) - 1)
     return np.ascontiguousarray(ordered[:, :, int(16 * quantile)])[nearest]

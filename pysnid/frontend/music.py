@@ -8,7 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
-from pysnid.frontend.base import FrontEnd, windows
+from pysnid.frontend.banded import BandedMatrix
+from pysnid.frontend.base import CHUNK, FrontEnd, windows
+from pysnid.frontend.spectra import magnitudes
 
 LEVEL = 0
 """The column of decibels. No other changes with the recording's gain."""
@@ -28,6 +30,7 @@ PITCH_CLASSES = 36
 _NEAREST, _FARTHEST = 50, 250
 _NEIGHBOURS = 21
 _TINY = 1e-20
+_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -36,45 +39,52 @@ class Music(FrontEnd):
 
     hop: ClassVar[int] = 1600
     context: ClassVar[int] = _FARTHEST + 2
+    chunk: ClassVar[int] = 4 * CHUNK
 
     def analyse(self, samples: Samples) -> Frames:
-        tapered = windows(samples, WINDOW, self.hop) * np.hanning(WINDOW).astype(np.float32)
-        power = np.abs(np.fft.rfft(tapered, norm="ortho")[:, BINS]) ** 2 + _TINY
-        relief = _relief(np.log(power) / 2)
-        likeness = _likeness(relief)
+        power = magnitudes(windows(samples, WINDOW, self.hop), WINDOW, BINS) ** 2 + _TINY
+        relief = _relief().apply(np.log(power) / 2)
+        shapes = _shapes(relief)
         return np.column_stack(
             [
                 10 * np.log10(power.sum(axis=1)),
-                likeness.diagonal(2),
-                _recurrence(likeness),
+                np.vecdot(shapes[:-2], shapes[2:]),
+                _recurrence(shapes),
                 np.maximum(relief - 0.5, 0) @ _pitch_classes(),
             ]
         )
 
 
-def _likeness(relief: Frames) -> Frames:
-    """The correlation of every frame with every other, inside a border of zeros."""
+def _shapes(relief: Frames) -> Frames:
+    """Rows whose products are the frames' correlations, between two rows of zeros."""
     shape = np.maximum(relief, -0.5)  # How deep a valley goes is chance.
     shape -= shape.mean(axis=1, keepdims=True)
     shape /= np.linalg.norm(shape, axis=1, keepdims=True) + 1e-3
-    bordered = np.pad(shape, ((1, 1), (0, 0)))
-    likeness: Frames = bordered @ bordered.T
-    return likeness
+    return np.pad(shape, ((1, 1), (0, 0)))
 
 
-def _recurrence(likeness: Frames) -> Frames:
+def _recurrence(shapes: Frames) -> Frames:
     """The best match elsewhere for the pair of frames on either side of each frame."""
-    pairs = (likeness[:-2, :-2] + likeness[2:, 2:]) / 2
-    later = np.tril(np.triu(pairs, _NEAREST), _FARTHEST)
-    best: Frames = np.maximum(later.max(axis=0, initial=0), later.max(axis=1, initial=0))
+    best = np.zeros(len(shapes) - 2, dtype=np.float32)
+    lags = _FARTHEST - _NEAREST
+    in_reach = np.triu(np.tri(_AT_ONCE, _AT_ONCE + lags, lags, dtype=np.float32))
+    for first in range(0, len(best) - _NEAREST, _AT_ONCE):
+        stop = first + _AT_ONCE + 2
+        likeness = shapes[first:stop] @ shapes[first + _NEAREST : stop + _FARTHEST].T
+        pairs = (likeness[:-2, :-2] + likeness[2:, 2:]) / 2
+        pairs *= in_reach[: len(pairs), : pairs.shape[1]]
+        for start, matches in (first, pairs.max(axis=1)), (first + _NEAREST, pairs.max(axis=0)):
+            so_far = best[start : start + len(matches)]
+            np.maximum(so_far, matches, out=so_far)
     return best
 
 
-def _relief(spectra: Frames) -> Frames:
-    """Log magnitudes above or below their neighbours: the partials without the timbre."""
-    padded = np.pad(spectra, ((0, 0), (_NEIGHBOURS // 2,) * 2), mode="symmetric")
-    relief: Frames = spectra - sliding_window_view(padded, _NEIGHBOURS, axis=1).mean(axis=2)
-    return relief
+@cache
+def _relief() -> BandedMatrix:
+    """Takes from each log magnitude the mean of its neighbours, leaving partials without timbre."""
+    own = np.eye(BINS.stop - BINS.start)
+    padded = np.pad(own, ((0, 0), (_NEIGHBOURS // 2,) * 2), mode="symmetric")
+    return BandedMatrix(own - sliding_window_view(padded, _NEIGHBOURS, axis=1).mean(axis=2))
 
 
 @cache

@@ -11,6 +11,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
 from pysnid.frontend.base import windows
+from pysnid.frontend.spectra import magnitudes
 
 WINDOW = 768
 """48 ms: three periods of the lowest pitch."""
@@ -34,15 +35,14 @@ class Pitch(NamedTuple):
     """The autocorrelation at one period, from 0 to 1. A voiced frame has more than about 0.5."""
 
 
-def magnitudes(samples: Samples, hop: int) -> Frames:
-    """Each frame's magnitude spectrum at FREQUENCIES."""
-    frames = windows(samples, WINDOW, hop)
-    tapered = (frames - frames.mean(axis=1, keepdims=True)) * _TAPER
-    return np.abs(np.fft.rfft(tapered, FFT_SIZE, norm="forward")[:, : len(FREQUENCIES)])
+def centred_spectra(samples: Samples, hop: int) -> Frames:
+    """Each frame's magnitudes. The first of them lie at FREQUENCIES."""
+    return magnitudes(windows(samples, WINDOW, hop), FFT_SIZE, norm="forward", without_mean=True)
 
 
 def pitch_of(spectra: Frames) -> Pitch:
-    """The pitch of spectra from `magnitudes`."""
+    """The pitch of spectra from `centred_spectra`."""
+    spectra = spectra[:, : len(FREQUENCIES)]
     # The root keeps one loud harmonic under a formant from outvoting the rest.
     hertz = best_candidate(np.sqrt(spectra) @ _combs())
     return Pitch(hertz, _periodicity(spectra, hertz))
@@ -80,7 +80,7 @@ def _combs() -> Floats:
 def _periodicity(spectra: Frames, hertz: Floats) -> Floats:
     """The autocorrelation at one period, over the window's own (Boersma, 1993, Eq. 9)."""
     # Rumble under the lowest pitch correlates at every short lag.
-    audible = FREQUENCIES >= LOWEST
+    audible = slice(np.searchsorted(FREQUENCIES, LOWEST), None)
     power = np.square(spectra[:, audible])
     waves = np.cos((2 * np.pi / hertz)[:, None] * FREQUENCIES[audible])
     correlation = np.einsum("fb,fb->f", power, waves) / (power.sum(axis=1) + _TINY)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import fft
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
-from pysnid.frontend.base import FrontEnd, windows
+from pysnid.frontend.base import FrontEnd
 from pysnid.frontend.mfcc import dct_matrix
-from pysnid.frontend.pitch import FFT_SIZE, FREQUENCIES, WINDOW, pitch_of
+from pysnid.frontend.pitch import FFT_SIZE, centred_spectra, pitch_of
+from pysnid.frontend.spectra import totals_below
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 
 NUM_CEPSTRA = 40
@@ -20,13 +20,11 @@ APERIODICITY = LEVEL + NUM_CEPSTRA + 1
 SILENCE = 1e-30
 """The energy of digital silence."""
 
-_TAPER = np.hanning(WINDOW).astype(np.float32)
 _BIN_WIDTH = SAMPLE_RATE / FFT_SIZE
 _LOWEST_BIN = 4
 # Closer to linear than mel: the upper formants say more about the singer than about the vowel.
 GRID = (np.geomspace(1560, 9100, 64) - 1500).astype(np.float32)
 _DYNAMIC_RANGE = 1e-10
-_FRAMES_PER_BLOCK = 256
 _VOICED = np.log(1.02 - 0.6)
 _LOUDNESS_RANGE = 30 * NATS_PER_DECIBEL
 _PART = 6500
@@ -39,12 +37,14 @@ class Timbre(FrontEnd):
     hop: ClassVar[int] = 320
 
     def analyse(self, samples: Samples) -> Frames:
-        frames = windows(samples, WINDOW, self.hop)
-        timbre = np.empty((len(frames), APERIODICITY + 1), dtype=np.float32)
-        for start in range(0, len(frames), _FRAMES_PER_BLOCK):
-            rows = slice(start, start + _FRAMES_PER_BLOCK)
-            timbre[rows] = _describe(frames[rows])
-        return timbre
+        spectra = centred_spectra(samples, self.hop)
+        hertz, periodicity = pitch_of(spectra)
+        power = np.square(spectra, out=spectra)
+        energy = np.einsum("fb->f", power[:, _LOWEST_BIN:]) + SILENCE
+        power /= energy[:, None]
+        cepstra = _log_envelope(power, hertz) @ dct_matrix(len(GRID), NUM_CEPSTRA + 1)[:, 1:]
+        aperiodicity = np.log(1.02 - periodicity)
+        return np.column_stack([np.log2(hertz), np.log(energy), cepstra, aperiodicity])
 
 
 def voiced_rows(timbre: Frames, rows: Integers) -> Integers:
@@ -61,17 +61,6 @@ def voiced_rows(timbre: Frames, rows: Integers) -> Integers:
     return np.concatenate(voiced)
 
 
-def _describe(frames: Frames) -> Floats:
-    tapered = (frames - frames.mean(axis=1, keepdims=True)) * _TAPER
-    spectra = np.abs(fft.rfft(tapered, FFT_SIZE, norm="forward"))
-    hertz, periodicity = pitch_of(spectra[:, : len(FREQUENCIES)])
-    power = np.square(spectra)
-    energy = power[:, _LOWEST_BIN:].sum(axis=1) + SILENCE
-    envelope = _log_envelope(power / energy[:, None], hertz)
-    cepstra = envelope @ dct_matrix(len(GRID), NUM_CEPSTRA + 1)[:, 1:]
-    return np.column_stack([np.log2(hertz), np.log(energy), cepstra, np.log(1.02 - periodicity)])
-
-
 def _log_envelope(power: Frames, hertz: Floats) -> Floats:
     """The log power around each harmonic, joined by straight lines and read at GRID.
 
@@ -81,10 +70,10 @@ def _log_envelope(power: Frames, hertz: Floats) -> Floats:
     below = np.floor(harmonic)
     offsets = np.array([-0.5, 0.5, 1.5], dtype=np.float32)[:, None, None]
     edges = (below + offsets) * (hertz[:, None] / _BIN_WIDTH)
-    bins = np.minimum(edges.astype(np.intp), power.shape[1] - 1)
-    totals = np.cumsum(power, axis=1, dtype=np.float64)[np.arange(len(power))[:, None], bins]
-    widths = np.diff(bins, axis=0)
-    means = np.diff(totals, axis=0) / np.maximum(widths, 1)
-    lower, upper = np.log(means.astype(np.float32) + _DYNAMIC_RANGE)
+    bins = np.minimum(edges.astype(np.int32), power.shape[1] - 1)
+    totals = totals_below(power)[1:].take(bins * len(power) + np.arange(len(power))[:, None])
+    widths = np.diff(bins, axis=0).astype(np.float32)
+    means = np.diff(totals, axis=0).astype(np.float32) / np.maximum(widths, 1)
+    lower, upper = np.log(means + _DYNAMIC_RANGE)
     # A harmonic past the end of the spectrum takes the level of the last one.
     return np.asarray(lower + (widths[1] > 0) * (harmonic - below) * (upper - lower))

@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
+from pysnid.frontend.spectra import magnitudes
 
 WINDOW, HOP = 1024, 800
 ROWS, COLUMNS = 128, 2048
@@ -95,17 +96,20 @@ def count_tiles(folder: Path) -> list[int]:
     return [counts[str(level)] for level in range(len(counts))]
 
 
-_TAPER = np.hanning(WINDOW).astype(np.float32)
 _ROW_HERTZ = BEND * np.expm1(np.linspace(0, np.log1p(TOP / BEND), ROWS + 1))
 _ROW_BINS = np.round(_ROW_HERTZ * WINDOW / SAMPLE_RATE).astype(int)
+_BINS_OF_ROWS = np.minimum(
+    _ROW_BINS[:-1] + np.arange(np.diff(_ROW_BINS).max())[:, None],
+    np.maximum(_ROW_BINS[1:] - 1, _ROW_BINS[:-1]),
+)
+"""A narrow row repeats its last bin."""
 # Rising 3 dB per octave, so that the upper harmonics show and hum does not set the scale.
 _TILT = np.sqrt(_ROW_HERTZ[1:] / 1000).astype(np.float32)
 
 
 def _decibels(frames: Frames) -> Frames:
     """The strongest bin in each row, which keeps a harmonic sharp where rows are wide."""
-    # Given a norm, NumPy stays in single precision, which is twice as fast.
-    magnitudes = np.abs(np.fft.rfft(frames * _TAPER, norm="ortho")[:, : _ROW_BINS[-1]])
-    peaks = np.maximum.reduceat(magnitudes, _ROW_BINS[:-1], axis=1)
+    spectra = magnitudes(frames, WINDOW, slice(_ROW_BINS[-1]))
+    peaks = spectra.T[_BINS_OF_ROWS].max(axis=0).T
     decibels: Frames = 20 * np.log10(peaks * _TILT + 1e-12)
     return decibels

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
+from pysnid.frontend.bands import spectra_of
 from pysnid.frontend.cues import NO_SOUND, Cue, cues_of
-from pysnid.frontend.pitch import magnitudes
+from pysnid.frontend.pitch import FREQUENCIES
 
 TIME = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE
 
@@ -14,7 +15,7 @@ def tone(hertz, vibrato=0.0):
 
 
 def medians(samples):
-    return np.median(cues_of(magnitudes(samples.astype(np.float32), 320)), axis=0)
+    return np.median(cues_of(spectra_of(samples.astype(np.float32))[:, : len(FREQUENCIES)]), axis=0)
 
 
 def test_a_tone_has_its_pitch_and_noise_has_none():
@@ -41,7 +42,7 @@ def test_gain_moves_only_the_level():
 
 @pytest.mark.parametrize("frames", [0, 1, 2, 10])
 def test_digital_silence(frames):
-    cues = cues_of(magnitudes(np.zeros(frames * 320, dtype=np.float32), 320))
+    cues = cues_of(np.zeros((frames, len(FREQUENCIES)), dtype=np.float32))
     assert cues.shape == (frames, len(Cue))
     assert np.isfinite(cues).all()
     assert cues[:, Cue.LEVEL] == pytest.approx([NO_SOUND] * frames)

@@ -25,6 +25,6 @@ def test_pitch_classes_count_in_thirds_of_a_semitone_from_a():
 
 
 def test_chunks_give_the_frames_of_the_whole():
-    samples = tune(np.random.default_rng(0).uniform(100, 400, 70))
+    samples = tune(np.random.default_rng(0).uniform(100, 400, 150))
     chunked = extract([samples], {"music": Music()})["music"]
     assert chunked == pytest.approx(Music().analyse(samples), abs=1e-3)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.pitch import magnitudes, pitch_of
+from pysnid.frontend.pitch import centred_spectra, pitch_of
 
 
 def estimate_pitch(samples, hop):
-    return pitch_of(magnitudes(samples, hop))
+    return pitch_of(centred_spectra(samples, hop))
 
 
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE
