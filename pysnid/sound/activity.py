@@ -50,8 +50,10 @@ class NetworkDetector(Detector):
         singing, sounding = np.logaddexp(solo, group), frames[:, LEVEL] > NO_SOUND + 1
         for_voice = np.logaddexp(singing, speech) - frames[:, Voicing.NONE]
         voice = _without_flukes(_decide(for_voice, sounding, VOICE_SWITCH), for_voice)
-        song = _decide(singing - speech, voice, SONG_SWITCH)
-        together = _decide(group - solo + GROUP_LEAN, song, GROUP_SWITCH)
+        # What kind of voice it is counts only as far as there is one, and so not in a breath.
+        chance = (1 + np.tanh(for_voice / 2)) / 2
+        song = _decide(chance * (singing - speech), voice, SONG_SWITCH)
+        together = _decide(chance * (group - solo + GROUP_LEAN), song, GROUP_SWITCH)
         playing = self._joined(_decide(frames[:, INSTRUMENTS], sounding, INSTRUMENT_SWITCH))
 
         # Each layer is painted over the last, so a voice wins over whatever accompanies it.

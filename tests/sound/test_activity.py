@@ -137,3 +137,11 @@ def test_noise_and_nothing():
 def test_real_recordings(real_data, name, sound):
     turns = heard(Audio(next(real_data.glob(f"{name}.*"))).read())
     assert sum(turn.duration for turn in turns if turn.sound is sound) > 0.8 * turns[-1].end
+
+
+@pytest.mark.parametrize(("none", "groups"), [(-5, [(4, 5)]), (2, [])])
+def test_a_doubtful_voice_counts_for_less(none, groups):
+    """A second at log-odds of 2.7 pays for two switches of 0.8, but not at half its weight."""
+    frames = np.tile(np.float32([-5, 0, -5, -9, -9, -20]), (450, 1))
+    frames[200:250, :3] = none, 0, 2
+    assert NetworkDetector().detect({"sounds": frames}).groups == groups
