@@ -60,7 +60,7 @@ def cells(page, selector):
 def test_the_contents_play_from_an_items_start(show, awkward_names):
     items = [Item(0, 8, kind=Kind.SPEECH), Item(10.25, 60, ("Ana",), awkward_names[0])]
     page = show(replace(TAPE, items=items))
-    assert cells(page, "#items")[1] == ["2", "0:10", f"{awkward_names[0]}Anasolo", "0:50"]
+    assert cells(page, "#items")[1] == ["2", "0:10", f"{awkward_names[0]} · Ana · solo", "0:50"]
     for key, start in (("k", 0), ("k", 10.25), ("j", 0)):
         assert started_at(page, partial(page.keyboard.press, key)) == start
     assert started_at(page, page.locator("#items tr").last.click) == 10.25

@@ -86,14 +86,15 @@ function singerCell({ name, colour }) {
 function listItems(listed) {
   items = listed;
   for (const [index, item] of items.entries()) {
-    const isolated = [item.title, item.singer].filter(Boolean).map((text) => make("bdi", {}, text));
+    const texts = [item.title, item.singer].filter(Boolean);
+    const isolated = texts.flatMap((text) => [make("bdi", {}, text), " · "]);
     const cells = [
       cell("number note", `${index + 1}`),
       cell("number", make("button", { className: "play" }, clock(item.start))),
       cell("what", ...isolated, make("span", { className: "note" }, item.kind)),
       cell("number note", clock(item.end - item.start)),
     ];
-    item.text = [`Item ${index + 1}`, item.title, item.singer, item.kind].filter(Boolean).join(" · ");
+    item.text = [`Item ${index + 1}`, ...texts, item.kind].join(" · ");
     item.row = make("tr", { onclick: () => goToItem(item) }, ...cells);
   }
   $("#items").replaceChildren(...items.map((item) => item.row));
@@ -105,7 +106,12 @@ function goToItem(item) {
   timeline.reveal(item);
   playFrom(item.start);
   say(item.text);
-  $("#contents .list").scrollTop = item.row.offsetTop - 2 * item.row.offsetHeight;
+}
+
+function stepToItem(index) {
+  const row = items[index]?.row;
+  goToItem(items[index]);
+  if (row) $("#contents .list").scrollTop = row.offsetTop - 2 * row.offsetHeight;
 }
 
 /** The player may land a moment before the time that it is given. */
@@ -210,8 +216,8 @@ function movePlayhead() {
 Object.assign(keys, {
   arrowleft: () => timeline && goTo(neighbour(-1)),
   arrowright: () => timeline && goTo(neighbour(1)),
-  j: () => goToItem(items[itemIndex() - 1]),
-  k: () => goToItem(items[audio.paused && !audio.currentTime ? 0 : itemIndex() + 1]),
+  j: () => stepToItem(itemIndex() - 1),
+  k: () => stepToItem(audio.paused && !audio.currentTime ? 0 : itemIndex() + 1),
   u: () => timeline && nextInQueue(),
   "+": () => timeline?.zoomBy(2),
   "=": () => timeline?.zoomBy(2),
