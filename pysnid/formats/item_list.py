@@ -35,6 +35,12 @@ class SavedItems:
     denied: list[Item] = field(default_factory=list)
     """Those with a no under `confirmed`, where we leave the cell empty."""
     lines: Mapping[Span, int] = field(default_factory=dict)
+    is_anothers: bool = False
+    """Whether it is another folder's export, whose guesses would pass for edits to ours."""
+
+    @property
+    def is_handmade(self) -> bool:
+        return bool(self.lines) and "confidence" not in self.columns
 
 
 def version_of(items: Sequence[Item], is_decided: bool) -> str:

@@ -7,10 +7,17 @@ from pathlib import Path
 from pysnid.formats.annotations import reading
 from pysnid.formats.annotations.collect import current_sheets
 from pysnid.formats.annotations.plain import bare_rttm_sheets, latest_table
-from pysnid.formats.annotations.reading import format_of, is_annotation, is_item_list
+from pysnid.formats.annotations.reading import format_of, is_annotation
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.kaldi.datadir import is_data_dir
-from pysnid.store.baselines import is_copied_rttm, is_copy, own_files, reread, rttm_against
+from pysnid.store.baselines import (
+    is_copied_rttm,
+    is_copy,
+    item_list_at,
+    own_files,
+    reread,
+    rttm_against,
+)
 from pysnid.store.decisions import Decisions, read_decisions
 from pysnid.store.folders import DECISIONS, DIARIZE, DRAFT, RECIPE_RESULTS, owner_of
 from pysnid.store.results import Results
@@ -43,10 +50,10 @@ def read_sheets(
 
     if not path.exists() or (is_data_dir(path) and (path / "rttm").is_file()):
         return read(path)
-    if into and is_item_list(path):
-        return []
     folder = path if path.is_dir() else path.parent
     files = [*_annotations(path)] if path.is_dir() else [path]
+    if into and item_list_at(path) and files in ([], [path]):
+        return []
     if into and folder.resolve() == into.folder.resolve():
         sheets, results = [], into
     elif path.is_dir() and (other := Results.at(path)):

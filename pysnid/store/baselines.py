@@ -15,6 +15,7 @@ from pysnid.formats.annotations.reading import (
     format_named,
     format_of,
     is_annotation,
+    is_item_list,
     parse_file,
 )
 from pysnid.formats.annotations.record import Record
@@ -24,9 +25,10 @@ from pysnid.formats.annotations.tiers import RECORD, Document, check_size
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
 from pysnid.formats.cells import restored
 from pysnid.formats.files import digest
+from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.formats.rttm import names_file, read_names
 from pysnid.store.decisions import Decisions, KnownRecording
-from pysnid.store.output import SINGERS, TRACK_LIST
+from pysnid.store.output import ITEMS, SINGERS, TRACK_LIST
 from pysnid.timeline import Span, Turn, sung
 
 Line = tuple[Span, str]
@@ -53,6 +55,12 @@ def own_item_lists(folder: Path, decisions: Decisions) -> Iterator[Path]:
             is_stamped = b"version" in path.read_bytes().partition(b"\n")[0]
             if path.name in decisions.files or is_stamped:
                 yield path
+
+
+def item_list_at(path: Path) -> Path | None:
+    """Among corrections. A data directory speaks by its RTTM alone."""
+    listed = path / ITEMS if path.is_dir() and not is_data_dir(path) else path
+    return listed if is_item_list(listed) else None
 
 
 def reread(

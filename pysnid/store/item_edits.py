@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,8 +55,11 @@ def take_list(intake: Intake, key: str, path: Path, has_stayed: bool = False) ->
     for id_ in _emptied(rows, decisions, [*grouped], path) if is_inside else ():
         latest = next(reversed(decisions.recordings[id_].lists), "")
         lists[id_] = SavedItems([], frozenset(COLUMNS), latest)
+    is_anothers = not (is_inside or _is_copy(lists, decisions))
     for id_, saved in lists.items():
-        _take(intake, id_, saved, key, path, has_stayed)
+        is_told = bool(saved.version) or saved.is_handmade
+        own_list = replace(saved, is_anothers=is_anothers and not is_told)
+        _take(intake, id_, own_list, key, path, has_stayed)
     if rows:
         kept = [] if key == ITEMS else decisions.columns.get(ITEMS, [])
         decisions.columns[ITEMS] = [*dict.fromkeys([*kept, *rows[0].added(COLUMNS)])]
@@ -72,7 +75,10 @@ def take_tier(intake: Intake, id_: str, sheet: Sheet, key: str, has_stayed: bool
     known = intake.decisions.recordings[id_]
     if not known.versions and written not in (None, items_on(intervals)):
         known.remember(sheet.turns)  # Before a first run, only these can take a typed name.
-    saved = SavedItems(items_on(intervals), _ON_A_TIER, version, written, kindless)
+    is_ours = sheet.record is not None and sheet.record.version in known.versions
+    saved = SavedItems(
+        items_on(intervals), _ON_A_TIER, version, written, kindless, is_anothers=not is_ours
+    )
     _take(intake, id_, saved, key, sheet.path, has_stayed)
 
 
@@ -80,7 +86,7 @@ def _take(
     intake: Intake, id_: str, saved: SavedItems, key: str, path: Path, has_stayed: bool
 ) -> None:
     known = intake.decisions.recordings[id_]
-    work, before, pristine = known.work, acts.items_of(known), _as_written(known, saved)
+    work, pristine = known.work, _as_written(known, saved)
     saves = {k: unpack_items(own) for k, (v, own) in known.saves.items() if v == saved.version}
     if key in saves and has_stayed and key not in TABLES:
         pristine = []
@@ -88,8 +94,7 @@ def _take(
         return  # A copy repeats what its original said, which later decisions may have overruled.
     candidates = [*([saves[key]] if key in saves else []), *pristine]
     origin = min(candidates, key=lambda each: _distance(each, saved), default=None)
-    is_handmade = bool(saved.lines) and "confidence" not in saved.columns
-    if origin is None and is_handmade:
+    if origin is None and saved.is_handmade:
         logger.warning("%s: its items of %s count from the next run, once it has turns", path, id_)
         return
     saved = _completed(saved, origin or [])
@@ -108,6 +113,7 @@ def _take(
     known.saves[key] = saved.version, pack_items(saved.items)
     intake.refuse_rivals(id_, path, frozenset(known.work.turns) - frozenset(work.turns))
     if known.work != work:
+        before = acts.items_of(replace(known, work=work))
         changes = [*differences(before, acts.items_of(known), "item")] or ["its items"]
         intake.news.append(took_in(f"{path} ({id_})", changes))
 
@@ -116,6 +122,8 @@ def _as_written(known: KnownRecording, saved: SavedItems) -> list[list[Item]]:
     """The lists of ours that a file may have been made from, as they would read back from it."""
     if saved.written is not None:
         return [saved.written]
+    if saved.is_anothers:
+        return []
     versions = (v for v in reversed(known.lists) if saved.version in (v, ""))
     lists = [known.items(version) for version in versions]
     if not saved.lines:
@@ -241,6 +249,16 @@ def _labels_now(origin: Sequence[Item], shown: Sequence[Item]) -> dict[str, str]
         old: old if old in heard[old] else max(heard[old], key=heard[old].__getitem__)
         for old in labels
     }
+
+
+def _is_copy(lists: Mapping[str, SavedItems], decisions: Decisions) -> bool:
+    """Whether we once wrote at least half of the rows, with these times and singers."""
+    shared: list[bool] = []
+    for id_, saved in lists.items():
+        known = decisions.recordings[id_]
+        ours = {(item.span, item.credit) for v in known.lists for item in known.items(v)}
+        shared += ((item.span, item.credit) in ours for item in saved.items if item.singers)
+    return 2 * sum(shared) >= len(shared)
 
 
 def _version(row: Row) -> str:

@@ -10,7 +10,6 @@ from typing import Self
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import by_recording, choose, own_id
-from pysnid.formats.annotations.reading import is_item_list
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.cells import restored
@@ -19,7 +18,7 @@ from pysnid.formats.item_list import read_item_rows, version_of, write_item_list
 from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.formats.rttm import names_file
 from pysnid.items.item import Item
-from pysnid.store.baselines import own_files, own_item_lists, recording_of, reread
+from pysnid.store.baselines import item_list_at, own_files, own_item_lists, recording_of, reread
 from pysnid.store.decisions import KnownRecording
 from pysnid.store.edits import Intake
 from pysnid.store.folders import DIARIZE, RECIPE_RESULTS, owner_of
@@ -114,8 +113,8 @@ class Results(Output):
             self._intake.take(str(path.resolve()), files[path])
         for path, sheets in files.items():
             self._take_tiers(str(path.resolve()), sheets)
-        listed = source / ITEMS if source.is_dir() else source
-        if is_item_list(listed) and listed.resolve() != (self.folder / ITEMS).resolve():
+        listed = item_list_at(source)
+        if listed and listed.resolve() != (self.folder / ITEMS).resolve():
             take_list(self._intake, str(listed.resolve()), listed, has_stayed=True)
         if not any(work.turns or work.names or work.items for work in self.work.values()):
             logger.warning("no corrections found: change a turn, or mark it on the 'checked' tier")

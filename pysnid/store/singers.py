@@ -64,7 +64,8 @@ def take_singers(output: Output, links: bool = True) -> Roster:
         decisions.singers = {label: own for label, own in typed.items() if own != SingerRow()}
     if is_pending:
         content = digest(folder / SINGERS)
-        _take_rows(output, read_spreadsheet(folder / SINGERS, ("label", "name")), roster)
+        spaced = {column.replace("_", " "): column for column in COLUMNS}
+        _take_rows(output, read_spreadsheet(folder / SINGERS, ("label", "name"), spaced), roster)
         output.note_taken(SINGERS, content)
     return roster
 

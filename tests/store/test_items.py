@@ -292,6 +292,22 @@ def test_an_export_carries_the_items_and_may_come_back(run, pysnid, person):
     assert {sheet.path.suffix for sheet in read_sheets(Path("handed"))} == {"", ".eaf", ".tsv"}
 
 
+def test_the_guesses_of_another_folders_export_confirm_nothing(run, pysnid, person):
+    pysnid("export", "out", "--out", "handed", "--format", "eaf")
+    for name in ("items.csv", "007.eaf"):
+        replace_in(f"handed/{name}", "singer1", "Ana")
+        replace_in(f"handed/{name}", "singer2", "Bo")
+        assert run("--corrections", f"handed/{name}") == FOUND
+    assert person.checked("out") == []
+
+
+def test_a_list_of_ones_own_is_never_read_as_turns(run, person):
+    Path("items.csv").write_text("recording,start,end,kind,singer\n007,4.5,16,solo,Ana\n")
+    for expected in (FOUND, ["4.5-16 solo Ana"]):
+        assert run("--corrections", "items.csv", out="fresh") == expected
+    assert person.checked("fresh") == [(5, 10, "Ana"), (11, 15, "Ana")]
+
+
 def test_titles_and_cuts_outlive_the_decisions_and_a_renaming(run, person):
     person.set_cell("out/items.csv", 1, title="Jolene", end="16")
     edited = run()
