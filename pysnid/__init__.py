@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pysnid.pipelines.identification import enroll as enroll
     from pysnid.pipelines.identification import identify as identify
     from pysnid.pipelines.scoring import score as score
+    from pysnid.pipelines.verification import embed as embed
+    from pysnid.pipelines.verification import verify as verify
     from pysnid.store.models import save_model as save_model
     from pysnid.timeline import Sound as Sound
     from pysnid.timeline import Turn as Turn
@@ -26,11 +28,13 @@ _HOMES = {
     "Turn": "timeline",
     "UserError": "errors",
     "diarize": "pipelines.diarization",
+    "embed": "pipelines.verification",
     "enroll": "pipelines.identification",
     "identify": "pipelines.identification",
     "load_model": "formats.model",
     "save_model": "store.models",
     "score": "pipelines.scoring",
+    "verify": "pipelines.verification",
 }
 
 

@@ -21,6 +21,7 @@ from pysnid.cli import (
     sounds,
     step,
     tracks,
+    verification,
     voices,
 )
 from pysnid.cli.console import show_error, show_notes
@@ -40,6 +41,8 @@ for command in (
     identification.identify,
     diarization.diarize,
     tracks.tracks,
+    verification.embed,
+    verification.verify,
     score.score,
     convert.convert,
     export.export,

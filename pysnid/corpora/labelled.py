@@ -38,7 +38,7 @@ def _corpus(name: str, speech: DataDir, singing: DataDir) -> Corpus:
 
     folds = [Fold(list(speech.utterances), [], []) for _ in range(2)]
     for clips in singing.by_speaker().values():
-        first, second = _halves(_songs(clips, singing))
+        first, second = _halves(by_song(clips, singing))
         for fold, known, unknown in zip(folds, (first, second), (second, first), strict=True):
             # Someone with a single song is enrolled in both folds, and tested in neither.
             fold.adaptation.extend(known or unknown)
@@ -46,7 +46,7 @@ def _corpus(name: str, speech: DataDir, singing: DataDir) -> Corpus:
     return Corpus(name, speech, singing, folds)
 
 
-def _songs(clips: list[Utterance], data: DataDir) -> list[list[Utterance]]:
+def by_song(clips: list[Utterance], data: DataDir) -> list[list[Utterance]]:
     """One person's clips, grouped by utt2song, or else by subfolder, recording or clip."""
     if any(clip.id in data.songs for clip in clips):
         keys = [data.songs.get(clip.id, clip.recording) for clip in clips]

@@ -50,7 +50,7 @@ def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> N
         title += f"   DER {layout.comparison.times.der:.1f} %, collar {collar:g} s"
     names = [_shorten(row.name, 28) if isinstance(row, Lane) else row for row in rows]
 
-    with _picture(path, 10, min(0.9 + 0.24 * len(rows), 60), [title, *names]) as axes:
+    with picture(path, 10, min(0.9 + 0.24 * len(rows), 60), [title, *names]) as axes:
         axes.set_yticks(range(len(rows)), names)
         for y, (row, label) in enumerate(zip(rows, axes.get_yticklabels(), strict=True)):
             if isinstance(row, str):
@@ -70,7 +70,7 @@ def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> N
 def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
     """Tsai and Lee's figure of accuracy against J. A system that ignores J is a level line."""
     systems = list(dict.fromkeys(accuracy.system for accuracy in accuracies))
-    with _picture(path, 6, 3.9, systems) as axes:
+    with picture(path, 6, 3.9, systems) as axes:
         lines, markers, dashes = [], cycle("os^Dv"), cycle(["--", ":", "-."])
         for index, system in enumerate(systems):
             own = [accuracy for accuracy in accuracies if accuracy.system == system]
@@ -97,7 +97,7 @@ def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:
     size = len(names)
     side = 2.6 + 0.28 * size
     shading = LinearSegmentedColormap.from_list("", [colour(1), "white", colour(0)])
-    with _picture(path, side, side, names) as axes:
+    with picture(path, side, side, names) as axes:
         # The root lets a single mistake show.
         signed = np.sqrt(confusion.shares) * (2 * np.eye(size) - 1)
         edges = np.arange(size + 1) - 0.5
@@ -115,7 +115,7 @@ def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:
 
 
 @contextmanager
-def _picture(path: Path, width: float, height: float, texts: Iterable[str]) -> Iterator[Axes]:
+def picture(path: Path, width: float, height: float, texts: Iterable[str]) -> Iterator[Axes]:
     """Axes, sized in inches, that are saved at the end. The user's matplotlibrc has no say."""
     fonts = {"font.family": _font_families("".join(texts))}
     with matplotlib.style.context(["default", STYLE, fonts]), warnings.catch_warnings():

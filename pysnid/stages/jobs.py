@@ -30,6 +30,7 @@ STEPS = {
     "identify": "identification.decisions.Identify",
     "add_backing": "identification.backing.AddBacking",
     "summarise": "identification.summary.Summarise",
+    "make_trials": "identification.trials.MakeTrials",
     "prepare_recordings": "diarization.prepare.PrepareRecordings",
     "tune": "diarization.tune.Tune",
     "detect_singing": "diarization.steps.DetectSinging",

@@ -57,7 +57,7 @@ class PrepareExperiment(Step):
             for name, people in self._sets(fold, number)
             if people
         }
-        clips = _pool(sets.values())
+        clips = pool(sets.values())
         ids = {clip.audio: id_ for id_, clip in clips.utterances.items()}
         directories = {"clips": clips} | {
             name: clips.subset({ids[clip.audio] for clip in _clips(people)})
@@ -161,7 +161,7 @@ def _source(clip: Utterance) -> object:
     return place.resolve() if isinstance(place, Path) else place, clip.audio.channel
 
 
-def _pool(sets: Iterable[People]) -> DataDir:
+def pool(sets: Iterable[People]) -> DataDir:
     """Every clip once. Ids are kept, except where two sources gave one id to different audio."""
     owners = {c.audio: (c, name) for people in sets for name in people for c in people[name]}
     speakers = distinct_ids({name for _, name in owners.values()}, safe_speaker_id)

@@ -1,0 +1,45 @@
+"""How well scores tell target trials from nontarget ones. A higher score speaks for a target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pysnid.arrays import Floats
+
+P_TARGET = 0.01
+"""The prior of Kaldi's compute_min_dcf.py."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The scores of each kind of trial, of which it needs one each."""
+
+    targets: Floats
+    nontargets: Floats
+
+    def curve(self) -> tuple[Floats, Floats]:
+        """The shares of misses and of false alarms, from accepting every trial to none."""
+        thresholds = np.append(np.union1d(self.targets, self.nontargets), np.inf)
+        misses = np.searchsorted(np.sort(self.targets), thresholds)
+        alarms = len(self.nontargets) - np.searchsorted(np.sort(self.nontargets), thresholds)
+        return misses / len(self.targets), alarms / len(self.nontargets)
+
+    @property
+    def eer(self) -> float:
+        """In %, as Kaldi's compute-eer has it: the fewest misses that false alarms do not pass."""
+        misses = np.arange(len(self.targets)) / len(self.targets)
+        rejected = np.searchsorted(np.sort(self.nontargets), np.sort(self.targets))
+        alarms = (len(self.nontargets) - rejected) / len(self.nontargets)
+        return float(100 * misses[alarms <= misses].min(initial=misses[-1]))
+
+    def min_dcf(self, p_target: float = P_TARGET) -> float:
+        """At the best threshold, with both errors costing alike. Ignoring the scores gives 1."""
+        misses, alarms = self.curve()
+        costs = p_target * misses + (1 - p_target) * alarms
+        return float(costs.min() / min(p_target, 1 - p_target))
+
+    @property
+    def cllr(self) -> float:
+        """In bits, of scores that are natural log-likelihood ratios. Scores of 0 give 1."""
+        nats = np.logaddexp(0, -self.targets).mean() + np.logaddexp(0, self.nontargets).mean()
+        return float(nats / 2 / np.log(2))

@@ -1,0 +1,143 @@
+"""A voice as a vector, and the evidence that two clips are one singer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from operator import add
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from pysnid.arrays import Floats
+from pysnid.errors import UserError
+from pysnid.formats.kaldi.datadir import Utterance
+from pysnid.formats.kaldi.tables import OnProblem, refuse
+from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
+from pysnid.frontend.timbre import Timbre
+from pysnid.metrics.detection import Detection
+from pysnid.pipelines.batch import Progress, each, quietly
+from pysnid.pipelines.features import Clip, features_of
+from pysnid.store.sources import open_sources
+from pysnid.voice.scorer import Question, Scorer
+from pysnid.voice.sketch import Sketch
+
+Clips: TypeAlias = str | PathLike[str] | Mapping[str, Clip]
+"""An audio file, a folder or a data directory, or else clips by their ids."""
+
+TAPE_PRIOR = 1 / 4
+"""About the share of one-singer pairs in the mixes that `Question.TAPE` is fitted on."""
+_AT_ONCE = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    trials: Sequence[Trial]
+    scores: Floats
+    """For each trial, the natural log of the likelihood ratio of one singer to two."""
+
+    @property
+    def detection(self) -> Detection | None:
+        """The measures, if there are trials with each of the two labels."""
+        targets, nontargets = (
+            self.scores[np.array([trial.is_target == label for trial in self.trials], dtype=bool)]
+            for label in (True, False)
+        )
+        return Detection(targets, nontargets) if len(targets) and len(nontargets) else None
+
+
+def embed(
+    clips: Clips,
+    *,
+    scorer: str | PathLike[str] | None = None,
+    progress: Progress = quietly,
+    on_problem: OnProblem = refuse,
+) -> dict[str, Floats]:
+    """Each clip's embedding from the voice network, at unit length.
+
+    `on_problem` is told of each clip that is silent or cannot be read, and by default raises.
+    """
+    heard = _sketches(_by_id(clips), Scorer(str(scorer or "")), progress, on_problem)
+    sums = ((id_, sketch.phrases[1:]) for id_, sketch in heard)
+    return {id_: (total / np.linalg.norm(total)).astype(np.float32) for id_, total in sums}
+
+
+def verify(
+    clips: Clips,
+    trials: str | PathLike[str] | Sequence[tuple[str, str] | tuple[str, str, bool | None]],
+    *,
+    scorer: str | PathLike[str] | None = None,
+    progress: Progress = quietly,
+    on_problem: OnProblem = refuse,
+) -> Verification:
+    """Score trials, each of two ids and perhaps whether they are one singer.
+
+    An id is a clip's or else a speaker's, who stands for all their clips but the one under test.
+    The trials of a clip that `on_problem` lets pass are left out.
+    """
+    every, chosen = _by_id(clips), Scorer(str(scorer or ""))
+    members: dict[str, list[str]] = {}
+    for id_, clip in every.items():
+        if isinstance(clip, Utterance):
+            members.setdefault(clip.speaker, []).append(id_)
+    members |= {id_: [id_] for id_ in every}
+    if isinstance(trials, str | PathLike):
+        asked = read_trials(Path(trials), members)
+    else:
+        asked = [Trial(*trial) for trial in trials]
+        for trial in asked:
+            check_ids(trial, members)
+    named = {id_ for trial in asked for id_ in (trial.enrolled, trial.test)}
+    needed = {id_: every[id_] for name in sorted(named) for id_ in members[name]}
+    sketches = dict(_sketches(needed, chosen, progress, on_problem))
+    heard = {name: {id_ for id_ in members[name] if id_ in sketches} for name in named}
+
+    @cache
+    def voice(name: str, without: str | None) -> Sketch:
+        return reduce(
+            add, (sketches[id_] for id_ in sorted(heard[name] - {without} or heard[name]))
+        )
+
+    def side(name: str, other: str) -> Sketch:
+        return voice(name, other if other in heard[name] else None)
+
+    kept = [trial for trial in asked if heard[trial.enrolled] and heard[trial.test]]
+    pairs = [(side(t.enrolled, t.test), side(t.test, t.enrolled)) for t in kept]
+    return Verification(kept, likelihood_ratios(chosen, pairs))
+
+
+def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Sketch, Sketch]]) -> Floats:
+    """Their logs: the scorer's log-odds, less the prior odds at which it was fitted."""
+    rows, log_odds = defaultdict(list), np.zeros(len(pairs))
+    for row, (one, _) in enumerate(pairs):
+        rows[id(one)].append(row)
+    for own in rows.values():
+        for some in (own[at : at + _AT_ONCE] for at in range(0, len(own), _AT_ONCE)):
+            others = [pairs[row][1] for row in some]
+            log_odds[some] = scorer.compare(Question.TAPE, pairs[some[0]][:1], others)[0]
+    return np.asarray(log_odds - np.log(TAPE_PRIOR / (1 - TAPE_PRIOR)))
+
+
+def _by_id(clips: Clips) -> Mapping[str, Clip]:
+    if isinstance(clips, Mapping):
+        return clips
+    return open_sources([Path(clips)], references=False).utterances
+
+
+def _sketches(
+    clips: Mapping[str, Clip], scorer: Scorer, progress: Progress, on_problem: OnProblem
+) -> Iterable[tuple[str, Sketch]]:
+    def hear(id_: str) -> Sketch:
+        timbre = features_of(clips[id_], {"timbre": Timbre()})["timbre"]
+        if (sketch := scorer.sketch(timbre, np.arange(len(timbre)))) is None:
+            raise UserError(f"{id_} is silent or empty, so it has no voice to compare")
+        return sketch
+
+    repr(scorer)  # A bad scorer is one error, and not one for each clip.
+    for id_, found in each(hear, [*clips], progress):
+        if isinstance(found, UserError):
+            on_problem(found)
+        else:
+            yield id_, found

@@ -1,0 +1,98 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+import pytest
+
+from pysnid import UserError, embed, verify
+from pysnid.formats.audio import write_wav
+from pysnid.formats.kaldi.tables import read_table
+from pysnid.simulate.voices import make_voices, sing, speak
+from pysnid.stages.identification.trials import MakeTrials
+from pysnid.stages.runner import run_here
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for name, voice in zip(("ann", "bob"), make_voices(2), strict=True):
+        write_wav(folder / "speech" / name / "memo.wav", speak(voice, 3))
+        for seed in (1, 2):
+            write_wav(folder / "singing" / name / f"{name}{seed}.wav", sing(voice, 6, seed))
+    return folder
+
+
+def test_embeddings_are_unit_vectors_that_kaldiio_reads(pysnid, corpus):
+    write_wav(Path("silent.wav"), np.zeros(16000))
+    shown = pysnid("embed", corpus / "singing", "silent.wav", "--out", "x v", status=1)
+    assert "silent is silent or empty" in shown.err
+    assert read_table(Path("x v/spk2utt")) == {"ann": "ann1 ann2", "bob": "bob1 bob2"}
+    vectors = np.array([*kaldiio.load_scp("x v/xvector.scp").values()])
+    assert np.array_equal(vectors, [*embed(corpus / "singing").values()])
+    cosines = vectors @ vectors.T
+    assert np.diag(cosines) == pytest.approx(1, abs=1e-5)
+    assert min(cosines[0, 1], cosines[2, 3]) > cosines[:2, 2:].max()
+
+
+@pytest.mark.skipif(not shutil.which("ivector-mean"), reason="Kaldi is not on the PATH")
+def test_kaldi_trains_and_scores_plda_on_segments(pysnid, corpus):
+    files = {path.stem: path for path in sorted(corpus.glob("singing/*/*"))}
+    ids = {f"{name}-{n:02}": (name, n / 6) for name in files for n in range(30)}
+    Path("wav.scp").write_text("".join(f"{name} {path}\n" for name, path in files.items()))
+    Path("segments").write_text("".join(f"{i} {r} {t} {t + 1}\n" for i, (r, t) in ids.items()))
+    Path("trials").write_text("ann1 ann1-00\nbob1 ann1-00\n")
+    pysnid("embed", ".", "--out", "x")
+    assert read_table(Path("x/segments")).keys() == ids.keys()
+    for command in (
+        "ivector-mean ark:x/spk2utt scp:x/xvector.scp ark:means",
+        "ivector-compute-plda ark:x/spk2utt scp:x/xvector.scp plda",
+        "ivector-plda-scoring plda ark:means scp:x/xvector.scp trials scores",
+    ):
+        subprocess.run(command.split(), check=True, capture_output=True)
+    own, other = (float(line.split()[2]) for line in Path("scores").read_text().splitlines())
+    assert own > other
+
+
+def test_trials_are_scored_in_order_and_measured(pysnid, corpus):
+    text = "\ufeffann1\tann2 Target\r\n\r\nbob2 ann1 nontarget\nann2 ann1 target\nann ann1 target"
+    Path("trials").write_text(text, encoding="utf-8")
+    shown = pysnid("verify", corpus / "singing", "trials", "--det", "det.png")
+    rows = [line.split() for line in shown.out.splitlines()]
+    assert [row[0] for row in rows] == ["ann1", "bob2", "ann2", "ann"]
+    same, other, turned, by_speaker = (float(row[2]) for row in rows)
+    assert same > 0 > other
+    assert turned == by_speaker == pytest.approx(same)  # Without the test clip, ann is ann2.
+    assert Path("det.png").read_bytes().startswith(b"\x89PNG")
+    found = verify(corpus / "singing", [("ann1", "ann2", True), ("bob2", "ann1", False)])
+    assert found.scores == pytest.approx([same, other], abs=1e-4)
+    assert found.detection.eer == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ann1 ann2\nann1 eve\n", "trials:2: 'eve' is no utterance or speaker"),
+        ("ann1 ann2 target\nann1 bob1\n", "trials:2: label every trial"),
+        ("1 ann1 ann2\n", "trials:1: expected 'id id'"),
+        ("\n", "lists no trials"),
+    ],
+)
+def test_bad_trials_are_named(corpus, tmp_path, text, message):
+    (tmp_path / "trials").write_text(text)
+    with pytest.raises(UserError, match=message):
+        verify(corpus / "singing", tmp_path / "trials")
+
+
+def test_trials_never_pair_a_song_with_itself(corpus, tmp_path):
+    def labels(name, **options):
+        run_here(MakeTrials(corpus=corpus, out=tmp_path, **options))
+        singers = read_table(tmp_path / "utt2spk")
+        rows = [line.split() for line in (tmp_path / name).read_text().splitlines()]
+        assert all((singers[a] == singers[b]) == (label == "target") for a, b, label in rows)
+        return [sum(row[2] == label for row in rows) for label in ("target", "nontarget")]
+
+    assert labels("trials_songs") == [2, 4]
+    assert labels("trials_speech") == [4, 4]
+    assert labels("trials_songs", most=3) == [2, 3]
