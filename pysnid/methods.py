@@ -30,6 +30,10 @@ def method_from(
         message = f"there is no method {chosen[:40]!r}; choose {' or '.join(_CLASSES[task])}"
         raise UserError(message) if name else UserError(message, path, line or None)
     kind = getattr(import_module(f"pysnid.{task}.{chosen}"), _CLASSES[task][chosen])
+    if chosen == "paper" and "mfcc.own-columns" in options:
+        from pysnid.frontend.own import OwnFeatures
+
+        return override(kind(mfcc=OwnFeatures()), options, path)
     return override(kind(), options, path)
 
 

@@ -2,7 +2,7 @@
 # What the recipes share. Source it with "$@", once $recipe and the recipe's own options are set.
 # It reads the options, locks the work folder, and sets $prepared, $analyses, $features and $exp.
 
-stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel=''
+stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel='' own_features=false
 recipe_arguments=("$@")
 # shellcheck source=utils/parse_options.sh
 . "$recipe/../../utils/parse_options.sh"
@@ -26,6 +26,7 @@ fi
 # Each method and configuration has its own folders, so that they can be compared.
 system=${method:-default}
 [ -z "$config" ] || system=${method:+${method}_}$(basename -- "$config" .conf)
+! $own_features || system=${system}_own
 exp=$work/exp/$system features=$work/data/features/$system prepared=$work/data/prepared
 analyses=$work/data/analyses
 

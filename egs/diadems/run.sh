@@ -14,6 +14,7 @@
 #   --link true           give each singer one label in all the recordings
 #   --format LIST         also write any of eaf,textgrid,audacity,csv,cue
 #   --sound-model FILE    a sound model of your own, from egs/models/run.sh
+#   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
 #   --stage N, --stop-stage N, --nj N, --work DIR
 # shellcheck disable=SC2154
@@ -36,7 +37,8 @@ if ! resuming "$data" "$reference$dev$channel" && stage 0 "Prepare the data"; th
 fi
 
 if stage 1 "Analyse the audio"; then
-  settings=(--method "$method" --config "$config" --sound-model "$sound_model")
+  settings=(--method "$method" --config "$config" --sound-model "$sound_model"
+    --own-features "$own_features")
   "$root/steps/make_features.sh" "${settings[@]}" "${cache[@]}" \
     --singers "$singers" --link "$link" --report true diarization "$tapes" "$features/recordings"
   [ ! -f "$prepared/dev/wav.scp" ] ||

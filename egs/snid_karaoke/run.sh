@@ -9,6 +9,7 @@
 #   --night AUDIO         a night of these singers, to cut into tagged tracks
 #   --draws N, --seed N   the random draws of J clips
 #   --encoder DIR|none    a copy of openai/whisper-tiny, or none; by default it is fetched once
+#   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
 #   --stage N, --stop-stage N, --nj N, --work DIR
 # shellcheck disable=SC2154
@@ -41,7 +42,8 @@ folds=("${folds[@]##*/}")
 
 if stage 1 "Compute features"; then
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
-    --analysis-cache "$analyses/clips" identification "$prepared/clips" "$features/clips"
+    --own-features "$own_features" --analysis-cache "$analyses/clips" \
+    identification "$prepared/clips" "$features/clips"
 fi
 
 if stage 2 "Train each person on speech alone, and on singing alone"; then
@@ -81,7 +83,11 @@ if stage 4 "Identify the test clips"; then
   evaluate "$prepared/clips" "$features/clips" results .
 fi
 
-if stage 5 "Identify them again, over a backing track"; then
+if $own_features && [ "$stop_stage" -ge 5 ]; then
+  echo "Stages 5 and 6 are left out, since your features do not cover their audio." >&2
+fi
+
+if ! $own_features && stage 5 "Identify them again, over a backing track"; then
   "$root/local/add_backing.sh" "$prepared" "$work/data/accompanied"
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
     --test-only true --analysis-cache "$analyses/accompanied" \
@@ -89,7 +95,7 @@ if stage 5 "Identify them again, over a backing track"; then
   evaluate "$work/data/accompanied" "$features/accompanied" accompanied 'speech|_all|_j1_'
 fi
 
-if [ -n "$night" ] && stage 6 "Cut a night into tagged tracks"; then
+if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks"; then
   # The first fold's best-informed system names the singers.
   for model in "$exp"/fold1/{gmm/speech,gmm/singing_all,map/singing_all}; do
     [ ! -f "$model/model.json" ] || singers=$model

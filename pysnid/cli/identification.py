@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Config, Encoder, MethodName, ModelFolder, Sources, Tier
+from pysnid.cli.options import (
+    Channel,
+    Config,
+    Encoder,
+    MethodName,
+    ModelFolder,
+    Sources,
+    Tier,
+    audio_alone,
+)
 from pysnid.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -21,10 +30,16 @@ model_app = typer.Typer(
 def enroll(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model to make, or to add to.")],
     speech: Annotated[
-        Path | None, typer.Option(metavar="SRC", help="Speech, with a subfolder for each person.")
+        Path | None,
+        typer.Option(
+            metavar="SRC", help="Speech, with a subfolder for each person.", callback=audio_alone
+        ),
     ] = None,
     singing: Annotated[
-        Path | None, typer.Option(metavar="SRC", help="Singing, laid out in the same way.")
+        Path | None,
+        typer.Option(
+            metavar="SRC", help="Singing, laid out in the same way.", callback=audio_alone
+        ),
     ] = None,
     turns: Annotated[
         Path | None,

@@ -5,8 +5,21 @@ from typing import Annotated
 
 import typer
 
+from pysnid.formats.kaldi.table_kinds import note_unused_features
+
+
+def audio_alone(given: Path | list[Path] | None) -> Path | list[Path] | None:
+    """The callback of a source of which only the audio is used."""
+    for source in [given] if isinstance(given, Path) else given or ():
+        note_unused_features(source)
+    return given
+
+
 Sources = Annotated[
-    list[Path], typer.Argument(metavar="SRC...", help="Audio files, folders or data directories.")
+    list[Path],
+    typer.Argument(
+        metavar="SRC...", help="Audio files, folders or data directories.", callback=audio_alone
+    ),
 ]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that enroll wrote.")]
 MethodName = Annotated[

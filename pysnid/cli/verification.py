@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Sources
+from pysnid.cli.options import Channel, Sources, audio_alone
 from pysnid.errors import UserError
 
 EMBED = "pysnid embed"
@@ -49,7 +49,10 @@ def embed(
 
 def verify(
     source: Annotated[
-        Path, typer.Argument(metavar="SRC", help="A folder of audio, or a data directory.")
+        Path,
+        typer.Argument(
+            metavar="SRC", help="A folder of audio, or a data directory.", callback=audio_alone
+        ),
     ],
     trials: Annotated[
         Path, typer.Argument(metavar="TRIALS", help="Lines of 'id id [target|nontarget]'.")

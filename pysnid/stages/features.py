@@ -2,29 +2,47 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Command
-from pysnid.formats.files import write_text
+from pysnid.formats.files import digest_of, replacing, write_text
+from pysnid.formats.kaldi.ark import write_matrix
 from pysnid.formats.kaldi.config import write_config
-from pysnid.formats.kaldi.datadir import DataDir, kaldi_ready, read_data_dir, write_data_dir
-from pysnid.formats.kaldi.tables import read_table, write_table
+from pysnid.formats.kaldi.datadir import (
+    DataDir,
+    Utterance,
+    kaldi_ready,
+    read_data_dir,
+    write_data_dir,
+)
+from pysnid.formats.kaldi.table_kinds import note_unused_features
+from pysnid.formats.kaldi.tables import read_entries, read_table, write_table
 from pysnid.formats.model import load_model
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.methods import method_options
 from pysnid.pipelines.methods import choose_diarizer, choose_identifier
 from pysnid.stages.media import listening, place_of_media
+from pysnid.stages.origins import Origin, read_origins
+from pysnid.stages.own_features import OwnTables
 from pysnid.stages.runner import Step
 from pysnid.store.analysis import Analysis, StoredFrames, prune
 from pysnid.store.code import METHODS
+
+if TYPE_CHECKING:
+    from pysnid.diarization.method import Diarizer
+    from pysnid.identification.method import Method
 
 METHOD = "method.conf"
 """The settings that the features were made for, which the later steps follow."""
 TYPICAL_SECONDS = 60.0
 """Stands in for a duration that only running a pipe would tell."""
+_YOUR_OWN = "make the features again, with --own-features true for a feats.scp of your own"
+
+Chosen = TypeVar("Chosen", bound="Method | Diarizer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +64,19 @@ class MakeFeatures(Step):
     link: bool = False
     report: bool = False
     """These three also make what naming, linking and the page will need, in the same decode."""
+    own_features: bool = False
+    """Take the frames from the data's feats.scp and vad.scp."""
 
     @cached_property
     def settings(self) -> tuple[dict[str, str], dict[str, FrontEnd]]:
         if self.task in ("diarization", "tuning"):
-            diarizer = choose_diarizer(self.method, self.config, self.sound_model)
+            diarizer = self._fed(choose_diarizer(self.method, self.config, self.sound_model))
             if self.task == "tuning":
                 return method_options(diarizer), {"mfcc": diarizer.mfcc}
             return method_options(diarizer), diarizer.front_ends()
         if self.task != "identification":
             raise UserError(f"the task is identification, diarization or tuning, not {self.task!r}")
-        method = choose_identifier(self.method, self.config, self.encoder)
+        method = self._fed(choose_identifier(self.method, self.config, self.encoder))
         wanted = method.front_ends if self.test_only else method.enrolment_front_ends
         return method_options(method), wanted()
 
@@ -69,12 +89,44 @@ class MakeFeatures(Step):
         return further_front_ends(load_model(self.singers) if self.singers else None, self.link)
 
     @cached_property
+    def source(self) -> DataDir:
+        return read_data_dir(self.data, references=False)
+
+    @cached_property
     def clips(self) -> DataDir:
-        data = read_data_dir(self.data, references=False)
-        return kaldi_ready(data if self.task == "identification" else data.whole_recordings())
+        is_whole = self.task != "identification"
+        return kaldi_ready(self.source.whole_recordings() if is_whole else self.source)
+
+    @cached_property
+    def origins(self) -> dict[str, Origin]:
+        return read_origins(self.data, self.source.utterances)
+
+    @cached_property
+    def own(self) -> OwnTables:
+        return OwnTables(self.origins, self.task != "identification")
+
+    @cached_property
+    def parts(self) -> dict[str, list[Utterance]]:
+        """The utterances of the source that make up each item."""
+        if self.task != "identification":
+            return self.source.by_recording()
+        by_audio = {clip.audio: clip for clip in self.source.utterances.values()}
+        return {id_: [by_audio[clip.audio]] for id_, clip in self.clips.utterances.items()}
 
     def analysis(self, id_: str) -> Analysis:
-        return Analysis.of(self.clips.utterances[id_], self.analyses)
+        found = Analysis.of(self.clips.utterances[id_], self.analyses)
+        if not self.own_features:
+            return found
+        parts = self.parts[id_]
+        return replace(found, state=digest_of(found.state, parts, self.own.state(parts)))
+
+    def prepare(self) -> None:
+        if self.own_features:
+            self.inputs()
+            self.own.note_missing_vads()
+            return
+        for folder in sorted({origin.folder for origin in self.origins.values()}):
+            note_unused_features(folder)
 
     def items(self) -> Mapping[str, object]:
         front_ends, analyses = self.settings[1].values(), map(self.analysis, self.clips.utterances)
@@ -87,10 +139,13 @@ class MakeFeatures(Step):
         return self.analysis(item).lacks(self.settings[1])
 
     def compute(self, item: str, folder: Path) -> None:
-        analysis = self.analysis(item)
+        analysis = Analysis.of(self.clips.utterances[item], self.analyses)
         is_wanted = self.report and not place_of_media(analysis).exists()
         listener = listening(analysis) if is_wanted else None
-        analysis.features(self.later_front_ends | self.settings[1], listener)
+        if self.own_features:
+            self._copy_own(item)
+        wanted = {} if self.own_features else self.settings[1]
+        analysis.features(self.later_front_ends | wanted, listener)
 
     def inputs(self) -> object:
         return self.settings[0], self.clips
@@ -108,21 +163,39 @@ class MakeFeatures(Step):
     def tidy(self) -> None:
         prune(self.analyses, self.clips.utterances)
 
+    def _fed(self, method: Chosen) -> Chosen:
+        """The method, set to read the user's features if they are asked for."""
+        if not self.own_features:
+            return method
+        if method.name != "paper":
+            raise UserError("--own-features needs --method paper; ours listens to the audio")
+        return replace(method, mfcc=self.own.front_end)  # type: ignore[type-var]
+
+    def _copy_own(self, item: str) -> None:
+        clip, parts, own = self.clips.utterances[item], self.parts[item], self.own
+        is_whole = self.task != "identification"
+        frames = own.of_recording(clip, parts) if is_whole else own.of_utterance(parts[0])
+        place = self.analysis(item).place(own.front_end)
+        with replacing(place) as draft, draft.open("wb") as ark:
+            write_matrix(ark, item, frames)
+        Analysis.drop_older(place)
+
 
 class StoredFeatures:
     """The analyses that `MakeFeatures` listed."""
 
     def __init__(self, folder: Path, front_ends: Mapping[str, FrontEnd]) -> None:
         self._folder, self._front_ends = folder, front_ends
-        self._made = read_table(folder / "front_ends")
+        self._made = read_table(settings_in(folder).with_name("front_ends"))
         self.require(front_ends)
-        self._tables = {name: read_table(folder / name / "feats.scp") for name in front_ends}
+        self._tables = {name: self._listed(name) for name in front_ends}
         self._first = next(iter(self._tables.values()))
 
     def require(self, front_ends: Mapping[str, FrontEnd]) -> None:
         for name, front_end in front_ends.items():
             if self._made.get(name) != str(front_end):
-                message = f"has no {name} features with these settings; make them again"
+                made = f", but {self._made[name]}" if name in self._made else ""
+                message = f"has no features for {front_end}{made}; make them again"
                 raise UserError(message, self._folder)
 
     def __contains__(self, id_: str) -> bool:
@@ -139,6 +212,21 @@ class StoredFeatures:
     def size(self, id_: str) -> int:
         """In bytes, and so in proportion to the duration."""
         return Path(self._first[id_].rpartition(":")[0]).stat().st_size
+
+    def _listed(self, name: str) -> dict[str, str]:
+        """Any other ark might have the right width, and its columns another meaning."""
+        path, kind = self._folder / name / "feats.scp", digest_of(repr(self._front_ends[name]))
+        entries = read_entries(path)
+        for id_, (value, line) in entries.items():
+            if not Path(value).name.startswith(f"{kind}-"):
+                raise UserError(f"{id_} is not pysnid's {name}; {_YOUR_OWN}", path, line)
+        return {id_: entry.value for id_, entry in entries.items()}
+
+
+def settings_in(features: Path) -> Path:
+    if not (features / METHOD).is_file():
+        raise UserError(f"is not the output of steps/make_features.sh; {_YOUR_OWN}", features)
+    return features / METHOD
 
 
 def seconds_of(audio: Audio) -> float:

@@ -8,6 +8,8 @@ import io
 import os
 import re
 import struct
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,7 +17,7 @@ import numpy as np
 
 from pysnid.arrays import Floats, Frames
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.tables import locate
+from pysnid.formats.kaldi.tables import locate, read_entries
 
 MAX_VALUES = 2**30
 """In one matrix: a hundred columns at 100 frames a second for thirty hours."""
@@ -74,6 +76,43 @@ def read_matrix(scp_value: str, key: str | None, folder: Path = Path()) -> Frame
     except ValueError as error:
         raise UserError(f"the record for {key} at byte {offset} {error}", path) from None
     return np.require(matrix, requirements=["C", "W"])
+
+
+class Scp(Mapping[str, Frames]):
+    """A user's table of matrices, each read when it is asked for. An error names its line."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._entries = path, read_entries(path)
+
+    def __getitem__(self, key: str) -> Frames:
+        if key not in self._entries:
+            raise UserError(f"has no line for {key}; compute it, or leave that out", self.path)
+        value, line = self._entries[key]
+        try:
+            return read_matrix(value, key, self.path.parent)
+        except UserError as error:
+            raise UserError(str(error), self.path, line) from None
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def error(self, key: str, problem: str) -> UserError:
+        return UserError(f"{key} {problem}", self.path, self._entries[key].line)
+
+    def state(self, key: str) -> object:
+        """Changes when the matrix does, going by its ark's size and time."""
+        value = self._entries[key].value if key in self._entries else ""
+        if parts := _SCP_VALUE.fullmatch(value):
+            with suppress(OSError, ValueError):
+                ark = locate(parts[1], self.path.parent).stat()
+                return value, ark.st_size, ark.st_mtime_ns
+        return value
 
 
 def _check_key(file: IO[bytes], key: str, offset: int) -> None:

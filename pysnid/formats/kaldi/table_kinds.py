@@ -1,5 +1,6 @@
 """What the name of a table in a data directory says about it, even if we do not interpret it."""
 
+import logging
 import re
 from enum import Enum
 from fnmatch import fnmatchcase
@@ -10,6 +11,8 @@ DERIVED = (*ARK_TABLES, "utt2num_frames", "utt2dur", "reco2dur")
 """Tables that can be computed again, so no utterance is ever dropped for their sake."""
 PARTIAL = ("reco2name", "spk2name", "utt2song", "reco2num_spk", "rttm.names")
 """Tables that need not have every key."""
+
+logger = logging.getLogger(__name__)
 
 
 class Key(Enum):
@@ -34,3 +37,12 @@ def table_names(folder: Path) -> list[str]:
 def id_field(name: str) -> int | None:
     """In a file with many lines to a recording, the field that holds its id."""
     return {"rttm": 1, "uem": 0, "names": 0}.get(name.rpartition(".")[2])
+
+
+def note_unused_features(folder: Path) -> None:
+    if names := [name for name in ("feats.scp", "vad.scp") if (folder / name).is_file()]:
+        logger.warning(
+            "%s: features come from the audio, and not from %s; "
+            "a recipe reads yours with --method paper --own-features true",
+            *(folder, " and ".join(names)),
+        )

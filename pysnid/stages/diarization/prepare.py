@@ -7,10 +7,12 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.collect import reference_of
+from pysnid.formats.audio import Audio
 from pysnid.formats.files import write_text
 from pysnid.formats.kaldi.datadir import DataDir, is_data_dir, write_data_dir
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.diarization.hints import file_names
+from pysnid.stages.origins import Origin, find_origins, write_origins
 from pysnid.stages.runner import Step
 from pysnid.store.annotations import read_corrected
 from pysnid.store.code import METHODS
@@ -46,15 +48,20 @@ class PrepareRecordings(Step):
             found["dev"] = dev.subset(annotated)
         return found
 
+    @cached_property
+    def origins(self) -> dict[str, dict[Audio, Origin]]:
+        sources = {"recordings": self.data, "dev": self.dev}
+        return {name: find_origins([source], self.channel) for name, source in sources.items()}
+
     def prepare(self) -> None:
         check_inputs(self.out, filter(None, (self.data, self.reference, self.dev)))
 
     def inputs(self) -> object:
-        return self.directories
+        return self.directories, self.origins
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         for name, data in self.directories.items():
-            write_data_dir(data, draft / name)
+            write_origins(write_data_dir(data, draft / name), self.origins[name], draft / name)
         if (self.data / SYNTHETIC).exists():
             write_text(draft / "recordings" / SYNTHETIC, NOTICE)
 

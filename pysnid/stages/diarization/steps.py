@@ -16,7 +16,7 @@ from pysnid.pipelines import diarization
 from pysnid.pipelines.methods import choose_method
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.hints import LaterStep, RecordingStep, file_names
-from pysnid.stages.features import METHOD, StoredFeatures
+from pysnid.stages.features import StoredFeatures, settings_in
 from pysnid.store.code import METHODS
 
 
@@ -43,7 +43,7 @@ class FeatureStep(RecordingStep):
 
     @cached_property
     def method(self) -> Diarizer:
-        return choose_method("diarization", config=self.config or self.features / METHOD)
+        return choose_method("diarization", config=self.config or settings_in(self.features))
 
     @cached_property
     def stored(self) -> StoredFeatures:

@@ -12,7 +12,7 @@ from pysnid.formats.kaldi.config import read_config, write_config
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.methods import method_options
 from pysnid.pipelines.methods import choose_method
-from pysnid.stages.features import METHOD, StoredFeatures
+from pysnid.stages.features import StoredFeatures, settings_in
 from pysnid.stages.runner import Step
 from pysnid.store.code import METHODS
 
@@ -33,7 +33,7 @@ class Tune(Step):
 
     @cached_property
     def method(self) -> Diarizer:
-        return choose_method("diarization", config=self.features / METHOD)
+        return choose_method("diarization", config=settings_in(self.features))
 
     @cached_property
     def stored(self) -> StoredFeatures:

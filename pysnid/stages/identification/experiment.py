@@ -10,6 +10,7 @@ from statistics import median
 
 from pysnid.corpora.layouts import read_corpus
 from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import distinct_ids, safe_speaker_id
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, kaldi_ready, write_data_dir
@@ -17,6 +18,7 @@ from pysnid.formats.kaldi.tables import write_table
 from pysnid.pipelines.identification import by_person, people_in
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.identification.models import KINDS
+from pysnid.stages.origins import Origin, find_origins, write_origins
 from pysnid.stages.runner import Step
 from pysnid.store.code import METHODS
 from pysnid.store.folders import check_inputs
@@ -71,11 +73,16 @@ class PrepareExperiment(Step):
             )
         return directories
 
+    @cached_property
+    def origins(self) -> dict[Audio, Origin]:
+        inner = [self.corpus / kind for kind in ("speech", "singing")] if self.corpus else []
+        return find_origins([*inner, self.enroll, self.adapt, self.test], self.channel)
+
     def prepare(self) -> None:
         check_inputs(self.out, filter(None, (self.corpus, self.enroll, self.adapt, self.test)))
 
     def inputs(self) -> object:
-        return self.directories
+        return self.directories, self.origins
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         for name, data in self.directories.items():
@@ -83,6 +90,7 @@ class PrepareExperiment(Step):
             if name.startswith("fold"):
                 kind = "speech" if name.endswith("/speech") else "singing"
                 write_table(draft / name / KINDS, dict.fromkeys(ids, kind))
+        write_origins(self.directories["clips"], self.origins, draft / "clips")
         if self.corpus and (self.corpus / SYNTHETIC).exists():
             write_text(draft / SYNTHETIC, NOTICE)
 

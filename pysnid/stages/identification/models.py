@@ -13,7 +13,7 @@ from pysnid.identification.model import Model
 from pysnid.methods import method_options
 from pysnid.pipelines.identification import by_person
 from pysnid.pipelines.methods import choose_method
-from pysnid.stages.features import METHOD, StoredFeatures
+from pysnid.stages.features import StoredFeatures, settings_in
 from pysnid.stages.runner import Step
 
 KINDS = "utt2kind"
@@ -29,7 +29,7 @@ class TrainGmm(Step):
     @cached_property
     def start(self) -> Model:
         """The model that each person's clips are added to."""
-        return Model(choose_method("identification", config=self.features / METHOD))
+        return Model(choose_method("identification", config=settings_in(self.features)))
 
     @cached_property
     def stored(self) -> StoredFeatures:
