@@ -1,7 +1,8 @@
 """A saved model: model.json, an ark of plain matrices for each singer, and any encoder.
 
 A matrix is one mixture, with a row for each component: its weight, its MAP count, then its
-means, its variances and its MAP sums. With an encoder, one more holds the sums from its stem.
+means, its variances and its MAP sums. One more holds the voice network's embedding, and with an
+encoder another holds the sums from its stem.
 """
 
 import hashlib
@@ -27,10 +28,13 @@ from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
 from pysnid.paper.gmm import Gmm, MapStatistics
 from pysnid.settings import as_options
+from pysnid.voice.network import WIDTH
 
 FORMAT_VERSION = 2
-"""Format 1 is the same without an encoder."""
-ENCODER, STEM = "encoder", "stem"
+"""Format 1 is the same without an encoder or embeddings."""
+ENCODER, STEM, TIMBRE = "encoder", "stem", "timbre"
+EMBEDDING = "embedding-"
+"""The network's digest follows."""
 INDEX = "model.json"
 MAX_COMPONENTS = 4096
 MAX_SINGERS = 10_000
@@ -96,7 +100,7 @@ def load_model(folder: str | PathLike[str]) -> Model:
 
 def _front_ends(method: Method) -> dict[str, dict[str, str]]:
     front_ends = method.enrolment_front_ends()
-    return {name: as_options(each) for name, each in front_ends.items() if name != STEM}
+    return {name: as_options(own) for name, own in front_ends.items() if name not in (STEM, TIMBRE)}
 
 
 def _own_encoder(folder: Path) -> str:
@@ -115,6 +119,8 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     offsets = {name: write_matrix(ark, name, _as_matrix(mixtures[name])) for name in mixtures}
     if singer.voice.stem is not None:
         offsets[STEM] = write_matrix(ark, STEM, singer.voice.stem)
+    for digest, embedding in singer.voice.embeddings.items():
+        offsets[EMBEDDING + digest] = write_matrix(ark, EMBEDDING + digest, embedding[None])
     # Named by content and published before the index, so a killed update leaves a whole model.
     name = _ark_name(ark.getvalue(), offsets, singer.voice.facts)
     (draft / "gmms").mkdir(parents=True, exist_ok=True)
@@ -139,12 +145,18 @@ def _read_singer(entry: dict[str, Any], folder: Path) -> Singer:
         if STEM in matrices
         else None
     )
+    embeddings = {
+        name.removeprefix(EMBEDDING): matrices.pop(name).astype(np.float64).reshape(WIDTH)
+        for name in entry["offsets"]
+        if name.startswith(EMBEDDING)
+    }
     mixtures = {name: _as_mixture(matrix) for name, matrix in matrices.items()}
     if entry["ark"] != _ark_name(ark.read_bytes(), entry["offsets"], entry["facts"]):
         raise ValueError("a singer's ark or entry is not as it was saved")
     heard = [word.partition("@") for word in entry["heard"].split()]
+    facts = {name: float(value) for name, value in entry["facts"].items()}
     return Singer(
-        Voice(mixtures, {name: float(value) for name, value in entry["facts"].items()}, stem),
+        Voice(mixtures, facts, stem, embeddings),
         float(entry["speech_seconds"]),
         float(entry["singing_seconds"]),
         frozenset(clip for clip, at, _ in heard if not at),

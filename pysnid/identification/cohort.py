@@ -8,9 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from pysnid.arrays import Floats
 from pysnid.paper.gmm import Gmm, log_likelihoods
 
 NUM_FRAMES = 1500
+FRAME_LIMIT = 4.0
+"""The most that one frame can count against a person, in nats."""
 
 
 class Cohort:
@@ -22,6 +25,15 @@ class Cohort:
         self.gmm, self._frames = gmm, frames.astype(np.float32)
         self.breadth = lru_cache(maxsize=256)(self._breadth)
 
-    def _breadth(self, gmm: Gmm, frame_limit: float) -> float:
-        own, usual = log_likelihoods([gmm, self.gmm], self._frames).T
-        return float(np.maximum(own - usual, -frame_limit).mean())
+    def _breadth(self, gmm: Gmm) -> float:
+        return float(over_cohort(log_likelihoods([gmm, self.gmm], self._frames)).mean())
+
+
+def over_cohort(densities: Floats) -> Floats:
+    """From frames' log densities under some people's GMMs and, in the last column, the cohort's.
+
+    A note that a person's model has never heard says little against them, so the ratio has a soft
+    floor. It is set by the cohort, and so is the same whoever else is enrolled.
+    """
+    ratios = densities[:, :-1] - densities[:, -1:]
+    return np.asarray(FRAME_LIMIT * np.logaddexp(ratios / FRAME_LIMIT, -1))

@@ -1,6 +1,6 @@
 """The default method: per-person GMMs of the envelope at the voice's harmonics.
 
-Whisper's stem is a second view, and the scorer weighs the two.
+Whisper's stem is a second view of who sings, and the voice network of whether it is a stranger.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,13 +14,15 @@ from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
 from pysnid.frontend.stem import CHANNELS, Stem, moments, pooled
-from pysnid.identification.cohort import Cohort
+from pysnid.frontend.timbre import Timbre
+from pysnid.identification.cohort import Cohort, over_cohort
 from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
 from pysnid.identification.match import Match, best_case, without_room
 from pysnid.identification.method import Comparison, Method, Mixture, Voice
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import BACKING_DB, Survey
 from pysnid.paper.gmm import Gmm, log_likelihoods, train_gmm
+from pysnid.voice.network import WIDTH
 from pysnid.voice.scorer import Scorer
 
 
@@ -33,8 +35,6 @@ class View:
     """By name, what a mixture learns from and how many components it may have."""
     streams: Mapping[str, Stream]
     """Each errs in its own way and has its own random start, so their scores are averaged."""
-    frame_limit: float
-    """The most that one frame can count against a person, in nats."""
 
 
 IN_A_MIX = View(
@@ -45,7 +45,6 @@ IN_A_MIX = View(
         "bass": Stream(knee=400, sizes=(24, 12, 0)),
         "treble": Stream(knee=3000, sizes=(24, 15, 0)),
     },
-    frame_limit=5.0,
 )
 ALONE = View(
     WHOLE,
@@ -57,7 +56,6 @@ ALONE = View(
         "mel-motion": Stream(knee=1000, sizes=(0, 16, 14)),
         "treble-motion": Stream(knee=8000, sizes=(0, 20, 12)),
     },
-    frame_limit=25.0,
 )
 ALONE_SHARE = {-40.0: 0.85, -23.0: 0.55, -18.0: 0.0}
 """How much of the score comes from that view, by `Survey.background_db`."""
@@ -103,7 +101,8 @@ class DefaultMethod(Method):
                 raise UserError(f"{name.replace('_', '-')} must be from {least:g} to {most:g}")
 
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {"harmonics": Harmonics(), **({"stem": Stem(self.encoder)} if self.encoder else {})}
+        stem = {"stem": Stem(self.encoder)} if self.encoder else {}
+        return {"harmonics": Harmonics(), "timbre": Timbre(), **stem}
 
     def enrolment_front_ends(self) -> dict[str, FrontEnd]:
         return self.front_ends() | {f"remix{n}": Remixed(n) for n in range(self.remixes)}
@@ -127,10 +126,12 @@ class DefaultMethod(Method):
         held = sum(clip.held_seconds for clip in wide)
         voice = Voice(mixtures, {"band": band, "background_db": background_db, "held": held})
         voice = self._adapted(voice, [clip for clip in heard if clip.band < band])
-        return self._with_stem(voice, clips, row=0)
+        return self._with_embeddings(self._with_stem(voice, clips, heard, row=0), clips)
 
     def adapt(self, voice: Voice, clips: Sequence[Features]) -> Voice:
-        return self._with_stem(self._adapted(voice, self._heard(clips)), clips, row=1)
+        heard = self._heard(clips)
+        voice = self._with_stem(self._adapted(voice, heard), clips, heard, row=1)
+        return self._with_embeddings(voice, clips)
 
     def is_recognised(self, confidence: float) -> bool:
         return confidence > 0 and confidence >= self.min_confidence
@@ -173,8 +174,8 @@ class DefaultMethod(Method):
             scores[1],
             misfits * NUM_POINTS / band,
             self._cosines(pooled(clip["stem"], heard.voiced), voices) if has_stem else None,
+            self._likenesses(clip, voices),
             np.array([voice.facts["held"] for voice in voices]),
-            heard.seconds,
             heard.background_db,
             heard.presence,
         )
@@ -185,13 +186,32 @@ class DefaultMethod(Method):
         people = (embed(moments(stems)) * counts / (counts + STEM_FRAMES)).sum(axis=1)
         return np.asarray(people @ embed(moments(clip)) / np.linalg.norm(people, axis=1).clip(1e-9))
 
-    def _with_stem(self, voice: Voice, clips: Sequence[Features], row: int) -> Voice:
+    def _likenesses(self, clip: Features, voices: Sequence[Voice]) -> Floats | None:
+        digest = self.scorer.network_digest
+        if not all(digest in voice.embeddings for voice in voices):
+            return None
+        people, own = np.array([v.embeddings[digest] for v in voices]), self._embedding(clip)
+        lengths = np.linalg.norm(people, axis=1) * np.linalg.norm(own)
+        return np.asarray(people @ own / lengths.clip(1e-9))
+
+    def _embedding(self, clip: Features) -> Floats:
+        sketch = self.scorer.sketch(clip["timbre"], np.arange(len(clip["timbre"])))
+        return sketch.phrases[1:] if sketch else np.zeros(WIDTH)
+
+    def _with_embeddings(self, voice: Voice, clips: Sequence[Features]) -> Voice:
+        digest = self.scorer.network_digest
+        total = sum(map(self._embedding, clips), voice.embeddings.get(digest, np.zeros(WIDTH)))
+        return replace(voice, embeddings={digest: total})
+
+    def _with_stem(
+        self, voice: Voice, clips: Sequence[Features], surveys: Sequence[Survey], row: int
+    ) -> Voice:
         if not self.encoder:
             return voice
         added = np.zeros((2, 1 + 2 * CHANNELS))
-        for clip in clips:
+        for clip, heard in zip(clips, surveys, strict=True):
             # It would learn a backing track as readily as the voice.
-            if (heard := Survey(clip["harmonics"])).background_db <= ACCOMPANIED_DB:
+            if heard.background_db <= ACCOMPANIED_DB:
                 added[row] += pooled(clip["stem"], heard.voiced)
         return replace(voice, stem=added if voice.stem is None else voice.stem + added)
 
@@ -228,10 +248,8 @@ class DefaultMethod(Method):
                 by_lesson.append((log_likelihoods([*gmms, cohort.gmm], frames), gmms, cohort))
             # Whether the clip is noisy is decided once for all, by the best match of either kind.
             every, gmms, cohort = max(by_lesson, key=lambda e: float((weights @ e[0]).max()))
-            floor = every.max(axis=1, keepdims=True) - view.frame_limit
-            *fits, usual = weights @ np.maximum(every, floor)
-            breadths = [cohort.breadth(gmm, view.frame_limit) for gmm in gmms]
-            scores.append([np.array(fits) - usual, breadths])
+            breadths = np.array([cohort.breadth(gmm) for gmm in gmms])
+            scores.append([weights @ over_cohort(every), breadths])
             misfits.append(best_case(frames, weights) - weights @ every[:, :-1])
         return np.mean(scores, axis=0), np.mean(misfits, axis=0)
 

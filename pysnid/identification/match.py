@@ -38,9 +38,10 @@ class Match:
     """How far their GMMs fall short of `best_case`."""
     cosine: Floats | None
     """Between the stem's embeddings, if there are any."""
+    likeness: Floats | None
+    """The cosine between the voice network's, if everyone has one."""
     held_seconds: Floats
     """Of held notes, in their enrolment."""
-    seconds: float
     background_db: float
     presence: float
 
@@ -58,33 +59,24 @@ class Match:
 
     def whether(self, scores: Floats) -> tuple[Question, dict[str, Floats | float]]:
         """That each person is the singer, given the scores from `who`."""
-        others = len(scores) - 1
         second, best = np.sort([-np.inf, *scores])[-2:]
-        lead = scores - np.where(scores == best, second, best) if others else 0 * scores
-        above = (scores - scores.mean()) * (others + 1) / max(others, 1)
+        is_alone, company = len(scores) == 1, 1 - 1 / len(scores)
+        lead = 0 * scores if is_alone else scores - np.where(scores == best, second, best)
         sung = np.minimum(self.held_seconds / MUCH_SINGING, 1)
-        noisy, misfit = np.interp(self.background_db, NOISY_DB, (0, 1)), self.misfit.clip(0, 12)
-        fit, is_alone = self.fit.clip(-10, 5), float(others == 0)
-        evidence: dict[str, Floats | float] = {
-            **({} if self.cosine is None else {"cosine": self.cosine}),
-            "fit": fit,
-            "misfit": misfit,
-            "lead": lead.clip(max=6),
-            "above_others": np.log1p(above.clip(min=0)),
-            "people": np.log(others + 1),
-            "is_alone": is_alone,
-            "alone_fit": is_alone * fit,
-            "alone_misfit": is_alone * misfit,
-            "length": np.log(np.clip(self.seconds, 1, 20)),
+        closeness = {"misfit": self.misfit.clip(0, 12)}
+        if self.likeness is not None:
+            closeness["likeness"] = self.likeness
+        return Question.ENROLLED_BY_GMMS if self.likeness is None else Question.ENROLLED, {
+            "lead": np.sign(lead) * np.log1p(np.abs(lead)),
+            **closeness,
+            # The more rivals there are to beat, the more the lead says and the less closeness does.
+            **{f"{name}_in_company": company * own for name, own in closeness.items()},
+            "company": company,
+            "is_alone": float(is_alone),
             # What a true match achieves depends on what the model has heard, and what it hears now.
-            "sung": sung,
-            "noisy": noisy,
-            "sung_noisy": sung * noisy,
-            "sung_misfit": sung * misfit,
-            "sung_fit": sung * fit,
-            "noisy_fit": noisy * fit,
+            "sung_and_quiet": sung * np.interp(self.background_db, NOISY_DB, (1, 0)),
+            "presence": self.presence,
         }
-        return Question.ENROLLED_BY_GMMS if self.cosine is None else Question.ENROLLED, evidence
 
     def log_odds(self, scores: Floats, scorer: Scorer) -> Floats:
         """From the odds of two doubts: someone else, and no voice at all."""

@@ -42,6 +42,8 @@ class Voice:
     """Whatever else the method measured at enrolment."""
     stem: Floats | None = None
     """The sums from Whisper's stem, if any: a row for training, and one for adaptation."""
+    embeddings: Mapping[str, Floats] = field(default_factory=dict)
+    """The sum of the voice network's, by that network's digest, since it suits no other."""
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,6 @@ from pysnid.training.regression import Trial, fit_trimmed, fit_weights, losses
 from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, SCORER, Question, Scorer
 
 Weights: TypeAlias = dict[str, Mapping[str, float]]
-_TRUST = {"ravdess": 0.2}
-"""Its actors all say and sing the same two sentences, so even a stranger fits a model well."""
 _AT_EVEN_ODDS = (Question.COLLECTION, Question.OLD_COLLECTION)
 
 logger = logging.getLogger(__name__)
@@ -68,7 +66,7 @@ def calibrate(
         heard = _hear_all(pool, corpora, first, encoder, backing, seed)
         rng, rows = np.random.default_rng(seed), []
         kept = {name: [c for c in corpora if c.fold != fold] for name, fold in folds.items()}
-        weights = {name: _fit({each: heard[each] for each in kept[name]}, rng) for name in folds}
+        weights = {name: _fit([heard[each] for each in kept[name]], rng) for name in folds}
 
         logger.info("Diarizing them, to see how often a turn is right")
         raw = {
@@ -130,16 +128,12 @@ def _turns(scorer: Scorer, example: trials.Example) -> list[Trial]:
     return [*trials.turns(example, scorer)]
 
 
-def _fit(corpora: Mapping[Mixes, _Heard], rng: np.random.Generator) -> Weights:
+def _fit(heard: Sequence[_Heard], rng: np.random.Generator) -> Weights:
     weights: Weights = dict(SCORER.calibration)
-    heard = [*corpora.values()]
     rankings = (_evened([t for o in each.outcomes for t in enrolments.who(o)]) for each in heard)
     for question, own in _by_question([*chain(*rankings)]).items():
         weights[question] = fit_trimmed(own) or weights[question]
-    strangers = (
-        _evened(_strangers(own, weights, rng), _TRUST.get(corpus.folder.name, 1))
-        for corpus, own in corpora.items()
-    )
+    strangers = (_evened(_strangers(each, weights, rng)) for each in heard)
     for question, own in _by_question([*chain(*strangers, *(c.trials for c in heard))]).items():
         weights[question] = fit_weights(own, question in _AT_EVEN_ODDS) or weights[question]
     return weights
@@ -153,9 +147,9 @@ def _strangers(corpus: _Heard, weights: Weights, rng: np.random.Generator) -> li
     ]
 
 
-def _evened(own: Sequence[Trial], trust: float = 1) -> list[Trial]:
+def _evened(own: Sequence[Trial]) -> list[Trial]:
     """A corpus counts by the root of its size, since its trials share its singers and its room."""
-    return [trial._replace(weight=trust * trial.weight / len(own) ** 0.5) for trial in own]
+    return [trial._replace(weight=trial.weight / len(own) ** 0.5) for trial in own]
 
 
 def _report(

@@ -97,12 +97,11 @@ def whether(
         for people, number in ((strangers, STRANGERS), (friends, size)):
             match = outcome.match.among(people)
             scores = weighed(ranking, match.who()[1])
-            question, evidence = match.whether(scores)
-            best = scores.argmax()
-            own = {name: float(np.broadcast_to(v, size)[best]) for name, v in evidence.items()}
-            yield Trial(
-                question, own, bool(people[best] == outcome.singer), number / (size + STRANGERS)
-            )
+            best, weight = scores.argmax(), number / (size + STRANGERS)
+            for known in (match, replace(match, likeness=None)):
+                question, evidence = known.whether(scores)
+                own = {name: float(np.broadcast_to(v, size)[best]) for name, v in evidence.items()}
+                yield Trial(question, own, bool(people[best] == outcome.singer), weight)
 
 
 def _enrolled(

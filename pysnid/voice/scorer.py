@@ -51,8 +51,9 @@ class Question(StrEnum):
     ENROLLED = "enrolled"
     """Is it that person, where five strangers sing as often as each enrolled person?"""
     WHO_BY_GMMS = "who, by GMMs"
+    """WHO, without Whisper's stem."""
     ENROLLED_BY_GMMS = "enrolled, by GMMs"
-    """The same two without Whisper's stem."""
+    """ENROLLED, where a model holds no embedding from this network."""
     TURN = "turn"
     """Does a turn have the right label?"""
 

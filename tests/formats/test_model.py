@@ -39,6 +39,16 @@ def test_a_saved_model_gives_the_same_scores(model, saved):
     assert identify(load_model(saved), CLIP).scores == pytest.approx(identify(model, CLIP).scores)
 
 
+def test_the_default_method_is_as_sure_after_saving(tmp_path):
+    speech = {name: [(speak(voice, 3), 16000)] for name, voice in VOICES.items()}
+    model = enroll(speech, encoder="none")
+    save_model(model, tmp_path)
+    loaded = load_model(tmp_path)
+    assert all(len(singer.voice.embeddings) == 1 for singer in loaded.singers.values())
+    before, after = (identify(each, CLIP).confidence for each in (model, loaded))
+    assert after == pytest.approx(before, abs=1e-3)
+
+
 def test_the_unadapted_gmm_is_kept_with_its_statistics(model, saved):
     before, after = (m.singers["=1+1"].voice.mixtures["mfcc"] for m in (model, load_model(saved)))
     np.testing.assert_allclose(after.prior.means, before.prior.means, rtol=1e-6)

@@ -1,17 +1,19 @@
 """Synthetic voices show that the parts work together. They say nothing of accuracy."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import pytest
 import soxr
 from scipy.special import expit
+from scipy.stats import norm
 
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.errors import UserError
 from pysnid.frontend.base import extract
 from pysnid.frontend.harmonics import GRID, NUM_POINTS
-from pysnid.identification.cohort import Cohort
+from pysnid.identification.cohort import Cohort, over_cohort
 from pysnid.identification.default import DefaultMethod
 from pysnid.identification.match import BEST_CASE, Match, best_case, without_room
 from pysnid.identification.method import UNKNOWN, Voice
@@ -115,10 +117,10 @@ def test_backing_alone_cannot_be_enrolled():
 
 
 def test_scraps_of_a_clip_get_a_verdict(model):
-    rows = for_test(backed(sing(KNOWN[0], 2)))["harmonics"]
+    clip = for_test(backed(sing(KNOWN[0], 2)))
     for length in (1, 2, 5, 10):
         for start in range(0, 90, 15):
-            answer = model.identify({"harmonics": rows[start : start + length]})
+            answer = model.identify({name: rows[start:][:length] for name, rows in clip.items()})
             assert np.isfinite([answer.confidence, *answer.scores.values()]).all()
 
 
@@ -152,35 +154,50 @@ def test_the_yardstick_is_the_entropy_of_gaussian_frames():
     assert best_case(frames, weights) == pytest.approx(BEST_CASE - entropy, abs=0.05)
 
 
-@pytest.mark.parametrize("doubt", [{"misfit": 10}, {"lead": 0, "misfit": 5}, {"presence": 0.1}])
-def test_a_poor_fit_a_close_rival_or_no_voice_is_doubt_enough(doubt):
-    def chance(lead=8, misfit=1, presence=1):
-        each = np.ones(3)
-        match = Match(
-            (3 - misfit) * each, -5 * each, misfit * each, None, 40 * each, 8, -50, presence
-        )
-        return expit(match.log_odds(np.array([lead, 0.0, 0.0]), SCORER)[0])
+def log_odds(people=3, lead=20, misfit=1, likeness=0.9, held=40, presence=1):
+    """For the first person, in quiet."""
+    each = np.ones(people)
+    match = Match(
+        each, each, misfit * each, None, likeness and likeness * each, held * each, -50, presence
+    )
+    return match.log_odds(lead * np.eye(people)[0], SCORER)[0]
 
-    assert chance(**doubt) < 0.5 < 0.9 < chance()
+
+@pytest.mark.parametrize(
+    "doubt", [{"misfit": 10, "likeness": 0.3}, {"lead": 0, "misfit": 5}, {"presence": 0.05}]
+)
+def test_a_poor_fit_a_close_rival_or_no_voice_is_doubt_enough(doubt):
+    assert log_odds(**doubt) < 0 < 1 < log_odds()
 
 
 @pytest.mark.parametrize("held", [0, 60])
-@pytest.mark.parametrize("people", [1, 2, 10])
-@pytest.mark.parametrize("cosine", [None, 0.3])
-def test_a_closer_match_is_never_less_sure(held, people, cosine):
-    def log_odds(misfit):
-        each, scores = np.ones(people), 4.0 * np.eye(people)[0]
-        arrays = (
-            (3 - misfit) * each,
-            -8 * each,
-            misfit * each,
-            cosine and cosine * each,
-            held * each,
-        )
-        return Match(*arrays, 8, -50, 1).log_odds(scores, SCORER)[0]
+@pytest.mark.parametrize("people", [1, 2, 10, 1000])
+@pytest.mark.parametrize("likeness", [None, 0.8])
+def test_a_closer_match_is_never_less_sure(held, people, likeness):
+    own = partial(log_odds, people, held=held)
+    assert (np.diff([own(misfit=misfit, likeness=likeness) for misfit in range(13)]) < 0).all()
+    assert (np.diff([own(lead=lead, likeness=likeness) for lead in range(-3, 9)]) >= 0).all()
+    assert own(likeness=0.9) > own(likeness=0.5)
+    assert own(misfit=0, likeness=likeness) > 0 > own(lead=2, misfit=12, likeness=likeness)
 
-    assert (np.diff([log_odds(misfit) for misfit in range(13)]) < 0).all()
-    assert log_odds(0) > 0 > log_odds(12)
+
+def test_a_score_does_not_depend_on_who_else_is_enrolled(model):
+    clip, name = for_test(sing(KNOWN[0], 4)), KNOWN[1].name
+    fits = [
+        METHOD.match(clip, [each.singers[n].voice for n in (name, *each.singers)]).fit[0]
+        for each in (model, model.without(KNOWN[0].name))
+    ]
+    assert fits[0] == pytest.approx(fits[1], abs=1e-3)
+
+
+@pytest.mark.parametrize("embeddings", [{}, {"another network's": np.ones(96)}])
+def test_a_model_without_this_networks_embeddings_still_names(model, embeddings):
+    first, *others = (singer.voice for singer in model.singers.values())
+    clip = for_test(sing(next(v for v in KNOWN if v.name == min(model.singers)), 4))
+    assert METHOD.match(clip, [first, *others]).likeness.argmax() == 0
+    older = [replace(first, embeddings=embeddings), *others]
+    assert METHOD.match(clip, older).likeness is None
+    assert (METHOD.compare([clip], older).log_odds[0] > 0).tolist() == [True, False, False]
 
 
 def test_what_a_room_does_for_one_person_is_taken_out():
@@ -195,8 +212,14 @@ def test_the_cohort_measures_how_far_a_gmm_is_from_it():
     def gaussian(mean):
         return Gmm(np.ones(1), np.full((1, 4), mean), np.ones((1, 4)))
 
-    # The Kullback-Leibler divergence of two unit Gaussians is half their squared distance.
-    assert Cohort(gaussian(0.0)).breadth(gaussian(1.0), 99) == pytest.approx(-4 / 2, abs=0.15)
+    # Under the cohort, the log ratio of unit Gaussians 2 apart is normal: mean -2, deviation 2.
+    expected = norm(-2, 2).expect(lambda ratio: 4 * np.logaddexp(ratio / 4, -1))
+    assert Cohort(gaussian(0.0)).breadth(gaussian(1.0)) == pytest.approx(expected, abs=0.1)
+
+
+def test_a_frame_counts_fully_for_a_person_but_only_so_far_against_them():
+    densities = np.array([[30.0, -1000.0, -14.0, -10.0]])
+    np.testing.assert_allclose(over_cohort(densities), [[40, -4, 4 * np.log(2) - 4]], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", [f.name for f in fields(DefaultMethod) if f.type in (int, float)])
