@@ -55,6 +55,13 @@ resuming() {
   [ "$stage" -gt 0 ] || echo "Going on with the recordings in $prepared." >&2
 }
 
+# Usage: compare UNITS. Sets this system beside the others in the work folder.
+compare() {
+  "$root/local/compare.sh" --units "$1" "$exp" "$exp/comparison"
+  echo
+  cat "$exp/comparison/comparison.txt"
+}
+
 finish() {
   if [ -s "$PYSNID_FAILURES" ]; then
     echo "error: the files named above failed; the results hold all the others" >&2

@@ -92,4 +92,8 @@ if [ -s "$tapes/rttm" ] && stage 9 "Score against the reference"; then
   cat "$exp/scores/scores.txt"
 fi
 
+if [ -s "$tapes/rttm" ] && stage 11 "Compare the systems in this work folder"; then
+  compare recordings
+fi
+
 finish

@@ -103,4 +103,8 @@ if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks
   "$root/steps/make_tracks.sh" "$singers" "$night" "$exp/tracks"
 fi
 
+if stage 8 "Compare the systems in this work folder"; then
+  compare singers
+fi
+
 finish

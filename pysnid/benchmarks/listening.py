@@ -4,16 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.benchmarks.figure import Figure
 from pysnid.diarization.default import DefaultDiarizer
+from pysnid.metrics.bootstrap import bootstrap
 from pysnid.pipelines.features import features_of
 from pysnid.sound.detector import Sounds
 from pysnid.timeline import Sound, Span
-
-RESAMPLINGS = 2000
 
 
 class Heard(NamedTuple):
@@ -71,11 +68,9 @@ def share(
     seed: int = 0,
 ) -> Figure:
     """The sum of the parts over that of their wholes, with a bootstrap interval of 95 %."""
-    pairs = np.array(parts, dtype=float)
-    draws = pairs[np.random.default_rng(seed).integers(len(pairs), size=(RESAMPLINGS, len(pairs)))]
-    low, high = np.percentile(100 * np.divide(*draws.sum(axis=1).T), [2.5, 97.5])
-    spread = f" ({low:.1f} to {high:.1f}, over {len(pairs)})" if len(pairs) > 1 else ""
-    return Figure(measure + spread, float(100 * np.divide(*pairs.sum(axis=0))), "%", audio)
+    value, low, high = bootstrap(parts, seed)
+    spread = f" ({low:.1f} to {high:.1f}, over {len(parts)})" if len(parts) > 1 else ""
+    return Figure(measure + spread, value, "%", audio)
 
 
 def rate(measure: str, outcomes: Iterable[bool]) -> Figure:

@@ -40,6 +40,7 @@ STEPS = {
     "link_singers": "diarization.linking.LinkSingers",
     "write_results": "diarization.results.WriteResults",
     "score": "diarization.scores.ScoreTurns",
+    "compare": "comparison.Compare",
 }
 """Each step's class, under the name of its script. Only the one that runs is imported."""
 

@@ -38,7 +38,8 @@ def test_tuned_and_linked_under_an_awkward_path_it_equals_the_command(recipe, ta
     done = recipe("diadems", "--data", tapes, "--dev", tapes, "--work", work, *extras)
     exp = work / "exp/default"
     assert "best single penalty" in done.stdout
-    assert json.loads((exp / "scores/scores.json").read_text())["der"] < 15
+    assert (der := json.loads((exp / "scores/scores.json").read_text())["der"]) < 15
+    assert re.search(rf"\nDER +default +{der:.1f} ", done.stdout)
     assert (exp / "results/timelines/tape1.png").exists()
     assert (exp / "results/tape1.eaf").exists()
     assert {path: path.stat().st_mtime_ns for path in tapes.rglob("*")} == before

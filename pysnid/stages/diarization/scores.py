@@ -14,6 +14,7 @@ from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.metrics.boundaries import BoundaryCounts
 from pysnid.paper.dcap import segment
 from pysnid.pipelines.scoring import score
+from pysnid.stages.comparison import write_tallies
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.diarization.answers import OnDemand
 from pysnid.stages.diarization.hints import LaterStep
@@ -51,6 +52,10 @@ class ScoreTurns(FeatureStep, LaterStep):
         notice = NOTICE if (self.data / SYNTHETIC).exists() else ""
         write_text(draft / "scores.txt", "\n".join(lines) + "\n" + notice)
         write_text(draft / "scores.json", scores.as_json() + "\n")
+        times = {id_: each.errors for id_, each in scores.recordings.items()}
+        errors = {i: (t.missed + t.false_alarm + t.confusion, t.scored) for i, t in times.items()}
+        confusion = {id_: (each.confusion, each.scored) for id_, each in times.items()}
+        write_tallies({"DER": errors, "confusion": confusion}, draft)
 
     def _comparison(self, results: Mapping[str, Path]) -> list[str]:
         if not results:

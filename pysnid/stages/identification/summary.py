@@ -1,7 +1,7 @@
 """The experiment's table, figure, confusion matrix and report, and a verdict on each claim."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from pysnid.formats.spreadsheet import read_spreadsheet, write_spreadsheet
 from pysnid.report.identification import write_identification_report
 from pysnid.report.pictures import draw_accuracy, draw_confusion
 from pysnid.report.results import Accuracy, Decision
+from pysnid.stages.comparison import write_tallies
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.runner import Step
 
@@ -74,6 +75,7 @@ class Summarise(Step):
             ("system", "J", "accuracy", "trials"),
             [(s.kind, _column(s.clips), round(percent[s], 2), len(trials[s])) for s in order],
         )
+        write_tallies({str(system): _by_singer(trials[system]) for system in order}, draft)
 
         # The report shows the system that the paper proposes, at the J that it argues for.
         shown = System(ADAPTED, 5) if System(ADAPTED, 5) in trials else order[-1]
@@ -100,6 +102,12 @@ class Summarise(Step):
             yield Decision(
                 clip.id, clip.name, truth, row["singer"], confidence, row["runner_up"], clip.audio
             )
+
+
+def _by_singer(decisions: Sequence[Decision]) -> dict[str, tuple[float, float]]:
+    right = Counter(each.singer for each in decisions if each.answer == each.singer)
+    every = Counter(each.singer for each in decisions)
+    return {singer: (right[singer], every[singer]) for singer in sorted(every)}
 
 
 def _system(name: str) -> System:
