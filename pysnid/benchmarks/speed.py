@@ -6,6 +6,7 @@ Kaldi's programs are looked for on PATH. Without them our figures stand alone.
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +19,7 @@ from pysnid.formats.files import write_text
 from pysnid.formats.rttm import read_rttm
 
 ROUNDS = 3
-"""Each side's fastest round counts."""
+"""Each side's least processor time counts. Wall time would count the machine's other work."""
 
 Command = Sequence[str | Path]
 
@@ -60,7 +61,8 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
             ours.append(run(command))
             if has_kaldi:
                 theirs.append(_in_a_row(rivals))
-        yield from _figures(name, min(ours), min(theirs, default=None))
+        spent = attrgetter("cpu_seconds")
+        yield from _figures(name, min(ours, key=spent), min(theirs, key=spent, default=None))
 
     labels = {turn.label for turn in read_rttm(at / "out" / "rttm").get(KEY, [])}
     yield "Singers found, of 6", len(labels), ""
@@ -81,7 +83,7 @@ def _in_a_row(commands: Sequence[Command]) -> Cost:
 def _figures(name: str, ours: Cost, kaldi: Cost | None) -> Iterator[tuple[str, float, str]]:
     for side, cost in (("ours", ours), ("Kaldi", kaldi)):
         if cost:
-            yield f"{name}: {side}", cost.seconds, "s"
+            yield f"{name}: {side}", cost.cpu_seconds, "CPU s"
             yield f"{name}: {side}, peak memory", cost.megabytes, "MB"
     if kaldi:
-        yield f"{name}: ours / Kaldi", ours.seconds / kaldi.seconds, "times"
+        yield f"{name}: ours / Kaldi", ours.cpu_seconds / kaldi.cpu_seconds, "times"
