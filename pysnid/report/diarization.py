@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from pysnid.formats.files import write_text
 from pysnid.metrics.der import ErrorKind, ErrorTimes
@@ -16,13 +17,16 @@ from pysnid.report.lanes import ERROR_NAMES, UNSURE, Lane, Layout, is_unsure, la
 from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.report.page import write_page
 from pysnid.report.results import Recording
-from pysnid.report.style import TICK_STEPS
+from pysnid.report.style import TICK_STEPS, Palette
 
 FREQUENCY_TICKS = {250: "250 Hz", 1000: "1 kHz", 2000: "2 kHz", 4000: "4 kHz"}
+RECORDING_SCRIPTS = ("timeline.js", "lanes.js", "lists.js", "recording.js", "recordings.js")
 
 
 @dataclass(frozen=True)
-class _Row:
+class Row:
+    """A recording in the list of them."""
+
     folder: str
     name: str
     duration: float
@@ -30,53 +34,61 @@ class _Row:
     unsure: int
     errors: ErrorTimes | None
 
+    @classmethod
+    def of(cls, recording: Recording, layout: Layout, folder: Path) -> Self:
+        unsure = sum(is_unsure(turn) for lane in layout.singers for turn in lane.turns)
+        errors = layout.comparison.times if layout.comparison else None
+        singers = len(layout.singers)
+        return cls(folder.name, recording.name, recording.duration, singers, unsure, errors)
+
 
 def write_diarization_report(
-    recordings: Iterable[Recording], draft: Path, *, collar: float = 0.0, synthetic: bool = False
+    recordings: Iterable[Recording],
+    draft: Path,
+    *,
+    collar: float = 0.0,
+    synthetic: bool = False,
+    linked: bool = False,
 ) -> None:
     """Write the page. Each recording's media must already be in its `media_folder`."""
-    rows = [_write_recording(recording, draft, collar) for recording in recordings]
+    rows, palette = [], Palette() if linked else None
+    for recording in recordings:
+        folder, layout = media_folder(draft, recording.id), lay_out(recording, collar, palette)
+        content = json.dumps(page_data(recording, layout, folder), separators=(",", ":"))
+        write_text(folder / "turns.js", f"showRecording({content});\n")
+        rows.append(Row.of(recording, layout, folder))
     scored = [row.errors for row in rows if row.errors is not None]
-    total = sum(scored, ErrorTimes())
     write_page(
         "diarization",
         draft,
-        ("timeline.js", "diarization.js"),
+        (*RECORDING_SCRIPTS, "diarization.js"),
         rows=rows,
-        score=_describe(total) if scored else "",
+        score=_describe(sum(scored, ErrorTimes())) if scored else "",
         scored=len(scored),
         collar=collar,
         unsure=UNSURE,
-        frequencies={text: spectrogram.height(hertz) for hertz, text in FREQUENCY_TICKS.items()},
         synthetic=synthetic,
     )
 
 
-def _write_recording(recording: Recording, draft: Path, collar: float) -> _Row:
-    folder, layout = media_folder(draft, recording.id), lay_out(recording, collar)
-    write_text(folder / "turns.js", f"showRecording({_as_json(recording, layout, folder)});\n")
-    unsure = sum(is_unsure(turn) for lane in layout.singers for turn in lane.turns)
-    errors = layout.comparison.times if layout.comparison else None
-    return _Row(
-        folder.name, recording.name, recording.duration, len(layout.singers), unsure, errors
-    )
-
-
-def _as_json(recording: Recording, layout: Layout, folder: Path) -> str:
-    content = {
+def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, object]:
+    """What `showRecording` takes. `folder` holds the recording's media."""
+    return {
         "folder": folder.name,
         "name": recording.name,
         "duration": recording.duration,
         "score": _describe(layout.comparison.times) if layout.comparison else "",
         "audio": LISTENING_COPY,
         "tickSteps": TICK_STEPS,
+        "frequencies": {t: round(spectrogram.height(f), 3) for f, t in FREQUENCY_TICKS.items()},
         "tileColumns": spectrogram.COLUMNS,
         "levels": [
             {"tiles": tiles, "seconds": spectrogram.TILE_SECONDS * spectrogram.ZOOM**level}
             for level, tiles in enumerate(spectrogram.count_tiles(folder))
         ],
         "items": [
-            {"start": i.start, "end": i.end, "kind": i.kind, "singer": i.credit, "title": i.title}
+            {"start": i.start, "end": i.end, "kind": i.kind, "singer": i.credit}
+            | {"title": i.title, "confirmed": i.confirmed}
             for i in recording.items
         ],
         "singers": _plain(layout.singers),
@@ -85,7 +97,6 @@ def _as_json(recording: Recording, layout: Layout, folder: Path) -> str:
         "reference": _plain(layout.reference),
         "errors": _plain(layout.errors),
     }
-    return json.dumps(content, separators=(",", ":"))
 
 
 def _plain(lanes: Sequence[Lane]) -> list[dict[str, object]]:

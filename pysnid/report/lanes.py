@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 from pysnid.metrics.der import DerBreakdown, ErrorKind, compare
 from pysnid.report.results import Recording
-from pysnid.report.style import FAINT, GREY, INK, colour
+from pysnid.report.style import COLOURS, FAINT, GREY, INK, Palette
 from pysnid.timeline import Sound, Span, Turn, subtract, sung, union
 
 UNSURE = 0.5
@@ -41,10 +42,10 @@ class Layout:
     comparison: DerBreakdown | None = None
 
 
-def lay_out(recording: Recording, collar: float) -> Layout:
+def lay_out(recording: Recording, collar: float, palette: Palette | None = None) -> Layout:
     """Singers come in order of appearance. A reference singer has the colour of their match."""
     found = _by_singer(recording.turns)
-    colours = {label: colour(index) for index, label in enumerate(found)}
+    colours = (palette or Palette()).colours([*found])
     singers = _singer_lanes(found, colours)
     sounds = [
         Lane(name, GREY, turns)
@@ -58,7 +59,8 @@ def lay_out(recording: Recording, collar: float) -> Layout:
     true, pairs = _by_singer(recording.reference), comparison.mapping
     true_colours = {pairs[label]: colours[label] for label in found if label in pairs}
     unmatched = [label for label in true if label not in true_colours]
-    true_colours |= {label: colour(index) for index, label in enumerate(unmatched, len(found))}
+    spare = sorted(COLOURS, key=[*colours.values()].count)
+    true_colours |= zip(unmatched, cycle(spare), strict=False)
 
     errors = [_plain_lane(name, INK, comparison.errors[kind]) for kind, name in ERROR_NAMES.items()]
     # Without a region, singing found anywhere counts.

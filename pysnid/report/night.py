@@ -25,11 +25,12 @@ def write_night_report(
     write_page(
         "night",
         draft,
-        ("playlist.js",),
+        ("playlist.js", "night.js"),
         name=name,
         duration=duration,
         songs=songs,
         files=files,
+        has_picture=any(file.endswith(".mp4") for file in files),
         lanes=lanes,
         colours={singer: colour(index) if singer else GREY for index, singer in enumerate(lanes)},
         ticks=ticks(duration, most=8),

@@ -1,6 +1,6 @@
 """Writes report.html, with its style sheet and scripts in the folder beside it."""
 
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -10,24 +10,31 @@ from pysnid.report.style import clock
 
 PAGE = "report.html"
 ASSETS = "report"
+WEB = Path(__file__).with_name("web")
+COMMON_SCRIPTS = ("elements.js", "player.js")
 
 
 def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: object) -> None:
-    """Fill the template web/KIND.html. Every value is escaped, so users' text stays text."""
+    """Fill the template web/KIND.html, and copy what it needs."""
+    write_text(draft / PAGE, render(kind, scripts, **values))
+    for name in ("report.css", *COMMON_SCRIPTS, *scripts):
+        write_text(draft / ASSETS / name, (WEB / name).read_text(encoding="utf-8"))
+
+
+def render(
+    kind: str, scripts: tuple[str, ...], folders: Sequence[Path] = (WEB,), **values: object
+) -> str:
+    """Every value is escaped, so users' text stays text."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pysnid.report", "web"),
+        loader=jinja2.FileSystemLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(clock=clock, counted=_counted)
-    scripts = ("player.js", *scripts)
     template = environment.get_template(f"{kind}.html")
-    write_text(draft / PAGE, template.render(assets=ASSETS, scripts=scripts, **values))
-    for name in ("report.css", *scripts):
-        source = files("pysnid.report") / "web" / name
-        write_text(draft / ASSETS / name, source.read_text(encoding="utf-8"))
+    return template.render(assets=ASSETS, scripts=(*COMMON_SCRIPTS, *scripts), **values)
 
 
 def _counted(number: int, noun: str) -> str:

@@ -1,5 +1,8 @@
 """What pages and pictures have in common: colours, and how a time is written."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288")
 """Okabe and Ito's palette for colour-blind readers, with indigo for its pale yellow.
 
@@ -12,6 +15,23 @@ FAINT = "#e4e2dc"
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
+
+
+class Palette:
+    """A colour for each of a linked collection's singers, which they keep in every recording."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, str] = {}
+        self._uses = Counter[str]()
+
+    def colours(self, labels: Sequence[str]) -> dict[str, str]:
+        """Of one recording's singers. A newcomer takes the rarest that the others lack."""
+        here = Counter(self._given[label] for label in labels if label in self._given)
+        for label in (label for label in labels if label not in self._given):
+            chosen = self._given[label] = min(COLOURS, key=lambda c: (here[c], self._uses[c]))
+            here[chosen] += 1
+            self._uses[chosen] += 1
+        return {label: self._given[label] for label in labels}
 
 
 def clock(seconds: float) -> str:

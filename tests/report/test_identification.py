@@ -29,12 +29,30 @@ def test_the_page_shows_accuracy_and_confusions_and_plays_mistakes(visit, decide
     assert page.evaluate("document.images[0].naturalWidth") > 0
 
     page.get_by_role("button", name="b.wav").click()
-    page.wait_for_function("audio.currentTime > 0")
-    assert page.evaluate("audio.duration") == pytest.approx(MAX_SECONDS, abs=0.15)
+    page.wait_for_function("player.currentTime > 0")
+    assert page.evaluate("player.duration") == pytest.approx(MAX_SECONDS, abs=0.15)
     page.keyboard.press("ArrowRight")
-    page.wait_for_function("audio.currentTime > 0")
-    assert page.evaluate("audio.duration") == pytest.approx(3, abs=0.15)
-    assert page.inner_text("#status") == "a.wav · a, heard as b"
+    page.wait_for_function("player.currentTime > 0")
+    assert page.evaluate("player.duration") == pytest.approx(3, abs=0.15)
+    assert page.inner_text("#status") == "a.wav · a · heard as b"
+
+
+def test_a_cell_plays_its_mistakes_and_every_system_has_its_own(visit, decide, tmp_path):
+    others = {
+        "speech": [decide("a", "b", 0.9), decide("b", "a", 0.1, 3)],
+        "J = 1": [decide("c", "a")],
+    }
+    write_identification_report(
+        [], [decide("a", "a")], tmp_path / "out", decided_by="best", others=others
+    )
+    page = visit(tmp_path / "out")
+    assert page.inner_text(".summary").startswith("speech · 0.0 % right")
+    page.locator(".matrix button:visible").last.click()
+    page.wait_for_function("player.currentTime > 0")
+    assert page.evaluate("player.duration") == pytest.approx(3, abs=0.15)
+    assert page.locator(".play:visible").all_inner_texts() == ["b.wav"]
+    page.select_option("#system", label="J = 1 (1)")
+    assert page.locator(".play:visible").all_inner_texts() == ["c.wav"]
 
 
 def test_a_plain_run_keeps_names_as_text(visit, decide, awkward_names, tmp_path):
@@ -52,7 +70,8 @@ def test_a_run_without_clips_has_a_page(visit, tmp_path):
 
 
 def test_only_the_most_confident_mistakes_are_copied(decide, tmp_path):
-    decisions = [decide("a", "b", 0.1)] * 500 + [decide("b", "a", 0.9, seconds=2)]
+    decisions = [decide("a", "b", 0.1, seconds=0.1 + n / 1000) for n in range(100)]
+    decisions.append(decide("b", "a", 0.9, seconds=2))
     write_identification_report([], decisions, tmp_path)
     assert len(list(tmp_path.rglob("*.mp3"))) == MAX_MISTAKES
     assert soundfile.info(tmp_path / "report" / "mistake-1.mp3").duration == pytest.approx(

@@ -1,3 +1,4 @@
+import av
 import pytest
 
 from pysnid.formats.audio.writing import encode
@@ -17,17 +18,17 @@ def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
     page = visit(tmp_path / "out")
 
     def playing():
-        page.wait_for_function("!audio.paused && audio.currentTime > 0")
-        return pytest.approx(page.evaluate("audio.duration"), abs=0.2)
+        page.wait_for_function("!player.paused && player.currentTime > 0")
+        return pytest.approx(page.evaluate("player.duration"), abs=0.2)
 
     assert page.inner_text("h1") == name
     assert page.inner_text(".summary") == "1:40 · 3 songs · 2 singers"
-    assert page.locator(".names .lane").all_inner_texts() == [ana, bo, "Unknown"]
+    assert page.locator(".who").all_inner_texts() == [ana, bo, "Unknown"]
     assert page.locator(".play").all_inner_texts() == [title, "Song 2", "Last"]
     page.keyboard.press("Space")
     assert playing() == 10
 
-    duet, sheet = page.locator("[data-index='1']"), page.locator(".sheet").bounding_box()
+    duet, sheet = page.locator("[data-index='1']"), page.locator(".ruler").bounding_box()
     assert duet.count() == 2
     middle = sheet["x"] + sheet["width"] / 2
     assert duet.last.bounding_box()["x"] == pytest.approx(middle, abs=1)
@@ -35,6 +36,29 @@ def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
     assert playing() == 20
     page.keyboard.press("ArrowRight")
     assert playing() == 30
+
+    page.locator(".who").first.click()
+    assert playing() == 10
+    assert page.locator(".play:visible").all_inner_texts() == [title, "Song 2"]
+    page.evaluate("player.currentTime = 9.9")
+    page.wait_for_selector("#status:has-text('Song 2')")
+    assert playing() == 20
+    page.locator(".lane").last.click(position={"x": 2, "y": 2})  # Far from its only song.
+    assert playing() == 30
+    assert page.locator(".play:visible").count() == 3
+
+
+def test_clips_of_a_video_show_their_picture(visit, tmp_path):
+    (tmp_path / "out").mkdir()
+    with av.open(tmp_path / "out" / "01.mp4", "w") as clip:
+        stream = clip.add_stream("libx264", 10, width=64, height=48)
+        for frame in [*(av.VideoFrame(64, 48, "yuv420p") for _ in range(10)), None]:
+            clip.mux(stream.encode(frame))
+    write_night_report([Item(0, 1)], ["01.mp4"], tmp_path / "out", name="night", duration=1)
+    page = visit(tmp_path / "out")
+    page.click(".play")
+    page.wait_for_function("player.videoWidth === 64")
+    assert page.locator("video").is_visible()
 
 
 def test_a_missing_track_is_named(visit, tmp_path):

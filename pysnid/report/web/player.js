@@ -1,43 +1,90 @@
-// The player and the keyboard, for every page.
-// These are classic scripts that share one scope: a page opened from disk may not load modules.
+// The player, its status line and the keyboard, for every page.
 "use strict";
 
-const $ = (selector) => document.querySelector(selector);
-const $$ = (selector) => [...document.querySelectorAll(selector)];
-const audio = $("audio");
+const player = $("#player");
+let wanted = null; // Where to play from, once the sound can be sought.
+let stopAt = Infinity;
 
 /** What each key does. Pages add their own. */
 const keys = {
-  " ": () => (audio.paused ? play() : audio.pause()),
-  "shift+arrowleft": () => (audio.currentTime -= 5),
-  "shift+arrowright": () => (audio.currentTime += 5),
+  " ": () => (player.paused ? play() : player.pause()),
+  "shift+arrowleft": () => playAt(player.currentTime - 5),
+  "shift+arrowright": () => playAt(player.currentTime + 5),
 };
 
-function say(text) {
-  $("#status").textContent = text;
+function say(...texts) {
+  $("#status").replaceChildren(...dotted(texts));
+}
+
+/** Put a file in the player, or without one empty it. */
+function load(file) {
+  if (player.src.startsWith("blob:")) URL.revokeObjectURL(player.src);
+  [wanted, stopAt, player.dataset.file] = [null, Infinity, file ?? ""];
+  if (file) player.src = file;
+  else player.removeAttribute("src");
+  player.load();
 }
 
 function play() {
   // The promise also fails when a second click interrupts it. Real failures raise "error".
-  audio.play().catch(() => {});
+  if (player.src) player.play().catch(() => {});
 }
 
-/** Mark these elements, and no others within the scope, as the current ones. */
-function markCurrent(scope, ...elements) {
-  for (const old of scope.querySelectorAll("[aria-current]")) old.ariaCurrent = null;
-  for (const element of elements) element?.setAttribute("aria-current", "true");
+function canSeek() {
+  return player.seekable.length > 0 && player.seekable.end(0) > 0;
 }
 
-audio.addEventListener("error", () => {
-  say(`Cannot play ${decodeURIComponent(audio.getAttribute("src"))}. Was it moved or renamed?`);
-});
+function playAt(start, end = Infinity) {
+  wanted = canSeek() ? null : [start, end];
+  if (wanted) return player.pause();
+  [player.currentTime, stopAt] = [start, end];
+  play();
+}
+
+/** A server without ranges lets the player start only at 0:00, so it gets the whole file first. */
+async function becomeSeekable() {
+  if (canSeek()) return wanted && playAt(...wanted);
+  if (!player.src.startsWith("http")) return;
+  const source = player.src;
+  const whole = await fetch(source).then((response) => response.blob(), cannotPlay);
+  if (!whole || player.src !== source) return;
+  if (!player.paused) wanted ??= [player.currentTime, Infinity];
+  player.src = URL.createObjectURL(whole);
+}
+
+function cannotPlay() {
+  say(`Cannot play ${decodeURIComponent(player.dataset.file)}. Was it moved or renamed?`);
+}
+
+/** Tells the page of each moment that sounds. "timeupdate" comes only four times a second. */
+function tick() {
+  if (player.paused) return;
+  if (player.currentTime < stopAt) return player.dispatchEvent(new Event("sounding"));
+  player.pause();
+  stopAt = Infinity;
+}
+
+function animate() {
+  tick();
+  if (!player.paused) requestAnimationFrame(animate);
+}
+
+player.addEventListener("loadedmetadata", becomeSeekable);
+player.addEventListener("error", cannotPlay);
+player.addEventListener("play", animate);
+player.addEventListener("timeupdate", tick); // A hidden tab gets no frames.
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
   const key = event.key.toLowerCase();
-  if (event.target === audio && /^( |arrow)/.test(key)) return; // The player has its own.
+  // The player and a menu have uses of their own for these.
+  if (event.target.matches("#player, select") && /^( |arrow)/.test(key)) return;
   const action = (event.shiftKey && keys[`shift+${key}`]) || keys[key];
   if (!action) return;
   event.preventDefault();
   action();
+});
+
+document.addEventListener("click", (event) => {
+  keys[event.target.closest("[data-key]")?.dataset.key]?.();
 });

@@ -2,27 +2,42 @@
 "use strict";
 
 const rows = $$("#playlist tbody tr");
-let current = -1;
+let current;
 
-function playRow(index) {
-  if (!rows[index]) return;
-  current = index;
-  markCurrent(document, rows[index], ...$$(`[data-index="${index}"]`));
-  say(rows[index].dataset.status);
-  audio.src = rows[index].dataset.file;
+function shownRows() {
+  return rows.filter((row) => !row.hidden);
+}
+
+/** Keep only the rows that pass a test in the list. */
+function showOnly(passes) {
+  for (const row of rows) row.hidden = !passes(row);
+}
+
+function playRow(row) {
+  if (!row) return;
+  current = row;
+  markCurrent(document, row, ...$$(`[data-index="${rows.indexOf(row)}"]`));
+  say(...JSON.parse(row.dataset.status));
+  load(row.dataset.file);
   play();
 }
 
-function step(by) {
-  playRow(current + by);
-  rows[current]?.querySelector("button").focus();
+function rowBeside(by) {
+  const index = rows.indexOf(current);
+  const others = by > 0 ? rows.slice(index + 1) : rows.slice(0, Math.max(0, index)).reverse();
+  return others.find((row) => !row.hidden);
 }
 
-rows.forEach((row, index) => row.addEventListener("click", () => playRow(index)));
-for (const mark of $$("[data-index]")) mark.onclick = () => playRow(Number(mark.dataset.index));
+function step(by) {
+  playRow(rowBeside(by));
+  current?.querySelector("button").focus({ preventScroll: true });
+  bringIntoView(current);
+}
+
+for (const row of rows) row.onclick = () => playRow(row);
 
 const toggle = keys[" "];
-keys[" "] = () => (current < 0 ? step(1) : toggle());
+keys[" "] = () => (current ? toggle() : step(1));
 keys.arrowleft = () => step(-1);
 keys.arrowright = () => step(1);
-$("footer").hidden = $(".keys").hidden = !rows.length;
+$("footer").hidden = !rows.length;

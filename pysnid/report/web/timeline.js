@@ -5,20 +5,7 @@ const MAX_PIXELS_PER_SECOND = 200;
 const MAX_SHEET_PIXELS = 8e6; // Browsers cannot lay out much more.
 const CROWD = 100; // Marks in a lane.
 const THIN = 5; // Pixels.
-
-/** An element. Strings among its children become text, never markup. */
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-function clock(seconds, decimals = 0) {
-  const rounded = Number(seconds.toFixed(decimals));
-  const [hour, minute] = [Math.floor(rounded / 3600), Math.floor(rounded / 60) % 60];
-  const second = (rounded % 60).toFixed(decimals).replace(/^\d\b/, "0$&");
-  return hour ? `${hour}:${String(minute).padStart(2, "0")}:${second}` : `${minute}:${second}`;
-}
+const FINGER = 22;
 
 function range(first, stop) {
   return Array.from({ length: Math.max(0, stop - first) }, (_, index) => first + index);
@@ -28,22 +15,38 @@ class Timeline {
   scroller = $("#scroller");
   sheet = $(".sheet");
   tiles = new Map();
+  lanes = [];
   zoom = 1;
-  current = null;
+  current;
 
-  /** A lane is {name, kind, colour, marks}, and a mark {start, end, text, look, height}. */
-  constructor(recording, folder, lanes, onPick) {
-    Object.assign(this, { recording, folder, lanes });
+  constructor(recording, folder, onPick) {
+    Object.assign(this, { recording, folder, onPick });
     this.duration = Math.max(recording.duration, 0.001);
-    for (const lane of lanes) {
-      lane.element = make("div", { className: `lane ${lane.kind}` });
-      lane.element.style.setProperty("--colour", lane.colour);
-      lane.element.onclick = (event) => onPick(this.markAt(lane, event));
-    }
-    const name = ({ name, kind }) => make("div", { className: `lane ${kind}`, title: name }, name);
-    $("#lane-names").replaceChildren(...lanes.map(name));
-    $("#lanes").replaceChildren(...lanes.map((lane) => lane.element));
+    const tick = ([text, height]) => make("span", { style: `bottom: ${100 * height}%` }, text);
+    $("#frequencies").replaceChildren(...Object.entries(recording.frequencies).map(tick));
     this.zoomBy(0);
+  }
+
+  show(lanes) {
+    this.lanes = lanes;
+    for (const lane of lanes) {
+      const className = `lane ${lane.kind}`;
+      lane.element = make("div", { className, style: `--colour: ${lane.colour}` });
+      lane.element.onclick = (event) => this.onPick(this.markAt(lane, event));
+      lane.heading = make("div", { className }, make("bdi", {}, lane.name));
+    }
+    $("#lane-names").replaceChildren(...lanes.map((lane) => lane.heading));
+    $("#lanes").replaceChildren(...lanes.map((lane) => lane.element));
+    this.fit();
+  }
+
+  /** A long name is never cut: it takes more lines, and its lane keeps level with it. */
+  fit() {
+    const heights = this.lanes.map((lane) => lane.heading.getBoundingClientRect().height);
+    this.lanes.forEach((lane, index) => {
+      lane.element.style.marginBlock = `calc((${heights[index]}px - var(--height)) / 2)`;
+    });
+    this.draw();
   }
 
   /** Of the view. Not clientWidth, whose rounding the zoom would multiply. */
@@ -71,7 +74,7 @@ class Timeline {
   }
 
   /** Zoom, keeping the anchor's time where it is on the screen. */
-  zoomBy(factor, anchor = this.shows(audio.currentTime) ? audio.currentTime : null) {
+  zoomBy(factor, anchor = this.shows(player.currentTime) ? player.currentTime : null) {
     const [start, end] = this.view;
     anchor ??= (start + end) / 2;
     const widest = Math.min(MAX_SHEET_PIXELS, MAX_PIXELS_PER_SECOND * this.duration);
@@ -158,8 +161,10 @@ class Timeline {
   }
 
   button(mark) {
-    mark.element ??= make("button", { title: mark.text, tabIndex: -1 });
-    mark.element.className = `mark ${mark.look ?? ""} ${mark === this.current ? "current" : ""}`;
+    const title = () => mark.texts.filter(Boolean).map(isolated).join(" · ");
+    mark.element ??= make("button", { title: title(), tabIndex: -1 }, mark.label ?? "");
+    const looks = [mark.look, mark.isHeard && "heard", mark === this.current && "current"];
+    mark.element.className = ["mark", ...looks.filter(Boolean)].join(" ");
     if (mark.height) mark.element.style.height = `${100 * mark.height}%`;
     return this.place(mark.element, mark.start, mark.end);
   }
@@ -167,8 +172,9 @@ class Timeline {
   /** The mark that was clicked, or else one within a few pixels. */
   markAt(lane, event) {
     const time = this.timeAt(event);
+    const reach = event.pointerType === "touch" ? FINGER : THIN;
     const distance = (mark) => Math.max(mark.start - time, time - mark.end);
-    const close = lane.marks.filter((mark) => distance(mark) * this.pixelsPerSecond < THIN);
+    const close = lane.marks.filter((mark) => distance(mark) * this.pixelsPerSecond < reach);
     close.sort((a, b) => distance(a) - distance(b));
     return lane.marks.find((mark) => mark.element === event.target) ?? close[0];
   }

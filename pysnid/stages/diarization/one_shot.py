@@ -39,6 +39,10 @@ class Diarize(ResultStep):
     def command(self) -> str:
         return DIARIZE
 
+    @property
+    def is_linked(self) -> bool:
+        return self.link
+
     @cached_property
     def source(self) -> DataDir:
         paths, results = [self.data, *self.more], [self.out, self.corrections]

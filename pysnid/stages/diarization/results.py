@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -31,7 +32,7 @@ from pysnid.store.analysis import prune
 from pysnid.store.annotations import read_sheets
 from pysnid.store.folders import DECISIONS, check_inputs
 from pysnid.store.items import catalogued
-from pysnid.store.output import TABLES
+from pysnid.store.output import SINGERS, TABLES
 from pysnid.store.publishing import published_as
 from pysnid.store.recordings import outline_of
 from pysnid.store.results import Results
@@ -64,6 +65,10 @@ class ResultStep(RecordingStep):
     def truth(self) -> DataDir:
         """Holds the reference, if there is one to show."""
         return DataDir({})
+
+    @property
+    @abstractmethod
+    def is_linked(self) -> bool: ...
 
     def prepare(self) -> None:
         formats_in(self.format)
@@ -157,7 +162,9 @@ class ResultStep(RecordingStep):
         write_turns(draft / TURNS, turns, file_names(self.source), notes, self.results.headings)
         pages = (self.shown(id_, found, items[id_]) for id_, found in answers.items())
         synthetic = (self.data / SYNTHETIC).exists()
-        write_diarization_report(pages, draft, collar=COLLAR, synthetic=synthetic)
+        write_diarization_report(
+            pages, draft, collar=COLLAR, synthetic=synthetic, linked=self.is_linked
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,6 +174,10 @@ class WriteResults(ResultStep, LaterStep):
     @cached_property
     def truth(self) -> DataDir:
         return read_data_dir(self.data)
+
+    @property
+    def is_linked(self) -> bool:
+        return (self.answers / SINGERS).exists()
 
     def items(self) -> Mapping[str, object]:
         turns, uem = self.truth.turns or {}, self.truth.uem or {}
