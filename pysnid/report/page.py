@@ -16,14 +16,12 @@ COMMON_SCRIPTS = ("elements.js", "player.js")
 
 def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: object) -> None:
     """Fill the template web/KIND.html, and copy what it needs."""
-    write_text(draft / PAGE, render(kind, scripts, **values))
+    write_text(draft / PAGE, render(kind, scripts, [WEB], **values))
     for name in ("report.css", *COMMON_SCRIPTS, *scripts):
         write_text(draft / ASSETS / name, (WEB / name).read_text(encoding="utf-8"))
 
 
-def render(
-    kind: str, scripts: tuple[str, ...], folders: Sequence[Path] = (WEB,), **values: object
-) -> str:
+def render(kind: str, scripts: tuple[str, ...], folders: Sequence[Path], **values: object) -> str:
     """Every value is escaped, so users' text stays text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
