@@ -26,7 +26,7 @@ pysnid_install() {
   return 1
 }
 
-# In a job that was given nothing but PATH, take up what run_step.sh left for it.
+# In a job that was given nothing but PATH, take up what run_jobs.sh left for it.
 if [[ :$PATH: =~ :(/[^:]*/log/pysnid-job): ]]; then
   # shellcheck source=/dev/null
   . "${BASH_REMATCH[1]}/environment" || return 1

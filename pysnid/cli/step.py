@@ -32,14 +32,37 @@ def plan(name: str, arguments: Arguments, nj: Annotated[int, typer.Option(min=0)
 
     Example: pysnid step plan --nj 4 train_gmm features=feats data=data/speech out=exp/gmm
     """
-    from pysnid.pipelines.batch import allotted_cores
-    from pysnid.stages import jobs, runner
+    print(_plan(name, arguments, nj)[1])
 
-    run = runner.Run(jobs.make_step(name, arguments))
-    count = jobs.plan(run, name, arguments, nj or allotted_cores())
+
+@app.command("run")
+def run_(
+    name: str,
+    arguments: Arguments,
+    launcher: Annotated[Path, typer.Option(help="Called with CMD, NAME, OUT and a number.")],
+    cmd: Annotated[str, typer.Option(help="The job runner.")] = "run.sh",
+    nj: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Plan a step, wait for its jobs and gather. One process saves a start that nothing overlaps.
+
+    Example: pysnid step run --launcher utils/run_jobs.sh train_gmm features=f data=d out=exp/gmm
+    """
+    import signal
+    import subprocess
+
+    out, count = _plan(name, arguments, nj)
     if count == 0:
-        run.publish()
-    print(count)
+        return
+    # The jobs inherit the recipe's lock. After Ctrl-C, the runner needs time to cancel them.
+    command = [str(launcher), cmd, name, str(out.absolute()), str(count)]
+    with subprocess.Popen(command, close_fds=False) as jobs:
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, usual)
+    if status := jobs.returncode:
+        raise typer.Exit(
+            128 - status if status < 0 else 1 if status == SOME_ITEMS_FAILED else status
+        )
+    gather(out)
 
 
 @app.command()
@@ -120,6 +143,17 @@ def lock(work: Path, command: list[str]) -> None:
     lock_for_children(work)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a shell must not.
     os.execvp(command[0], command)
+
+
+def _plan(name: str, arguments: list[str], nj: int) -> tuple[Path, int]:
+    from pysnid.pipelines.batch import allotted_cores
+    from pysnid.stages import jobs, runner
+
+    run = runner.Run(jobs.make_step(name, arguments))
+    count = jobs.plan(run, name, arguments, nj or allotted_cores())
+    if count == 0:
+        run.publish()
+    return run.step.out, count
 
 
 def _exit_for_failures(run: "Run") -> None:

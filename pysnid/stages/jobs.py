@@ -1,4 +1,4 @@
-"""A step as three kinds of process: one that plans, the jobs of a job runner, one that gathers.
+"""A step in three parts: a plan, the jobs of a job runner, and a gathering.
 
 They talk through a plan in the step's folder, so no path or setting passes through the runner.
 """
