@@ -1,4 +1,4 @@
-"""`pysnid tracks` on whole nights: edges, names, groups, duets, time and memory."""
+"""`pysnid tracks` on whole nights: edges, names, groups and duets."""
 
 import tempfile
 from collections import Counter
@@ -8,27 +8,26 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-import soxr
 from scipy.optimize import linear_sum_assignment
 
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.benchmarks.figure import Figure
-from pysnid.benchmarks.processes import PYSNID, run
 from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.layouts import read_corpus
 from pysnid.corpora.mixing import write_mixes
 from pysnid.formats.audio import Audio
-from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.frontend.base import extract
+from pysnid.identification.default import DefaultMethod
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
 from pysnid.pipelines.identification import enroll
+from pysnid.pipelines.methods import find_encoder
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
-from pysnid.store.models import save_model
 from pysnid.store.sources import find_audio
 from pysnid.timeline import Span
+from pysnid.voice.scorer import SCORER, Scorer
 
 TOLERANCE = 3.0
 LINES_EACH = 4
@@ -43,17 +42,16 @@ Repertoire: TypeAlias = dict[tuple[str, int], list[Line]]
 
 
 def measure(data: Path) -> Iterator[Figure]:
-    songs = _repertoire(read_corpus(data / "mir1k"))
+    songs = repertoire(read_corpus(data / "mir1k"))
     nights = {name: read_data_dir(data / "night" / name) for name in ("voice", "backing")}
     regulars = sorted({song.credit for song in _truth(nights["voice"])})
     others = sorted({singer for singer, _ in songs} - set(regulars))
-    model = _enrolled(songs, regulars)
+    model = enrolled(songs, regulars)
     for name, night in nights.items():
         yield from _judge(f"night/{name}", night, model)
     with tempfile.TemporaryDirectory() as scratch:
-        yield from _cost(_audio(nights["backing"]), model, Path(scratch))
         speech = [Audio(file.path).read() for file in find_audio(data / "speech")]
-        for cast, known in (("their singers", model), ("others", _enrolled(songs, others))):
+        for cast, known in (("their singers", model), ("others", enrolled(songs, others))):
             for condition, settings in CONDITIONS.items():
                 rng, folder = np.random.default_rng(0), Path(scratch, cast, condition)
                 mix = mix_night(_programme(songs, [*known.singers], rng), speech, settings, rng)
@@ -61,7 +59,7 @@ def measure(data: Path) -> Iterator[Figure]:
                 yield from _judge(f"mixed, {cast}, {condition}", read_data_dir(folder), known)
 
 
-def _repertoire(corpus: Corpus) -> Repertoire:
+def repertoire(corpus: Corpus) -> Repertoire:
     assert corpus.backing is not None
     songs: Repertoire = {}
     for id_, clip in corpus.singing.utterances.items():
@@ -71,10 +69,10 @@ def _repertoire(corpus: Corpus) -> Repertoire:
     return songs
 
 
-def _enrolled(songs: Repertoire, singers: Sequence[str]) -> Model:
+def enrolled(songs: Repertoire, singers: Sequence[str], scorer: Scorer = SCORER) -> Model:
     """From the voice of each singer's first song, which no night holds."""
     clips = {name: [(line.voice, SAMPLE_RATE) for line in songs[name, 1]] for name in singers}
-    return enroll(singing=clips)
+    return enroll(singing=clips, model=Model(DefaultMethod(encoder=find_encoder(), scorer=scorer)))
 
 
 def _programme(
@@ -112,7 +110,7 @@ def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
         "both edges within 3 s": (sum(error <= TOLERANCE for error in errors), len(truth)),
         "extra tracks": (len(spans) - len(set(matches) - {None}), len(spans)),
         "solos named rightly": (sum(song.is_solo for song in right), solos),
-        "solos grouped rightly with no model": (_grouped_rightly(grouped), solos),
+        "solos grouped rightly with no model": (grouped_rightly(grouped), solos),
         "duets with both named": (sum(not song.is_solo for song in right), len(truth) - solos),
         "duets found with no model": (
             sum(not a.is_solo and not b.is_solo for a, b in grouped),
@@ -133,27 +131,12 @@ def _match(song: Span, found: Sequence[Span]) -> int | None:
     return None
 
 
-def _grouped_rightly(pairs: Sequence[tuple[Item, Item]]) -> int:
+def grouped_rightly(pairs: Sequence[tuple[Item, Item]]) -> int:
     """Solos whose label is their singer's, under the best one-to-one mapping."""
     counts = Counter((a.credit, b.credit) for a, b in pairs if a.is_solo and b.is_solo)
     singers, labels = ({pair[side] for pair in counts} for side in (0, 1))
     table = np.array([[counts[singer, label] for label in labels] for singer in singers], ndmin=2)
     return int(table[linear_sum_assignment(table, maximize=True)].sum())
-
-
-def _cost(night: Audio, model: Model, scratch: Path) -> Iterator[Figure]:
-    """The whole command, on the night as a phone stores it."""
-    resampler = soxr.ResampleStream(SAMPLE_RATE, 48_000, 1)
-    mono = (resampler.resample_chunk(block) for block in night.blocks())
-    stereo = (np.column_stack([block, 0.8 * np.roll(block, 9)]) for block in mono)
-    recording, singers = scratch / "night.m4a", scratch / "singers"
-    encode(stereo, recording, codec="aac", rate=48_000, options={"aac_coder": "fast"})
-    save_model(model, singers)
-    cost = run([*PYSNID, "tracks", recording, "--out", scratch / "out", "--singers", singers], 2)
-    what = f"{night.duration() / 60:.0f} minutes of 48 kHz stereo AAC to tracks, on two cores"
-    yield Figure(what, cost.seconds, "s", "constructed")
-    yield Figure(f"{what}, processor time", cost.cpu_seconds, "s", "constructed")
-    yield Figure(f"{what}, peak memory", cost.megabytes, "MB", "constructed")
 
 
 def _truth(night: DataDir) -> list[Item]:

@@ -142,6 +142,7 @@ def mix_parties(
     records: Annotated[
         Path | None, typer.Option(help="Produced songs, to play beside the corpus's own.")
     ] = None,
+    chatter: Annotated[Path | None, typer.Option(help="Recordings of conversation.")] = None,
     crowds: Annotated[Path | None, typer.Option(help="Recordings of a crowd's noise.")] = None,
     rooms: Rooms = None,
     singers: Singers = None,
@@ -159,12 +160,14 @@ def mix_parties(
     from pysnid.store.publishing import publishing
 
     corpus = with_singers(read_singers(clips), singers or [])
-    archive = Archive.read(corpus, speech, records=records, crowds=crowds, rooms=rooms)
+    archive = Archive.read(
+        corpus, speech, records=records, chatter=chatter, crowds=crowds, rooms=rooms
+    )
     mixes = (
         (f"party{seed}_{n:02}", archive.draw_party(songs, default_rng([seed, n])))
         for n in range(1, recordings + 1)
     )
-    sources = filter(None, (clips, speech, records, crowds, rooms))
+    sources = filter(None, (clips, speech, records, chatter, crowds, rooms))
     with publishing(out, "pysnid corpus mix-parties", sources) as draft:
         write_mixes(mixes, draft, out, ["wav", "m4a"])
 

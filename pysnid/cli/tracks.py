@@ -1,13 +1,12 @@
 """pysnid tracks"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pysnid.cli.console import progress
-from pysnid.cli.options import Encoder, SoundModel
+from pysnid.cli.options import Config, Encoder, SoundModel
 from pysnid.errors import UserError
 
 
@@ -36,7 +35,17 @@ def tracks(
         Path | None,
         typer.Option(metavar="MODEL", help="Teach this model the solos that you have confirmed."),
     ] = None,
+    order: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The running order, which gives names and titles."),
+    ] = None,
+    num_songs: Annotated[int | None, typer.Option(min=1, help="How many songs there are.")] = None,
+    num_singers: Annotated[int | None, typer.Option(min=1, help="How many people sing.")] = None,
+    no_duets: Annotated[
+        bool, typer.Option("--no-duets", help="Every song has one singer.")
+    ] = False,
     encoder: Encoder = None,
+    config: Config = None,
     sound_model: SoundModel = None,
 ) -> None:
     """Cut a karaoke night into tagged tracks, with DIR/tracks.csv and a playlist.
@@ -46,7 +55,10 @@ def tracks(
 
     Example: pysnid tracks night.m4a --out tracks --singers friends
     """
-    from pysnid.pipelines.tracks import DETECTOR
+    from pysnid.diarization.default import DefaultDiarizer
+    from pysnid.formats.running_order import read_running_order
+    from pysnid.items.naming import NightHints
+    from pysnid.pipelines.methods import choose_diarizer
     from pysnid.stages.tracks import CutTracks, enroll_night
     from pysnid.store.folders import ENROLL, check_owner
 
@@ -54,13 +66,19 @@ def tracks(
         check_owner(enroll, ENROLL)
         if enroll.resolve() == out.resolve():
             raise UserError("is given for the tracks and for the model; each needs its own", enroll)
-    detector = replace(DETECTOR, model=str(sound_model or ""))
+    method = choose_diarizer(None, config, sound_model)
+    if not isinstance(method, DefaultDiarizer):
+        raise UserError("is for the paper's method, which finds no songs; remove --method", config)
+    hints = NightHints(
+        no_duets, num_songs, num_singers, (*read_running_order(order),) if order else ()
+    )
     with progress("Listening, then cutting") as tick:
         made = CutTracks(
             recordings=tuple(recordings or ()),
             out=out,
             singers=singers,
-            detector=detector,
+            method=method,
+            hints=hints,
             audio_format=audio_format,
             album=album,
             progress=tick,
@@ -68,4 +86,4 @@ def tracks(
     for file in made.files:
         print(out / file)
     if enroll:
-        enroll_night(made, enroll, detector, encoder)
+        enroll_night(made, enroll, method, encoder)

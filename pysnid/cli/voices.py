@@ -76,7 +76,7 @@ def measure(
     """
     from itertools import chain
 
-    from pysnid.benchmarks import memos, tapes, verification
+    from pysnid.benchmarks import items, memos, tapes, verification
     from pysnid.benchmarks.scorers import Scorers
     from pysnid.pipelines.methods import find_encoder
 
@@ -84,6 +84,7 @@ def measure(
     figures = chain(
         verification.measure(data, unseen),
         tapes.measure(data, unseen),
+        items.measure(data, unseen),
         memos.measure(data, unseen, find_encoder(encoder)),
     )
     write_figures(figures, "pysnid voices measure", [scorers, data], out)

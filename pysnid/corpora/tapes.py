@@ -40,6 +40,7 @@ class Archive:
     rooms: Sequence[Utterance] = ()
     records: Sequence[Utterance] = ()
     crowds: Sequence[Utterance] = ()
+    chatter: Sequence[Utterance] = ()
 
     @classmethod
     def read(cls, corpus: Corpus, speech: Path | None, **folders: Path | None) -> Self:
@@ -78,7 +79,8 @@ class Archive:
             pieces.append(Piece("solo", records.pop(), BAND, backing=silence(0)))
         unheard = (take for name in others[:2] for take in self.takes[name][:1])
         records += [*map(partial(_produced, rng=rng), unheard)]
-        venue = Venue(self._talk(4, rng), records, _any_of(self.crowds, rng), self._room(rng))
+        chatter, crowd = read_some([*self.chatter], 120, rng), _any_of(self.crowds, rng)
+        venue = Venue(self._talk(4, rng), chatter, records, crowd, self._room(rng))
         return mix_party([pieces[index] for index in rng.permutation(len(pieces))], venue, rng)
 
     def _programme(

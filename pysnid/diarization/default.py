@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pysnid.diarization.choruses import refine_groups
 from pysnid.diarization.disputes import find_disputes
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.result import Dispute
 from pysnid.diarization.search import SearchSettings
 from pysnid.diarization.singers import find_singers
 from pysnid.frontend.base import Features, FrontEnd
+from pysnid.frontend.music import Music
 from pysnid.frontend.timbre import Timbre
 from pysnid.sound.activity import NetworkDetector
 from pysnid.sound.detector import Detector
-from pysnid.timeline import Span, Turn
+from pysnid.timeline import Turn
 from pysnid.voice.scorer import Scorer
 
 
@@ -26,18 +26,13 @@ class DefaultDiarizer(Diarizer):
     scorer: Scorer = field(default_factory=Scorer)
 
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {**super().front_ends(), "timbre": Timbre()}
+        return {**super().front_ends(), "timbre": Timbre(), "music": Music()}
 
     def sound_detector(self) -> Detector:
         return self.detector
 
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
         return find_singers(features["timbre"], task, self.scorer, self.search)
-
-    def refine_groups(
-        self, features: Features, regions: Sequence[Span], groups: Sequence[Span]
-    ) -> list[Span]:
-        return refine_groups(features["timbre"], regions, groups, self.search)
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         return find_disputes(features["timbre"], known, self.scorer)

@@ -29,6 +29,8 @@ class Task:
     around: Sequence[Span] = ()
     """The recording's other singing."""
     is_group: bool = False
+    items: Sequence[Span] = ()
+    """The songs, in order."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,6 @@ class Diarizer(ABC):
     @abstractmethod
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
         """Turns that tile the task's regions."""
-
-    def refine_groups(
-        self, features: Features, regions: Sequence[Span], groups: Sequence[Span]
-    ) -> list[Span]:
-        """The detector's groups, after a second opinion."""
-        return [*groups]
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         """The known turns that the voices speak against."""

@@ -1,12 +1,13 @@
 """Who is singing: search each passage, join the passages' voices, and label the regions."""
 
 import itertools
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
@@ -19,6 +20,8 @@ from pysnid.voice.clustering import NOBODY, SingerCount, join_voices
 from pysnid.voice.scorer import Question, Scorer
 from pysnid.voice.sketch import SHIFT, Sketch
 
+SAME_ITEM_LEAN = np.log(3)
+"""For two passages of one item, since a song rarely changes its soloist."""
 GROUP_LEAN = np.log(20)
 """The scorer knows soloists, and a group's make-up drifts. So groups part only at 20 to 1."""
 
@@ -103,8 +106,8 @@ def _label_steps(
     # Between them, the passages must offer the fewest singers allowed.
     frames = sum(len(passage.rows) for passage in passages)
     voices: list[Sketch] = []
-    gaussians, searched, owners = [], [], []
-    for passage in passages:
+    gaussians, searched, owners, places = [], [], [], []
+    for number, passage in enumerate(passages):
         trellis = trellis_of(passage)
         share = -(-task.count.minimum * len(passage.rows) // frames)
         labels, agreements = label(trellis, count=SingerCount(share, task.count.maximum))
@@ -112,7 +115,9 @@ def _label_steps(
         voices += trellis.sketches(labels)
         gaussians += list(trellis.steps.pooled(labels).moments)
         owners += list(owners_of(labels, passage.owners))
-    groups, firmness = _joined(voices, np.array(owners), task.count, scorer, lean)
+        middles = ndimage.median(passage.rows, labels[passage.steps], range(labels.max() + 1))
+        places += [(number, bisect(task.items, (row * SHIFT,))) for row in middles]
+    groups, firmness = _joined(voices, np.array(places), np.array(owners), task.count, scorer, lean)
     models = Statistics(np.stack(gaussians)).pooled(groups)
     model_owners = owners_of(groups, np.array(owners))
 
@@ -128,14 +133,25 @@ def _label_steps(
 
 
 def _joined(
-    voices: Sequence[Sketch], owners: Integers, count: SingerCount, scorer: Scorer, lean: float
+    voices: Sequence[Sketch],
+    places: Integers,
+    owners: Integers,
+    count: SingerCount,
+    scorer: Scorer,
+    lean: float,
 ) -> tuple[Integers, Floats]:
-    """Each voice's singer, and the chance that it stays with them."""
+    """Each voice's singer, and the chance that it stays with them.
+
+    `places` has the numbers of each one's passage and item.
+    """
 
     @lru_cache(maxsize=64)
     def compare(members: tuple[int, ...]) -> Floats:
         some = [voices[member] for member in members]
-        return scorer.compare(Question.TAPE, some, some)
+        same_passage, same_item = (np.equal.outer(own, own) for own in places[[*members]].T)
+        return np.asarray(
+            scorer.compare(Question.TAPE, some, some) + SAME_ITEM_LEAN * (same_item & ~same_passage)
+        )
 
     seconds = np.array([voice.seconds for voice in voices])
     join = partial(join_voices, compare, seconds, owners, count)

@@ -12,6 +12,7 @@ from pysnid.formats.files import read_text
 from pysnid.formats.ids import one_line
 from pysnid.formats.spreadsheet import read_spreadsheet
 from pysnid.items.item import singers_in
+from pysnid.items.order import Request
 
 _HEADINGS = {
     "singer": "singer|singers|singer(s)|singer name|performer|performers|sung by",
@@ -44,19 +45,12 @@ _ADD_HEADINGS = "put a row of headings, such as singer,title, above the list"
 logger = logging.getLogger(__name__)
 
 
-class Entry(NamedTuple):
-    """Either may be empty."""
-
-    singers: tuple[str, ...]
-    title: str
-
-
 class _Line(NamedTuple):
     number: int
     text: str
 
 
-def read_running_order(path: Path) -> list[Entry]:
+def read_running_order(path: Path) -> list[Request]:
     """Songs that an app marks as skipped are kept, since it says so of any that was cut short."""
     numbered = enumerate(read_text(path).split("\n"), 1)
     lines = [_Line(n, text) for n, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
@@ -72,9 +66,11 @@ def read_running_order(path: Path) -> list[Entry]:
     return entries
 
 
-def _entry(credit: str, title: str) -> Entry:
+def _entry(credit: str, title: str) -> Request:
     singers = singers_in(" ".join(one_line(credit).split()))
-    return Entry(tuple(name for name in singers if name != "?"), " ".join(one_line(title).split()))
+    return Request(
+        tuple(name for name in singers if name != "?"), " ".join(one_line(title).split())
+    )
 
 
 def _names(text: str) -> list[str]:
@@ -93,7 +89,7 @@ def _columns(lines: Sequence[_Line]) -> list[str]:
     return []
 
 
-def _under_headings(path: Path, columns: Sequence[str]) -> list[Entry]:
+def _under_headings(path: Path, columns: Sequence[str]) -> list[Request]:
     rows = read_spreadsheet(path, columns, _ALIASES)
     singer = next((name for name in ("singer", "name", "artist") if name in columns), "")
     if singer == "artist" and rows:
@@ -133,7 +129,7 @@ def _delimiter(lines: Sequence[_Line], path: Path) -> str | None:
     return None
 
 
-def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Entry]:
+def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Request]:
     """Two columns of words, beside any that hold numbers or times."""
     rows = [_cells(line, delimiter, path) for line in lines]
     if known := [cell for cell in rows[0] if cell.lower() in _ALIASES]:
@@ -165,7 +161,7 @@ def _cells(line: _Line, delimiter: str, path: Path) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _plain(lines: Sequence[_Line], path: Path) -> list[Entry]:
+def _plain(lines: Sequence[_Line], path: Path) -> list[Request]:
     entries = []
     for number, text in lines:
         bare = _without_lead(text).removesuffix("(skipped)")

@@ -1,4 +1,4 @@
-"""What music shows from second to second: notes that last, come back, and keep to a key."""
+"""What music shows from second to second: notes that come back and keep to a key."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,11 +14,11 @@ from pysnid.frontend.spectra import magnitudes
 
 LEVEL = 0
 """The column of decibels. No other changes with the recording's gain."""
-STEADINESS = 1
-"""How well the partials 100 ms earlier match those 100 ms later. Notes are held; speech is not."""
-RECURRENCE = 2
-"""How well they match those of any moment 5 to 25 s away. A song comes back to its notes."""
-CHROMA = slice(3, None)
+MATCH, MATCH_LAG = 1, 2
+"""How well the partials match those of any moment 1.6 to 25 s away, and how many frames ahead."""
+EARLIER, LATER = 3, 4
+"""The best match 5 to 25 s before, and after. A song comes back to its notes."""
+CHROMA = slice(5, None)
 """How far the partials stand out in each pitch class."""
 
 WINDOW = 2048
@@ -27,7 +27,7 @@ BINS = slice(12, 400)
 """From 94 to 3125 Hz, which a phone and a small loudspeaker both pass."""
 PITCH_CLASSES = 36
 """Three to a semitone, so that a change of tuning shows too."""
-_NEAREST, _FARTHEST = 50, 250
+_NEAREST, _DISTANT, _FARTHEST = 16, 50, 250
 _NEIGHBOURS = 21
 _TINY = 1e-20
 _AT_ONCE = 100
@@ -44,39 +44,42 @@ class Music(FrontEnd):
     def analyse(self, samples: Samples) -> Frames:
         power = magnitudes(windows(samples, WINDOW, self.hop), WINDOW, BINS) ** 2 + _TINY
         relief = _relief().apply(np.log(power) / 2)
-        shapes = _shapes(relief)
         return np.column_stack(
             [
                 10 * np.log10(power.sum(axis=1)),
-                np.vecdot(shapes[:-2], shapes[2:]),
-                _recurrence(shapes),
+                _matches(_shapes(relief)),
                 np.maximum(relief - 0.5, 0) @ _pitch_classes(),
             ]
         )
 
 
 def _shapes(relief: Frames) -> Frames:
-    """Rows whose products are the frames' correlations, between two rows of zeros."""
+    """Rows whose products are the frames' correlations."""
     shape = np.maximum(relief, -0.5)  # How deep a valley goes is chance.
     shape -= shape.mean(axis=1, keepdims=True)
     shape /= np.linalg.norm(shape, axis=1, keepdims=True) + 1e-3
-    return np.pad(shape, ((1, 1), (0, 0)))
+    return shape
 
 
-def _recurrence(shapes: Frames) -> Frames:
-    """The best match elsewhere for the pair of frames on either side of each frame."""
-    best = np.zeros(len(shapes) - 2, dtype=np.float32)
-    lags = _FARTHEST - _NEAREST
-    in_reach = np.triu(np.tri(_AT_ONCE, _AT_ONCE + lags, lags, dtype=np.float32))
-    for first in range(0, len(best) - _NEAREST, _AT_ONCE):
-        stop = first + _AT_ONCE + 2
-        likeness = shapes[first:stop] @ shapes[first + _NEAREST : stop + _FARTHEST].T
+def _matches(shapes: Frames) -> Frames:
+    """The columns MATCH to LATER, for the pair of frames on either side of each frame."""
+    padded, found = np.pad(shapes, ((_FARTHEST + 1,) * 2, (0, 0))), np.zeros((len(shapes), 4))
+    for first in range(0, len(shapes), _AT_ONCE):
+        near = padded[first : first + _AT_ONCE + 2 * _FARTHEST + 2]
+        likeness = near[_FARTHEST:-_FARTHEST] @ near.T
         pairs = (likeness[:-2, :-2] + likeness[2:, 2:]) / 2
-        pairs *= in_reach[: len(pairs), : pairs.shape[1]]
-        for start, matches in (first, pairs.max(axis=1)), (first + _NEAREST, pairs.max(axis=0)):
-            so_far = best[start : start + len(matches)]
-            np.maximum(so_far, matches, out=so_far)
-    return best
+        # Frames by lags, from -_FARTHEST up.
+        lagged = sliding_window_view(pairs, 2 * _FARTHEST + 1, axis=1).diagonal().T.copy()
+        lagged[:, _FARTHEST - _NEAREST + 1 : _FARTHEST + _NEAREST] = -1
+        found[first : first + _AT_ONCE] = np.column_stack(
+            [
+                lagged.max(axis=1),
+                lagged.argmax(axis=1) - _FARTHEST,
+                lagged[:, : _FARTHEST - _DISTANT + 1].max(axis=1),
+                lagged[:, _FARTHEST + _DISTANT :].max(axis=1),
+            ]
+        )
+    return found.astype(np.float32)
 
 
 @cache

@@ -18,7 +18,7 @@ def catalogue(spans: Iterable[Span], turns: Sequence[Turn]) -> list[Item]:
 
 
 def spans_of_sounds(turns: Sequence[Turn]) -> list[Span]:
-    """Items by the sounds alone: a voice goes on across a pause of a few seconds."""
+    """For a method that hears no music: a voice goes on across a pause of a few seconds."""
     voices = (Sound.SINGING, Sound.SPEECH)
     spans = (union((t.span for t in turns if t.sound is sound), 3.0) for sound in voices)
     return sorted(span for own in spans for span in own if span.duration >= 2)

@@ -1,5 +1,7 @@
 """The two parts into which a song falls most easily. The scorer says if they are two voices."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Mask
@@ -9,21 +11,27 @@ WINDOW = 100
 """Rows of `Harmonics` that go to one voice or the other together: two seconds."""
 NUM_NEAREST = 8
 SHORTEST_PART = 6 * 50
-SMALLEST_SHARE = 0.2
-CLARITY_GAP = 0.7
-"""A part whose harmonics are this much fainter than the other's is the backing, or the crowd."""
+SMALLEST_SHARE = 0.15
 
 
-def split_song(harmonics: Frames) -> Mask | None:
-    """The rows of the likeliest second voice, if both parts could be a singer."""
+class Split(NamedTuple):
+    second: Mask
+    """The rows of the likeliest second voice."""
+    cut: float
+    """The normalised cut: from 0, if no frame has a neighbour in the other part, to about 1."""
+
+
+def split_song(harmonics: Frames) -> Split | None:
+    """Unless one part is too little to be a singer."""
     if len(harmonics) < 2 * SHORTEST_PART:
         return None
-    sides = _bisect(_links(Sample.of(harmonics), -(-len(harmonics) // WINDOW)))
+    links = _links(Sample.of(harmonics), -(-len(harmonics) // WINDOW))
+    sides = _bisect(links)
     second: Mask = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
     if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
         return None
-    gap = Sample.of(harmonics[second]).clarity - Sample.of(harmonics[~second]).clarity
-    return second if abs(gap) <= CLARITY_GAP else None
+    between = links[sides][:, ~sides].sum()
+    return Split(second, float(between / links[sides].sum() + between / links[~sides].sum()))
 
 
 def _links(sample: Sample, num_windows: int) -> Floats:
@@ -32,7 +40,7 @@ def _links(sample: Sample, num_windows: int) -> Floats:
     squares[np.abs(sample.rows[:, None] - sample.rows) < WINDOW // 2] = np.inf
     neighbours = np.argsort(squares, axis=1)[:, :NUM_NEAREST]
     windows = sample.rows // WINDOW
-    links = np.full((num_windows, num_windows), 0.05)
+    links = np.full((num_windows, num_windows), 30 / num_windows**2)  # A hundredth of the rest.
     np.add.at(links, (windows[:, None], windows[neighbours]), 1)
     links += links.T
     # A singer mostly carries on into the next window.

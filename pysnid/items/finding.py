@@ -1,192 +1,169 @@
-"""Where the songs of a night begin and end.
+"""Where the songs, tunes and announcements of a recording begin and end.
 
-Each tenth of a second speaks for or against music. The best path through that evidence gives
-passages; neighbours that belong together are joined; and whatever nobody sings in is dropped.
+The music is cut at the seams that a calibration takes for the ends of items. Another one drops the
+pieces that only play in the background. What is spoken between the rest is speech.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Sequence
+from enum import StrEnum
+from itertools import compress, pairwise
 
 import numpy as np
-from scipy import ndimage
 
-from pysnid.arrays import Floats, Frames, Mask
-from pysnid.frontend.music import CHROMA, LEVEL, RECURRENCE, STEADINESS, Music
-from pysnid.items.item import Item
-from pysnid.sound.detector import Sounds
-from pysnid.timeline import Span, frame_mask, runs, subtract, sung, to_frames
-from pysnid.viterbi import best_path
+from pysnid.arrays import Floats
+from pysnid.frontend.base import Features
+from pysnid.items.seams import Seams
+from pysnid.items.survey import SHIFT, Survey, frames, smoothed
+from pysnid.timeline import Sound, Span, Turn, subtract, to_seconds, union
+from pysnid.voice.scorer import Scorer
 
-SHIFT = Music().shift
-SWITCH_COST = 3.2
-SHORTEST_SONG = 10.0
-LEAST_SINGING = 4.0
-"""Seconds. Music with less is a backing track that nobody took up."""
-BACKGROUND_DB = 15.0
-"""Music this far under the night's songs is what plays between them."""
-KEY_SECONDS = 40.0
-"""How much on each side of a gap tells the key. Further away, a song may have modulated."""
+SHORT_ITEM, SHORT_ITEM_COST = 15.0, 3.0
+"""Seconds of music, and the power by which the odds of a shorter item fall with its length."""
+JOIN_LEAN = 2.0
+"""Log-odds. People stop recording between songs, though a full card does not."""
+LEANS = np.arange(-10, 10, 0.25).tolist()
+"""What may be added to the log-odds, to reach a number of songs that is known."""
+NEIGHBOURHOOD = 600.0
+"""Seconds. A piece is quiet or loud against the songs this near."""
+SCRAP, SCRAP_REACH = 5.0, 10.0
+"""Seconds. So little singing this near a song is that song's."""
+SPEECH_PAUSE, SHORTEST_SPEECH = 3.0, 1.5
 MARGIN = 0.4
-"""Seconds added to each end, so that a track does not start on its first note."""
+"""Seconds added to each end, so that an item does not start on its first note."""
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Tape:
-    """What is known of each frame."""
+class Question(StrEnum):
+    """Their weights are kept with the scorer's."""
 
-    music: Frames
-    level: Floats
-    """In decibels over the songs nearby."""
-    voice: Floats
-    """From 0 to 1: how much of the frame a voice fills."""
-    singing: Floats
-    """From 0 to 1: how much of it a voice fills that sings."""
-    bare: Floats
-    """From 0, where backing fills the gaps between phrases, to 1, where nothing does."""
+    BARE_SEAM, BACKED_SEAM = "seam", "seam, accompanied"
+    """Does an item end here?"""
+    LIVE = "live"
+    """Is this piece of music performed here, and not a record, a noise or a scrap?"""
 
 
-def find_songs(music: Frames, sounds: Sounds, joins: Sequence[float] = ()) -> list[Item]:
-    """The songs in order. At each of `joins` one recording ends and the next begins."""
-    duration = len(music) * SHIFT
-    if duration < SHORTEST_SONG:
-        return []
-    # Recordings may differ in gain.
-    recordings = np.split(music[:, LEVEL], [_frames(time) for time in joins])
-    level = np.concatenate([each - np.percentile(each, 90) for each in recordings if len(each)])
-    tape = _survey(music, level, sounds)
-    passages = subtract(_passages(tape), [Span(time, time + SHIFT) for time in joins])
-    is_sung = frame_mask((turn.span for turn in sung(sounds.turns)), len(music), SHIFT)
-    songs = [
-        span
-        for span in _joined(passages, tape, joins)
-        if span.duration >= SHORTEST_SONG and is_sung[_at(span)].sum() * SHIFT >= LEAST_SINGING
+def find_items(
+    features: Features,
+    turns: Sequence[Turn],
+    scorer: Scorer,
+    joins: Sequence[float] = (),
+    num_songs: int | None = None,
+) -> list[Span]:
+    """The items in order, from the default diarizer's features and the `turns` of each sound.
+
+    A recording begins at each join. `num_songs` counts all but speech.
+    """
+    duration = to_seconds(len(features["music"]), SHIFT)
+    pieces = _music(Survey.of(features, turns, joins), scorer, joins, num_songs) if duration else []
+    talk = union((turn.span for turn in turns if turn.sound is Sound.SPEECH), SPEECH_PAUSE)
+    spoken = [span for span in subtract(talk, pieces) if span.duration >= SHORTEST_SPEECH]
+    return _with_margins(sorted([*pieces, *spoken]), [0, *joins, duration])
+
+
+def odds_of_ending(seams: Seams, scorer: Scorer) -> Floats:
+    """For each seam, in logs."""
+    if len(seams.places) == 0:
+        return np.zeros(0)
+    evidence, backing = seams.evidence(scorer.network), seams.backing
+    bare, backed = (scorer.weigh(q, evidence) for q in (Question.BARE_SEAM, Question.BACKED_SEAM))
+    return np.asarray((1 - backing) * bare + backing * backed)
+
+
+def cut(seams: Seams, log_odds: Floats) -> list[Span]:
+    """The likeliest pieces, each from its first frame of music to its last."""
+    rows, worth = seams.survey.rows, np.flatnonzero(log_odds > 0)
+    places, gains = np.r_[0, seams.places[worth], len(rows)], np.r_[0, log_odds[worth], 0]
+    best, previous = np.zeros(len(places)), np.zeros(len(places), dtype=int)
+    for index in range(1, len(places)):
+        shortness = np.log(frames(SHORT_ITEM) / (places[index] - places[:index])).clip(0)
+        totals = best[:index] - SHORT_ITEM_COST * shortness
+        previous[index], best[index] = totals.argmax(), totals.max() + gains[index]
+    chosen = [len(places) - 1]
+    while chosen[-1]:
+        chosen.append(previous[chosen[-1]])
+    return [
+        Span(to_seconds(rows[first], SHIFT), to_seconds(rows[stop - 1] + 1, SHIFT))
+        for first, stop in pairwise(places[chosen[::-1]])
     ]
-    spans = _with_margins([*_foreground(songs, level)], [0, *joins, duration])
-    return [Item.over(span, sounds.turns) for span in spans]
 
 
-def _survey(music: Frames, level: Floats, sounds: Sounds) -> _Tape:
-    def per_frame(values: Floats | Mask) -> Floats:
-        step = round(SHIFT / sounds.shift)
-        means: Floats = np.resize(values, (len(music), step)).mean(axis=1)
-        return means
-
-    swing = ndimage.morphological_gradient(level, _frames(3.0))
-    return _Tape(
-        music,
-        level=level - _typical(ndimage.maximum_filter1d(level, _frames(0.5))),
-        voice=per_frame(sounds.voice),
-        # Talk does not count against music, since a host talks over introductions.
-        singing=per_frame(sounds.voice * (1 + sounds.singing) / 2),
-        bare=np.interp(_typical(swing, percentile=30), [18, 26], [0, 1]),
+def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
+    """The evidence that each piece is an item."""
+    firsts, stops = np.searchsorted(survey.rows, np.round(np.divide(pieces, SHIFT))).T
+    owns = [survey.rows[first:stop] for first, stop in zip(firsts, stops, strict=True)]
+    level, seconds = smoothed(survey.level, 0.5), (stops - firsts) * SHIFT
+    loudness = np.array([np.percentile(level[own], 80) for own in owns])
+    sung, backing, floor = (
+        np.array([each[own].mean() for own in owns])
+        for each in (survey.singing, survey.instruments, survey.floor)
     )
+    middles = np.mean(pieces, axis=1)
+
+    def under_the_usual(weights: Floats) -> Floats:
+        nearby = (weights * (np.abs(middles - each) < NEIGHBOURHOOD) + 1e-9 for each in middles)
+        usual = [np.quantile(loudness, 0.7, weights=own, method="inverted_cdf") for own in nearby]
+        return np.asarray((usual - loudness).clip(0, 20))
+
+    return {
+        "length": np.log(seconds.clip(1, 60)),
+        "sure": np.maximum(sung, backing),
+        "backing": backing,
+        "height": (loudness - floor).clip(0, 20),
+        "under": under_the_usual(seconds),
+        # Only what has a band can be a record, and only songs with one show how loud a song is.
+        "backed_under": backing * under_the_usual(seconds * backing),
+    }
 
 
-def _passages(tape: _Tape) -> list[Span]:
-    """The stretches of unbroken music."""
-    recurrence, steadiness = tape.music[:, RECURRENCE], tape.music[:, STEADINESS]
-    # Each counts against the best of its surroundings, so that quiet music between loud songs and
-    # a drawl between arias both fall short. Where all is talk, the floors hold the bar up.
-    usual_recurrence = _typical(ndimage.maximum_filter1d(recurrence, 3)).clip(min=0.5)
-    usual_steadiness = _typical(steadiness).clip(min=0.25)
-    for_music = (
-        (np.minimum(recurrence / usual_recurrence, 1) - 0.53)
-        + 0.25 * (np.minimum(steadiness / usual_steadiness, 1) - 0.5)
-        + 0.12 * tape.singing
-        # The singer has the microphone, and the people who chat do not.
-        - 0.3 * tape.voice * np.interp(tape.level, [-16, -6], [1, 0])
-    )
-    # Backing never stops for long. A bare voice stops all the time, so only its long rests count.
-    quiet = np.interp(tape.level, [-35, -20], [1, 0])
-    resting = ndimage.grey_opening(quiet, _frames(1.2))
-    evidence = (1 - quiet) * for_music - (1 - tape.bare) * quiet - 0.18 * tape.bare * resting
-    # And its songs begin and end at a breath.
-    breathing = ndimage.grey_opening(quiet, _frames(0.4))
-    costs = SWITCH_COST * (1 + tape.bare * (0.4 - 0.8 * breathing))
-    scores = np.column_stack([np.zeros_like(evidence), evidence])
-    path, _ = best_path(scores, costs)
-    return [span for span, is_music in runs(path, SHIFT) if is_music]
+def _music(
+    survey: Survey, scorer: Scorer, joins: Sequence[float], num_songs: int | None
+) -> list[Span]:
+    if len(survey.rows) < frames(1):
+        return []
+    at_joins = np.array([frames(time) for time in joins], dtype=int)
+    seams = Seams.of(survey, at_joins)
+    log_odds = odds_of_ending(seams, scorer)
+    log_odds[np.isin(seams.places, np.searchsorted(survey.rows, at_joins))] += JOIN_LEAN
+
+    def live(lean: float) -> list[Span]:
+        pieces = cut(seams, log_odds + lean)
+        verdicts = scorer.weigh(Question.LIVE, liveness(survey, pieces)) + lean / 2 > 0
+        # Whatever fills a recording is what it was made for.
+        fills = np.diff(pieces).ravel() > len(survey.music) * SHIFT / 2
+        return _without_scraps([*compress(pieces, verdicts | fills)])
+
+    if num_songs is None:
+        return live(0)
+    found = min(map(live, sorted(LEANS, key=abs)), key=lambda own: abs(len(own) - num_songs))
+    if len(found) != num_songs:
+        logger.warning("The nearest to %d songs that can be heard is %d", num_songs, len(found))
+    return found
 
 
-def _joined(passages: list[Span], tape: _Tape, joins: Sequence[float]) -> list[Span]:
-    """Close the gaps that are only pauses, the clearest first, since a longer side tells more."""
-    spans = list(passages)
-    bonds = [_bond(*pair, tape, joins) for pair in pairwise(spans)]
-    while bonds and max(bonds) > 0:
-        at = bonds.index(max(bonds))
-        spans[at : at + 2] = [Span(spans[at].start, spans[at + 1].end)]
-        near = max(at - 1, 0)
-        bonds[near : at + 2] = [
-            _bond(*pair, tape, joins) for pair in pairwise(spans[near : at + 2])
-        ]
-    return spans
-
-
-def _bond(before: Span, after: Span, tape: _Tape, joins: Sequence[float]) -> float:
-    """Positive if two passages are one song."""
-    gap = Span(before.end, after.start)
-    likeness = float(
-        _key(Span(max(before.start, gap.start - KEY_SECONDS), gap.start), tape)
-        @ _key(Span(gap.end, min(after.end, gap.end + KEY_SECONDS)), tape)
-    )
-    # A tune alone shows its key less clearly than chords do, and rests for longer.
-    with_backing = 3 * (likeness - 0.8) - 0.5 * gap.duration
-    without = 3 * (likeness - 0.3) - 0.3 * gap.duration
-    bare = tape.bare[_at(gap).start]
-    bond = float(1.8 + (1 - bare) * with_backing + bare * without)
-    if any(gap.start <= time <= gap.end for time in joins):
-        bond -= 1.5 + gap.duration  # People stop recording between songs. A full card does not.
-    talk = min(tape.voice[_at(gap)].sum() * SHIFT, 3)
-    too_short_alone = max(0, 1 - min(before.duration, after.duration) / 25)
-    return float(bond - 0.7 * talk + 2 * too_short_alone)
-
-
-def _key(span: Span, tape: _Tape) -> Floats:
-    """Which pitch classes the held notes favour, at unit length."""
-    frames = tape.music[_at(span)]
-    profile = frames[:, STEADINESS].clip(min=0) @ frames[:, CHROMA]
-    profile -= profile.mean()
-    key: Floats = profile / (np.linalg.norm(profile) + 1e-9)
-    return key
-
-
-def _foreground(songs: list[Span], level: Floats) -> Iterator[Span]:
-    """The songs that are about as loud as the others."""
-    levels = [np.percentile(level[_at(song)], 80) for song in songs]
-    for song, own in zip(songs, levels, strict=True):
-        if own > np.percentile(levels, 75) - BACKGROUND_DB:
-            yield song
+def _without_scraps(pieces: Sequence[Span]) -> list[Span]:
+    """Each scrap goes with the nearer of its neighbours, if that is within reach."""
+    gaps = [np.inf, *(after.start - before.end for before, after in pairwise(pieces)), np.inf]
+    found: list[Span] = []
+    for index, piece in enumerate(pieces):
+        before, gap, after = gaps[max(index - 1, 0)], gaps[index], gaps[index + 1]
+        follows = piece.duration < SCRAP and gap <= after
+        is_followed = pieces[index - 1].duration < SCRAP and gap < before
+        if gap <= SCRAP_REACH and (follows or is_followed):
+            found[-1] = Span(found[-1].start, piece.end)
         else:
-            logger.info("The quiet music from %.0f to %.0f s was taken for background", *song)
+            found.append(piece)
+    return found
 
 
-def _with_margins(songs: list[Span], walls: Sequence[float]) -> list[Span]:
-    """Widen each song, but not into a neighbour's half of the gap or into another recording."""
-    limits = np.array([*walls, *((a.end + b.start) / 2 for a, b in pairwise(songs))])
+def _with_margins(spans: list[Span], walls: Sequence[float]) -> list[Span]:
+    """Widen each, but not into a neighbour's half of the gap or into another recording."""
+    limits = np.array([*walls, *((a.end + b.start) / 2 for a, b in pairwise(spans))])
     return [
         Span(
             round(float(limits[limits <= start].max(initial=round(start - MARGIN, 1))), 3),
             round(float(limits[limits >= end - SHIFT / 2].min(initial=round(end + MARGIN, 1))), 3),
         )
-        for start, end in songs
+        for start, end in spans
     ]
-
-
-def _typical(values: Floats, percentile: float = 70) -> Floats:
-    """A percentile of the seconds in the two and a half minutes around each frame."""
-    second = _frames(1.0)
-    seconds = ndimage.uniform_filter1d(values, second)[::second]
-    typical: Floats = ndimage.percentile_filter(seconds, percentile, 151).repeat(second)
-    return typical[: len(values)]
-
-
-def _at(span: Span) -> slice:
-    return to_frames(span, SHIFT)
-
-
-def _frames(seconds: float) -> int:
-    return round(seconds / SHIFT)

@@ -1,7 +1,7 @@
 """Who sings each song: an enrolled person, an anonymous voice, or two of either."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Identification, Model
-from pysnid.items.item import Item
+from pysnid.items.item import Item, Kind
+from pysnid.items.order import Request, follow_order
 from pysnid.items.performance import Performance
 from pysnid.voice.clustering import LABEL_SECONDS, NOBODY, SingerCount, join_voices
-from pysnid.voice.scorer import SCORER, Question
+from pysnid.voice.scorer import Question, Scorer
 
 FALSE_DUET_COST = 2.0
 """Against a missed one. It invents a singer, where a missed one only leaves one out."""
@@ -31,40 +32,57 @@ class Credit(NamedTuple):
     """None for a voice that is not enrolled."""
 
 
-def name_songs(songs: Sequence[Item], features: Features, model: Model | None) -> list[Item]:
-    """The songs with their singers. `features` are the night's, for grouping and for the model."""
-    performances = [Performance.of(song, features, SCORER) for song in songs]
-    named = []
-    for song, credits in zip(songs, _credit_singers(performances, model), strict=True):
+@dataclass(frozen=True)
+class NightHints:
+    """What the user has said about a night."""
+
+    no_duets: bool = False
+    num_songs: int | None = None
+    num_singers: int | None = None
+    order: tuple[Request, ...] = ()
+
+
+def name_songs(
+    songs: Sequence[Item],
+    features: Features,
+    scorer: Scorer,
+    model: Model | None,
+    hints: NightHints,
+) -> list[Item]:
+    """The songs with their soloists. `features` are the night's, for grouping and for the model."""
+    led = [n for n, song in enumerate(songs) if song.kind in (Kind.SOLO, Kind.LEADER_AND_GROUP)]
+    performances = [Performance.of(songs[n], features, scorer) for n in led]
+    named = [*songs]
+    for n, credits in zip(led, _credit_singers(performances, model, hints), strict=True):
         confidences = (each.confidence for each in credits if each.confidence is not None)
         singers, least = tuple(each.name for each in credits), min(confidences, default=None)
-        named.append(replace(song.credited_to(singers), confidence=least))
-    return named
+        named[n] = replace(songs[n].credited_to(singers), confidence=least)
+    if not (hints.order and songs):
+        return named
+    voices, alike = [each.sketch for each in performances], np.zeros((len(songs), len(songs)))
+    alike[np.ix_(led, led)] = scorer.compare(Question.NIGHT, voices, voices)
+    return follow_order(hints.order, named, alike, [*model.singers] if model else [])
 
 
-def _credit_singers(songs: Sequence[Performance], model: Model | None) -> list[list[Credit]]:
+def _credit_singers(
+    songs: Sequence[Performance], model: Model | None, hints: NightHints
+) -> list[list[Credit]]:
     """For each song its singer, or the two of a duet."""
     if not songs:
         return []
-    odds = [_odds_of_duet(song) / FALSE_DUET_COST for song in songs]
+    count = SingerCount(hints.num_singers or 1, hints.num_singers)
+    odds = [0 if hints.no_duets else song.odds_of_duet / FALSE_DUET_COST for song in songs]
     most = ENROLLED_VOICES if model else KNOWN_VOICES
     trial = [s.parts if own * most > 1 else [s] for s, own in zip(songs, odds, strict=True)]
-    credits = _credit(trial, model)
+    credits = _credit(trial, model, count)
     soloists = {own[0].name for own in credits if len(own) == 1}
     final = [
         song.parts if own * _support(pair, soloists) > 1 else [song]
         for song, own, pair in zip(songs, odds, credits, strict=True)
     ]
     if final != trial:
-        credits = _credit(final, model)
+        credits = _credit(final, model, count)
     return [[*{each.name: each for each in own}.values()] for own in credits]
-
-
-def _odds_of_duet(song: Performance) -> float:
-    if not song.parts:
-        return 0.0
-    one, other = ([part.sketch] for part in song.parts)
-    return float(np.exp(-song.scorer.compare(Question.DUET, one, other).item()))
 
 
 def _support(credits: Sequence[Credit], soloists: set[str]) -> float:
@@ -75,7 +93,9 @@ def _support(credits: Sequence[Credit], soloists: set[str]) -> float:
     return ENROLLED_VOICES if not nameless else KNOWN_VOICES if nameless <= soloists else 1.0
 
 
-def _credit(songs: Sequence[Sequence[Performance]], model: Model | None) -> list[list[Credit]]:
+def _credit(
+    songs: Sequence[Sequence[Performance]], model: Model | None, count: SingerCount
+) -> list[list[Credit]]:
     """A name for every part of every song. Voices that no model knows are numbered."""
     parts = [part for song in songs for part in song]
     voices = [part.sketch for part in parts]
@@ -85,7 +105,7 @@ def _credit(songs: Sequence[Sequence[Performance]], model: Model | None) -> list
         # However little of it was heard, a song is no scrap to be given to the nearest voice.
         np.array([max(voice.seconds, 1.5 * LABEL_SECONDS) for voice in voices]),
         np.full(len(voices), NOBODY),
-        SingerCount(),
+        count,
     )
     known: Sequence[Credit | None] = [None] * len(parts)
     if model:

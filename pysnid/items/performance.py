@@ -1,28 +1,32 @@
 """The singing in one song of a night, as the scorer and a model hear it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import ndimage, special
 
-from pysnid.arrays import Integers
+from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.timbre import Timbre
-from pysnid.items.duets import split_song
-from pysnid.items.item import Item
-from pysnid.timeline import Span, frame_mask, runs, subtract, union
+from pysnid.items.duets import Split, split_song
+from pysnid.items.item import Item, Kind
+from pysnid.sound.classes import INSTRUMENTS, Voicing
+from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.neighbours import Sample
 from pysnid.voice.network import WIDTH
-from pysnid.voice.scorer import Scorer
+from pysnid.voice.scorer import Question, Scorer
 from pysnid.voice.sketch import SHIFT, Sketch
+from pysnid.voice.views import Views
 
 FRONT_ENDS: dict[str, FrontEnd] = {"harmonics": Harmonics(), "timbre": Timbre()}
-LEAST_SUNG_SHARE = 0.25
-"""Where the detector finds less of a song sung, it has lost the voice in the room or the band."""
-ANNOUNCEMENT = 8.0
-"""Seconds passed over at the start. Talk over backing can pass for singing, and so for a duet."""
+"""Beside the sound network."""
+LONGEST_ANNOUNCEMENT = round(40 / SHIFT)
+LEAST_VOICE = round(4 / SHIFT)
+"""With fewer frames, the network has lost the voice in the room or the band."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +40,11 @@ class Performance:
 
     @classmethod
     def of(cls, song: Item, night: Features, scorer: Scorer) -> Self:
-        rows = np.flatnonzero(frame_mask(telling_spans(song), len(night["timbre"]), SHIFT))
-        return cls(night, rows if len(rows) else np.zeros(1, dtype=int), scorer)
+        return cls(night, telling_rows(song, night["sounds"]), scorer)
 
     @property
     def spans(self) -> list[Span]:
-        return [span for span, on in runs(np.bincount(self.rows) > 0, SHIFT) if on]
+        return spans_of(self.rows)
 
     @cached_property
     def sketch(self) -> Sketch:
@@ -51,18 +54,60 @@ class Performance:
         return replace(voice or silent, sample=Sample.of(self.night["harmonics"][self.rows]))
 
     @cached_property
-    def parts(self) -> list[Self]:
+    def parts(self) -> Sequence[Self]:
         """The two that might be a duet's voices, or none."""
-        second = split_song(self.night["harmonics"][self.rows])
-        return (
-            [] if second is None else [replace(self, rows=self.rows[m]) for m in (~second, second)]
-        )
+        if self._split is None:
+            return []
+        return [replace(self, rows=self.rows[m]) for m in (~self._split.second, self._split.second)]
+
+    @property
+    def duet_evidence(self) -> dict[str, float]:
+        """That its `parts` are one voice. It must have some."""
+        assert self._split is not None
+        views = Views(*([part.sketch] for part in self.parts))
+        one, other = (_voicing(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts)
+        return {name: views[name].item() for name in ("angle", "clarity")} | {
+            "cut": np.log(self._split.cut),
+            "share": min(len(part.rows) for part in self.parts) / len(self.rows),
+            # A doubled chorus, a rap and a host all sound unlike the verses.
+            "doubling": abs(one - other)[Voicing.GROUP],
+            "talk": abs(one - other)[Voicing.SPEECH],
+        }
+
+    @cached_property
+    def odds_of_duet(self) -> float:
+        if not self.parts:
+            return 0.0
+        return float(np.exp(-self.scorer.weigh(Question.DUET, self.duet_evidence)))
+
+    @cached_property
+    def _split(self) -> Split | None:
+        return split_song(self.night["harmonics"][self.rows])
 
 
-def telling_spans(song: Item) -> list[Span]:
-    """Where a song shows its singer: without its introduction, its breaks and the host."""
-    singing = union(turn.span for turn in song.turns)
-    if sum(span.duration for span in singing) < LEAST_SUNG_SHARE * song.span.duration:
-        singing = [song.span]
-    opening = min(ANNOUNCEMENT, sum(span.duration for span in singing) / 4)
-    return subtract(singing, [Span(song.start, singing[0].start + opening)])
+def telling_rows(song: Item, sounds: Floats) -> Integers:
+    """Where a song shows its soloist: without its introduction, its breaks and the host."""
+    frames = to_frames(song.span, SHIFT)
+    first = min(frames.start, len(sounds) - 1)
+    voicing = _voicing(sounds[first : max(frames.stop, first + 1)])
+    is_voice = ndimage.uniform_filter1d(voicing[:, Voicing.NONE], round(0.5 / SHIFT)) < 0.5
+    singing, speech = (
+        voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP],
+        voicing[:, Voicing.SPEECH],
+    )
+    for_song = np.log((singing + 1e-3) / (speech + 1e-3)).clip(-3, 3) * is_voice
+    # The host has finished where the evidence for talk, summed from the start, is greatest.
+    opening = for_song[: min(len(voicing) // 2 + 1, LONGEST_ANNOUNCEMENT)]
+    is_voice[: np.cumsum(opening).argmin()] = False
+    if song.kind is Kind.LEADER_AND_GROUP:
+        answers = (turn.span for turn in song.turns if turn.voices is Voices.GROUP)
+        is_voice &= ~frame_mask(answers, first + len(voicing), SHIFT)[first:]
+    return first + np.flatnonzero(is_voice | (is_voice.sum() < LEAST_VOICE))
+
+
+def spans_of(rows: Integers) -> list[Span]:
+    return [span for span, on in runs(np.bincount(rows) > 0, SHIFT) if on]
+
+
+def _voicing(sounds: Floats) -> Floats:
+    return np.asarray(special.softmax(sounds[:, :INSTRUMENTS], axis=1))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pysnid.diarization.choruses import refine_groups
+from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.groups import find_soloists_and_groups, groups_within
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.result import Diarization
@@ -18,6 +20,8 @@ from pysnid.frontend.timbre import Timbre
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
+from pysnid.items.finding import find_items
+from pysnid.items.tunes import without_flukes
 from pysnid.paper.dcap import segment, vote
 from pysnid.pipelines.features import Clip, features_of
 from pysnid.pipelines.methods import choose_diarizer
@@ -93,8 +97,14 @@ def diarize_features(
 
 
 def detect_singing(method: Diarizer, features: Features, hints: Hints) -> Diarization:
-    """The layer of sounds. Given regions overrule the detector, and corrections overrule both."""
     duration = to_seconds(len(features["mfcc"]), method.mfcc.shift)
+    return layer_of_sounds(method, features, duration, hints)
+
+
+def layer_of_sounds(
+    method: Diarizer, features: Features, duration: float, hints: Hints
+) -> Diarization:
+    """Given regions overrule the detector, and corrections overrule both."""
     whole = [Span(0.0, duration)]
     sounds = method.sound_detector().detect(features)
     turns, groups = sounds.turns, sounds.groups
@@ -106,8 +116,26 @@ def detect_singing(method: Diarizer, features: Features, hints: Hints) -> Diariz
     outside = subtract([Span(0.0, np.inf)], intersect(hints.within or whole, whole))
     checked = [turn for turn in _within(hints.corrections, duration) if turn.checked]
     turns = _overlaid(_without(turns, outside), checked)
-    turns = _accompanied(turns, sounds, hints.accompaniment)
-    return Diarization(duration, turns, groups=groups, item_spans=spans_of_sounds(turns))
+    return Diarization(duration, _accompanied(turns, sounds, hints.accompaniment), groups=groups)
+
+
+def with_items(
+    method: Diarizer,
+    features: Features,
+    found: Diarization,
+    hints: Hints,
+    joins: Sequence[float] = (),
+    num_songs: int | None = None,
+) -> Diarization:
+    """The items, and the sounds and groups after a second opinion. Tapes and nights share this."""
+    if not isinstance(method, DefaultDiarizer):
+        return replace(found, item_spans=spans_of_sounds(found.turns))
+    spans = find_items(features, found.turns, method.scorer, joins, num_songs)
+    if hints.regions is None:
+        found = replace(found, turns=without_flukes(found.turns, spans, features["sounds"]))
+    groups = found.groups and intersect(found.groups, found.regions)
+    groups = groups and refine_groups(features["timbre"], found.regions, groups, method.search)
+    return replace(found, groups=groups, item_spans=spans)
 
 
 def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Diarization:
@@ -118,12 +146,13 @@ def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Di
 def cluster_singers(
     method: Diarizer, features: Features, found: Diarization, hints: Hints
 ) -> Diarization:
+    found = with_items(method, features, found, hints)
     known = sung(_within(hints.corrections, found.duration))
     disputes = method.disputes(features, [turn for turn in known if not turn.is_bare_mark])
     disputed = [Span(each.start, each.end) for each in disputes]
-    task = Task(found.regions, method.dcap.kept(found.votes), hints.count, known, disputed)
-    groups = found.groups and method.refine_groups(features, found.regions, found.groups)
-    singing = find_soloists_and_groups(partial(method.find_singers, features), task, groups)
+    boundaries = method.dcap.kept(found.votes)
+    task = Task(found.regions, boundaries, hints.count, known, disputed, items=found.item_spans)
+    singing = find_soloists_and_groups(partial(method.find_singers, features), task, found.groups)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
     return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
 

@@ -1,28 +1,29 @@
 """From a night's features to its songs, and from its confirmed songs to the next night's model."""
 
 import logging
+import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
 from pysnid.frontend.base import Features, FrontEnd, frames_in
-from pysnid.frontend.music import Music
 from pysnid.identification.model import Model
+from pysnid.items.catalogue import catalogue
 from pysnid.items.edits import keep_names
-from pysnid.items.finding import find_songs
-from pysnid.items.item import Item
-from pysnid.items.naming import name_songs
-from pysnid.items.performance import FRONT_ENDS, telling_spans
-from pysnid.sound.activity import NetworkDetector
-from pysnid.sound.detector import Detector
-from pysnid.timeline import Span, intersect
+from pysnid.items.item import Item, Kind
+from pysnid.items.naming import NightHints, name_songs
+from pysnid.items.performance import FRONT_ENDS, spans_of, telling_rows
+from pysnid.pipelines.diarization import Hints, layer_of_sounds, with_items
+from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, to_seconds
 
 logger = logging.getLogger(__name__)
 
-DETECTOR = NetworkDetector(max_pause=1.5, padding=0.1)
-"""Naming wants all of a verse, where a tape's turns want tight edges."""
+DEFAULT = DefaultDiarizer()
+NO_HINTS = NightHints()
+_UNTITLED = re.compile(r"Song \d+|")
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,21 @@ class Album:
     files: list[str]
 
 
-def night_front_ends(model: Model | None, detector: Detector = DETECTOR) -> dict[str, FrontEnd]:
-    own = {"music": Music(), **detector.front_ends(), **FRONT_ENDS}
-    return own | (model.method.front_ends() if model else {})
+def night_front_ends(model: Model | None, method: DefaultDiarizer = DEFAULT) -> dict[str, FrontEnd]:
+    own = {name: each for name, each in method.front_ends().items() if each is not method.mfcc}
+    return own | FRONT_ENDS | (model.method.front_ends() if model else {})
 
 
 def songs_in(
     features: Features,
     joins: Sequence[float] = (),
     model: Model | None = None,
-    detector: Detector = DETECTOR,
+    method: DefaultDiarizer = DEFAULT,
+    hints: NightHints = NO_HINTS,
 ) -> list[Item]:
     """Each with its singers and a title to be going on with. A recording begins at each join."""
-    songs = find_songs(features["music"], detector.detect(features), joins)
-    return _titled(name_songs(songs, features, model))
+    songs = _songs(*_heard(features, joins, method, hints.num_songs))
+    return _titled(name_songs(songs, features, method.scorer, model, hints))
 
 
 def hear_again(
@@ -57,22 +59,29 @@ def hear_again(
     features: Features,
     joins: Sequence[float],
     model: Model | None,
-    detector: Detector = DETECTOR,
+    method: DefaultDiarizer = DEFAULT,
+    hints: NightHints = NO_HINTS,
 ) -> list[Item]:
     """A person's list, with the songs of any `added` recordings and names for the nameless."""
-    sounds, taken = detector.detect(features), [song.span for song in listed]
-    found = (s for s in find_songs(features["music"], sounds, joins) if intersect([s.span], added))
-    new = _titled([song for song in found if not intersect([song.span], taken)], len(listed) + 1)
-    songs = sorted([*listed, *new], key=lambda song: song.span)
-    heard = name_songs([Item.over(song.span, sounds.turns) for song in songs], features, model)
-    return keep_names(heard, songs)
+    (spans, turns), taken = _heard(features, joins, method), [song.span for song in listed]
+    new = [span for span in spans if intersect([span], added) and not intersect([span], taken)]
+    songs = sorted([*listed, *_titled(_songs(new, turns), len(listed) + 1)], key=lambda s: s.span)
+    unnamed = [
+        replace(song.credited_to(song.singers[:1]), title="", turns=own.turns)
+        for song, own in zip(songs, catalogue((song.span for song in songs), turns), strict=True)
+    ]
+    heard = name_songs(unnamed, features, method.scorer, model, hints)
+    return [
+        replace(song, title=own.title) if own.title and _UNTITLED.fullmatch(song.title) else song
+        for song, own in zip(keep_names(heard, songs), heard, strict=True)
+    ]
 
 
 def enroll_confirmed(
     album: Album,
     analyse: Callable[[Span, Mapping[str, FrontEnd]], Features],
     model: Model,
-    detector: Detector = DETECTOR,
+    method: DefaultDiarizer = DEFAULT,
 ) -> Model:
     """The model after it has heard each solo whose singer a person gave or confirmed."""
     first, front_ends = album.night.parts[0], model.method.enrolment_front_ends()
@@ -88,16 +97,16 @@ def enroll_confirmed(
                 logger.warning(message, file, other)
             solos.setdefault(name, []).extend([] if name in learners else [song.span])
         elif song.confirmed and song.is_named:
-            logger.info("%s: a duet, so not enrolled", file)
+            logger.info("%s: not a solo, so not enrolled", file)
     if not solos:
         raise UserError(
             "no solo is confirmed; in tracks.csv, type its singer, or yes under confirmed"
         )
 
     def singing(span: Span) -> Features:
-        features = analyse(span, detector.front_ends() | front_ends)
-        song = Item.over(Span(0, span.duration), detector.detect(features).turns)
-        return frames_in(features, front_ends, telling_spans(song))
+        features = analyse(span, method.detector.front_ends() | front_ends)
+        rows = telling_rows(Item(0, span.duration), features["sounds"])
+        return frames_in(features, front_ends, spans_of(rows))
 
     for name, spans in solos.items():
         model = model.enrolled(name, singing=[*map(singing, spans)])
@@ -117,5 +126,28 @@ def _learners(model: Model, night: str, song: Span) -> set[str]:
     }
 
 
+def _heard(
+    features: Features,
+    joins: Sequence[float],
+    method: DefaultDiarizer,
+    num_songs: int | None = None,
+) -> tuple[list[Span], list[Turn]]:
+    """The items that `diarize` would find, and turns that tell only soloists from a group."""
+    duration = to_seconds(len(features["timbre"]), FRONT_ENDS["timbre"].shift)
+    sounds = layer_of_sounds(method, features, duration, Hints())
+    found = with_items(method, features, sounds, Hints(), joins, num_songs)
+    groups = found.groups or []
+    return found.item_spans, [
+        *(turn for turn in found.turns if turn.sound is not Sound.SINGING),
+        *(Turn(*span, "Singer 1", voices=Voices.SOLO) for span in subtract(found.regions, groups)),
+        *(Turn(*span, "Group 1", voices=Voices.GROUP) for span in groups),
+    ]
+
+
+def _songs(spans: Sequence[Span], turns: Sequence[Turn]) -> list[Item]:
+    items = catalogue(spans, turns)
+    return [replace(item, confidence=None) for item in items if item.kind is not Kind.SPEECH]
+
+
 def _titled(songs: Sequence[Item], first: int = 1) -> list[Item]:
-    return [replace(song, title=f"Song {number}") for number, song in enumerate(songs, first)]
+    return [replace(s, title=s.title or f"Song {number}") for number, s in enumerate(songs, first)]

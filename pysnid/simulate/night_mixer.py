@@ -11,6 +11,7 @@ from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import Room, add_noise, at_level, from_db, record_by_phone
 from pysnid.simulate.tape import (
     LEVEL,
+    Entry,
     Mix,
     Performer,
     TapeBuilder,
@@ -61,16 +62,18 @@ def mix_night(
     Each singer of a song gets one turn, from the song's first sound to its last, backing included.
     """
     talker = Performer("the talkers", speech, rng) if speech else None
-    tape = TapeBuilder()
+    tape, items = TapeBuilder(), []
     for lines in songs:
         _add_interval(tape, talker, rng.uniform(*settings.interval), rng)
         host = talker if settings.host else None
         song = (
             _accompanied(lines, host, settings, rng) if settings.accompanied else _bare(lines, rng)
         )
-        tape.add(song, *dict.fromkeys(line.singer for line in lines))
+        start, cast = tape.duration, [*dict.fromkeys(line.singer for line in lines)]
+        tape.add(song, *cast)
+        items.append(Entry(start, tape.duration, "duet" if cast[1:] else "solo", " & ".join(cast)))
     _add_interval(tape, talker, rng.uniform(*settings.interval), rng)
-    mix = tape.finish()
+    mix = replace(tape.finish(), items=items)
     if settings.phone:
         return replace(mix, samples=record_by_phone(mix.samples, settings.room, rng))
     return replace(mix, samples=add_noise(mix.samples, -40, rng))

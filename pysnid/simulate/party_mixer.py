@@ -43,6 +43,9 @@ SHORTEST_INTERLUDE = 8.0
 
 class Venue(NamedTuple):
     speech: Sequence[Samples]
+    """Of single people, for the host."""
+    chatter: Sequence[Samples]
+    """Conversation, for the guests."""
     records: Sequence[Samples]
     """Whole songs with their voices, to play between the others."""
     crowd: Samples | None
@@ -59,11 +62,14 @@ class _Habits:
     filled: float
     """The share of long gaps in which a record plays."""
     applauded: float
+    unaccompanied: float
 
 
 def mix_party(songs: Iterable[Piece], venue: Venue, rng: np.random.Generator) -> Mix:
     """The songs in order. One whose backing is empty is a produced record, and gets none."""
-    habits = _Habits(rng.uniform(-9, 0), *rng.uniform([0, -0.2, -0.3], [0.7, 1, 0.8]))
+    hosted, filled, applauded = rng.uniform([0, -0.2, -0.3], [0.7, 1, 0.8])
+    unaccompanied = 1.0 if rng.random() < 0.15 else 0.05
+    habits = _Habits(rng.uniform(-9, 0), hosted, filled, applauded, unaccompanied)
     talker = Performer("the talkers", venue.speech, rng) if venue.speech else None
     tape, items, turns = TapeBuilder(), [], []
     for song in [*songs, None]:
@@ -86,7 +92,7 @@ def _arranged(
     """With an introduction, an ending, and often a break in which the band may stop dead."""
     voice = at_level(song.samples, LEVEL)
     is_produced = song.backing is not None and len(song.backing) == 0
-    if is_produced or rng.random() < 0.08:
+    if is_produced or rng.random() < habits.unaccompanied:
         return faded(voice), song.turns()
     breaths = [span.end for span in sounding(voice)[:-1]] or [0.0]
     middle = breaths[rng.integers(len(breaths) // 4, len(breaths) - len(breaths) // 4)]
@@ -125,21 +131,28 @@ def _gap(
     gap, played = silence(seconds), []
     if seconds > SHORTEST_INTERLUDE and venue.records and rng.random() < habits.filled:
         first, last = (len(silence(max(0, rng.uniform(-1, 3)))) for _ in range(2))
-        record = venue.records[int(rng.integers(len(venue.records)))]
         length = len(gap) - first - last
-        own = np.resize(np.roll(record, -rng.integers(max(1, len(record) - length))), length)
+        own = _some_of(venue.records, length, rng)
         level = LEVEL * from_db(rng.uniform(-18, -7))
         gap[first : first + length] = faded(at_level(own, level), log_uniform(0.05, 1.5, rng))
         played = [Span(first / SAMPLE_RATE, (first + length) / SAMPLE_RATE)]
     if rng.random() < habits.applauded:
         claps = _applause(rng.uniform(2, 7), rng)[: len(gap)]
         gap[: len(claps)] += claps
-    if talker and rng.random() < 0.5:
-        talk = talker.perform(rng.uniform(0.1, 0.7) * seconds)[: len(gap)]
-        gap[rng.integers(len(gap) - len(talk) + 1) :][: len(talk)] += talk * np.float32(
-            from_db(rng.uniform(-16, -2))
-        )
+    length = round(rng.uniform(0.2, 0.95) * len(gap))
+    if venue.chatter and rng.random() < 0.6:
+        talk = _some_of(venue.chatter, length, rng)
+    else:
+        talk = talker.perform(seconds)[:length] if talker and rng.random() < 0.4 else silence(0)
+    talk = at_level(talk, LEVEL * from_db(rng.uniform(-16, -2)))
+    gap[rng.integers(len(gap) - len(talk) + 1) :][: len(talk)] += talk
     return gap, played
+
+
+def _some_of(clips: Sequence[Samples], length: int, rng: np.random.Generator) -> Samples:
+    """An excerpt of any one, which starts again if it is too short."""
+    clip = clips[int(rng.integers(len(clips)))]
+    return np.resize(clip[rng.integers(max(1, len(clip) - length)) :], length)
 
 
 def _applause(seconds: float, rng: np.random.Generator) -> Samples:
@@ -155,7 +168,7 @@ def _applause(seconds: float, rng: np.random.Generator) -> Samples:
 def _recorded(samples: Samples, venue: Venue, rng: np.random.Generator) -> Samples:
     samples = in_some_room(loudspeaker(samples, rng), venue.response, rng)
     if venue.crowd is not None:
-        crowd = np.resize(np.roll(venue.crowd, rng.integers(len(venue.crowd))), len(samples))
+        crowd = _some_of([venue.crowd], len(samples), rng)
         samples += at_level(crowd, LEVEL * from_db(rng.uniform(-28, -12)))
     samples = add_noise(samples, rng.uniform(-45, -25), rng)
     return control_gain(samples, rng.uniform(1, 4)) if rng.random() < 0.3 else samples

@@ -9,7 +9,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
-from pysnid.simulate.room import at_level
+from pysnid.simulate.room import at_level, from_db
 from pysnid.timeline import Sound, Span, Turn, crop, runs, to_seconds, union
 
 LEVEL = 0.05
@@ -138,7 +138,9 @@ def in_turn(kind: str, one: Piece, other: Piece, seconds: float, rng: np.random.
             end, verse = seconds * rng.uniform(0.5, 1.3) * SAMPLE_RATE, [own.pop()]
             while own and sum(map(len, verse)) < end:
                 verse += [silence(rng.uniform(0.15, 0.6)), own.pop()]
-            tape.add(at_level(np.concatenate(verse), LEVEL), piece.singer)
+            tape.add(
+                at_level(np.concatenate(verse), LEVEL * from_db(rng.uniform(-3, 3))), piece.singer
+            )
             tape.pause(rng.uniform(0.1, 1))
     mix = tape.finish()
     backing = None if one.backing is None else np.resize(one.backing, len(mix.samples))

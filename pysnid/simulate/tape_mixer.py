@@ -39,10 +39,13 @@ def mix_tape(
 ) -> Mix:
     """The pieces in order, about half of them announced, in a measured or a generated room."""
     collector = Performer("the collector", speech, rng) if speech else None
-    tape, items, turns = TapeBuilder(), [], []
+    tape, turns = TapeBuilder(), []
+    items: list[Entry] = []
     for piece in pieces:
         tape.pause(log_uniform(0.8, 8, rng))
-        if collector and rng.random() < 0.5:
+        # Nothing else would part two takes of one song.
+        goes_on = bool(items) and _song(items[-1].take) == _song(piece.take) != ""
+        if collector and (rng.random() < 0.5 or goes_on):
             start = tape.duration
             tape.add_speech(collector.perform(rng.uniform(2, 8)))
             items.append(Entry(start, tape.duration, "speech"))
@@ -61,6 +64,10 @@ def mix_tape(
     mix = tape.finish()
     turns = sorted([*mix.turns, *turns], key=lambda turn: turn.span)
     return replace(mix, samples=_recorded(mix.samples, response, rng), turns=turns, items=items)
+
+
+def _song(take: str) -> str:
+    return take.rpartition("-")[0]
 
 
 def _hesitant(piece: Piece, rng: np.random.Generator) -> Piece:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio.dates import date_of
 from pysnid.formats.audio.night import Night, Part
@@ -25,12 +26,12 @@ from pysnid.formats.model import is_model, load_model, model_digest
 from pysnid.frontend.base import FrontEnd, extract
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
+from pysnid.items.naming import NightHints
 from pysnid.pipelines import tracks
 from pysnid.pipelines.batch import Progress, Rising, each, quietly
 from pysnid.pipelines.methods import choose_identifier
 from pysnid.pipelines.tracks import Album
 from pysnid.report.night import write_night_report
-from pysnid.sound.detector import Detector
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.runner import Step, run_here
 from pysnid.store.analysis import audio_state, prune
@@ -53,7 +54,8 @@ class CutTracks(Step):
 
     recordings: tuple[Path, ...] = ()
     singers: Path | None = None
-    detector: Detector = tracks.DETECTOR
+    method: DefaultDiarizer = tracks.DEFAULT
+    hints: NightHints = tracks.NO_HINTS
     audio_format: str | None = None
     album: str | None = None
     progress: Progress = quietly
@@ -83,7 +85,7 @@ class CutTracks(Step):
 
     @cached_property
     def front_ends(self) -> dict[str, FrontEnd]:
-        return tracks.night_front_ends(self.model, self.detector)
+        return tracks.night_front_ends(self.model, self.method)
 
     @cached_property
     def options(self) -> dict[str, str]:
@@ -99,8 +101,20 @@ class CutTracks(Step):
         """The list to go on from, or None to find the songs afresh."""
         songs = self.folder.take_list(self.night)
         # Starting afresh without the model would lose the names that it gave.
-        afresh = self.model or (self.recordings and not any(s.is_named for s in songs or ()))
-        return None if afresh and not self.folder.is_decided else songs
+        is_nameless = not any(song.is_named for song in songs or ())
+        if not self.folder.is_decided:
+            return None if self.is_told or (self.recordings and is_nameless) else songs
+        if songs is not None and self.hints.num_songs not in (None, len(songs)):
+            remedy = "edit it, or delete it to find the songs afresh"
+            raise UserError(
+                f"holds your edits, so --num-songs cannot apply; {remedy}", self.out / TRACK_LIST
+            )
+        return songs
+
+    @property
+    def is_told(self) -> bool:
+        """Whether this run has anything to go on that the last one may have lacked."""
+        return bool(self.model) or (self.hints, self.method) != (tracks.NO_HINTS, tracks.DEFAULT)
 
     @cached_property
     def added(self) -> list[Part]:
@@ -113,7 +127,7 @@ class CutTracks(Step):
 
     def items(self) -> Mapping[str, object]:
         """Applying a person's edits needs no analysis."""
-        if not (self.listed is None or self.added or self.model):
+        if not (self.listed is None or self.added or self.is_told):
             return {}
         front_ends = self.front_ends.values()
         return {name: [*map(s.analysis.place, front_ends)] for name, s in self.sections.items()}
@@ -138,7 +152,8 @@ class CutTracks(Step):
             digest(path) for name in (DECISIONS, TRACK_LIST) if (path := self.out / name).exists()
         ]
         parts = [(part.name, audio_state(part.audio)) for part in self.night.parts]
-        return self.options, self.paths, parts, self.singers and model_digest(self.singers), files
+        told = self.singers and model_digest(self.singers), self.method, self.hints
+        return self.options, self.paths, parts, told, files
 
     def publishing(self) -> AbstractContextManager[Path]:
         return self.folder.publishing()
@@ -191,17 +206,18 @@ class CutTracks(Step):
         return Rising(self.progress)
 
     def _songs(self) -> list[Item]:
-        if self.listed is not None and not (self.added or self.model):
+        if self.listed is not None and not (self.added or self.is_told):
             return self.listed
         joins, added = self.night.joins, [part.span for part in self.added]
         with joined([*self.sections.values()], self.front_ends, self.analyses) as features:
+            heard = features, joins, self.model, self.method, self.hints
             if self.listed is None:
-                return tracks.songs_in(features, joins, self.model, self.detector)
-            return tracks.hear_again(self.listed, added, features, joins, self.model, self.detector)
+                return tracks.songs_in(*heard)
+            return tracks.hear_again(self.listed, added, *heard)
 
 
 def enroll_night(
-    album: Album, folder: Path, detector: Detector = tracks.DETECTOR, encoder: str | None = None
+    album: Album, folder: Path, method: DefaultDiarizer = tracks.DEFAULT, encoder: str | None = None
 ) -> None:
     """Add a night's confirmed solos to the model in a folder, or start one there."""
     with claimed(folder, ENROLL):
@@ -209,7 +225,7 @@ def enroll_night(
             album,
             lambda span, front_ends: extract(album.night.blocks(span), front_ends),
             load_model(folder) if is_model(folder) else Model(choose_identifier(encoder=encoder)),
-            detector,
+            method,
         )
         save_model(model, folder)
     logger.info("%s: knows %s", folder, ", ".join(model.singers))

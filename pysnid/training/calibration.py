@@ -21,7 +21,7 @@ from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.identification.default import DefaultMethod
 from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
-from pysnid.training import enrolments, trials
+from pysnid.training import enrolments, item_trials, trials
 from pysnid.training.folds import EVERYTHING, folds_of
 from pysnid.training.regression import Trial, fit_trimmed, fit_weights, losses
 from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, SCORER, Question, Scorer
@@ -117,11 +117,17 @@ def _hear(folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed
         tracks = [*read_data_dir(backing).utterances.values()] if backing else []
         method, rng = DefaultMethod(encoder=encoder, scorer=scorer), np.random.default_rng(seed)
         return _Heard([], [], [*enrolments.outcomes(read_singers(folder), method, tracks, rng)])
-    examples = [*trials.examples_in(folder)]
-    if "harmonics" in examples[0].features:
-        return _Heard([*trials.within_night(examples[0], scorer)], [], [])
-    within = (trials.within_recording(each, scorer, seed + n) for n, each in enumerate(examples))
-    return _Heard([*chain(*within), *trials.across_recordings(examples, scorer)], examples, [])
+    found: list[Trial] = []
+    examples = []
+    for number, example in enumerate(trials.examples_in(folder)):
+        if example.items:
+            found += item_trials.seams_and_pieces(example, scorer)
+        if "harmonics" in example.features:
+            found += item_trials.within_night(example, scorer)
+        else:
+            found += trials.within_recording(example, scorer, seed + number)
+            examples.append(example)
+    return _Heard([*found, *trials.across_recordings(examples, scorer)], examples, [])
 
 
 def _turns(scorer: Scorer, example: trials.Example) -> list[Trial]:

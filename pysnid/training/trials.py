@@ -17,12 +17,16 @@ from pysnid.diarization.result import Diarization
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
-from pysnid.items.item import Item
-from pysnid.items.performance import FRONT_ENDS, Performance
 from pysnid.metrics.der import rightness
-from pysnid.pipelines.diarization import Hints, cluster_singers, detect_singing, segment_dcap
+from pysnid.pipelines.diarization import (
+    Hints,
+    cluster_singers,
+    detect_singing,
+    layer_of_sounds,
+    segment_dcap,
+)
 from pysnid.pipelines.features import features_of
-from pysnid.pipelines.tracks import DETECTOR
+from pysnid.pipelines.tracks import night_front_ends
 from pysnid.simulate.tape import Entry
 from pysnid.simulate.turn_mixer import CHOIR
 from pysnid.timeline import Span, Turn, frame_mask, intersect, subtract, to_frames, union
@@ -33,7 +37,6 @@ from pysnid.voice.sketch import SHIFT, Sketch
 from pysnid.voice.views import Views
 from pysnid.voice.voiceprints import sketch_of, voiceprint
 
-_ACCOMPANIED = ("neighbours", "clarity", "angle", "self_angle", "distance", "pitch", "brevity")
 TERMS: dict[Question, Sequence[str]] = {
     Question.PASSAGE: search.EVIDENCE,
     Question.TAPE: (
@@ -45,11 +48,10 @@ TERMS: dict[Question, Sequence[str]] = {
         *("brevity", "brief_angle"),
     ),
     Question.OLD_COLLECTION: ("frame_distance", "frame_shape", "pitch", "brevity"),
-    Question.NIGHT: _ACCOMPANIED,
-    Question.DUET: (*_ACCOMPANIED, "cosine", "frame_distance"),
+    Question.NIGHT: ("neighbours", "clarity"),
 }
-NIGHT = "night"
-"""The id of the recording that the night's mixer writes."""
+NIGHTS = ("night", "party")
+"""How the ids begin that the mixers of karaoke write."""
 SHORTEST_STEPS = 15
 EXCERPT_STEPS = (15, 100)
 
@@ -72,21 +74,23 @@ def examples_in(folder: Path) -> Iterator[Example]:
             items[id_].append(Entry(float(start), float(end), *rest))
     for id_, clip in data.utterances.items():
         reference = (data.turns or {}).get(id_, [])
-        if id_ == NIGHT:
-            features = features_of(clip, FRONT_ENDS | DETECTOR.front_ends())
-            yield Example(features, Diarization(0, DETECTOR.detect(features).turns), reference)
+        if id_.startswith(NIGHTS):
+            features = features_of(clip, night_front_ends(None))
+            found = layer_of_sounds(method, features, clip.audio.duration(), Hints())
+            yield Example(features, found, reference, items[id_])
             continue
         features = features_of(clip, method.front_ends())
         found = segment_dcap(method, features, detect_singing(method, features, Hints()))
         # The mixer's choir is one voice multiplied, which the detector hears as a doubled solo.
         groups = union([*(found.groups or ()), *(t.span for t in reference if t.label == CHOIR)])
         found = replace(found, groups=intersect(groups, found.regions))
-        yield Example({"timbre": features["timbre"]}, found, reference, items[id_])
+        yield Example(features, found, reference, items[id_])
 
 
 def within_recording(example: Example, scorer: Scorer, seed: int) -> Iterator[Trial]:
     """The merges that the search proposes, and the true voices of different passages."""
-    timbre, found, method = example.features["timbre"], example.found, DefaultDiarizer()
+    timbre, found = example.features["timbre"], example.found
+    method = DefaultDiarizer()
     solos, singing = (
         frame_mask(subtract(found.regions, holes), len(timbre), SHIFT)
         for holes in (found.groups or (), ())
@@ -134,23 +138,6 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
     asked = (tapes[:, None] != tapes) & (takes[:, None] != takes)
     for question in (Question.COLLECTION, Question.OLD_COLLECTION):
         yield from pairs(question, voices, singers.tolist(), asked)
-
-
-def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
-    """Each song's two parts, and the solos and the parts of solos against each other."""
-    casts = defaultdict(list)
-    for turn in example.reference:
-        casts[turn.span].append(turn.label)
-    heard: list[tuple[Sketch, str, Span, bool]] = []
-    for span, cast in casts.items():
-        song = Performance.of(Item.over(span, example.found.turns), example.features, scorer)
-        if parts := song.parts:
-            voices = [part.sketch for part in parts]
-            yield from pairs(Question.DUET, voices, [cast[0], cast[-1]], ~np.eye(2, dtype=bool))
-        if len(cast) == 1:
-            heard += [(each.sketch, cast[0], span, each is song) for each in (song, *parts[:1])]
-    asked = [[a[2] != b[2] and (a[3] or b[3]) for b in heard] for a in heard]
-    yield from pairs(Question.NIGHT, [h[0] for h in heard], [h[1] for h in heard], np.array(asked))
 
 
 def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:

@@ -88,8 +88,10 @@ class Views:
 
     @cached_property
     def neighbours(self) -> Floats:
+        """On a scale that spreads out the voices which are nearly alike."""
         ones, others = ([e.sample for e in own if e.sample] for own in (self._heard, self._known))
-        return further_afield(ones, ones if self._known is self._heard else others)
+        further = further_afield(ones, ones if self._known is self._heard else others)
+        return np.asarray(np.log(0.1 + further.clip(min=0)))
 
     @cached_property
     def clarity(self) -> Floats:

@@ -1,0 +1,116 @@
+"""What the finder of items knows of each tenth of a second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import ndimage, special
+
+from pysnid.arrays import Floats, Frames, Integers, Mask
+from pysnid.frontend.base import Features
+from pysnid.frontend.music import LEVEL, Music
+from pysnid.frontend.timbre import voiced_rows
+from pysnid.sound.classes import INSTRUMENTS, Voicing
+from pysnid.timeline import Sound, Span, Turn, frame_mask, runs, to_frames
+from pysnid.viterbi import best_path
+from pysnid.voice.network import FRAMES_PER_STEP
+
+SHIFT = Music().shift
+LONGEST_HUSH, SHALLOWEST_HUSH, SHORTEST_RUN = 6.0, 4.0, 0.3
+"""Seconds, decibels and seconds. The network hears 2 s around it, and so misses a short stop."""
+DOUBT, DISTANT_DB, LONGEST_CHATTER = 0.25, 4.0, 15.0
+"""A phrase with this chance of being speech, and this far under the singing nearby, is talk,
+unless it lasts more seconds than this."""
+_RANGE_DB = 60
+_FLOOR_SECONDS = 240.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    music: Frames
+    timbre: Frames
+    """It has FRAMES_PER_STEP rows for each of the others' one."""
+    voiced: Integers
+    """The rows of `timbre` in which somebody is heard singing."""
+    level: Floats
+    """In decibels. Each recording of a night has its own gain taken out."""
+    floor: Floats
+    """The lowest level of the minutes around."""
+    singing: Floats
+    group: Floats
+    speech: Floats
+    instruments: Floats
+    """These four are the sound network's probabilities."""
+    rows: Integers
+    """The frames in which there is music, sung or played."""
+
+    @classmethod
+    def of(cls, features: Features, turns: Sequence[Turn], joins: Sequence[float]) -> Self:
+        """`turns` are the sounds, with any corrections. A recording begins at each join."""
+        music, timbre, logits = (features[name] for name in ("music", "timbre", "sounds"))
+        answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_STEP, len(logits) - 1)]
+        voicing = special.softmax(answers[:, :INSTRUMENTS], axis=1)
+        singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]
+        is_sung, is_spoken, is_played = (
+            frame_mask((turn.span for turn in turns if turn.sound is sound), len(music), SHIFT)
+            for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
+        )
+        recordings = np.split(music[:, LEVEL], [frames(time) for time in joins])
+        level = np.concatenate([own - np.percentile(own, 95) for own in recordings if len(own)])
+        level = level.clip(min=-_RANGE_DB)
+        floor = ndimage.minimum_filter1d(smoothed(level, 0.7), frames(_FLOOR_SECONDS))
+        playing = _playing(answers[:, INSTRUMENTS])
+        chatter = _chatter(is_sung & ~playing, voicing, level, is_sung)
+        is_sung, is_spoken = is_sung & ~chatter, is_spoken | chatter
+        is_music = is_sung | (is_played | is_spoken) & playing
+        heard = np.flatnonzero((is_sung & (voicing[:, Voicing.NONE] < 0.5)).repeat(FRAMES_PER_STEP))
+        return cls(
+            music,
+            timbre,
+            voiced_rows(timbre, heard[heard < len(timbre)]),
+            level,
+            floor,
+            singing,
+            voicing[:, Voicing.GROUP],
+            voicing[:, Voicing.SPEECH] * is_spoken,
+            special.expit(answers[:, INSTRUMENTS]),
+            np.flatnonzero(_lasting(is_music & ~_hushed(smoothed(level, 0.3), floor))),
+        )
+
+
+def frames(seconds: float) -> int:
+    return round(seconds / SHIFT)
+
+
+def smoothed(values: Floats, seconds: float) -> Floats:
+    return np.asarray(ndimage.uniform_filter1d(values, frames(seconds), axis=0))
+
+
+def _playing(log_odds: Floats) -> Mask:
+    """A turn of `instrument` may be only noise, such as applause."""
+    return best_path(np.outer(log_odds * SHIFT, [0, 1]), 2.0)[0] > 0
+
+
+def _chatter(bare: Mask, voicing: Floats, level: Floats, is_sung: Mask) -> Mask:
+    """Between two songs the detector takes doubtful talk for more singing."""
+    found = np.zeros_like(bare)
+    for span, is_phrase in runs(bare, SHIFT):
+        own = to_frames(span, SHIFT)
+        voices = voicing[own].sum(axis=0)
+        is_doubtful = voices[Voicing.SPEECH] > DOUBT * voices[Voicing.SOLO :].sum()
+        if is_phrase and is_doubtful and span.duration < LONGEST_CHATTER:
+            near = to_frames(Span(span.start - 30, span.end + 30), SHIFT)
+            usual = np.percentile(level[near][is_sung[near]], 80)
+            found[own] = np.percentile(level[own], 80) < usual - DISTANT_DB
+    return found
+
+
+def _hushed(level: Floats, floor: Floats) -> Mask:
+    """Where the level drops most of the way to the floor, and comes back."""
+    around = ndimage.grey_closing(level, frames(LONGEST_HUSH) + 1)
+    return _lasting(around - level > np.maximum(0.6 * (around - floor), SHALLOWEST_HUSH))
+
+
+def _lasting(mask: Mask) -> Mask:
+    return np.asarray(ndimage.binary_opening(mask, np.ones(frames(SHORTEST_RUN))))
