@@ -99,15 +99,22 @@ if stage 3 "Measure it" && [ "$stage" -le 3 ]; then
   echo "To use it: pysnid diarize --sound-model $model/sounds.onnx ..." >&2
 fi
 
-# Usage: mix NAME FOLD SOURCE TAPES TURNS NIGHTS
+# Usage: offer OPTION=FOLDER ... Sets $offered to a mixer's options for the folders that --data has.
+offer() {
+  local pair
+  offered=(--seed "$seed")
+  for pair; do
+    [[ -z $data || ! -d $data/${pair#*=} ]] || offered+=("--${pair%=*}" "$data/${pair#*=}")
+  done
+}
+
+# Usage: mix NAME FOLD SOURCE TAPES TURNS NIGHTS PARTIES
 mix() {
-  local out=$work/data/mixes/$1 night options=(--seed "$seed") talk=() rooms=()
+  local out=$work/data/mixes/$1 night options=(--seed "$seed")
   mixes+=("$2:$out")
   [ "$stage" -le 4 ] || return 0
-  [ ! -d "$data/speakers" ] || talk=(--speech "$data/speakers")
-  [ ! -d "$data/rooms" ] || rooms=(--rooms "$data/rooms")
-  "$root/local/mix_tapes.sh" "${options[@]}" --recordings "$4" ${talk[@]+"${talk[@]}"} \
-    ${rooms[@]+"${rooms[@]}"} "$3" "$out/tapes"
+  offer speech=speakers instruments=instruments rooms=rooms
+  "$root/local/mix_tapes.sh" "${offered[@]}" --recordings "$4" "$3" "$out/tapes"
   ln -sfn "$(CDPATH='' cd -- "$3" && pwd)" "$out/clips"
   if [ "$5" -gt 0 ]; then
     "$root/local/mix_turns.sh" "${options[@]}" --recordings "$5" "$3" "$out/solo"
@@ -115,28 +122,32 @@ mix() {
     "$root/local/mix_turns.sh" --seed $((seed + 1)) --recordings $((4 * $5)) --seconds 24 \
       "$3" "$out/short"
   fi
-  local kinds=(--backing=corpus --phone --backing=none --phone)
+  local kinds=(--backing=corpus --phone --backing=none)
+  offer speech=speech
   for ((night = 0; night < $6; night++)); do
-    "$root/local/mix_night.sh" --seed $((seed + night)) --cast $((3 + night % 5)) --seconds 50 \
-      --songs "$songs" --duets $((songs / 4)) "${kinds[night % 4]}" "$3" "$out/night$night"
+    "$root/local/mix_night.sh" "${offered[@]}" --seed $((seed + night)) --cast $((3 + night % 5)) \
+      --seconds 50 --songs "$songs" --duets $((songs / 4)) "${kinds[night % 3]}" "$3" "$out/night$night"
   done
+  offer speech=speakers chatter=speech records=records crowds=crowds rooms=rooms
+  [ "$7" -eq 0 ] || "$root/local/mix_parties.sh" "${offered[@]}" --recordings "$7" "$3" "$out/parties"
 }
 
 weighted=() mixes=() backing=() current=4 songs=13
-if stage 4 "Prepare the voices, and mix tapes, turns and nights of them"; then
-  while read -r name fold weight layout folders num_tapes num_turns num_nights <&3; do
+if stage 4 "Prepare the voices, and mix tapes, turns, nights and parties of them"; then
+  while read -r name fold weight layout folders num_tapes num_turns num_nights num_parties <&3; do
     [[ -n $data && -n $name && $name != \#* ]] || continue
     locate "$name" "$folders" || continue
     [ "$weight" = 0 ] || prepare "$fold:$weight" "voices/$name" \
       "$root/local/prepare_sounds.sh" --parts "$parts" "$layout" "$source"
     [ "$layout" != mir1k-backing ] || backing=(--backing "$prepared/voices/$name")
-    [ "$num_tapes" = 0 ] || mix "$name" "$fold" "$source" "$num_tapes" "$num_turns" "$num_nights"
+    [ "$num_tapes" = 0 ] ||
+      mix "$name" "$fold" "$source" "$num_tapes" "$num_turns" "$num_nights" "$num_parties"
   done 3< <(rows_of "$voices")
   if [ -z "$data" ]; then
     songs=4
     [ "$stage" -gt 4 ] || "$root/local/make_demo.sh" identification "$work/data/demo"
     prepare 0:1 voices/demo "$root/local/prepare_sounds.sh" solo "$work/data/demo/singing"
-    mix demo 0 "$work/data/demo" 2 1 1
+    mix demo 0 "$work/data/demo" 2 1 1 0
   fi
   [[ ${#weighted[@]} -gt 0 && ${#mixes[@]} -gt 0 ]] || option_error "$data holds too little of $voices"
 fi

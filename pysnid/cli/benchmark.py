@@ -14,6 +14,7 @@ Topic = Literal[
     "verification",
     "night",
     "long-night",
+    "items",
     "tapes",
     "diarization",
     "detector",

@@ -3,7 +3,7 @@ import pytest
 
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.frontend.base import extract
-from pysnid.frontend.music import CHROMA, RECURRENCE, STEADINESS, Music
+from pysnid.frontend.music import CHROMA, EARLIER, LATER, MATCH, MATCH_LAG, Music
 
 
 def tune(pitches):
@@ -15,8 +15,10 @@ def tune(pitches):
 
 def test_only_the_note_that_comes_back_recurs():
     frames = Music().analyse(tune([220, 139, 157, 171, 191, 263, 301, 220]))[5::10]
-    assert frames[:, STEADINESS].min() > 0.5
-    assert np.flatnonzero(frames[:, RECURRENCE] > 0.5).tolist() == [0, 7]
+    assert np.flatnonzero(frames[:, MATCH] > 0.5).tolist() == [0, 7]
+    assert frames[[0, 7], MATCH_LAG] == pytest.approx([70, -70], abs=4)
+    assert np.flatnonzero(frames[:, LATER] > 0.5).tolist() == [0]
+    assert np.flatnonzero(frames[:, EARLIER] > 0.5).tolist() == [7]
 
 
 def test_pitch_classes_count_in_thirds_of_a_semitone_from_a():

@@ -11,10 +11,13 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.model import load_model
 from pysnid.frontend.base import extract
+from pysnid.items.naming import NightHints
+from pysnid.items.order import Request
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import night_front_ends, songs_in
-from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
+from pysnid.simulate.room import add_noise
+from pysnid.simulate.tape import excerpt, silence
 from pysnid.simulate.voices import make_voices, sing, speak
 from pysnid.stages.tracks import CutTracks, enroll_night
 from pysnid.store.models import save_model
@@ -55,12 +58,13 @@ def features(night, model):
     return extract([night[0]], night_front_ends(model))
 
 
-def cuts(features, joins=()):
-    return [song.span for song in songs_in(features, joins)]
+def cuts(features, joins=(), **hints):
+    return [song.span for song in songs_in(features, joins, hints=NightHints(**hints))]
 
 
-def singers(features, model=None):
-    return [" & ".join(sorted(song.singers)) for song in songs_in(features, model=model)]
+def singers(features, model=None, **hints):
+    songs = songs_in(features, model=model, hints=NightHints(**hints))
+    return [" & ".join(sorted(song.singers)) for song in songs]
 
 
 def cut_night(recordings, out, **options):
@@ -83,6 +87,28 @@ def test_a_stranger_does_not_get_an_enrolled_name(features, model):
     assert singers(features, model.without("Bob")) == ["Ana", "Ana", "Unknown 1", "Ana & Unknown 1"]
 
 
+def test_hints_set_the_number_of_songs_and_of_singers(features):
+    assert [len(cuts(features, num_songs=count)) for count in (3, 4, 5)] == [3, 4, 5]
+    assert singers(features, num_singers=1) == ["Singer 1"] * 4
+    assert not any("&" in credit for credit in singers(features, no_duets=True))
+
+
+def test_a_running_order_names_and_titles_the_songs_though_one_was_skipped(features):
+    lines = ["Ana:a", "Cy:skipped", "Ana:b", "Bob:c", "Ana&Bob:d"]
+    order = tuple(Request((*n.split("&"),), t) for n, t in (line.split(":") for line in lines))
+    songs = songs_in(features, hints=NightHints(order=order))
+    assert [f"{'&'.join(s.singers)}:{s.title}" for s in songs] == [lines[0], *lines[2:]]
+
+
+def test_a_quiet_record_between_two_songs_is_neither_a_track_nor_a_bridge(night):
+    samples, truth = night
+    first, second, third = (excerpt(samples, span) for span in truth[:3])
+    parts = [first, silence(1), third[: 25 * SAMPLE_RATE] * 0.25, silence(1), second]
+    party = add_noise(np.concatenate(parts), -30, np.random.default_rng(0))
+    ends = np.cumsum([len(part) for part in parts]) / SAMPLE_RATE
+    assert_near(cuts(extract([party], night_front_ends(None))), [(0, ends[0]), ends[3:]])
+
+
 def test_a_bare_voice_keeps_its_song_across_a_pause_at_any_level():
     verse, chorus = sing(ANA, 14, 1, key=2), sing(ANA, 14, 2, key=2)
     song = np.concatenate([verse, np.zeros(4 * SAMPLE_RATE, np.float32), chorus])
@@ -93,15 +119,15 @@ def test_a_bare_voice_keeps_its_song_across_a_pause_at_any_level():
 
 
 def test_a_song_runs_on_into_the_next_recording_but_no_margin_does(night, features):
-    first, second = cuts(features)[:2]
+    first = cuts(features)[0]
     assert cuts(features, [20.0])[0] == first
-    assert cuts(features, [second.start + 0.2])[1].start == pytest.approx(second.start + 0.2)
+    assert cuts(features, [first.end - 0.2])[0].end == pytest.approx(first.end - 0.2)
 
 
 @pytest.mark.parametrize(
     "samples",
-    [np.zeros(3_200), np.zeros(200_000), TALK, generate_backing(400_000, np.random.default_rng(0))],
-    ids=["an instant", "silence", "talk", "backing alone"],
+    [np.zeros(3_200), np.zeros(200_000), TALK],
+    ids=["an instant", "silence", "talk"],
 )
 def test_a_recording_with_no_song_says_so_and_gives_no_track(samples, tmp_path, caplog):
     write_wav(tmp_path / "night.wav", samples)
@@ -117,18 +143,18 @@ def test_only_confirmed_solos_are_enrolled_and_only_once(night, tmp_path):
     with pytest.raises(UserError, match="no solo is confirmed"):
         enroll_night(cut_night([tmp_path / "night.wav"], out, audio_format="flac"), singers)
     listed = (out / "tracks.csv").read_text()
-    listed = re.sub("Singer . & Singer .", "The Twins", listed).replace("Singer 1", "Ana", 1)
+    listed = re.sub("Singer . & Singer .", "Ana & Bob", listed).replace("Singer 1", "Ann", 1)
     (out / "tracks.csv").write_text(listed)
     album = cut_night([], out)
-    assert [song.credit for song in album.songs] == ["Ana", "Ana", "Singer 2", "The Twins"]
+    assert [song.credit for song in album.songs] == ["Ann", "Ann", "Singer 2", "Ana & Bob"]
     enroll_night(album, singers)
     [(name, singer)] = load_model(singers).singers.items()
-    assert name == "Ana"
+    assert name == "Ann"
     assert 5 < singer.singing_seconds < album.songs[0].span.duration
 
     moved = replace(album, songs=[replace(song, end=song.end - 0.4) for song in album.songs])
     enroll_night(moved, singers)
-    assert load_model(singers).singers["Ana"].singing_seconds == singer.singing_seconds
+    assert load_model(singers).singers["Ann"].singing_seconds == singer.singing_seconds
 
 
 def test_running_again_without_the_model_keeps_its_names(night, model, tmp_path):

@@ -7,6 +7,8 @@ import pytest
 
 from pysnid.errors import UserError
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
+from pysnid.simulate.party_mixer import Venue, mix_party
+from pysnid.simulate.tape import RECORD, Piece, in_turn
 from pysnid.simulate.turn_mixer import CHOIR, mix_field, mix_solo, singing_regions
 from pysnid.timeline import Sound, Span, Turn, frame_mask, sung
 
@@ -103,3 +105,22 @@ def test_a_phone_changes_the_sound_and_not_the_reference():
     assert direct.turns == phone.turns
     assert direct.samples.shape == phone.samples.shape
     assert not np.allclose(direct.samples, phone.samples, atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_party_lists_its_songs_its_records_and_who_sings_when(seed):
+    a, b = (np.concatenate([clip(name)] * 4) for name in "ab")
+    a, b = (
+        Piece("solo", each, name, backing=clip("backing", 16, 0))
+        for each, name in ((a, "a"), (b, "b"))
+    )
+    songs = [a, in_turn("duet", a, b, 2, rng(seed)), b] * 2
+    venue = Venue([], [], [clip("c", 5, 0)], None, np.float32([1, 0]))
+    mix = mix_party(songs, venue, rng(seed))
+    listed = [entry.singer for entry in mix.items if entry.kind != RECORD]
+    assert listed == ["a", "a & b", "b"] * 2
+    for name in "ab":
+        assert np.mean((strength(mix, name) > 0.012) == labelled(mix, name)) > 0.97
+    for start, end, kind, *_ in mix.items:
+        record = np.median(strength(mix, "c")[round(start * 100) : round(end * 100)])
+        assert (record > 0.004) == (kind == RECORD)

@@ -8,6 +8,7 @@ from choir import VOICES, sketch_of
 
 from pysnid.errors import UserError
 from pysnid.frontend.harmonics import Harmonics
+from pysnid.items import finding
 from pysnid.simulate.voices import sing
 from pysnid.voice.neighbours import Sample
 from pysnid.voice.scorer import CALIBRATION, SCORER, SHIPPED, Question, Scorer, weighed
@@ -24,7 +25,7 @@ def voices():
     ]
 
 
-@pytest.mark.parametrize("question", ["tape", "collection", "old collection", "night", "duet"])
+@pytest.mark.parametrize("question", ["tape", "collection", "old collection", "night"])
 def test_the_odds_favour_one_voice_and_not_two(voices, question):
     among = SCORER.compare(Question(question), voices, voices)
     assert among[2, 0] > 0 > among[2, 1]
@@ -42,7 +43,7 @@ def test_less_of_two_voices_makes_it_less_sure():
 
 
 def test_every_question_has_weights():
-    assert set(SCORER.calibration) == set(Question)
+    assert set(SCORER.calibration) == {*Question, *finding.Question}
     assert weighed({"bias": 1, "a": 2, "b": -1}, {"a": 3, "b": 4, "unused": 9}) == 3
 
 
