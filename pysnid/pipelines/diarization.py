@@ -146,7 +146,12 @@ def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Di
 def cluster_singers(
     method: Diarizer, features: Features, found: Diarization, hints: Hints
 ) -> Diarization:
-    found = with_items(method, features, found, hints)
+    return label_singers(method, features, with_items(method, features, found, hints), hints)
+
+
+def label_singers(
+    method: Diarizer, features: Features, found: Diarization, hints: Hints
+) -> Diarization:
     known = sung(_within(hints.corrections, found.duration))
     disputes = method.disputes(features, [turn for turn in known if not turn.is_bare_mark])
     disputed = [Span(each.start, each.end) for each in disputes]

@@ -4,7 +4,7 @@ from choir import timbre_of
 
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.result import Diarization, Dispute
-from pysnid.pipelines.diarization import Hints, cluster_singers
+from pysnid.pipelines.diarization import Hints, label_singers
 from pysnid.timeline import Turn
 
 ORDER = [0, 1, 0, 1, 0, 2, 2]
@@ -19,7 +19,7 @@ def outcome(*corrections):
     """Each song's label near its end, and the disputes."""
     frames = [timbre_of(voice, 25, tune) for tune, voice in enumerate(ORDER)]
     features, found = {"timbre": np.concatenate(frames)}, Diarization(175, SONGS)
-    found = cluster_singers(DefaultDiarizer(), features, found, Hints(corrections=corrections))
+    found = label_singers(DefaultDiarizer(), features, found, Hints(corrections=corrections))
     assert [turn for turn in found.turns if turn.checked] == sorted(corrections)
     labels = [t.label for song in SONGS for t in found.turns if t.start < song.end - 1 <= t.end]
     return " ".join(labels), found.disputes
@@ -59,6 +59,6 @@ def test_a_bare_mark_is_no_rival_to_a_name():
     frames = [timbre_of(voice, 25, tune) for tune, voice in enumerate(ORDER)]
     hints = Hints(corrections=[said(0, "solo"), said(2, "Ana", 6)])
     found = Diarization(175, SONGS)
-    found = cluster_singers(DefaultDiarizer(), {"timbre": np.concatenate(frames)}, found, hints)
+    found = label_singers(DefaultDiarizer(), {"timbre": np.concatenate(frames)}, found, hints)
     assert found.disputes == []
     assert {turn.label for turn in found.turns if 100 <= turn.start < 120} == {"Ana"}
