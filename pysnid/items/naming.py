@@ -10,10 +10,11 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Identification, Model
+from pysnid.items.grouping import group_songs
 from pysnid.items.item import Item, Kind
 from pysnid.items.order import Request, follow_order
 from pysnid.items.performance import Performance
-from pysnid.voice.clustering import LABEL_SECONDS, NOBODY, SingerCount, join_voices
+from pysnid.voice.clustering import SingerCount
 from pysnid.voice.scorer import Question, Scorer
 
 FALSE_DUET_COST = 2.0
@@ -100,13 +101,8 @@ def _credit(
     parts = [part for song in songs for part in song]
     voices = [part.sketch for part in parts]
     log_odds = parts[0].scorer.compare(Question.NIGHT, voices, voices)
-    groups = join_voices(
-        lambda members: log_odds[np.ix_(members, members)],
-        # However little of it was heard, a song is no scrap to be given to the nearest voice.
-        np.array([max(voice.seconds, 1.5 * LABEL_SECONDS) for voice in voices]),
-        np.full(len(voices), NOBODY),
-        count,
-    )
+    is_part = np.array([len(song) > 1 for song in songs for _ in song])
+    groups = group_songs(log_odds, is_part, count)
     known: Sequence[Credit | None] = [None] * len(parts)
     if model:
         clips = [frames_in(part.night, model.method.front_ends(), part.spans) for part in parts]
