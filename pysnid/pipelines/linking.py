@@ -68,6 +68,11 @@ class Links:
         """In the outputs, where merged singers share one."""
         return self._shown[singer][0]
 
+    def places(self, name: str) -> list[int]:
+        """The rows that give the outputs this name or label, less those merged into another."""
+        shown = (at for at, (label, own) in enumerate(self._shown) if (own or label) == name)
+        return [place for place in shown if _merged_into(place, self._names) == place]
+
     def _sound(self, singer: int) -> Sound:
         return sound_of(self._names.get(_merged_into(singer, self._names), ""))
 
@@ -189,6 +194,10 @@ class _Linker:
         # Labels that were corrected before the recording was first linked are its own, not ours.
         is_ours = earlier and not (was and was.local_label == label)
         singer = singer_of(label) if is_ours and any(turn.checked for turn in turns) else None
+        if singer == self.roster.num_singers:  # The next label parts a voice from its singer.
+            self.roster.num_singers += 1
+            if turns[0].voices is Voices.GROUP:
+                self.roster.groups.add(self.roster.num_singers - 1)
         return singer if singer is not None and singer < self.roster.num_singers else None
 
     def _count(self, voice: Appearance, sign: int) -> None:

@@ -45,16 +45,19 @@ class Row:
 def write_diarization_report(
     recordings: Iterable[Recording],
     draft: Path,
+    published: Path | None = None,
     *,
     collar: float = 0.0,
     synthetic: bool = False,
     linked: bool = False,
 ) -> None:
-    """Write the page. Each recording's media must already be in its `media_folder`."""
+    """Write the page. A recording's media are in its `media_folder`, here or in `published`."""
     rows, palette = [], Palette() if linked else None
     for recording in recordings:
         folder, layout = media_folder(draft, recording.id), lay_out(recording, collar, palette)
-        content = json.dumps(page_data(recording, layout, folder), separators=(",", ":"))
+        is_new = (folder / LISTENING_COPY).exists()
+        media = media_folder(draft if is_new else published or draft, recording.id)
+        content = json.dumps(page_data(recording, layout, media), separators=(",", ":"))
         write_text(folder / "turns.js", f"showRecording({content});\n")
         rows.append(Row.of(recording, layout, folder))
     scored = [row.errors for row in rows if row.errors is not None]

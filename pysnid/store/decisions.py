@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pysnid.diarization.answers import Answer
 from pysnid.errors import UserError
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.names import text_of, turn_of
@@ -138,6 +139,17 @@ class Decisions:
     earlier_files: list[str] = field(default_factory=list)
     """The digests that any of those has ever had."""
 
+    @property
+    def is_uncut(self) -> bool:
+        """Whether a night's songs have been changed since its tracks were cut."""
+        if self.songs is None or not self.lists:
+            return False
+
+        def plain(rows: Iterable[Row]) -> list[tuple[str, Item]]:
+            return [(row["recording"], read_item(row)) for row in rows]
+
+        return plain(self.songs) != plain(unpack(self.lists[-1]))
+
 
 def read_decisions(path: Path) -> Decisions:
     try:
@@ -198,6 +210,11 @@ def write_decisions(decisions: Decisions, path: Path) -> None:
             write_text(draft, text)
 
 
+def as_stored(recording: KnownRecording) -> Work:
+    """Its work as the next run will read it, to the last digit of its digest."""
+    return _read_work(json.loads(json.dumps(_work_as_json(recording))))
+
+
 def pack(value: object) -> str:
     return base64.b64encode(zlib.compress(json.dumps(value).encode())).decode()
 
@@ -255,6 +272,8 @@ def _work_as_json(recording: KnownRecording) -> Row:
         "elan": work.elan,
         "voices": work.voices,
         "accompaniment": _turns_as_json(work.accompaniment),
+        "anchors": _turns_as_json(work.anchors),
+        "answers": [[*a.first, *a.second, a.same, a.elsewhere] for a in work.answers],
     }
     items = {} if work.items is None else {"items": [*map(_entry_as_json, work.items)]}
     return {key: value for key, value in stored.items() if value} | items
@@ -276,6 +295,11 @@ def _read_work(stored: Row) -> Work:
         {name: Voices(own) for name, own in stored.get("voices", {}).items()},
         _read_turns(stored.get("accompaniment", ()), checked=True),
         _read_entries(stored["items"]) if "items" in stored else None,
+        _read_turns(stored.get("anchors", ()), checked=False),
+        tuple(
+            Answer(Span(*map(float, times[:2])), Span(*map(float, times[2:])), same, str(elsewhere))
+            for *times, same, elsewhere in stored.get("answers", ())
+        ),
     )
 
 

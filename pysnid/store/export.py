@@ -90,6 +90,8 @@ def _export_tracks(tracks: Output, draft: Path, with_audio: bool) -> None:
     source = tracks.folder
     if not (source / TRACK_LIST).is_file():
         raise UserError(f"has no {TRACK_LIST}; run pysnid tracks again", source)
+    if tracks.decisions.is_uncut:
+        raise UserError("has corrections that its list lacks; run pysnid tracks again", source)
     if with_audio and tracks.is_edited(TRACK_LIST) and not tracks.is_new:
         raise UserError(
             "has edits that its tracks lack; run pysnid tracks again", source / TRACK_LIST

@@ -13,11 +13,10 @@ from typing import Any
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import tidy, turn_of, unmarked
 from pysnid.formats.annotations.sheet import to_milliseconds
-from pysnid.formats.ids import is_anonymous
 from pysnid.items.catalogue import catalogue
 from pysnid.items.item import SHORTEST, Item, Kind, singers_in
 from pysnid.store.decisions import KnownRecording
-from pysnid.store.voices import in_own_labels
+from pysnid.store.turns import correct, give_turns
 from pysnid.store.work import Entry, Statement, Work
 from pysnid.timeline import (
     Sound,
@@ -27,9 +26,7 @@ from pysnid.timeline import (
     crop,
     intersect,
     is_beyond,
-    outside,
     subtract,
-    sung,
 )
 
 _SOUNDS = {Kind.SPEECH: Sound.SPEECH, Kind.INSTRUMENTAL: Sound.INSTRUMENT}
@@ -131,7 +128,7 @@ def set_kind(known: KnownRecording, index: int, kind: Kind) -> None:
     _amend(known, index, kind=None if kind in (*_SOUNDS, Kind.GROUP) else kind)
     item = _heard(known, index)
     if sound := _SOUNDS.get(kind):
-        _correct(known, [Turn(*item.span, sound.value, sound)])
+        correct(known, [Turn(*item.span, sound.value, sound)])
         return
     singing = item.turns if item.kind.is_sung else _singing_in(item.span, known)
     marks = []
@@ -141,7 +138,7 @@ def set_kind(known: KnownRecording, index: int, kind: Kind) -> None:
         voices = own if kind is Kind.LEADER_AND_GROUP else asked
         if voices is not own or not item.kind.is_sung:
             marks.append(Turn(*turn.span, voices.value))
-    _correct(known, marks, [] if item.kind.is_sung else [item.span])
+    correct(known, marks, [] if item.kind.is_sung else [item.span])
     if kind is Kind.SOLO and item.kind is Kind.DUET:
         set_singer(known, index, _leader(item))
 
@@ -169,11 +166,11 @@ def set_singer(known: KnownRecording, index: int, credit: str) -> None:
         own = (turn for turn in item.turns if is_group or turn.voices is not Voices.GROUP)
         # A guest whom the person has named stays.
         free = (t for t in own if not t.checked or t.is_bare_mark or t.display_name in item.singers)
-        _name(known, [*free], names[0])
+        give_turns(known, [*free], names[0])
     else:
         former = (old for old in item.singers if old not in names)
         for old, new in zip(former, (n for n in names if n not in item.singers), strict=False):
-            _name(known, [turn for turn in item.turns if turn.display_name == old], new)
+            give_turns(known, [turn for turn in item.turns if turn.display_name == old], new)
 
 
 def set_confirmed(known: KnownRecording, index: int, confirmed: bool) -> None:
@@ -181,12 +178,12 @@ def set_confirmed(known: KnownRecording, index: int, confirmed: bool) -> None:
     _amend(known, index, **({} if confirmed else {"kind": None, "singers": ()}))
     item = _heard(known, index)
     if not confirmed:
-        _correct(known, [], [item.span])
+        correct(known, [], [item.span])
     elif not item.kind.is_sung:
         set_kind(known, index, item.kind)
     else:
         credited = (turn for turn in item.turns if turn.display_name in item.singers)
-        _correct(known, [Turn(*turn.span, unmarked(tidy(turn.display_name))) for turn in credited])
+        correct(known, [Turn(*turn.span, unmarked(tidy(turn.display_name))) for turn in credited])
 
 
 def set_accompanied(known: KnownRecording, index: int, accompanied: bool) -> None:
@@ -255,30 +252,3 @@ def _singing_in(span: Span, known: KnownRecording) -> Sequence[Turn]:
     is_spoken = catalogue([span], turns := known.turns())[0].kind is Kind.SPEECH
     speech = crop((turn for turn in turns if is_spoken and turn.sound is Sound.SPEECH), [span])
     return speech or [Turn(*span, Sound.SINGING.value)]
-
-
-def _name(known: KnownRecording, turns: Sequence[Turn], text: str) -> None:
-    typed = turn_of(Span(0, 0), text)
-    name = unmarked(typed.label)
-    name = name.lower().replace(" ", "") if is_anonymous(name) else name
-    voices = typed.voices
-    if not voices and any(turn.voices is Voices.GROUP or turn.is_bare_mark for turn in turns):
-        # Unmarked, the name would be whatever these turns sound like.
-        namesakes = (turn for turn in sung(known.turns()) if turn.display_name == name)
-        voices = next(namesakes, turns[0]).voices
-    marked = [(name, voices)] if voices and not is_anonymous(name) else []
-    _correct(known, [Turn(*turn.span, name) for turn in turns], marked=marked)
-
-
-def _correct(
-    known: KnownRecording,
-    turns: Sequence[Turn],
-    withdrawn: Sequence[Span] = (),
-    marked: Iterable[tuple[str, Voices]] = (),
-) -> None:
-    """The `turns` go by the names that the last result shows."""
-    work, labels = in_own_labels(known, known.work, {turn.label for turn in turns})
-    work = replace(work, turns=tuple(outside(work.turns, (Turn(*span, "") for span in withdrawn))))
-    checked = frozenset(replace(turn, checked=True) for turn in turns)
-    said = Statement(checked, voices=frozenset(marked)).renamed(labels)
-    known.work = work.revised(Statement(), said, known.turns())

@@ -32,18 +32,32 @@ def locked(folder: Path) -> Iterator[None]:
             lock.release()
 
 
+@contextmanager
+def between_recipes(folder: Path) -> Iterator[None]:
+    """Hold a recipe's work folder, as its own run would."""
+    descriptor = _lock_recipe(folder)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def lock_for_children(folder: Path) -> None:
     """A lock that lasts until this process, and all that it becomes or starts, have ended."""
+    os.set_inheritable(_lock_recipe(folder), True)
+
+
+def _lock_recipe(folder: Path) -> int:
     import fcntl
 
     (folder / BOOKKEEPING).mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder / BOOKKEEPING / "recipe.lock", os.O_CREAT | os.O_RDWR, 0o666)
-    os.set_inheritable(descriptor, True)
     _acquire(
         folder,
         lambda wait: fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)),
         BlockingIOError,
     )
+    return descriptor
 
 
 def _acquire(folder: Path, take: Callable[[bool], object], busy: type[Exception]) -> bool:

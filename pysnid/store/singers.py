@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pysnid.errors import UserError
 from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.files import digest
@@ -75,6 +76,20 @@ def typed_names(output: Output, roster: Roster) -> dict[int, str]:
     places, singers = range(roster.num_singers), output.decisions.singers
     names = {singer_of(label): singer.name for label, singer in singers.items() if singer.name}
     return {at: names[at] for at in places if at in names and (singer_of(names[at]) or 0) in places}
+
+
+def rename_singer(output: Output, roster: Roster, places: Iterable[int], name: str) -> None:
+    """As if typed in those rows. A row that holds the label of one of them follows it."""
+    singers = output.decisions.singers
+    for place in places:
+        if (singer_of(name) or 0) >= roster.num_singers:
+            raise UserError(f"there is no {name} to merge with; type a name or a listed label")
+        if _voices_in(name, roster) not in (None, voices_of_label(roster.label(place))):
+            raise UserError("a soloist cannot become a group by name; mark their turns instead")
+        row = singers.pop(label_of(place), SingerRow())
+        typed = "" if singer_of(name) == place else unmarked(name)
+        if typed or row.notes:
+            singers[label_of(place)] = SingerRow(typed, row.notes)
 
 
 def write_singers(

@@ -50,6 +50,10 @@ class TrackFolder(Output):
         """Whether a person has ever changed the list. From then on it is theirs."""
         return self.decisions.songs is not None
 
+    def decide(self, songs: Sequence[Item], night: Night) -> None:
+        """Make these the songs. The list and the tracks follow when they are next cut."""
+        self.decisions.songs = _as_rows(songs, night)
+
     def own_paths(self) -> set[Path]:
         """The tracks may lie among the recordings, and must not be heard as more of the night."""
         names = {*written_files(self.folder), *self.decisions.files}

@@ -30,7 +30,7 @@ def shown_as(work: Work, shown: SpansByName) -> dict[str, str]:
         label: _heard_in(label, spans, shown) or label
         if is_anonymous(label) or label not in shown
         else label
-        for label, spans in voices_in([*work.turns, *work.names]).items()
+        for label, spans in voices_in(work.held).items()
     }
 
 

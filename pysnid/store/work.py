@@ -10,6 +10,7 @@ from xml.etree.ElementTree import tostring
 
 import defusedxml.ElementTree
 
+from pysnid.diarization.answers import Answer
 from pysnid.formats.annotations import table, turns
 from pysnid.formats.annotations.columns import Note, cells_for, rows_of
 from pysnid.formats.annotations.item_tier import item_intervals
@@ -117,6 +118,9 @@ class Work:
     """Where instruments play or, as silence, do not. It says nothing of the voices."""
     items: tuple[Entry, ...] | None = None
     """All of the recording's, in order and apart, from their first edit of one."""
+    anchors: tuple[Turn, ...] = ()
+    """Guesses of ours that hold a voice to its label, since turns were given to it or from it."""
+    answers: tuple[Answer, ...] = ()
 
     def __bool__(self) -> bool:
         return self != Work()
@@ -124,7 +128,29 @@ class Work:
     @property
     def digest(self) -> str:
         """Of what a result's turns depend on."""
-        return digest_of(self.turns, self.names, sorted(self.voices.items()), self.accompaniment)
+        voices, later = sorted(self.voices.items()), filter(None, (self.anchors, self.answers))
+        return digest_of(self.turns, self.names, voices, self.accompaniment, *later)
+
+    @property
+    def held(self) -> tuple[Turn, ...]:
+        """All that a diarizer must keep as it is."""
+        return *self.turns, *self.names, *self.anchors
+
+    def named_on(self, guesses: Iterable[Turn], label: str) -> "Work":
+        added = [replace(_plain(turn), label=label) for turn in guesses]
+        names = tuple(sorted([*outside(self.names, added), *added]))
+        return replace(self, names=names, anchors=tuple(outside(self.anchors, added)))
+
+    def anchored(self, guesses: Iterable[Turn], label: str) -> "Work":
+        free = outside((turn for turn in guesses if not turn.checked), [*self.turns, *self.names])
+        added = [replace(_plain(turn), label=label) for turn in free]
+        return replace(self, anchors=tuple(sorted([*outside(self.anchors, added), *added])))
+
+    def without(self, spans: Iterable[Span]) -> "Work":
+        """With every correction of the turns there withdrawn."""
+        holes = [Turn(*span, "") for span in spans]
+        turns, anchors = (tuple(outside(own, holes)) for own in (self.turns, self.anchors))
+        return replace(self, turns=turns, anchors=self._anchors_left(anchors, turns, self.names))
 
     @classmethod
     def of(cls, sheet: Sheet, duration: float) -> "Work":
@@ -154,10 +180,12 @@ class Work:
         voices |= sorted(after.voices - before.voices)
         playing = outside(self.accompaniment, before.accompaniment ^ after.accompaniment)
         playing += after.accompaniment - before.accompaniment
+        anchored = _anchored(names, turns, guesses)
         return replace(
             self,
             turns=turns,
-            names=_anchored(names, turns, guesses),
+            names=anchored,
+            anchors=self._anchors_left(_renamed(self.anchors, renamed), turns, anchored),
             voices=voices,
             accompaniment=tuple(sorted(playing)),
         )
@@ -165,7 +193,8 @@ class Work:
     def renamed(self, names: Mapping[str, str]) -> "Work":
         named = (name for name in _renamed(self.names, names) if not is_anonymous(name.label))
         voices = {names.get(name, name): own for name, own in self.voices.items()}
-        return replace(self, turns=_renamed(self.turns, names), names=tuple(named), voices=voices)
+        turns, anchors = _renamed(self.turns, names), _renamed(self.anchors, names)
+        return replace(self, turns=turns, names=tuple(named), voices=voices, anchors=anchors)
 
     def with_extras(self, before: Statement, after: Statement, sheet: Sheet) -> "Work":
         """With what else the file holds: words on marks, other tiers, added columns, links."""
@@ -226,6 +255,13 @@ class Work:
             Document((), recording, xml=xml, notes=self.notes),
         )
 
+    def _anchors_left(
+        self, anchors: Iterable[Turn], turns: Sequence[Turn], names: Sequence[Turn]
+    ) -> tuple[Turn, ...]:
+        """A voice is let go with the last of the person's turns and names for it."""
+        gone = {t.label for t in (*self.turns, *self.names)} - {t.label for t in (*turns, *names)}
+        return tuple(outside((a for a in anchors if a.label not in gone), [*turns, *names]))
+
     def _tiers(self, before: Statement, after: Statement, sheet: Sheet) -> tuple[Tier, ...]:
         tiers = {tier.name: tier for tier in self.tiers}
         theirs = {tier.name: tier for tier in sheet.roles.others}
@@ -279,7 +315,7 @@ def as_corrections(work: dict[str, Work]) -> Timelines:
     told = {
         id_: [
             replace(turn, voices=own.voices.get(turn.label))
-            for turn in (*own.turns, *(replace(name, name=name.label) for name in own.names))
+            for turn in (*own.turns, *map(_as_named, (*own.names, *own.anchors)))
         ]
         for id_, own in work.items()
     }
@@ -300,6 +336,10 @@ def renames(before: Statement, after: Statement) -> dict[str, str]:
 def free_heading(heading: str) -> str:
     """A person's column goes into both tables of turns, so must not be called as one of theirs."""
     return f"{heading} (note)" if heading.lower() in (*turns.COLUMNS, *table.COLUMNS) else heading
+
+
+def _as_named(turn: Turn) -> Turn:
+    return turn if is_anonymous(turn.label) else replace(turn, name=turn.label)
 
 
 def _renamed(turns: Iterable[Turn], names: Mapping[str, str]) -> tuple[Turn, ...]:

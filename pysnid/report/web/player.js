@@ -8,8 +8,8 @@ let stopAt = Infinity;
 /** What each key does. Pages add their own. */
 const keys = {
   " ": () => (player.paused ? play() : player.pause()),
-  "shift+arrowleft": () => playAt(player.currentTime - 5),
-  "shift+arrowright": () => playAt(player.currentTime + 5),
+  "shift+arrowleft": () => skip(-5),
+  "shift+arrowright": () => skip(5),
 };
 
 function say(...texts) {
@@ -32,6 +32,10 @@ function play() {
 
 function canSeek() {
   return player.seekable.length > 0 && player.seekable.end(0) > 0;
+}
+
+function skip(seconds) {
+  if (canSeek()) player.currentTime += seconds;
 }
 
 function playAt(start, end = Infinity) {

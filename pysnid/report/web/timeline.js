@@ -162,7 +162,9 @@ class Timeline {
 
   button(mark) {
     const title = () => mark.texts.filter(Boolean).map(isolated).join(" · ");
-    mark.element ??= make("button", { title: title(), tabIndex: -1 }, mark.label ?? "");
+    mark.element ??= make("button", { title: title(), tabIndex: -1 });
+    if (mark.label)
+      mark.element.textContent = (mark.end - mark.start) * this.pixelsPerSecond > 22 ? mark.label : "";
     const looks = [mark.look, mark.isHeard && "heard", mark === this.current && "current"];
     mark.element.className = ["mark", ...looks.filter(Boolean)].join(" ");
     if (mark.height) mark.element.style.height = `${100 * mark.height}%`;

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from pysnid.formats.kaldi.datadir import DataDir, Utterance, read_data_dir
 from pysnid.formats.kaldi.tables import read_entries
 from pysnid.pipelines.diarization import Hints, singer_count
 from pysnid.stages.diarization.answers import Answers
+from pysnid.stages.diarization.arguments import note_arguments
 from pysnid.stages.features import seconds_of
 from pysnid.stages.runner import Step
 from pysnid.store.analysis import Analysis
@@ -60,8 +61,11 @@ class RecordingStep(Step):
 
     @cached_property
     def hints(self) -> dict[str, Hints]:
-        corrections = as_corrections({i: w for i, w in self.work.items() if i in self.recordings})
-        regions, counts = self._read_regions(), self._read_counts()
+        return self.hints_with(self.work, self.segments)
+
+    def hints_with(self, work: Mapping[str, Work], ids: Iterable[str]) -> dict[str, Hints]:
+        corrections = as_corrections({i: w for i, w in work.items() if i in self.recordings})
+        regions, counts = self._regions, self._counts
         return {
             id_: Hints(
                 None if regions is None else union(t.span for t in sung(regions.get(id_, []))),
@@ -69,11 +73,14 @@ class RecordingStep(Step):
                 singer_count(counts[id_], None, None)
                 if id_ in counts
                 else singer_count(self.num_singers, self.min_singers, self.max_singers),
-                within,
-                self.work.get(id_, Work()).accompaniment,
+                self.segments[id_],
+                work.get(id_, Work()).accompaniment,
             )
-            for id_, within in self.segments.items()
+            for id_ in ids
         }
+
+    def tidy(self) -> None:
+        note_arguments(self)
 
     def analysis(self, id_: str) -> Analysis:
         return Analysis.of(self.recordings[id_], self.analyses)
@@ -84,7 +91,8 @@ class RecordingStep(Step):
     def cost(self, item: str) -> float:
         return seconds_of(self.recordings[item].audio)
 
-    def _read_regions(self) -> Timelines | None:
+    @cached_property
+    def _regions(self) -> Timelines | None:
         if self.regions is None:
             return None
         names = file_names(self.source)
@@ -94,7 +102,8 @@ class RecordingStep(Step):
             logger.warning("%s: gives no singing in %s", self.regions, ", ".join(absent[:10]))
         return regions
 
-    def _read_counts(self) -> dict[str, int]:
+    @cached_property
+    def _counts(self) -> dict[str, int]:
         entries = read_entries(self.reco2num_spk) if self.reco2num_spk else {}
         for value, line in entries.values():
             if not (value.isdecimal() and len(value) < 7 and int(value) > 0):

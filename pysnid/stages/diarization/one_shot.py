@@ -1,9 +1,11 @@
 """`pysnid diarize`: the whole pipeline as one step, so that it too resumes and skips."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization
@@ -13,11 +15,13 @@ from pysnid.formats.model import load_model, model_digest
 from pysnid.formats.roster import FOLDER, Roster
 from pysnid.frontend.base import FrontEnd
 from pysnid.identification.model import Model
-from pysnid.pipelines.diarization import diarize_features, further_front_ends
+from pysnid.methods import method_from, method_options
+from pysnid.pipelines.diarization import Hints, diarize_features, further_front_ends
 from pysnid.stages.diarization.answers import ANSWER, Answers
+from pysnid.stages.diarization.arguments import arguments_of
 from pysnid.stages.diarization.linking import link, write_voiceprints
 from pysnid.stages.diarization.results import ResultStep
-from pysnid.store.folders import CACHE, DIARIZE, remove
+from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, remove
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import SINGERS
 from pysnid.store.singers import take_singers
@@ -34,6 +38,29 @@ class Diarize(ResultStep):
     channel: int | None = None
     singers: Path | None = None
     link: bool = False
+    at_hand: Mapping[str, tuple[object, Diarization]] = field(default_factory=dict)
+    """Answers that are known already, each with the `state` that it is for."""
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], out: Path) -> Self:
+        """The step that wrote a folder. Its inputs may have moved along with that."""
+
+        def place(text: str) -> Path:
+            moved = os.path.normpath(out.absolute() / os.path.relpath(text, options["out"]))
+            return Path(moved if not Path(text).exists() and Path(moved).exists() else text)
+
+        paths = ("data", "regions", "reco2num_spk", "singers")
+        given: dict[str, Any]
+        given = {name: place(own) if name in paths else own for name, own in options.items()}
+        settings = {name: (text, 0) for name, text in options["method"].items()}
+        given["method"] = method_from("diarization", None, settings, out / DECISIONS)
+        given |= {"out": out, "more": tuple(map(place, options.get("more", ())))}
+        return cls(**given)
+
+    def options(self) -> dict[str, Any]:
+        """Corrections are not among them, since they have been taken in."""
+        given = arguments_of(replace(self, corrections=None))
+        return given | {"method": method_options(self.method)}
 
     @property
     def command(self) -> str:
@@ -70,29 +97,36 @@ class Diarize(ResultStep):
 
     def is_kept(self, name: str) -> bool:
         """A run that does not link leaves the roster and its names for later."""
-        return not self.link and (name == SINGERS or name.startswith(f"{FOLDER}/"))
+        is_of_links = name == SINGERS or name.startswith(f"{FOLDER}/")
+        return super().is_kept(name) or (is_of_links and not self.link)
 
     def tidy(self) -> None:
         super().tidy()
         remove(self.out / BOOKKEEPING / CACHE)  # Version 0.1 kept audio and voiceprints there.
 
+    def state(self, id_: str, hints: Hints) -> object:
+        """All that a recording's answer depends on."""
+        return self.method, self._weights, self.link, hints, self.analysis(id_).state
+
     def items(self) -> Mapping[str, object]:
+        return {id_: self.state(id_, self.hints[id_]) for id_ in self.recordings}
+
+    @cached_property
+    def _weights(self) -> object:
         model = self.singers and self.model and model_digest(self.singers)
-        weights = [front_end.identity for front_end in self.front_ends.values()]
-        return {
-            id_: (self.method, weights, model, self.link, self.hints[id_], self.analysis(id_).state)
-            for id_ in self.recordings
-        }
+        return model, [front_end.identity for front_end in self.front_ends.values()]
 
     def compute(self, item: str, folder: Path) -> None:
-        features = self.analyse(item, self.front_ends)
-        found = diarize_features(self.method, features, self.hints[item], self.model)
+        features, hints = self.analyse(item, self.front_ends), self.hints[item]
+        state, found = self.at_hand.get(item, (None, None))
+        if found is None or state != self.state(item, hints):
+            found = diarize_features(self.method, features, hints, self.model)
         write_diarization(folder / ANSWER, found)
         if self.link:
             write_voiceprints(features, found.singing, folder)
 
     def inputs(self) -> object:
-        return super().inputs(), self.link
+        return super().inputs(), self.options()
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         folders = {id_: results[id_] for id_ in self.recordings if id_ in results}

@@ -3,11 +3,12 @@
 import logging
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pysnid.diarization.result import Diarization, Dispute
 from pysnid.diarization.tuning import COLLAR
@@ -26,6 +27,7 @@ from pysnid.report.page import PAGE
 from pysnid.report.results import Recording
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.diarization.answers import OnDemand
+from pysnid.stages.diarization.arguments import arguments_of, steps_before
 from pysnid.stages.diarization.hints import LaterStep, RecordingStep, file_names
 from pysnid.stages.media import heard_outline, listening, media_files, release_media
 from pysnid.store.analysis import prune
@@ -47,6 +49,8 @@ class ResultStep(RecordingStep):
 
     format: str = ""
     """Kinds of annotation file to write, joined by commas."""
+    pause: Callable[[], None] = lambda: None
+    """Called between recordings. It may raise, which leaves the folder as it was."""
 
     @cached_property
     def results(self) -> Results:
@@ -69,6 +73,10 @@ class ResultStep(RecordingStep):
     @property
     @abstractmethod
     def is_linked(self) -> bool: ...
+
+    @abstractmethod
+    def options(self) -> dict[str, Any]:
+        """All that `pysnid review` needs to make the same results again."""
 
     def prepare(self) -> None:
         formats_in(self.format)
@@ -105,7 +113,7 @@ class ResultStep(RecordingStep):
 
     def is_kept(self, name: str) -> bool:
         """Whether a file from an earlier run stays, though this one does not write it."""
-        return False
+        return name in self._in_place
 
     def tidy(self) -> None:
         if self.analysis_cache is None:
@@ -130,6 +138,7 @@ class ResultStep(RecordingStep):
     def write(self, answers: Mapping[str, Diarization], draft: Path) -> None:
         turns, examined = OnDemand(answers, lambda id_: answers[id_].turns), {}
         self.results.show_only(answers.keys())
+        self.results.decisions.options = self.options()
         known = self.results.decisions.recordings
         items = {
             id_: [
@@ -140,15 +149,14 @@ class ResultStep(RecordingStep):
         }
         self.results.write_items(items, draft)
         for id_, found in answers.items():
+            self.pause()
             whole = [Span(0.0, found.duration)]
             examined[id_] = intersect(self.segments[id_], whole)
             if not found.singing:
                 logger.warning("%s: no singing found", self.recordings[id_].name)
-            for note in _disagreements(found.disputes):
+            for note in disagreements(found.disputes):
                 logger.warning("%s: %s", self.recordings[id_].name, note)
-            media_folder(draft, id_).mkdir(parents=True)
-            for file in self.media(id_):
-                shutil.copyfile(file, media_folder(draft, id_) / file.name)
+            self._place_media(id_, draft)
             self.results.remember(id_, found.turns, found.duration, self.outline(id_))
             place = self.recordings[id_].audio.location
             media, theirs = place if isinstance(place, Path) else None, self.results.sheet(id_)
@@ -163,8 +171,21 @@ class ResultStep(RecordingStep):
         pages = (self.shown(id_, found, items[id_]) for id_, found in answers.items())
         synthetic = (self.data / SYNTHETIC).exists()
         write_diarization_report(
-            pages, draft, collar=COLLAR, synthetic=synthetic, linked=self.is_linked
+            pages, draft, self.out, collar=COLLAR, synthetic=synthetic, linked=self.is_linked
         )
+
+    @cached_property
+    def _in_place(self) -> set[str]:
+        """The media that the folder has already, and that need no copying."""
+        return set()
+
+    def _place_media(self, id_: str, draft: Path) -> None:
+        media_folder(draft, id_).mkdir(parents=True)
+        for file in self.media(id_):
+            if file.parent == media_folder(self.out, id_):
+                self._in_place.add(file.relative_to(self.out).as_posix())
+            else:
+                shutil.copyfile(file, media_folder(draft, id_) / file.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +199,12 @@ class WriteResults(ResultStep, LaterStep):
     @property
     def is_linked(self) -> bool:
         return (self.answers / SINGERS).exists()
+
+    def options(self) -> dict[str, Any]:
+        return {"steps": steps_before(self.answers) | {"write_results": arguments_of(self)}}
+
+    def inputs(self) -> object:
+        return super().inputs(), self.options()
 
     def items(self) -> Mapping[str, object]:
         turns, uem = self.truth.turns or {}, self.truth.uem or {}
@@ -206,7 +233,7 @@ class WriteResults(ResultStep, LaterStep):
             shutil.copyfile(folder / "timeline.png", picture)
 
 
-def _disagreements(disputes: Sequence[Dispute]) -> Iterator[str]:
+def disagreements(disputes: Sequence[Dispute]) -> Iterator[str]:
     """One for each two names, however many stretches they concern."""
     for name, likelier in dict.fromkeys((each.name, each.likelier) for each in disputes):
         first, *others = (d for d in disputes if (d.name, d.likelier) == (name, likelier))

@@ -1,0 +1,140 @@
+"""A recording's turns as the pieces that questions are about, and its turns after the answers."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pysnid.arrays import Frames, Integers
+from pysnid.diarization.passages import BREAK
+from pysnid.diarization.questions import SLIP, Pieces, Verdict
+from pysnid.timeline import Span, Turn, Voices, crop, subtract, sung, to_frames
+from pysnid.voice.clustering import SUREST
+from pysnid.voice.scorer import Question, Scorer
+from pysnid.voice.sketch import SHIFT, Sketch
+
+EXCERPT = 6.0
+"""Seconds of each voice that are played."""
+
+
+class Answer(NamedTuple):
+    """Whether a person heard one singer in two stretches. None if they were not sure."""
+
+    first: Span
+    second: Span
+    same: bool | None
+    elsewhere: str = ""
+    """The recording that has the second, if it is another."""
+
+
+class Query(NamedTuple):
+    worth: float
+    """The seconds that its answer should mend."""
+    first: Span
+    second: Span
+    elsewhere: str = ""
+
+
+@dataclass(frozen=True)
+class Solos:
+    timbre: Frames
+    turns: Sequence[Turn]
+    known: Sequence[Turn]
+    """Those that a person has decided."""
+    scorer: Scorer
+
+    def query(self, answers: Sequence[Answer]) -> Query | None:
+        """The next question about turns that heed the answers so far."""
+        if len(self._runs) < 2:
+            return None
+        choice = self._pieces.choose(self._singers, self._verdicts(answers))
+        if choice is None:
+            return None
+        heard = [span for answer in answers for span in (answer.first, answer.second)]
+        first, second = sorted(excerpt(self._runs[at], heard) for at in choice[1:])
+        return Query(choice.worth, first, second)
+
+    def heeding(self, answers: Sequence[Answer]) -> list[Turn]:
+        """The turns after each answer in its order, so a later one overrules an earlier."""
+        singers, verdicts = self._singers, self._verdicts(answers)
+        for count in range(1, len(verdicts) + 1):
+            singers = self._pieces.heed(singers, verdicts[:count])
+        taken = {turn.label for turn in self.turns}
+        unused = (label for n in itertools.count(1) if (label := f"singer{n}") not in taken)
+        names = dict(zip(self._singers, ((r[0].label, r[0].name) for r in self._runs), strict=True))
+        moved: dict[Turn, Turn] = {}
+        for run, was, singer in zip(self._runs, self._singers, singers, strict=True):
+            if singer != was:
+                label, name = names.setdefault(singer, names.get(singer) or (next(unused), ""))
+                moved |= {t: replace(t, label=label, name=name, confidence=1 - SLIP) for t in run}
+        return [moved.get(turn, turn) for turn in self.turns]
+
+    def least_like(self, span: Span, among: Sequence[Turn]) -> list[Turn]:
+        """The run of those turns that is most surely not the voice in the span."""
+        runs = [(own, sketch) for own, sketch in self._sketched if own[0] in among]
+        voice = self._sketch([Turn(*span, "")])
+        if not (voice and runs):
+            return []
+        (log_odds,) = self.scorer.compare(Question.TAPE, [voice], [sketch for _, sketch in runs])
+        return runs[int(log_odds.argmin())][0]
+
+    @cached_property
+    def _sketched(self) -> list[tuple[list[Turn], Sketch]]:
+        """Each run of one soloist's turns, up to a break or another singer."""
+        runs: list[list[Turn]] = []
+        for turn in sorted(sung(self.turns)):
+            last = runs[-1][-1] if runs else None
+            if last and last.label == turn.label and turn.start - last.end < BREAK * SHIFT:
+                runs[-1].append(turn)
+            elif turn.voices is not Voices.GROUP:
+                runs.append([turn])
+        return [(run, sketch) for run in runs if (sketch := self._sketch(run))]
+
+    @cached_property
+    def _runs(self) -> list[list[Turn]]:
+        return [run for run, _ in self._sketched]
+
+    @cached_property
+    def _singers(self) -> Integers:
+        return np.unique([run[0].label for run in self._runs], return_inverse=True)[1]
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        voices = [sketch for _, sketch in self._sketched]
+        decided = {turn.span for turn in self.known}
+        return Pieces(
+            self.scorer.compare(Question.TAPE, voices, voices).clip(-SUREST, SUREST),
+            np.array([sum(turn.duration for turn in run) for run in self._runs]),
+            np.array([any(turn.span in decided for turn in run) for run in self._runs]),
+        )
+
+    def _sketch(self, turns: Sequence[Turn]) -> Sketch | None:
+        rows = (np.arange(*to_frames(t.span, SHIFT).indices(len(self.timbre))) for t in turns)
+        return self.scorer.sketch(self.timbre, np.concatenate([*rows]))
+
+    def _verdicts(self, answers: Sequence[Answer]) -> list[Verdict]:
+        """An answer lapses if either stretch is no solo any more."""
+        places = {turn: place for place, run in enumerate(self._runs) for turn in run}
+
+        def piece(span: Span) -> int | None:
+            middle = sum(span) / 2
+            return next((at for t, at in places.items() if t.start <= middle < t.end), None)
+
+        return [
+            Verdict(one, other, answer.same)
+            for answer in answers
+            for one, other in [(piece(answer.first), piece(answer.second))]
+            if not answer.elsewhere and one is not None and other is not None and one != other
+        ]
+
+
+def excerpt(turns: Sequence[Turn], heard: Sequence[Span] = ()) -> Span:
+    """The middle of the longest of the turns, and if it can be, of what is not yet `heard`."""
+    fresh = crop(turns, subtract((turn.span for turn in turns), heard))
+    long = [turn for turn in fresh if turn.duration >= EXCERPT / 2]
+    start, end = max((turn.span for turn in long or turns), key=lambda span: span.duration)
+    spare = max(0.0, end - start - EXCERPT) / 2
+    return Span(round(start + spare, 3), round(end - spare, 3))

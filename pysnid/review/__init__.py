@@ -1,0 +1,1 @@
+"""The page where a person listens and decides, and its server."""

@@ -1,0 +1,55 @@
+import pytest
+
+from pysnid.errors import UserError
+from pysnid.formats.model import load_model
+from pysnid.review.desk import StaleError
+from pysnid.stages.tracks import CutTracks
+from pysnid.store.export import export
+
+
+def test_songs_are_corrected_at_once_and_cut_when_asked(night, open_tab, table, tmp_path):
+    tab = open_tab(night).do("name", item=0, text="Ana").do("title", item=1, text="Zwei")
+    assert tab.items("singer", "confirmed") == [("Ana", True), ("Singer 2", False), ("Ana", False)]
+    tab.do("move", item=0, to=[1, 13]).do("split", to=[27, 27]).do("give", item=3, text="Bo & Ana")
+    tab.do("add", on="stretch", span=[36, 43]).do("drop", item=2).do(
+        "mark", item=3, text="instrument"
+    )
+    tab.do("join", item=0).do("undo").do("merge", item=1, text="Bo")
+    assert tab.view["isUncut"]
+    assert table(night / "tracks.csv")[0]["singer"] == "Singer 1"
+    with pytest.raises(UserError, match="run pysnid tracks again"):
+        export(night, tmp_path / "deposit")
+
+    assert not tab.do("cut").view["isUncut"]
+    rows = table(night / "tracks.csv")
+    assert [(float(row["start"]), row["singer"], row["kind"]) for row in rows] == [
+        (1, "Ana", "solo"),
+        (13, "Bo", "solo"),
+        (27, "Bo & Ana", "duet"),
+        (36, "", "instrumental"),
+    ]
+    assert sorted(path.name for path in night.glob("*.flac")) == [row["file"] for row in rows]
+
+
+def test_the_page_and_the_list_add_up(night, open_tab, table):
+    tab = open_tab(night).do("title", item=0, text="From the page")
+    text = (night / "tracks.csv").read_text("utf-8")
+    (night / "tracks.csv").write_text(text.replace(",B,", ",From the list,"), "utf-8")
+    with pytest.raises(StaleError):
+        tab.do("drop", item=1)
+    CutTracks(out=night).run()
+    assert [row["title"] for row in table(night / "tracks.csv")] == [
+        "From the page",
+        "From the list",
+        "C",
+    ]
+
+
+def test_confirmed_solos_are_enrolled_beside_the_tracks(night, open_tab):
+    tab = open_tab(night)
+    with pytest.raises(UserError, match="no solo is confirmed"):
+        tab.do("enroll", text="friends")
+    with pytest.raises(UserError, match="plain name"):
+        tab.do("name", item=0, text="Ana").do("enroll", text="../friends")
+    tab.do("enroll", text="friends")
+    assert [*load_model(night.with_name("friends")).singers] == ["Ana"]

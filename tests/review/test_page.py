@@ -1,0 +1,105 @@
+"""The page in Chromium, down to the files on disk."""
+
+import pytest
+
+from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
+
+NAME = "<img src=x> مريم"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not has_browser():
+        pytest.skip(NO_BROWSER)
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(serve, browser):
+    """Fails on any error, breach of the page's policy, or outside request."""
+    faults = []
+    with browser.new_context() as context:
+        context.set_default_timeout(90_000)
+
+        def visit(folder):
+            address, page = serve(folder), context.new_page()
+            page.on("console", lambda message: faults.append(message.text))
+            page.on("pageerror", faults.append)
+            page.on(
+                "request", lambda r: r.url.startswith((address, "data:")) or faults.append(r.url)
+            )
+            page.goto(address)
+            page.wait_for_selector(".singer .mark")
+            return page
+
+        yield visit
+    assert faults == []
+
+
+def press(page, *keys):
+    """Each is a key, or text for a dialog. Returns the news once all is saved."""
+    for key in keys:
+        if page.locator("#typing[open]").count() and not key.startswith("Arrow"):
+            page.keyboard.type(key + "\n")
+            page.evaluate("() => new Promise(requestAnimationFrame)")
+        else:
+            page.keyboard.press(key)
+        page.evaluate("() => lastAct")
+    return page.text_content("#news")
+
+
+def drag(page, start, end, y):
+    page.mouse.move(start, y)
+    page.mouse.down()
+    page.mouse.move(end, y, steps=2)
+    page.mouse.up()
+    page.evaluate("() => lastAct")
+
+
+def test_a_tape_is_corrected_by_keys_and_by_hand(out, visit, on_disk, table):
+    page = visit(out)
+    assert "relabelled" in press(page, "k", "r", NAME)
+    assert page.locator("#lane-names .singer").first.inner_text() == NAME
+    assert page.locator("#lanes .changed").count() >= 2
+    assert page.locator("img:not(#tiles img)").count() == 0
+    press(page, "t", "Ma mie", "k", "g", "ArrowDown", "")
+    assert NAME in page.inner_text("#items tr:nth-child(2)")
+    assert press(page, "z").startswith("Undone")
+    press(page, "k", "3")
+
+    sheet = page.locator("#tiles").bounding_box()
+    at = [sheet["x"] + sheet["width"] * second / 48 for second in range(48)]
+    drag(page, at[44], at[46], sheet["y"] + 100)
+    press(page, "a")
+    page.locator(".items .mark").first.click()
+    edge = page.locator(".edge").last.bounding_box()
+    drag(page, edge["x"] + 10, at[9], edge["y"] + 70)
+
+    page.wait_for_selector("#saved:text('Everything is saved')")
+    rows = [row for row in table(out / "items.csv") if row["recording"] == "one"]
+    assert [(row["title"], row["singer"]) for row in rows[:3]] == [
+        ("Ma mie", NAME),
+        ("", "singer1"),
+        ("", ""),
+    ]
+    assert [float(rows[0]["end"]), float(rows[-1]["start"])] == pytest.approx([9, 44], abs=0.1)
+    assert on_disk(out)[0][2] == NAME
+    assert "Ma mie" in (out / "one.eaf").read_text("utf-8")
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    other.wait_for_selector(".singer .mark")
+    press(other, "k", "t", "From another tab")
+    page.wait_for_selector("#items :text('From another tab')")
+
+
+def test_a_night_is_corrected_and_cut(night, visit):
+    page = visit(night)
+    press(page, "ArrowRight", "r", "Ana", "ArrowRight", "d")
+    assert "not cut" in page.inner_text("#saved")
+    assert "2 written" in press(page, "w")
+    assert sorted(path.name for path in night.glob("*.flac")) == [
+        "01 Ana - A.flac",
+        "02 Ana - C.flac",
+    ]

@@ -1,0 +1,76 @@
+import json
+import subprocess
+import sys
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from pysnid.errors import UserError
+from pysnid.review.server import Server
+
+
+def ask(address, path, body=None, **headers):
+    """The status, content and headers. A path with a leading slash goes without the token."""
+    place = urlsplit(address)
+    connection = HTTPConnection(place.netloc, timeout=120)
+    path = path if path.startswith("/") else place.path + path
+    connection.request("GET" if body is None else "POST", path, body, headers)
+    with connection.getresponse() as response:
+        return response.status, response.read(), response.headers
+
+
+def act(address, origin=None, **sent):
+    version = json.loads(ask(address, "recordings/one")[1])["version"]
+    origin = f"http://{urlsplit(address).netloc}" if origin is None else origin
+    headers = {"Origin": origin} if origin else {}
+    return ask(address, "recordings/one", json.dumps({"version": version} | sent), **headers)[0]
+
+
+def test_only_our_own_page_gets_in(out, serve):
+    address, before = serve(out), (out / "decisions.json").read_bytes()
+    status, _, headers = ask(address, "")
+    assert (status, urlsplit(address).hostname) == (200, "127.0.0.1")
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+    assert [ask(address, path)[0] for path in ("/", "/guess/", "/%C3%A9/state")] == [403] * 3
+    assert ask(address, "", Host="elsewhere.example")[0] == 400
+    assert ask(address, "state", Origin="http://elsewhere.example")[0] == 403
+    title = {"verb": "title", "span": [1, 2], "text": "x"}
+    assert [act(address, origin, **title) for origin in ("", "null", "http://127.0.0.1:1")] == [
+        403
+    ] * 3
+    for faulty in ({"verb": "dance"}, {"span": [1, float("nan")]}, {"text": 3}, {"more": ""}):
+        assert act(address, **title | faulty) == 400
+    assert act(address, **title | {"text": "x" * 20_000}) == 413
+    assert act(address, **title, version="older") == 409
+    assert (out / "decisions.json").read_bytes() == before
+
+
+def test_only_the_results_media_are_served_and_in_ranges(out, serve, tmp_path):
+    address, sound = serve(out), (out / "report/one/audio.mp3").read_bytes()
+    assert ask(address, "report/one/audio.mp3", Range="bytes=10-19")[:2] == (206, sound[10:20])
+    (tmp_path / "private.jpg").write_text("private")
+    (out / "report/one/9-9.jpg").symlink_to(tmp_path / "private.jpg")
+    (out / "report/two").rename(tmp_path / "two")
+    (out / "report/two").symlink_to(tmp_path / "two")
+    for path in (
+        *("report/one/9-9.jpg", "report/two/audio.mp3", "decisions.json", "report/../rttm"),
+        *("report/%2e%2e/decisions.json", "report/one/..%2f..%2frttm", "report/review.html"),
+    ):
+        assert ask(address, path)[0] in (400, 404), path
+
+
+def test_a_port_in_use_is_one_clear_error():
+    with Server() as server, pytest.raises(UserError, match="give another --port"):
+        Server(urlsplit(server.address).port)
+
+
+def test_a_killed_server_loses_nothing(out, diarize, on_disk):
+    command = [sys.executable, "-m", "pysnid", "review", out, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert act(address, verb="name", singer="singer2", text="Bo") == 200
+        finally:
+            process.kill()
+    assert on_disk(diarize(out))[-1][2] == "Bo"
