@@ -57,6 +57,10 @@ class Statistics:
         count = self.count[..., None, None]
         return (scatter + prior_frames * identity) / (count + prior_frames) + RIDGE * identity
 
+    def whitening(self) -> Floats:
+        """The matrix that gives one stretch's centred frames the identity as their covariance."""
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(self.covariance(prior_frames=1.0))).T)
+
     def cost(self, prior_frames: float = 0.0) -> Floats:
         """N/2 log|covariance|: minus the frames' log-likelihood, but for terms that cancel."""
         factor = np.linalg.cholesky(self.covariance(prior_frames))

@@ -97,8 +97,7 @@ def train(
         if not (folder and weight.replace(".", "", 1).isdecimal() and float(weight) > 0):
             raise UserError(f"a set is a weight above 0, a colon and a folder, not {weight!r}")
         weighted.append((Path(folder), float(weight)))
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise UserError("training needs PyTorch and ONNX; install pysnid with its extra, [train]")
+    require("torch", "onnx")
     from pysnid.training import fitting, run
 
     run.train(weighted, out, fitting.Schedule(steps), seed)
@@ -144,3 +143,10 @@ def _publish(clips: "SoundSet", sources: list[Path], out: Path) -> None:
     with publishing(out, _PREPARE, sources) as draft:
         write_sound_set(clips, draft)
     typer.echo(f"{out.name}: {len(clips.labels)} clips", err=True)
+
+
+def require(*modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise UserError(
+            f"this needs {' and '.join(missing)}; install pysnid with its extra, [train]"
+        )

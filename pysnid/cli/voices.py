@@ -1,13 +1,12 @@
 """`pysnid voices`: what egs/models calls to fit and measure the voice scorer."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pysnid.cli.options import Encoder
-from pysnid.cli.sounds import Out, Seed, write_figures
+from pysnid.cli.sounds import Out, Seed, require, write_figures
 from pysnid.errors import UserError
 
 app = typer.Typer(help="Fit the scorer that says whether two voices are one.", no_args_is_help=True)
@@ -26,7 +25,7 @@ def train(
     Example: pysnid voices train --steps 500 0:3:data/singers 1:1:data/others exp/views
     """
     numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
-    _require("torch", "sklearn")
+    require("torch", "sklearn")
     from pysnid.frontend.stem import Stem
     from pysnid.pipelines.methods import find_encoder
     from pysnid.training import voice_run
@@ -55,7 +54,7 @@ def calibrate(
     Example: pysnid voices calibrate exp/views 1:data/mixes/others exp/scorer
     """
     numbered = [_numbered(each, "FOLD") for each in mixes]
-    _require("sklearn")
+    require("sklearn")
     from pysnid.pipelines.methods import find_encoder
     from pysnid.training import calibration
 
@@ -95,10 +94,3 @@ def _numbered(argument: str, numbers: str) -> tuple[list[int], Path]:
     if len(words) <= numbers.count(":") or not all(word.isdecimal() for word in words):
         raise UserError(f"expected {numbers}:FOLDER with whole numbers, not {argument!r}")
     return [*map(int, words)], Path(folder)
-
-
-def _require(*modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise UserError(
-            "this needs PyTorch and scikit-learn; install pysnid with its extra, [train]"
-        )

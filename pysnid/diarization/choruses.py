@@ -37,8 +37,7 @@ def refine_groups(
             continue
         frames = passage.frames[:, SYLLABLE_COLUMNS]
         whole = Statistics.of(frames)
-        scale = np.linalg.inv(np.linalg.cholesky(whole.covariance(1.0))).T
-        steps, path = passage.step_statistics((frames - whole.mean) @ scale), heard
+        steps, path = passage.step_statistics((frames - whole.mean) @ whole.whitening()), heard
         costs = settings.switch_costs(passage)
         for _ in range(2):
             scores = steps.pooled(path).log_likelihoods(steps, PRIOR_FRAMES)

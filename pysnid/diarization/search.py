@@ -141,7 +141,7 @@ def whitening_of(passages: Sequence[Passage]) -> Floats:
     """The matrix that takes [1, x] to features with zero mean and identity covariance."""
     each = Statistics.of_each(passage.frames[:, :NUM_COLUMNS] for passage in passages)
     whole = Statistics(each.moments.sum(axis=0))
-    scale = np.linalg.inv(np.linalg.cholesky(whole.covariance(prior_frames=1.0))).T
+    scale = whole.whitening()
     return np.vstack([-whole.mean @ scale, scale])
 
 

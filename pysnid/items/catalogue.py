@@ -10,6 +10,8 @@ from pysnid.timeline import Sound, Span, Turn, Voices, crop, intersect, sung, un
 
 LEAST_SHARE = 0.2
 """Of an item's singing. A voice with less is a guest, or a slip of the diarizer's."""
+SHORTEST_RAP = 30.0
+"""Seconds. So much speech over a band is a song, though no turn says whose."""
 
 
 def catalogue(spans: Iterable[Span], turns: Sequence[Turn]) -> list[Item]:
@@ -39,6 +41,8 @@ def _described(span: Span, turns: Sequence[Turn]) -> Item:
         _seconds(spans[sound]) for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
     )
     if singing <= 0.1 * (speech + playing):
+        if _seconds(intersect(spans[Sound.SPEECH], spans[Sound.INSTRUMENT])) > SHORTEST_RAP:
+            return Item(*span, kind=Kind.SOLO, accompanied=True)
         return Item(*span, kind=Kind.SPEECH if 2 * speech > playing else Kind.INSTRUMENTAL)
     own = sung(turns)
     kind, singers = _cast(own)

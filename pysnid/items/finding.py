@@ -11,7 +11,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from pysnid.arrays import Floats
+from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features
 from pysnid.items.seams import Seams
 from pysnid.items.survey import SHIFT, Survey, frames, smoothed
@@ -24,8 +24,13 @@ JOIN_LEAN = 2.0
 """Log-odds. People stop recording between songs, though a full card does not."""
 LEANS = np.arange(-10, 10, 0.25).tolist()
 """What may be added to the log-odds, to reach a number of songs that is known."""
-NEIGHBOURHOOD = 600.0
-"""Seconds. A piece is quiet or loud against the songs this near."""
+SECTION, SECTION_MARGIN = 1800.0, 60.0
+"""Seconds of music whose seams are weighed at a time, which bounds the memory."""
+NEIGHBOURHOOD, USUAL = 1200.0, 0.85
+"""Seconds. A piece is quiet or loud against this quantile of the music this near.
+
+It is a high one, since records may fill most of a night.
+"""
 SCRAP, SCRAP_REACH = 5.0, 10.0
 """Seconds. So little singing this near a song is that song's."""
 SPEECH_PAUSE, SHORTEST_SPEECH = 3.0, 1.5
@@ -62,19 +67,26 @@ def find_items(
     return _with_margins(sorted([*pieces, *spoken]), [0, *joins, duration])
 
 
-def odds_of_ending(seams: Seams, scorer: Scorer) -> Floats:
-    """For each seam, in logs."""
-    if len(seams.places) == 0:
-        return np.zeros(0)
-    evidence, backing = seams.evidence(scorer.network), seams.backing
-    bare, backed = (scorer.weigh(q, evidence) for q in (Question.BARE_SEAM, Question.BACKED_SEAM))
-    return np.asarray((1 - backing) * bare + backing * backed)
+def weigh_seams(survey: Survey, scorer: Scorer, joins: Integers) -> tuple[Integers, Floats]:
+    """The place in `rows` of each seam, and the log-odds that an item ends there."""
+    places, log_odds, margin = [np.zeros(0, dtype=int)], [np.zeros(0)], frames(SECTION_MARGIN)
+    for start in range(0, len(survey.rows), frames(SECTION)):
+        first, stop = max(start - margin, 0), start + frames(SECTION)
+        seams = Seams.of(survey.section(first, stop + margin), joins)
+        if (is_own := (first + seams.places >= start) & (first + seams.places < stop)).any():
+            evidence, backing = seams.evidence(scorer.network), seams.backing
+            bare = (1 - backing) * scorer.weigh(Question.BARE_SEAM, evidence)
+            log_odds.append((bare + backing * scorer.weigh(Question.BACKED_SEAM, evidence))[is_own])
+            places.append(first + seams.places[is_own])
+    every = np.concatenate(places)
+    at_join = np.isin(every, np.searchsorted(survey.rows, joins))
+    return every, np.concatenate(log_odds) + JOIN_LEAN * at_join
 
 
-def cut(seams: Seams, log_odds: Floats) -> list[Span]:
+def cut(rows: Integers, seams: Integers, log_odds: Floats) -> list[Span]:
     """The likeliest pieces, each from its first frame of music to its last."""
-    rows, worth = seams.survey.rows, np.flatnonzero(log_odds > 0)
-    places, gains = np.r_[0, seams.places[worth], len(rows)], np.r_[0, log_odds[worth], 0]
+    worth = log_odds > 0
+    places, gains = np.r_[0, seams[worth], len(rows)], np.r_[0, log_odds[worth], 0]
     best, previous = np.zeros(len(places)), np.zeros(len(places), dtype=int)
     for index in range(1, len(places)):
         shortness = np.log(frames(SHORT_ITEM) / (places[index] - places[:index])).clip(0)
@@ -102,8 +114,9 @@ def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
     middles = np.mean(pieces, axis=1)
 
     def under_the_usual(weights: Floats) -> Floats:
-        nearby = (weights * (np.abs(middles - each) < NEIGHBOURHOOD) + 1e-9 for each in middles)
-        usual = [np.quantile(loudness, 0.7, weights=own, method="inverted_cdf") for own in nearby]
+        nearby = weights * (np.abs(middles[:, None] - middles) < NEIGHBOURHOOD)
+        nearby += np.eye(len(pieces))  # Each is usual where there is no other.
+        usual = [np.quantile(loudness, USUAL, weights=own, method="inverted_cdf") for own in nearby]
         return np.asarray((usual - loudness).clip(0, 20))
 
     return {
@@ -113,7 +126,7 @@ def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
         "height": (loudness - floor).clip(0, 20),
         "under": under_the_usual(seconds),
         # Only what has a band can be a record, and only songs with one show how loud a song is.
-        "backed_under": backing * under_the_usual(seconds * backing),
+        "backed_under": backing * under_the_usual(seconds * (backing > 0.5)),
     }
 
 
@@ -122,13 +135,10 @@ def _music(
 ) -> list[Span]:
     if len(survey.rows) < frames(1):
         return []
-    at_joins = np.array([frames(time) for time in joins], dtype=int)
-    seams = Seams.of(survey, at_joins)
-    log_odds = odds_of_ending(seams, scorer)
-    log_odds[np.isin(seams.places, np.searchsorted(survey.rows, at_joins))] += JOIN_LEAN
+    seams, log_odds = weigh_seams(survey, scorer, np.array([*map(frames, joins)], dtype=int))
 
     def live(lean: float) -> list[Span]:
-        pieces = cut(seams, log_odds + lean)
+        pieces = cut(survey.rows, seams, log_odds + lean)
         verdicts = scorer.weigh(Question.LIVE, liveness(survey, pieces)) + lean / 2 > 0
         # Whatever fills a recording is what it was made for.
         fills = np.diff(pieces).ravel() > len(survey.music) * SHIFT / 2

@@ -1,7 +1,7 @@
 """What the finder of items knows of each tenth of a second."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -77,6 +77,12 @@ class Survey:
             special.expit(answers[:, INSTRUMENTS]),
             np.flatnonzero(_lasting(is_music & ~_hushed(smoothed(level, 0.3), floor))),
         )
+
+    def section(self, first: int, stop: int) -> Self:
+        """With only so much of `rows`."""
+        rows = self.rows[first:stop]
+        edges = np.searchsorted(self.voiced, np.array([rows[0], rows[-1] + 1]) * FRAMES_PER_STEP)
+        return replace(self, rows=rows, voiced=self.voiced[slice(*edges)])
 
 
 def frames(seconds: float) -> int:

@@ -21,13 +21,13 @@ LONGEST_PAUSE = 10.0
 """A longer silence in a song is where its corpus has left the band out."""
 DUET_WEIGHT = 0.3
 """A mixed duet changes key with its singer, as no real one does."""
+_NO_JOINS = np.zeros(0, dtype=int)
 
 
 def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
     """Whether an item ends at each seam, and whether each piece between the likely ones is live."""
     survey = Survey.of(example.features, example.found.turns, ())
-    seams = Seams.of(survey, np.zeros(0, dtype=int))
-    if len(seams.places) == 0:
+    if len(survey.rows) == 0 or len((seams := Seams.of(survey, _NO_JOINS)).places) == 0:
         return
     music = [entry for entry in example.items if entry.kind != Kind.SPEECH]
     before, after = seams.ends * SHIFT, seams.starts * SHIFT
@@ -45,7 +45,7 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
         terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
         yield Trial(question, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
 
-    pieces = finding.cut(seams, finding.odds_of_ending(seams, scorer))
+    pieces = finding.cut(survey.rows, *finding.weigh_seams(survey, scorer, _NO_JOINS))
     evidence = finding.liveness(survey, pieces)
     live = [Span(*entry[:2]) for entry in music if entry.kind != RECORD]
     for n, piece in enumerate(pieces):

@@ -30,6 +30,7 @@ def turn(start, end, label):
         ([(0, 5, "a"), (5, 60, "choir")], "group", "choir"),
         ([(0, 60, "instrument"), (5, 7, "a")], "instrumental", ""),
         ([(0, 60, "speech")], "speech", ""),
+        ([(0, 60, "instrument"), (10, 55, "speech")], "solo", ""),
     ],
 )
 def test_the_turns_say_what_an_item_is(turns, kind, credit):
@@ -69,3 +70,13 @@ def test_diarize_and_tracks_find_the_same_items_on_a_tape():
     assert np.array([item.span for item in items]) == pytest.approx(edges, abs=1.5)
     tracks = songs_in(extract([tape], night_front_ends(None)))
     assert [(s.span, s.kind) for s in tracks] == [(i.span, i.kind) for i in np.delete(items, 2)]
+
+
+def test_sections_of_a_long_tape_give_the_items_of_the_whole(monkeypatch):
+    songs = [sing(voice, 30, seed) for seed, voice in enumerate(make_voices(2) * 2)]
+    tape = np.concatenate([part for song in songs for part in (song, silence(3))])
+    features = extract([tape], night_front_ends(None))
+    whole = [song.span for song in songs_in(features)]
+    monkeypatch.setattr("pysnid.items.finding.SECTION", 25.0)
+    assert [song.span for song in songs_in(features)] == whole
+    assert len(whole) == 4
