@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from pysnid.errors import UserError as UserError
     from pysnid.formats.model import load_model as load_model
     from pysnid.identification.model import Model as Model
+    from pysnid.items.item import Item as Item
+    from pysnid.pipelines.collection import find_items as find_items
+    from pysnid.pipelines.collection import link as link
     from pysnid.pipelines.diarization import diarize as diarize
     from pysnid.pipelines.identification import enroll as enroll
     from pysnid.pipelines.identification import identify as identify
     from pysnid.pipelines.scoring import score as score
     from pysnid.pipelines.verification import embed as embed
     from pysnid.pipelines.verification import verify as verify
+    from pysnid.stages.album import tracks as tracks
     from pysnid.store.models import save_model as save_model
     from pysnid.timeline import Sound as Sound
     from pysnid.timeline import Turn as Turn
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 _HOMES = {
+    "Item": "items.item",
     "Model": "identification.model",
     "Sound": "timeline",
     "Turn": "timeline",
@@ -30,10 +35,13 @@ _HOMES = {
     "diarize": "pipelines.diarization",
     "embed": "pipelines.verification",
     "enroll": "pipelines.identification",
+    "find_items": "pipelines.collection",
     "identify": "pipelines.identification",
+    "link": "pipelines.collection",
     "load_model": "formats.model",
     "save_model": "store.models",
     "score": "pipelines.scoring",
+    "tracks": "stages.album",
     "verify": "pipelines.verification",
 }
 
@@ -41,7 +49,11 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'pysnid' has no attribute {name!r}")
-    return getattr(import_module(f"pysnid.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"pysnid.{_HOMES[name]}"), name)
+    if not isinstance(found, type):
+        found = import_module("pysnid.arguments").checked(found)
+        found.__module__ = __name__  # So that pickle finds it, and a process pool can call it.
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

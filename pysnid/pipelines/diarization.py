@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +24,8 @@ from pysnid.items.catalogue import spans_of_sounds
 from pysnid.items.finding import find_items
 from pysnid.items.tunes import without_flukes
 from pysnid.paper.dcap import segment, vote
-from pysnid.pipelines.features import Clip, features_of
-from pysnid.pipelines.methods import choose_diarizer
+from pysnid.pipelines.features import Clip, features_of, is_folder, recordings_in
+from pysnid.pipelines.methods import choose_diarizer, model_from
 from pysnid.sound.detector import Sounds
 from pysnid.timeline import (
     ROUNDING,
@@ -71,10 +72,13 @@ def diarize(
     num_singers: int | None = None,
     min_singers: int | None = None,
     max_singers: int | None = None,
-    singers: Model | None = None,
+    singers: Model | str | PathLike[str] | None = None,
     sound_model: str | PathLike[str] | None = None,
-) -> Diarization:
-    """Who sings when in one recording. Enrolled `singers` are named, and others stay anonymous."""
+) -> Diarization | Any:
+    """Who sings when. A folder or a data directory gives a dict of results, by recording.
+
+    Enrolled `singers` are named, and others stay anonymous.
+    """
     diarizer = choose_diarizer(
         method, Path(config) if config else None, Path(sound_model) if sound_model else None
     )
@@ -83,8 +87,17 @@ def diarize(
         [replace(turn, checked=True) for turn in corrections],
         singer_count(num_singers, min_singers, max_singers),
     )
-    features = features_of(clip, diarizer.front_ends() | further_front_ends(singers))
-    return diarize_features(diarizer, features, hints, singers)
+    model = model_from(singers) if singers else None
+
+    def one(recording: Clip, within: Sequence[Span] | None = None) -> Diarization:
+        features = features_of(recording, diarizer.front_ends() | further_front_ends(model))
+        return diarize_features(diarizer, features, replace(hints, within=within), model)
+
+    if not is_folder(clip):
+        return one(clip)
+    if hints.regions is not None or hints.corrections:
+        raise UserError("regions and corrections are about one recording; give its file", clip)
+    return {id_: one(*own) for id_, own in recordings_in(clip).items()}
 
 
 def diarize_features(

@@ -1,24 +1,59 @@
-"""From a file or an array to features."""
+"""From a file, a folder or an array to clips, and from a clip to features."""
 
+import math
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from pysnid.arrays import Floats, Frames
 from pysnid.formats.audio import Audio, array_blocks
-from pysnid.formats.kaldi.utterances import Utterance
+from pysnid.formats.kaldi.table_kinds import note_unused_features
+from pysnid.formats.kaldi.utterances import DataDir, Utterance
 from pysnid.frontend.base import FrontEnd, extract
 from pysnid.store.analysis import seed_of
+from pysnid.store.sources import open_sources
+from pysnid.timeline import Span, union
 
 Clip: TypeAlias = str | PathLike[str] | tuple[Floats, int] | Utterance
 """An audio file, or samples (alone, or samples by channels) with their rate in hertz."""
+Clips: TypeAlias = str | PathLike[str] | Mapping[str, Clip]
+"""An audio file, a folder or a data directory, or else clips by their ids."""
 
 
 def features_of(clip: Clip, front_ends: Mapping[str, FrontEnd]) -> dict[str, Frames]:
     """For what is heard once. A recording that has an output folder has an `Analysis`."""
-    if isinstance(clip, tuple):
+    if not isinstance(clip, str | PathLike | Utterance):
         return extract(array_blocks(*clip), front_ends, seed=len(clip[0]))
     audio = clip.audio if isinstance(clip, Utterance) else Audio(Path(clip))
     name = clip.name if isinstance(clip, Utterance) else str(clip)
     return extract(audio.blocks(), front_ends, seed_of(name, audio))
+
+
+def is_folder(clip: Clip) -> TypeGuard[str | PathLike[str]]:
+    return isinstance(clip, str | PathLike) and clip != "" and Path(clip).is_dir()
+
+
+def utterances_in(clips: Clips) -> Mapping[str, Clip]:
+    return clips if isinstance(clips, Mapping) else _opened(Path(clips)).utterances
+
+
+def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
+    """Each whole recording, with the stretches that any segments cover."""
+    if isinstance(clips, Mapping):
+        return {id_: (clip, None) for id_, clip in clips.items()}
+    data = _opened(Path(clips))
+    wholes = data.whole_recordings().utterances
+    return {id_: (wholes[id_], within) for id_, within in segments_of(data).items()}
+
+
+def segments_of(data: DataDir) -> dict[str, list[Span]]:
+    return {
+        id_: union(Span(part.audio.start, part.audio.end or math.inf) for part in parts)
+        for id_, parts in data.by_recording().items()
+    }
+
+
+def _opened(source: Path) -> DataDir:
+    note_unused_features(source)
+    return open_sources([source], references=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous
@@ -14,8 +14,8 @@ from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
 from pysnid.identification.model import Identification, Model
 from pysnid.pipelines.batch import Progress, each, quietly
-from pysnid.pipelines.features import Clip, features_of
-from pysnid.pipelines.methods import NO_ENCODER, choose_identifier, choose_method
+from pysnid.pipelines.features import Clip, features_of, is_folder, utterances_in
+from pysnid.pipelines.methods import NO_ENCODER, choose_identifier, choose_method, model_from
 from pysnid.store.sources import open_sources
 from pysnid.timeline import subtract, sung
 
@@ -123,9 +123,18 @@ def _enroll_one(
         return model
 
 
-def identify(model: Model, clip: Clip, *, closed_set: bool = False) -> Identification:
-    """Who sings a clip. With `closed_set` the answer is never `unknown`."""
-    return model.identify(features_of(clip, model.method.front_ends()), closed_set)
+def identify(
+    model: Model | str | PathLike[str], clip: Clip, *, closed_set: bool = False
+) -> Identification | Any:
+    """Who sings a clip. A folder or a data directory gives a dict of answers, by id.
+
+    With `closed_set` the answer is never `unknown`.
+    """
+    singers = model_from(model)
+    if is_folder(clip):
+        every = utterances_in(clip).items()
+        return {id_: identify(singers, own, closed_set=closed_set) for id_, own in every}
+    return singers.identify(features_of(clip, singers.method.front_ends()), closed_set)
 
 
 def people_in(source: Path, channel: int | None = None) -> dict[str, list[Utterance]]:

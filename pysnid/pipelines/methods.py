@@ -12,6 +12,7 @@ from pysnid.settings import as_options, override
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
     from pysnid.identification.method import Method
+    from pysnid.identification.model import Model
 
 NO_ENCODER = "none"
 
@@ -63,3 +64,10 @@ def find_encoder(choice: str | None = None) -> str:
         return ""
     read_stem(folder := str(Path(choice or fetch_encoder()).absolute()))
     return folder
+
+
+def model_from(model: "Model | str | os.PathLike[str]") -> "Model":
+    """The model itself, or the one in that folder."""
+    from pysnid.formats.model import load_model
+
+    return load_model(model) if isinstance(model, str | os.PathLike) else model

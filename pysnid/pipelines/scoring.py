@@ -125,6 +125,7 @@ def score(
     if not 0 <= collar <= MAX_SECONDS:
         raise UserError(f"the collar is {collar}; give seconds, 0 or more")
     given = {} if uem is None else uem if isinstance(uem, Mapping) else read_uem(Path(uem))
+    given = {id_: [Span(*pair) for pair in pairs] for id_, pairs in given.items()}
     truth, guesses, unchecked = _read_both(reference, hypothesis, tier)
     # An empty RTTM cannot list its recordings, none of which has singing.
     ids = sorted(truth.timelines if truth.timelines or unchecked else given)

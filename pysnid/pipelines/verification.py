@@ -7,7 +7,6 @@ from functools import cache, reduce
 from operator import add
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,13 +18,9 @@ from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
 from pysnid.frontend.timbre import Timbre
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
-from pysnid.pipelines.features import Clip, features_of
-from pysnid.store.sources import open_sources
+from pysnid.pipelines.features import Clip, Clips, features_of, utterances_in
 from pysnid.voice.scorer import Question, Scorer
 from pysnid.voice.sketch import Sketch
-
-Clips: TypeAlias = str | PathLike[str] | Mapping[str, Clip]
-"""An audio file, a folder or a data directory, or else clips by their ids."""
 
 TAPE_PRIOR = 1 / 4
 """About the share of one-singer pairs in the mixes that `Question.TAPE` is fitted on."""
@@ -59,7 +54,7 @@ def embed(
 
     `on_problem` is told of each clip that is silent or cannot be read, and by default raises.
     """
-    heard = _sketches(_by_id(clips), Scorer(str(scorer or "")), progress, on_problem)
+    heard = _sketches(utterances_in(clips), Scorer(str(scorer or "")), progress, on_problem)
     sums = ((id_, sketch.phrases[1:]) for id_, sketch in heard)
     return {id_: (total / np.linalg.norm(total)).astype(np.float32) for id_, total in sums}
 
@@ -77,7 +72,7 @@ def verify(
     An id is a clip's or else a speaker's, who stands for all their clips but the one under test.
     The trials of a clip that `on_problem` lets pass are left out.
     """
-    every, chosen = _by_id(clips), Scorer(str(scorer or ""))
+    every, chosen = utterances_in(clips), Scorer(str(scorer or ""))
     members: dict[str, list[str]] = {}
     for id_, clip in every.items():
         if isinstance(clip, Utterance):
@@ -118,12 +113,6 @@ def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Sketch, Sketch]]) ->
             others = [pairs[row][1] for row in some]
             log_odds[some] = scorer.compare(Question.TAPE, pairs[some[0]][:1], others)[0]
     return np.asarray(log_odds - np.log(TAPE_PRIOR / (1 - TAPE_PRIOR)))
-
-
-def _by_id(clips: Clips) -> Mapping[str, Clip]:
-    if isinstance(clips, Mapping):
-        return clips
-    return open_sources([Path(clips)], references=False).utterances
 
 
 def _sketches(

@@ -1,7 +1,6 @@
 """What the user says about the recordings, read from options and files."""
 
 import logging
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from pysnid.formats.annotations.collect import current_sheets, timelines_of
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, read_data_dir
 from pysnid.formats.kaldi.tables import read_entries
 from pysnid.pipelines.diarization import Hints, singer_count
+from pysnid.pipelines.features import segments_of
 from pysnid.stages.diarization.answers import Answers
 from pysnid.stages.diarization.arguments import note_arguments
 from pysnid.stages.features import seconds_of
@@ -48,10 +48,7 @@ class RecordingStep(Step):
     @cached_property
     def segments(self) -> dict[str, list[Span]]:
         """The only stretches of each recording to label."""
-        return {
-            id_: union(Span(part.audio.start, part.audio.end or math.inf) for part in parts)
-            for id_, parts in self.source.by_recording().items()
-        }
+        return segments_of(self.source)
 
     @cached_property
     def work(self) -> dict[str, Work]:
