@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tune the range of penalties, S0 and any clustering penalty, and write OUT/tuned.conf.
+# Refit our scorer's calibration, or tune the paper's penalties and S0, and write OUT/tuned.conf.
 #
 # Usage: tune.sh [--cmd RUNNER] DEV FEATURES OUT
 options=''

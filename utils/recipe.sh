@@ -3,6 +3,7 @@
 # It reads the options, locks the work folder, and sets $prepared, $analyses, $features and $exp.
 
 stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel='' own_features=false
+xvectors=''
 recipe_arguments=("$@")
 # shellcheck source=utils/parse_options.sh
 . "$recipe/../../utils/parse_options.sh"
@@ -11,6 +12,7 @@ recipe_arguments=("$@")
 [[ $nj =~ ^([1-9][0-9]*)?$ ]] || option_error "--nj takes a number from 1 up"
 [[ $method =~ ^(default|paper)?$ ]] || option_error "--method is default or paper"
 [ -n "$work" ] || option_error "--work needs a folder"
+[ -z "$xvectors" ] || [ -f "$xvectors" ] || option_error "--xvectors takes an xvector.scp"
 case $work in /*) ;; *) work=$PWD/$work ;; esac
 
 # shellcheck source=/dev/null
@@ -53,6 +55,16 @@ resuming() {
   [ "$stage" -gt 0 ] || grep -qvF " $work/data/demo/" "$table" || return 1
   [ -z "$2" ] || option_error "an option that stage 0 reads needs the audio's source given too"
   [ "$stage" -gt 0 ] || echo "Going on with the recordings in $prepared." >&2
+}
+
+# Usage: xvector_system true|false. Prints the folder of the embeddings, fused with ours or alone.
+xvector_system() {
+  local home name
+  home=$(CDPATH='' cd -- "$(dirname -- "$xvectors")" && pwd)
+  name=${home##*/}
+  [[ $name == xvector* ]] || name=xvectors_$name
+  ! $1 || name=$system+$name
+  echo "$work/exp/$name"
 }
 
 # Usage: compare UNITS. Sets this system beside the others in the work folder.

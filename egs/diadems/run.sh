@@ -14,6 +14,8 @@
 #   --link true           give each singer one label in all the recordings
 #   --format LIST         also write any of eaf,textgrid,audacity,csv,cue
 #   --sound-model FILE    a sound model of your own, from egs/models/run.sh
+#   --xvectors SCP        also find the singers from these embeddings of windows; it needs --dev
+#   --dev-xvectors SCP    those of the development set, if they are in another file
 #   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
 #   --stage N, --stop-stage N, --nj N, --work DIR
@@ -21,7 +23,7 @@
 set -euo pipefail
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 data='' reference='' dev='' regions='' corrections='' tier='' singers='' link=false format=''
-num_singers='' min_singers='' max_singers='' reco2num_spk='' sound_model=''
+num_singers='' min_singers='' max_singers='' reco2num_spk='' sound_model='' dev_xvectors=''
 # shellcheck source=utils/recipe.sh
 . "$recipe/../../utils/recipe.sh"
 tapes=$prepared/recordings cache=(--analysis-cache "$analyses/recordings")
@@ -35,6 +37,9 @@ if ! resuming "$data" "$reference$dev$channel" && stage 0 "Prepare the data"; th
   "$root/local/prepare_recordings.sh" --reference "$reference" --dev "$dev" --tier "$tier" \
     --channel "$channel" -- "$data" "$prepared"
 fi
+
+[ -z "$xvectors" ] || [ -f "$prepared/dev/wav.scp" ] ||
+  option_error "--xvectors needs --dev, to calibrate them on"
 
 if stage 1 "Analyse the audio"; then
   settings=(--method "$method" --config "$config" --sound-model "$sound_model"
@@ -65,10 +70,11 @@ if stage 4 "Segment it with DCAP"; then
     "$tapes" "$features/recordings" "$exp/sounds" "$exp/dcap"
 fi
 
+counts=(--num-singers "$num_singers" --min-singers "$min_singers" --max-singers "$max_singers"
+  --reco2num-spk "$reco2num_spk")
 if stage 5 "Find and count the singers"; then
-  "$root/steps/cluster_singers.sh" --config "$tuned" --corrections "$decisions" \
-    --num-singers "$num_singers" --min-singers "$min_singers" --max-singers "$max_singers" \
-    --reco2num-spk "$reco2num_spk" "$tapes" "$features/recordings" "$exp/dcap" "$exp/singers"
+  "$root/steps/cluster_singers.sh" --config "$tuned" --corrections "$decisions" "${counts[@]}" \
+    "$tapes" "$features/recordings" "$exp/dcap" "$exp/singers"
 fi
 turns=$exp/singers
 
@@ -90,6 +96,22 @@ fi
 if [ -s "$tapes/rttm" ] && stage 9 "Score against the reference"; then
   "$root/steps/score.sh" --config "$tuned" "$tapes" "$features/recordings" "$turns" "$exp/scores"
   cat "$exp/scores/scores.txt"
+fi
+
+if [ -n "$xvectors" ] && stage 10 "Find the singers from your embeddings"; then
+  fused=true
+  ! grep -qx -e --method=paper "$tuned" || fused=''
+  for fuse in false $fused; do
+    out=$(xvector_system "$fuse")
+    "$root/steps/tune_xvectors.sh" --fuse "$fuse" \
+      "$prepared/dev" "$features/dev" "${dev_xvectors:-$xvectors}" "$out/tuning"
+    "$root/steps/cluster_xvectors.sh" --fuse "$fuse" "${counts[@]}" \
+      "$tapes" "$features/recordings" "$exp/dcap" "$xvectors" "$out/tuning" "$out/singers"
+    "$root/steps/write_results.sh" --format "$format" "${cache[@]}" \
+      "$tapes" "$out/singers" "$out/results"
+    [ ! -s "$tapes/rttm" ] || "$root/steps/score.sh" --config "$tuned" \
+      "$tapes" "$features/recordings" "$out/singers" "$out/scores"
+  done
 fi
 
 if [ -s "$tapes/rttm" ] && stage 11 "Compare the systems in this work folder"; then

@@ -6,6 +6,8 @@
 #   --corpus DIR          RAVDESS, MIR-1K, or a folder that holds speech/ and singing/
 #   --enroll SRC, --adapt SRC, --test SRC
 #                         your own speech, sung clips and test clips, in place of a corpus
+#   --xvectors SCP        also identify from these embeddings
+#   --dev SRC             more sung clips of the same people, on which to fuse those with ours
 #   --night AUDIO         a night of these singers, to cut into tagged tracks
 #   --draws N, --seed N   the random draws of J clips
 #   --encoder DIR|none    a copy of openai/whisper-tiny, or none; by default it is fetched once
@@ -15,11 +17,14 @@
 # shellcheck disable=SC2154
 set -euo pipefail
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-corpus='' enroll='' adapt='' test='' night='' draws='' seed='' encoder=''
+corpus='' enroll='' adapt='' test='' night='' draws='' seed='' encoder='' dev=''
 # shellcheck source=utils/recipe.sh
 . "$recipe/../../utils/recipe.sh"
 
-if ! resuming "$corpus$enroll$adapt$test" "$draws$seed$channel" &&
+[ -z "$dev" ] || [ -n "$xvectors" ] || [ "$stop_stage" -lt 7 ] ||
+  option_error "--dev only calibrates embeddings; give --xvectors too"
+
+if ! resuming "$corpus$enroll$adapt$test" "$draws$seed$channel$dev" &&
   stage 0 "Prepare the folds and the draws"; then
   if [ -z "$corpus$enroll$adapt$test" ]; then
     echo "No --corpus given, so this is the demo. Its audio is synthetic." >&2
@@ -27,7 +32,7 @@ if ! resuming "$corpus$enroll$adapt$test" "$draws$seed$channel" &&
     "$root/local/make_demo.sh" identification "$corpus"
   fi
   "$root/local/prepare_experiment.sh" --corpus "$corpus" --enroll "$enroll" --adapt "$adapt" \
-    --test "$test" --draws "$draws" --seed "$seed" --channel "$channel" "$prepared"
+    --test "$test" --dev "$dev" --draws "$draws" --seed "$seed" --channel "$channel" "$prepared"
 fi
 [ ! -d "$prepared/fold1/speech" ] || [ -f "$prepared/fold1/speech/utt2kind" ] ||
   option_error "$prepared is from pysnid 0.1; give its audio again, from --stage 0"
@@ -61,9 +66,9 @@ if [ -d "$prepared/fold1/speech" ] && [ -d "$prepared/fold1/singing_all" ] &&
   done
 fi
 
-# Usage: evaluate CLIPS FEATURES NAME PATTERN. Tests the systems whose data matches the pattern.
-evaluate() {
-  local fold part models decisions=()
+# Usage: identify FEATURES SET NAME PATTERN. Runs the systems whose data matches the pattern.
+identify() {
+  local fold part models
   for fold in "${folds[@]}"; do
     models=()
     for part in "$prepared/$fold"/{speech,singing}*; do
@@ -71,16 +76,22 @@ evaluate() {
       models+=("$exp/$fold/gmm/${part##*/}")
       [[ ! -d $prepared/$fold/speech || $part == */speech ]] || models+=("$exp/$fold/map/${part##*/}")
     done
-    "$root/steps/identify.sh" "$2" "$prepared/$fold/test" "${models[@]}" "$exp/$fold/$3"
-    decisions+=("$exp/$fold/$3")
+    "$root/steps/identify.sh" "$1" "$prepared/$fold/$2" "${models[@]}" "$exp/$fold/$3"
   done
-  "$root/local/summarise.sh" "$prepared" "$1" "${decisions[@]}" "$exp/$3"
-  cat "$exp/$3/results.txt"
-  echo "Open $exp/$3/report.html to see and hear the mistakes." >&2
+}
+
+# Usage: summarise CLIPS SYSTEM NAME
+summarise() {
+  local fold decisions=()
+  for fold in "${folds[@]}"; do decisions+=("$2/$fold/$3"); done
+  "$root/local/summarise.sh" "$prepared" "$1" "${decisions[@]}" "$2/$3"
+  cat "$2/$3/results.txt"
+  echo "Open $2/$3/report.html to see and hear the mistakes." >&2
 }
 
 if stage 4 "Identify the test clips"; then
-  evaluate "$prepared/clips" "$features/clips" results .
+  identify "$features/clips" test results .
+  summarise "$prepared/clips" "$exp" results
 fi
 
 if $own_features && [ "$stop_stage" -ge 5 ]; then
@@ -92,7 +103,8 @@ if ! $own_features && stage 5 "Identify them again, over a backing track"; then
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
     --test-only true --analysis-cache "$analyses/accompanied" \
     identification "$work/data/accompanied" "$features/accompanied"
-  evaluate "$work/data/accompanied" "$features/accompanied" accompanied 'speech|_all|_j1_'
+  identify "$features/accompanied" test accompanied 'speech|_all|_j1_'
+  summarise "$work/data/accompanied" "$exp" accompanied
 fi
 
 if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks"; then
@@ -101,6 +113,22 @@ if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks
     [ ! -f "$model/model.json" ] || singers=$model
   done
   "$root/steps/make_tracks.sh" "$singers" "$night" "$exp/tracks"
+fi
+
+if [ -n "$xvectors" ] && stage 7 "Identify them from your embeddings"; then
+  fused=''
+  if [ -d "$prepared/fold1/dev" ]; then
+    identify "$features/clips" dev dev .
+    fused=true
+  fi
+  for fuse in false $fused; do
+    out=$(xvector_system "$fuse")
+    for fold in "${folds[@]}"; do
+      "$root/steps/score_xvectors.sh" --dev-decisions "${fused:+$exp/$fold/dev}" --fuse "$fuse" \
+        "$xvectors" "$prepared/$fold" "$exp/$fold/results" "$out/$fold/results"
+    done
+    summarise "$prepared/clips" "$out" results
+  done
 fi
 
 if stage 8 "Compare the systems in this work folder"; then

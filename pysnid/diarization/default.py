@@ -1,10 +1,10 @@
 """Our method: detect the singing, then search for the singers from DCAP's segments and others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pysnid.diarization.disputes import find_disputes
-from pysnid.diarization.method import Diarizer, Task
+from pysnid.diarization.method import XVECTORS, Diarizer, Task
 from pysnid.diarization.result import Dispute
 from pysnid.diarization.search import SearchSettings
 from pysnid.diarization.singers import find_singers
@@ -32,6 +32,7 @@ class DefaultDiarizer(Diarizer):
         return self.detector
 
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
+        task = replace(task, windows=features.get(XVECTORS))
         return find_singers(features["timbre"], task, self.scorer, self.search)
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:

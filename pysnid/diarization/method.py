@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from pysnid.arrays import Floats
 from pysnid.diarization.result import Dispute
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.mfcc import Mfcc
@@ -12,6 +13,9 @@ from pysnid.paper.dcap import DcapSettings
 from pysnid.sound.detector import Detector
 from pysnid.timeline import Span, Turn
 from pysnid.voice.clustering import SingerCount
+
+XVECTORS = "xvectors"
+"""Among a recording's features, any embeddings of windows that the user has given."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Task:
     is_group: bool = False
     items: Sequence[Span] = ()
     """The songs, in order."""
+    windows: Floats | None = None
+    """Someone else's embeddings, in order: a row has a start, an end and a vector."""
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ singers. It then alternates Viterbi passes with merges, and the scorer gives eac
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.diarization.confidence import agreement
 from pysnid.diarization.passages import Passage, owners_of
 from pysnid.errors import UserError
@@ -40,8 +40,7 @@ _VIEWS = (
     *("cosine", "angle", "self_angle", "distance", "frame_distance"),
     *("brevity", "brief_angle", "brief_distance"),
 )
-EVIDENCE = (*_VIEWS, "loss", "touching", "least_gap", "variety", "is_last", "choice")
-"""What the scorer weighs at each merge."""
+"""The scorer weighs these at each merge, with what `_descend` adds."""
 
 
 @dataclass(frozen=True)
@@ -89,14 +88,21 @@ class Trellis:
     """Of features that are white over the recording, so that the identity is a fair prior."""
     switch_costs: Floats
     scorer: Scorer
+    windows: Floats | None = None
+    """As in `Task`."""
 
     @classmethod
     def of(
-        cls, passage: Passage, whitening: Floats, scorer: Scorer, settings: SearchSettings
+        cls,
+        passage: Passage,
+        whitening: Floats,
+        scorer: Scorer,
+        settings: SearchSettings,
+        windows: Floats | None = None,
     ) -> "Trellis":
         features = passage.frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
         costs = settings.switch_costs(passage)
-        return cls(passage, passage.step_statistics(features), costs, scorer)
+        return cls(passage, passage.step_statistics(features), costs, scorer, windows)
 
     @cached_property
     def directions(self) -> Frames:
@@ -106,11 +112,21 @@ class Trellis:
 
     def sketches(self, labels: Integers) -> list[Sketch]:
         """Of each label from 0 up, given each step's."""
-        frames, own = self.passage.frames, labels[self.passage.steps]
-        return [
-            Sketch.of(frames[own == label], self.directions[labels == label])
-            for label in range(labels.max() + 1)
-        ]
+        return [self.sketch(labels == label) for label in range(labels.max() + 1)]
+
+    def sketch(self, steps: Mask) -> Sketch:
+        rows = self.passage.rows[steps[self.passage.steps]]
+        own = Sketch.of(self.passage.timbre[rows], self.directions[steps])
+        if self.windows is None:
+            return own
+        middles = self.windows[:, :2].mean(axis=1)
+        nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, rows * SHIFT)
+        used, frames = np.unique(nearest, return_counts=True)
+        return replace(own, outside=frames @ self.windows[used, 2:])
+
+    @property
+    def further_views(self) -> tuple[str, ...]:
+        return () if self.windows is None else ("outside_angle",)
 
     def scores(self, clusters: Statistics) -> Floats:
         """Log-likelihoods, steps by clusters."""
@@ -240,7 +256,7 @@ def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labell
         nearest = np.argmin(apart + np.log(losses))
         one, other = int(ones[nearest]), int(others[nearest])
         pair = Views([voices[one]], [voices[other]])
-        evidence = {name: float(pair[name].item()) for name in _VIEWS}
+        evidence = {name: float(pair[name].item()) for name in (*_VIEWS, *trellis.further_views)}
         evidence |= _turn_taking(passage, labels, one, other)
         seconds = np.array([voice.seconds for voice in voices])
         evidence |= {

@@ -93,7 +93,9 @@ def _label_steps(
 ) -> _Steps:
     # A trellis is made anew each time that it is needed: a day's would fill the memory.
     whitening = whitening_of(passages)
-    trellis_of = partial(Trellis.of, whitening=whitening, scorer=scorer, settings=settings)
+    trellis_of = partial(
+        Trellis.of, whitening=whitening, scorer=scorer, settings=settings, windows=task.windows
+    )
     lean = np.log(settings.min_contrast) + GROUP_LEAN * task.is_group
     label = partial(
         search, boundaries=np.sort(task.boundaries), scorer=scorer, settings=settings, lean=lean

@@ -1,4 +1,4 @@
-"""Fit DCAP's range and S0, and the paper's clustering penalty, to annotated recordings."""
+"""Fit the paper's method to annotated recordings: DCAP's range, S0 and the clustering penalty."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -46,7 +46,7 @@ def compare_segments(
     return compare_boundaries(reference, segments, scored)
 
 
-def tune(method: Diarizer, examples: Sequence[Example]) -> tuple[Diarizer, str]:
+def tune(method: PaperDiarizer, examples: Sequence[Example]) -> tuple[PaperDiarizer, str]:
     """The method with the settings that suit the examples, and its score on them in words."""
     boundaries = [_try_dcap(example) for example in examples]
 
@@ -66,8 +66,6 @@ def tune(method: Diarizer, examples: Sequence[Example]) -> tuple[Diarizer, str]:
         return errors.der
 
     ranked = sorted(DCAP_CHOICES, key=boundary_f, reverse=True)
-    if not isinstance(method, PaperDiarizer):
-        return replace(method, dcap=ranked[0]), f"boundary F {boundary_f(ranked[0]):.1f}"
     # Clustering can undo a false boundary but not a missed one, so the best F is seldom the best
     # DER. F only draws up the shortlist.
     choices = product(ranked[: len(ranked) // 3], CLUSTER_PENALTIES)

@@ -71,8 +71,6 @@ class MakeFeatures(Step):
     def settings(self) -> tuple[dict[str, str], dict[str, FrontEnd]]:
         if self.task in ("diarization", "tuning"):
             diarizer = self._fed(choose_diarizer(self.method, self.config, self.sound_model))
-            if self.task == "tuning":
-                return method_options(diarizer), {"mfcc": diarizer.mfcc}
             return method_options(diarizer), diarizer.front_ends()
         if self.task != "identification":
             raise UserError(f"the task is identification, diarization or tuning, not {self.task!r}")

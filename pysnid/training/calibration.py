@@ -23,7 +23,8 @@ from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
 from pysnid.training import enrolments, item_trials, trials
 from pysnid.training.folds import EVERYTHING, folds_of
-from pysnid.training.regression import Trial, fit_trimmed, fit_weights, losses
+from pysnid.training.regression import fit_trimmed, fit_weights, losses
+from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, SCORER, Question, Scorer
 
 Weights: TypeAlias = dict[str, Mapping[str, float]]
@@ -125,7 +126,7 @@ def _hear(folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed
         if "harmonics" in example.features:
             found += item_trials.within_night(example, scorer)
         else:
-            found += trials.within_recording(example, scorer, seed + number)
+            found += trials.within_example(example, scorer, seed + number)
             examples.append(example)
     return _Heard([*found, *trials.across_recordings(examples, scorer)], examples, [])
 

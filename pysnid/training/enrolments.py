@@ -24,7 +24,7 @@ from pysnid.simulate.room import (
     rms,
     through_microphone,
 )
-from pysnid.training.regression import Trial
+from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import weighed
 
 MOST_ENROLLED = 120 * SAMPLE_RATE

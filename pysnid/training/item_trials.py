@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pysnid.diarization.trials import pairs
 from pysnid.items import finding
 from pysnid.items.item import Item, Kind, singers_in
 from pysnid.items.performance import Performance
@@ -11,8 +12,8 @@ from pysnid.items.seams import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.survey import SHIFT, Survey
 from pysnid.simulate.tape import RECORD
 from pysnid.timeline import Span, intersect
-from pysnid.training.regression import Trial
-from pysnid.training.trials import Example, pairs
+from pysnid.training.trials import TERMS, Example
+from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import Question, Scorer
 
 NEAR = 2.0
@@ -66,4 +67,10 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
             if is_solo:
                 voices.append(heard.sketch)
                 singers.append(singer)
-    yield from pairs(Question.NIGHT, voices, singers, np.ones((len(voices),) * 2, dtype=bool))
+    yield from pairs(
+        Question.NIGHT,
+        TERMS[Question.NIGHT],
+        voices,
+        singers,
+        np.ones((len(voices),) * 2, dtype=bool),
+    )

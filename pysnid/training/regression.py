@@ -1,7 +1,6 @@
 """From trials to the weights of a calibration, and how good those are."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -9,14 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pysnid.arrays import Floats
+from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import BIAS, weighed
-
-
-class Trial(NamedTuple):
-    question: str
-    evidence: Mapping[str, float]
-    is_yes: bool
-    weight: float = 1.0
 
 
 def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:

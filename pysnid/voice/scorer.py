@@ -120,7 +120,11 @@ class Scorer:
 
     def weigh(self, question: str, evidence: Evidence) -> Floats:
         """The log-odds of yes."""
-        return weighed(self.calibration[question], evidence)
+        try:
+            return weighed(self.calibration[question], evidence)
+        except (KeyError, AttributeError) as error:
+            problem = "weighs evidence that is not at hand; give its --xvectors, or fit it again"
+            raise UserError(f"{problem} ({error})", Path(self.model or SHIPPED)) from error
 
 
 SCORER = Scorer()

@@ -31,6 +31,8 @@ class Sketch:
     """The moments of running means of SYLLABLE_COLUMNS. A roster does not keep them."""
     sample: Sample | None = None
     """Only a night's songs have one. A sum has none."""
+    outside: Floats | None = None
+    """The sum of someone else's embeddings, where the user has given any. A sum has none."""
 
     @classmethod
     def of(cls, timbre: Frames, directions: Frames) -> Self:

@@ -47,6 +47,18 @@ class Views:
         return np.asarray(np.log(1.02 - self.cosine))
 
     @cached_property
+    def outside_angle(self) -> Floats:
+        """The same between someone else's embeddings."""
+
+        def unit(sketch: Sketch) -> Floats:
+            if sketch.outside is None:
+                raise KeyError("outside_angle")
+            return np.asarray(sketch.outside / np.linalg.norm(sketch.outside).clip(min=1e-9))
+
+        ones, others = self._both(unit)
+        return np.asarray(np.log(1.02 - ones @ others.T))
+
+    @cached_property
     def self_angle(self) -> Floats:
         """Between each voice's own phrases. In one room, unheard singers all look alike."""
 

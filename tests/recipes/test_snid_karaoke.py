@@ -1,5 +1,8 @@
 import csv
+import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -56,6 +59,12 @@ def test_singing_alone_runs_the_systems_that_it_can(recipe, corpus, tmp_path):
     )
     assert "singing only" in done.stdout
     assert done.stdout.count("not tested") == 3
+
+    embedding = sys.executable, "-m", "pysnid", "embed", tmp_path / "data/prepared/clips"
+    subprocess.run([*embedding, "--out", tmp_path / "own"], check=True)
+    scp = tmp_path / "own/xvector.scp"
+    done = recipe("snid_karaoke", "--method", "paper", "--work", tmp_path, "--xvectors", scp)
+    assert re.search(r"\n +xvectors_own +100.0 ", done.stdout.partition("less paper")[2])
 
 
 def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):

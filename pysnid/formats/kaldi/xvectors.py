@@ -1,13 +1,18 @@
 """Embeddings as Kaldi's x-vector recipes keep them: xvector.scp, and an ark of vectors."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from pysnid.arrays import Floats
-from pysnid.formats.kaldi.ark import write_matrix
-from pysnid.formats.kaldi.tables import invert, write_table
+from pysnid.errors import UserError
+from pysnid.formats.kaldi.ark import Scp, write_matrix
+from pysnid.formats.kaldi.tables import invert, read_entries, write_table
 from pysnid.formats.kaldi.utterances import DataDir
 from pysnid.formats.kaldi.wav_scp import format_segment
+from pysnid.formats.rttm import MAX_SECONDS
 
 SCP, ARK = "xvector.scp", "xvector.ark"
 
@@ -24,3 +29,37 @@ def write_xvectors(vectors: Mapping[str, Floats], data: DataDir, draft: Path, ho
     write_table(draft / "reco2name", {clip.recording: clip.name for clip in clips})
     if any(clip.id != clip.recording for clip in clips):
         write_table(draft / "segments", {c.id: format_segment(c.recording, c.audio) for c in clips})
+
+
+def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, Floats]:
+    """Those of the ids that it lists, or else all, at unit length."""
+    scp, vectors = Scp(path), dict[str, Floats]()
+    for id_ in scp if ids is None else filter(scp.__contains__, ids):
+        matrix, size = scp[id_], len(next(iter(vectors.values()), ()))
+        if min(matrix.shape) != 1 or not matrix.any():
+            raise scp.error(id_, f"is not one vector with a direction, but {matrix.shape} values")
+        if size and matrix.size != size:
+            raise scp.error(id_, f"has {matrix.size} values, but others have {size}")
+        vectors[id_] = matrix.ravel() / np.linalg.norm(matrix)
+    return vectors
+
+
+def read_windows(path: Path) -> dict[str, Floats]:
+    """By recording, a row for each vector: its start and end in `segments`, and its values."""
+    table, rows = path.with_name("segments"), defaultdict(list)
+    if not table.is_file():
+        raise UserError("needs a `segments` beside it, with the times of its windows", path)
+    segments, scp = read_entries(table), Scp(path)
+    for id_, vector in read_xvectors(path).items():
+        if id_ not in segments:
+            raise scp.error(id_, f"is not in {table}; add its times there")
+        recording, *times = segments[id_].value.split()[:3] or [""]
+        try:
+            start, end = map(float, times)
+            if not 0 <= start < end < MAX_SECONDS:
+                raise ValueError
+        except ValueError:
+            message = "expected 'id recording start end', with the end after the start"
+            raise UserError(message, table, segments[id_].line) from None
+        rows[recording].append(np.r_[start, end, vector])
+    return {id_: np.array(sorted(own, key=lambda r: r[0] + r[1])) for id_, own in rows.items()}

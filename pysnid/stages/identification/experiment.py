@@ -34,6 +34,7 @@ class _Fold:
     speech: People
     singing: People
     test: People
+    dev: People
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,8 @@ class PrepareExperiment(Step):
     enroll: Path | None = None
     adapt: Path | None = None
     test: Path | None = None
+    dev: Path | None = None
+    """More singing by the enrolled people, to calibrate on."""
     channel: int | None = None
     draws: int = 3
     seed: int = 0
@@ -74,12 +77,17 @@ class PrepareExperiment(Step):
         return directories
 
     @cached_property
+    def dev_people(self) -> People:
+        return people_in(self.dev, self.channel) if self.dev else {}
+
+    @cached_property
     def origins(self) -> dict[Audio, Origin]:
         inner = [self.corpus / kind for kind in ("speech", "singing")] if self.corpus else []
-        return find_origins([*inner, self.enroll, self.adapt, self.test], self.channel)
+        return find_origins([*inner, self.enroll, self.adapt, self.test, self.dev], self.channel)
 
     def prepare(self) -> None:
-        check_inputs(self.out, filter(None, (self.corpus, self.enroll, self.adapt, self.test)))
+        sources = self.corpus, self.enroll, self.adapt, self.test, self.dev
+        check_inputs(self.out, filter(None, sources))
 
     def inputs(self) -> object:
         return self.directories, self.origins
@@ -104,7 +112,12 @@ class PrepareExperiment(Step):
 
         speech, singing = corpus.speech, corpus.singing
         folds = [
-            _Fold(people(speech, f.speech), people(singing, f.adaptation), people(singing, f.test))
+            _Fold(
+                people(speech, f.speech),
+                people(singing, f.adaptation),
+                people(singing, f.test),
+                self.dev_people,
+            )
             for f in corpus.folds
         ]
         return folds, corpus.mixed.utterances if corpus.mixed else {}
@@ -112,7 +125,7 @@ class PrepareExperiment(Step):
     def _read_own(self) -> list[_Fold]:
         if not self.test or not (self.enroll or self.adapt):
             raise UserError("your own experiment needs --test, with --enroll, --adapt or both")
-        sources = (self.enroll, self.adapt, self.test)
+        sources = (self.enroll, self.adapt, self.test, self.dev)
         fold = _Fold(*(people_in(each, self.channel) if each else {} for each in sources))
         for source, people in ((self.enroll, fold.speech), (self.adapt, fold.singing)):
             if people and (absent := sorted(fold.test.keys() - people.keys())):
@@ -120,7 +133,11 @@ class PrepareExperiment(Step):
         return [fold]
 
     def _sets(self, fold: _Fold, number: int) -> Iterator[tuple[str, People]]:
-        _refuse_leaks(fold)
+        if strangers := sorted(fold.dev.keys() - {*fold.speech, *fold.singing}):
+            raise UserError(f"has {strangers[0]}, who is not enrolled; leave them out", self.dev)
+        _refuse_leaks([fold.speech, fold.singing, fold.dev], fold.test)
+        _refuse_leaks([fold.speech, fold.singing], fold.dev)
+        yield "dev", fold.dev
         yield from {"speech": fold.speech, "singing_all": fold.singing, "test": fold.test}.items()
         usual = median(map(len, fold.singing.values())) if fold.singing else 0
         for count in (count for count in CLIP_COUNTS if count <= usual):
@@ -139,11 +156,11 @@ def _clips(people: People) -> Iterator[Utterance]:
     return (clip for clips in people.values() for clip in clips)
 
 
-def _refuse_leaks(fold: _Fold) -> None:
+def _refuse_leaks(known: Iterable[People], tested: People) -> None:
     learned: dict[object, list[Utterance]] = {}
-    for clip in (*_clips(fold.speech), *_clips(fold.singing)):
+    for clip in (clip for people in known if tested for clip in _clips(people)):
         learned.setdefault(_content(clip), []).append(clip)
-    for clip in _clips(fold.test):
+    for clip in _clips(tested):
         for other in learned.get(_content(clip), []):
             first, second = sorted((clip.audio, other.audio), key=lambda audio: audio.start)
             if first.end is None or second.start < first.end:

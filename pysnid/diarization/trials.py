@@ -1,0 +1,91 @@
+"""The scorer's questions about one recording, with the answers that its reference gives."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pysnid.arrays import Integers, Mask
+from pysnid.diarization import search
+from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.method import XVECTORS
+from pysnid.diarization.passages import cut_passages
+from pysnid.diarization.result import Diarization
+from pysnid.frontend.base import Features
+from pysnid.timeline import Turn, frame_mask, subtract, to_frames
+from pysnid.voice.clustering import NOBODY
+from pysnid.voice.refit import Trial
+from pysnid.voice.scorer import Question
+from pysnid.voice.sketch import SHIFT, Sketch
+from pysnid.voice.views import Views
+
+TAPE_VIEWS = (
+    *("angle", "self_angle", "distance", "pitch", "aperiodicity"),
+    *("brevity", "brief_angle", "brief_distance"),
+)
+SHORTEST_STEPS = 15
+EXCERPT_STEPS = (15, 100)
+
+
+def within_recording(
+    method: DefaultDiarizer,
+    features: Features,
+    found: Diarization,
+    soloists: Sequence[Turn],
+    seed: int,
+) -> Iterator[Trial]:
+    """The merges that the search proposes, and the true voices of different passages."""
+    timbre, windows = features["timbre"], features.get(XVECTORS)
+    solos, singing = (
+        frame_mask(subtract(found.regions, holes), len(timbre), SHIFT)
+        for holes in (found.groups or (), ())
+    )
+    if not (passages := cut_passages(timbre, solos, singing, np.full(len(timbre), NOBODY))):
+        return
+    whitening, boundaries = search.whitening_of(passages), np.sort(method.dcap.kept(found.votes))
+    truth, rng = _numbered(soloists, len(timbre)), np.random.default_rng(seed)
+    voices, singers, places = [], [], []
+    for place, passage in enumerate(passages):
+        trellis = search.Trellis.of(passage, whitening, method.scorer, method.search, windows)
+        true = truth[passage.rows[passage.first_frames]]
+        for descent in search.descents(trellis, boundaries, 1, method.search):
+            for labels, _, pair, evidence in descent[:-1]:
+                one, other = (_commonest(true[labels == label]) for label in pair or ())
+                if NOBODY not in (one, other):
+                    terms = {name: value for name, value in evidence.items() if name != "seconds"}
+                    yield Trial(Question.PASSAGE, terms, one == other, evidence["seconds"] ** 0.5)
+        for singer in np.unique(true[true != NOBODY]):
+            if len(own := np.flatnonzero(true == singer)) >= SHORTEST_STEPS:
+                excerpt = own[rng.integers(len(own) - SHORTEST_STEPS + 1) :]
+                for steps in (own, excerpt[: rng.integers(*EXCERPT_STEPS)]):
+                    voices.append(trellis.sketch(np.isin(np.arange(len(true)), steps)))
+                    singers.append(singer)
+                    places.append(place)
+    is_whole = np.arange(len(voices)) % 2 == 0
+    asked = np.not_equal.outer(places, places) & np.logical_or.outer(is_whole, is_whole)
+    yield from pairs(Question.TAPE, (*TAPE_VIEWS, *trellis.further_views), voices, singers, asked)
+
+
+def pairs(
+    question: Question,
+    terms: Sequence[str],
+    voices: Sequence[Sketch],
+    singers: Sequence[object],
+    asked: Mask,
+) -> Iterator[Trial]:
+    if voices:
+        views = Views(voices, voices)
+        for one, other in np.argwhere(np.triu(asked, 1)):
+            evidence = {name: float(views[name][one, other]) for name in terms}
+            yield Trial(question, evidence, bool(singers[one] == singers[other]))
+
+
+def _numbered(soloists: Sequence[Turn], num_frames: int) -> Integers:
+    """Each frame's soloist as a number, or NOBODY."""
+    truth, names = np.full(num_frames, NOBODY), sorted({turn.label for turn in soloists})
+    for turn in soloists:
+        truth[to_frames(turn.span, SHIFT)] = names.index(turn.label)
+    return truth
+
+
+def _commonest(singers: Integers) -> int:
+    return int(np.bincount(singers - NOBODY).argmax()) + NOBODY

@@ -1,0 +1,72 @@
+"""Adapt the default diarizer to annotated recordings, by refitting the scorer's calibration."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.method import Diarizer
+from pysnid.diarization.result import Diarization
+from pysnid.diarization.trials import within_recording
+from pysnid.diarization.tuning import COLLAR, Example
+from pysnid.formats.files import write_text
+from pysnid.metrics.der import ErrorTimes, compare
+from pysnid.pipelines.diarization import (
+    Hints,
+    detect_singing,
+    label_singers,
+    segment_dcap,
+    with_items,
+)
+from pysnid.timeline import Voices, sung
+from pysnid.voice.refit import Trial, refit
+from pysnid.voice.scorer import CALIBRATION, COHORT, NETWORK, SHIPPED, WHITENING, Question, Scorer
+
+TRIALS_EACH = 4.0
+"""The most that one recording's trials of a question are worth, since they share their singers."""
+
+
+class Segmented(NamedTuple):
+    example: Example
+    found: Diarization
+    """All but its singers."""
+
+    @classmethod
+    def of(cls, method: Diarizer, example: Example) -> "Segmented":
+        features, hints = example.features, Hints(within=example.scored)
+        found = segment_dcap(method, features, detect_singing(method, features, hints))
+        return cls(example, with_items(method, features, found, hints))
+
+
+def adapt(method: DefaultDiarizer, dev: Sequence[Segmented], folder: Path) -> DefaultDiarizer:
+    """The method with the refitted scorer, which is written to a new `folder`."""
+    trials = [trial for seed, each in enumerate(dev) for trial in _trials(method, each, seed)]
+    weights = {
+        question: refit(start, [trial for trial in trials if trial.question == question])
+        for question, start in method.scorer.calibration.items()
+    }
+    write_text(folder / CALIBRATION, json.dumps(weights, indent=1, sort_keys=True) + "\n")
+    for name in (NETWORK, WHITENING, COHORT):
+        shutil.copyfile(Path(method.scorer.model or SHIPPED, name), folder / name)
+    return replace(method, scorer=Scorer(str(folder)))
+
+
+def der_of(method: Diarizer, dev: Sequence[Segmented]) -> float:
+    errors = ErrorTimes()
+    for example, found in dev:
+        turns = label_singers(method, example.features, found, Hints()).turns
+        errors += compare(example.reference, turns, example.scored, COLLAR).times
+    return errors.der
+
+
+def _trials(method: DefaultDiarizer, recording: Segmented, seed: int) -> Iterator[Trial]:
+    example, found = recording
+    soloists = [turn for turn in sung(example.reference) if turn.voices is not Voices.GROUP]
+    every = [*within_recording(method, example.features, found, soloists, seed)]
+    for question in (Question.PASSAGE, Question.TAPE):
+        own = [trial for trial in every if trial.question == question]
+        worth, total = min(len(own), TRIALS_EACH), sum(trial.weight for trial in own)
+        yield from (trial._replace(weight=trial.weight * worth / total) for trial in own)

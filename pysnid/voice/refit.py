@@ -1,0 +1,48 @@
+"""Move a calibration toward some trials, as far as so many trials can justify."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from pysnid.arrays import Floats
+from pysnid.voice.scorer import BIAS, weighed
+
+DRIFT = 0.3
+"""The log-odds by which a weight is expected to be off, over one deviation of its evidence."""
+NEW_DRIFT = 2.0
+"""The same for evidence that has no weight yet."""
+
+
+class Trial(NamedTuple):
+    question: str
+    evidence: Mapping[str, float]
+    is_yes: bool
+    weight: float = 1.0
+
+
+def refit(start: Mapping[str, float], trials: Sequence[Trial]) -> dict[str, float]:
+    """Logistic regression under a Gaussian prior about `start`. A fresh trial has weight 1."""
+    if not trials:
+        return dict(start)
+    names = [*trials[0].evidence]
+    values = np.array([[trial.evidence[name] for name in names] for trial in trials])
+    answers, weights = np.array([(trial.is_yes, trial.weight) for trial in trials]).T
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    drifts = np.array([DRIFT if name in start else NEW_DRIFT for name in names])
+    # In these units the prior is a standard normal. Evidence that never varies keeps its weight.
+    scales = np.divide(drifts, spread, out=np.zeros(len(names)), where=spread > 1e-6)
+    inputs = np.column_stack([(values - centre) * scales, np.full(len(trials), DRIFT)])
+    before = np.array([weighed(start, trial.evidence) for trial in trials])
+
+    def cost(moves: Floats) -> tuple[float, Floats]:
+        log_odds = before + inputs @ moves
+        losses = np.logaddexp(0, log_odds) - answers * log_odds
+        slope = (weights * (special.expit(log_odds) - answers)) @ inputs + moves
+        return float(weights @ losses + moves @ moves / 2), slope
+
+    moves = optimize.minimize(cost, np.zeros(len(names) + 1), jac=True, method="L-BFGS-B").x
+    slopes = moves[:-1] * scales
+    changes = zip([*names, BIAS], [*slopes, DRIFT * moves[-1] - slopes @ centre], strict=True)
+    return {name: round(start.get(name, 0) + float(change), 4) for name, change in changes}
