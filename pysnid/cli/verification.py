@@ -30,11 +30,14 @@ def embed(
 
     Example: pysnid embed clips --out xvectors
     """
+    from pysnid.formats.kaldi.datadir import is_data_dir
     from pysnid.formats.kaldi.xvectors import write_xvectors
     from pysnid.pipelines import verification
     from pysnid.store.publishing import publishing
     from pysnid.store.sources import open_sources
 
+    if is_data_dir(out):
+        raise UserError("is a data directory, whose tables would be replaced; choose another", out)
     data = open_sources(sources, channel, references=False)
     with carrying_on() as report, publishing(out, EMBED, sources) as draft:
         with progress("Embedding") as tick:

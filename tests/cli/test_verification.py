@@ -55,6 +55,11 @@ def test_kaldi_trains_and_scores_plda_on_segments(pysnid, corpus):
     assert own > other
 
 
+def test_a_data_directory_is_not_written_to(pysnid, corpus):
+    Path("wav.scp").write_text(f"ann {corpus}/singing/ann/ann1.wav\n")
+    assert "is a data directory" in pysnid("embed", ".", "--out", ".", status=1).err
+
+
 def test_trials_are_scored_in_order_and_measured(pysnid, corpus):
     text = "\ufeffann1\tann2 Target\r\n\r\nbob2 ann1 nontarget\nann2 ann1 target\nann ann1 target"
     Path("trials").write_text(text, encoding="utf-8")
