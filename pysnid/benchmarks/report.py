@@ -33,7 +33,7 @@ _QUIET_FLAGS = (
     "--disable-component-update",
     "--disable-sync",
 )
-_USABLE = """() => document.querySelector("#lanes canvas")
+USABLE = """() => document.querySelector("#lanes canvas")
     && [...document.images].every((image) => image.complete)
     && document.querySelector("audio").readyState > 0
     && performance.now()"""
@@ -86,7 +86,7 @@ def _seconds_to_open(browser: "Browser", page_file: Path) -> float:
     """Until the turns are drawn, the spectrogram has loaded and the audio can seek."""
     with browser.new_page() as page:
         page.goto(page_file.as_uri(), wait_until="commit")
-        return float(page.wait_for_function(_USABLE).json_value()) / 1000
+        return float(page.wait_for_function(USABLE).json_value()) / 1000
 
 
 def _busy_recording(duration: float) -> Recording:

@@ -22,6 +22,7 @@ Topic = Literal[
     "scoring",
     "inputs",
     "report",
+    "review",
     "speed",
     "scale",
 ]

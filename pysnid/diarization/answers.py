@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from pysnid.arrays import Frames, Integers
 from pysnid.diarization.passages import BREAK
 from pysnid.diarization.questions import SLIP, Pieces, Verdict
+from pysnid.diarization.recall import recalled
+from pysnid.diarization.result import Answer
 from pysnid.timeline import Span, Turn, Voices, crop, subtract, sung, to_frames
 from pysnid.voice.clustering import SUREST
 from pysnid.voice.scorer import Question, Scorer
@@ -18,16 +20,6 @@ from pysnid.voice.sketch import SHIFT, Sketch
 
 EXCERPT = 6.0
 """Seconds of each voice that are played."""
-
-
-class Answer(NamedTuple):
-    """Whether a person heard one singer in two stretches. None if they were not sure."""
-
-    first: Span
-    second: Span
-    same: bool | None
-    elsewhere: str = ""
-    """The recording that has the second, if it is another."""
 
 
 class Query(NamedTuple):
@@ -112,8 +104,10 @@ class Solos:
         )
 
     def _sketch(self, turns: Sequence[Turn]) -> Sketch | None:
-        rows = (np.arange(*to_frames(t.span, SHIFT).indices(len(self.timbre))) for t in turns)
-        return self.scorer.sketch(self.timbre, np.concatenate([*rows]))
+        frames = (to_frames(turn.span, SHIFT).indices(len(self.timbre)) for turn in turns)
+        rows = np.concatenate([np.arange(*each) for each in frames])
+        sketch = partial(self.scorer.sketch, self.timbre, rows)
+        return recalled(sketch, "sketch", self.scorer, rows, self.timbre[rows])
 
     def _verdicts(self, answers: Sequence[Answer]) -> list[Verdict]:
         """An answer lapses if either stretch is no solo any more."""

@@ -23,14 +23,19 @@ TRUST = 3.0
 
 
 def refine_groups(
-    timbre: Frames, regions: Sequence[Span], groups: Sequence[Span], settings: SearchSettings
+    timbre: Frames,
+    regions: Sequence[Span],
+    groups: Sequence[Span],
+    settings: SearchSettings,
+    uncorrected: Sequence[Span] | None = None,
 ) -> list[Span]:
     sung, heard_together = (sum(span.duration for span in each) for each in (regions, groups))
     if heard_together < min(LABEL_SECONDS, sung / 20):
         return []  # An echo or a cough in a long solo is not worth a label.
     singing, together = (frame_mask(spans, len(timbre), SHIFT) for spans in (regions, groups))
     is_changed = False
-    for passage in cut_passages(timbre, singing, singing, np.full(len(timbre), NOBODY)):
+    before = None if uncorrected is None else frame_mask(uncorrected, len(timbre), SHIFT)
+    for passage in cut_passages(timbre, singing, singing, np.full(len(timbre), NOBODY), before):
         firsts = passage.rows[passage.first_frames]
         heard = together[firsts].astype(int)
         if np.bincount(heard, minlength=2).min() < LEAST_STEPS:

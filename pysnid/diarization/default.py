@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from pysnid.diarization.answers import Solos
 from pysnid.diarization.disputes import find_disputes
 from pysnid.diarization.method import XVECTORS, Diarizer, Task
 from pysnid.diarization.result import Dispute
@@ -37,3 +38,6 @@ class DefaultDiarizer(Diarizer):
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         return find_disputes(features["timbre"], known, self.scorer)
+
+    def solos(self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]) -> Solos:
+        return Solos(features["timbre"], turns, known, self.scorer)

@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from pysnid.diarization.method import Task
+from pysnid.diarization.result import Diarization
 from pysnid.timeline import Span, Turn, Voices, crop, intersect, subtract, union, voices_of_label
 from pysnid.voice.clustering import SingerCount
 
@@ -27,12 +29,49 @@ def groups_within(
 
 
 def find_soloists_and_groups(
-    find: Callable[[Task], list[Turn]], task: Task, groups: Sequence[Span] | None
+    find: Callable[[Task], list[Turn]],
+    task: Task,
+    groups: Sequence[Span] | None,
+    heard: Diarization | None = None,
 ) -> list[Turn]:
     """Turns that tile the regions, where `groups` is None if the detector cannot tell.
 
-    A person's word overrules the detector. A group counts as one of the singers.
+    A person's word overrules the detector. A group counts as one of the singers. `heard` is
+    the recording before any correction.
     """
+    regions, count = task.regions, task.count
+    parts, told, marked = _parted(task, groups)
+    before = _parted(Task(heard.regions, count=count), heard.groups).parts if heard else None
+
+    def turns_of(voices: Voices, allowed: SingerCount) -> list[Turn]:
+        if not parts[voices]:
+            return told[voices]
+        spans = union([*parts[voices], *(turn.span for turn in told[voices])])
+        own = replace(task, regions=intersect(spans, regions), count=allowed, known=told[voices])
+        own = replace(own, heard=before[voices] if before else None)
+        turns = find(replace(own, around=regions, is_group=voices is Voices.GROUP))
+        if voices is Voices.GROUP:
+            turns = _numbered_as_groups(turns, {turn.label for turn in told[voices]})
+        if groups is None and voices is Voices.SOLO:
+            said = {turn.label for turn in crop(turns, marked[voices])}
+            return [replace(t, voices=voices) if t.label in said else t for t in turns]
+        return [replace(turn, voices=voices) for turn in turns]
+
+    soloists = len({turn.label for turn in told[Voices.SOLO]}) or bool(parts[Voices.SOLO])
+    turns = turns_of(Voices.GROUP, _less(count, soloists, keep_minimum=not soloists))
+    turns = [*turns, *turns_of(Voices.SOLO, _less(count, len({turn.label for turn in turns})))]
+    return sorted(turns, key=lambda turn: (turn.span, turn.label))
+
+
+class _Parted(NamedTuple):
+    """For each kind: the singing that is still to label, the named turns, and the bare marks."""
+
+    parts: dict[Voices, list[Span]]
+    told: dict[Voices, list[Turn]]
+    marked: dict[Voices, list[Span]]
+
+
+def _parted(task: Task, groups: Sequence[Span] | None) -> _Parted:
     regions, count, known = task.regions, task.count, task.known
     marks = [turn for turn in known if turn.is_bare_mark]
     people = _with_voices([turn for turn in known if not turn.is_bare_mark], groups)
@@ -48,24 +87,7 @@ def find_soloists_and_groups(
     has_no_place = count.maximum == 1 or (count.maximum and is_slight)
     if has_no_place and not (told[lesser] or marked[lesser]):
         parts = {lesser: [], greater: free}
-
-    def turns_of(voices: Voices, allowed: SingerCount) -> list[Turn]:
-        if not parts[voices]:
-            return told[voices]
-        spans = union([*parts[voices], *(turn.span for turn in told[voices])])
-        own = replace(task, regions=intersect(spans, regions), count=allowed, known=told[voices])
-        turns = find(replace(own, around=regions, is_group=voices is Voices.GROUP))
-        if voices is Voices.GROUP:
-            turns = _numbered_as_groups(turns, {turn.label for turn in told[voices]})
-        if groups is None and voices is Voices.SOLO:
-            said = {turn.label for turn in crop(turns, marked[voices])}
-            return [replace(t, voices=voices) if t.label in said else t for t in turns]
-        return [replace(turn, voices=voices) for turn in turns]
-
-    soloists = len({turn.label for turn in told[Voices.SOLO]}) or bool(parts[Voices.SOLO])
-    turns = turns_of(Voices.GROUP, _less(count, soloists, keep_minimum=not soloists))
-    turns = [*turns, *turns_of(Voices.SOLO, _less(count, len({turn.label for turn in turns})))]
-    return sorted(turns, key=lambda turn: (turn.span, turn.label))
+    return _Parted(parts, told, marked)
 
 
 def _without_scraps(groups: Sequence[Span], regions: Sequence[Span]) -> list[Span]:

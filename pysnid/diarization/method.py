@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from pysnid.arrays import Floats
+from pysnid.diarization.answers import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.mfcc import Mfcc
@@ -35,6 +36,9 @@ class Task:
     is_group: bool = False
     items: Sequence[Span] = ()
     """The songs, in order."""
+    heard: Sequence[Span] | None = None
+    """The regions before any correction. Levels and scales come from these, so that a correction
+    changes the search of no passage but its own."""
     windows: Floats | None = None
     """Someone else's embeddings, in order: a row has a start, an end and a vector."""
 
@@ -61,3 +65,9 @@ class Diarizer(ABC):
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         """The known turns that the voices speak against."""
         return []
+
+    def solos(
+        self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]
+    ) -> Solos | None:
+        """What to ask a person about, if the method can compare voices."""
+        return None

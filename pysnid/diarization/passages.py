@@ -64,12 +64,17 @@ def owners_of(labels: Integers, owners: Integers) -> Integers:
     return found
 
 
-def cut_passages(timbre: Frames, wanted: Mask, singing: Mask, owners: Integers) -> list[Passage]:
+def cut_passages(
+    timbre: Frames, wanted: Mask, singing: Mask, owners: Integers, heard: Mask | None = None
+) -> list[Passage]:
     """The `wanted` frames, cut at the breaks in all the `singing`, and then at pauses.
 
-    Each argument has one entry for each frame.
+    Each argument has one entry for each frame. One that is `heard` is voiced for those around it.
     """
     passages, voiced = [], voiced_rows(timbre, np.flatnonzero(wanted))
+    if heard is not None:
+        earlier = voiced_rows(timbre, np.flatnonzero(heard))
+        voiced = np.sort(np.append(earlier[wanted[earlier]], voiced[~heard[voiced]]))
     for song in np.split(voiced, _breaks(np.diff(np.cumsum(~singing)[voiced]))):
         for rows in _cut_at_pauses(song):
             starts = np.diff(rows // FRAMES_PER_STEP, prepend=-1) > 0

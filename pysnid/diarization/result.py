@@ -16,6 +16,16 @@ class Dispute(NamedTuple):
     """Another name that the person has given, or nothing."""
 
 
+class Answer(NamedTuple):
+    """Whether a person heard one singer in two stretches. None if they were not sure."""
+
+    first: Span
+    second: Span
+    same: bool | None
+    elsewhere: str = ""
+    """The recording that has the second, if it is another."""
+
+
 @dataclass(frozen=True)
 class Diarization:
     duration: float

@@ -14,7 +14,7 @@ from scipy import special
 
 from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.diarization.confidence import agreement
-from pysnid.diarization.passages import Passage, owners_of
+from pysnid.diarization.passages import LONGEST, Passage, owners_of
 from pysnid.errors import UserError
 from pysnid.gaussian import Statistics
 from pysnid.viterbi import best_path
@@ -155,7 +155,10 @@ class Trellis:
 
 def whitening_of(passages: Sequence[Passage]) -> Floats:
     """The matrix that takes [1, x] to features with zero mean and identity covariance."""
-    each = Statistics.of_each(passage.frames[:, :NUM_COLUMNS] for passage in passages)
+    # In even blocks, so that no cut between passages changes its last digit.
+    rows, timbre = np.concatenate([passage.rows for passage in passages]), passages[0].timbre
+    blocks = np.split(rows, range(LONGEST, len(rows), LONGEST))
+    each = Statistics.of_each(timbre[block, :NUM_COLUMNS] for block in blocks)
     whole = Statistics(each.moments.sum(axis=0))
     scale = whole.whitening()
     return np.vstack([-whole.mean @ scale, scale])

@@ -13,6 +13,7 @@ from pysnid.arrays import Floats, Frames, Integers
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
 from pysnid.diarization.method import Task
 from pysnid.diarization.passages import Passage, cut_passages, owners_of
+from pysnid.diarization.recall import recalled
 from pysnid.diarization.search import SearchSettings, Trellis, search, whitening_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds
@@ -24,6 +25,15 @@ SAME_ITEM_LEAN = np.log(3)
 """For two passages of one item, since a song rarely changes its soloist."""
 GROUP_LEAN = np.log(20)
 """The scorer knows soloists, and a group's make-up drifts. So groups part only at 20 to 1."""
+
+
+class _Searched(NamedTuple):
+    """A passage's label and agreement for each step, and then each label's voice and model."""
+
+    labels: Integers
+    agreements: Floats
+    sketches: list[Sketch]
+    models: Statistics
 
 
 class _Steps(NamedTuple):
@@ -60,8 +70,10 @@ def find_singers(
 
     found = [(region, 0, 0.0) for region in open_regions]
     names: dict[int, tuple[str, str]] = {}
-    if passages := cut_passages(timbre, wanted, singing, owners):
-        steps = _label_steps(passages, task, scorer, settings)
+    heard = None if task.heard is None else frame_mask(task.heard, len(timbre), SHIFT)
+    if passages := cut_passages(timbre, wanted, singing, owners, heard):
+        earlier = [] if heard is None else cut_passages(timbre, heard, heard, owners)
+        steps = _label_steps(passages, whitening_of(earlier or passages), task, scorer, settings)
         found = [turn for region in open_regions for turn in _tile(region, steps, scorer)]
         for singer, owner in enumerate(owners_of(steps.singers, steps.owners)):
             if owner != NOBODY:
@@ -89,33 +101,48 @@ def _frame_owners(task: Task, labels: Sequence[str], num_frames: int) -> Integer
 
 
 def _label_steps(
-    passages: Sequence[Passage], task: Task, scorer: Scorer, settings: SearchSettings
+    passages: Sequence[Passage],
+    whitening: Floats,
+    task: Task,
+    scorer: Scorer,
+    settings: SearchSettings,
 ) -> _Steps:
     # A trellis is made anew each time that it is needed: a day's would fill the memory.
-    whitening = whitening_of(passages)
     trellis_of = partial(
         Trellis.of, whitening=whitening, scorer=scorer, settings=settings, windows=task.windows
     )
     lean = np.log(settings.min_contrast) + GROUP_LEAN * task.is_group
-    label = partial(
-        search, boundaries=np.sort(task.boundaries), scorer=scorer, settings=settings, lean=lean
-    )
+    boundaries = np.sort(task.boundaries)
+
+    def label(passage: Passage, count: SingerCount) -> _Searched:
+        def run() -> _Searched:
+            trellis = trellis_of(passage)
+            labels, agreements = search(trellis, boundaries, count, scorer, settings, lean)
+            return _Searched(
+                labels, agreements, trellis.sketches(labels), trellis.steps.pooled(labels)
+            )
+
+        first, last = np.searchsorted(boundaries, passage.rows[[0, -1]] * SHIFT)
+        ranks = np.unique(np.append(passage.owners, NOBODY), return_inverse=True)[1]
+        own = passage.frames, passage.rows, passage.steps, ranks, boundaries[first:last]
+        return recalled(run, "search", *own, whitening, count, scorer, settings, lean)
+
     if len(passages) == 1:
-        trellis = trellis_of(passages[0])
-        singers, agreements = label(trellis, count=task.count)
-        return _Steps.of(trellis, trellis.steps.pooled(singers), singers, agreements)
+        singers, agreements, _, models = label(passages[0], task.count)
+        return _Steps.of(trellis_of(passages[0]), models, singers, agreements)
 
     # Between them, the passages must offer the fewest singers allowed.
     frames = sum(len(passage.rows) for passage in passages)
     voices: list[Sketch] = []
     gaussians, searched, owners, places = [], [], [], []
     for number, passage in enumerate(passages):
-        trellis = trellis_of(passage)
         share = -(-task.count.minimum * len(passage.rows) // frames)
-        labels, agreements = label(trellis, count=SingerCount(share, task.count.maximum))
+        labels, agreements, sketches, models = label(
+            passage, SingerCount(share, task.count.maximum)
+        )
         searched.append((len(voices) + labels, agreements))
-        voices += trellis.sketches(labels)
-        gaussians += list(trellis.steps.pooled(labels).moments)
+        voices += sketches
+        gaussians += list(models.moments)
         owners += list(owners_of(labels, passage.owners))
         middles = ndimage.median(passage.rows, labels[passage.steps], range(labels.max() + 1))
         places += [(number, bisect(task.items, (row * SHIFT,))) for row in middles]

@@ -13,7 +13,8 @@ from pysnid.diarization.choruses import refine_groups
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.groups import find_soloists_and_groups, groups_within
 from pysnid.diarization.method import Diarizer, Task
-from pysnid.diarization.result import Diarization
+from pysnid.diarization.recall import recalled
+from pysnid.diarization.result import Answer, Diarization
 from pysnid.errors import UserError
 from pysnid.formats.ids import distinct_ids
 from pysnid.frontend.base import Features, FrontEnd, frames_in
@@ -37,6 +38,7 @@ from pysnid.timeline import (
     is_beyond,
     subtract,
     sung,
+    to_frames,
     to_seconds,
     with_changes,
 )
@@ -60,6 +62,7 @@ class Hints:
     """The only stretches to label: a data directory's segments."""
     accompaniment: Sequence[Turn] = ()
     """Where instruments play or, as silence, do not."""
+    answers: Sequence[Answer] = ()
 
 
 def diarize(
@@ -139,6 +142,7 @@ def with_items(
     hints: Hints,
     joins: Sequence[float] = (),
     num_songs: int | None = None,
+    heard: Diarization | None = None,
 ) -> Diarization:
     """The items, and the sounds and groups after a second opinion. Tapes and nights share this."""
     if not isinstance(method, DefaultDiarizer):
@@ -147,30 +151,49 @@ def with_items(
     if hints.regions is None:
         found = replace(found, turns=without_flukes(found.turns, spans, features["sounds"]))
     groups = found.groups and intersect(found.groups, found.regions)
-    groups = groups and refine_groups(features["timbre"], found.regions, groups, method.search)
+    timbre, before = features["timbre"], heard.regions if heard else None
+    groups = groups and refine_groups(timbre, found.regions, groups, method.search, before)
     return replace(found, groups=groups, item_spans=spans)
 
 
 def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Diarization:
-    segmentations = segment(features["mfcc"], found.regions, method.dcap.penalties)
-    return replace(found, votes=vote(segmentations))
+    mfcc, penalties = features["mfcc"], method.dcap.penalties
+
+    def changes_in(region: Span) -> list[list[float]]:
+        frames = mfcc[to_frames(region, method.mfcc.shift)]
+        return recalled(partial(segment, mfcc, [region], penalties), frames, region, method.dcap)
+
+    each = [*map(changes_in, found.regions)]
+    segmentations = [[t for own in each for t in own[voter]] for voter in range(len(penalties))]
+    votes = recalled(partial(vote, segmentations), "votes", *map(np.array, segmentations))
+    return replace(found, votes=votes)
 
 
 def cluster_singers(
     method: Diarizer, features: Features, found: Diarization, hints: Hints
 ) -> Diarization:
-    return label_singers(method, features, with_items(method, features, found, hints), hints)
+    heard = _uncorrected(method, features, found.duration, hints) if hints.corrections else None
+    found = with_items(method, features, found, hints, heard=heard)
+    return label_singers(method, features, found, hints, heard)
 
 
 def label_singers(
-    method: Diarizer, features: Features, found: Diarization, hints: Hints
+    method: Diarizer,
+    features: Features,
+    found: Diarization,
+    hints: Hints,
+    heard: Diarization | None = None,
 ) -> Diarization:
     known = sung(_within(hints.corrections, found.duration))
     disputes = method.disputes(features, [turn for turn in known if not turn.is_bare_mark])
     disputed = [Span(each.start, each.end) for each in disputes]
     boundaries = method.dcap.kept(found.votes)
     task = Task(found.regions, boundaries, hints.count, known, disputed, items=found.item_spans)
-    singing = find_soloists_and_groups(partial(method.find_singers, features), task, found.groups)
+    singing = find_soloists_and_groups(
+        partial(method.find_singers, features), task, found.groups, heard
+    )
+    if hints.answers and (solos := method.solos(features, singing, known)):
+        singing = solos.heeding(hints.answers)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
     return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
 
@@ -213,6 +236,20 @@ def singer_count(exactly: int | None, fewest: int | None, most: int | None) -> S
     if given != sorted(given) or min(given, default=1) < 1:
         raise UserError("the counts must satisfy 1 <= min-singers <= num-singers <= max-singers")
     return SingerCount(exactly or fewest or 1, exactly or most)
+
+
+def _uncorrected(
+    method: Diarizer, features: Features, duration: float, hints: Hints
+) -> Diarization | None:
+    """The sounds as the detector alone has them, which no correction changes."""
+    if not isinstance(method, DefaultDiarizer):
+        return None
+    bare = Hints(within=hints.within)
+
+    def hear() -> Diarization:
+        return with_items(method, features, layer_of_sounds(method, features, duration, bare), bare)
+
+    return recalled(hear, "sounds", method, bare, duration, features["sounds"])
 
 
 def _within(corrections: Sequence[Turn], duration: float) -> list[Turn]:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pysnid.diarization.answers import Answer
+from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import sound_of, text_of
 from pysnid.items.item import Kind

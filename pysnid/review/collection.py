@@ -8,8 +8,9 @@ import numpy as np
 from scipy import special
 
 from pysnid.arrays import Floats
-from pysnid.diarization.answers import Answer, Query, excerpt
+from pysnid.diarization.answers import Query, excerpt
 from pysnid.diarization.questions import LEAST_WORTH, worth
+from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous
 from pysnid.formats.roster import FOLDER, write_roster

@@ -10,7 +10,7 @@ from pysnid.errors import UserError
 from pysnid.review.runs import Pause, Turnstile
 
 QUIET = 1.0
-"""Seconds without an act before the files are written."""
+"""Seconds without an act before anything is done."""
 
 logger = logging.getLogger(__name__)
 
@@ -47,9 +47,9 @@ class Follower:
         self._tell()
 
     def when_idle(self, chore: Callable[[], object]) -> None:
-        """In place of any that is still waiting."""
+        """In place of any that is still waiting. The page gets a moment to load first."""
         with self._news:
-            self._chore = chore
+            self._chore, self._last_act = chore, time.monotonic()
             self._news.notify()
 
     def close(self) -> None:
@@ -69,12 +69,14 @@ class Follower:
             with self._news:
                 is_due = self.is_behind and not self.trouble
                 wait = 0 if self._is_closing else self._last_act + QUIET - time.monotonic()
-                chore, self._chore, acts = self._chore, None, self._acts
                 if self._is_closing and not is_due:
                     return
-                if not (chore or (is_due and wait <= 0)):
-                    self._news.wait(wait if is_due else None)
+                if wait > 0 or not (is_due or self._chore):
+                    self._news.wait(wait if wait > 0 else None)
                     continue
+                acts, chore = self._acts, None
+                if not is_due:
+                    chore, self._chore = self._chore, None
             if chore:
                 with suppress(UserError, OSError):  # The act that it prepares for will say so.
                     chore()

@@ -20,7 +20,8 @@ from pysnid.stages.diarization.results import ResultStep, WriteResults
 from pysnid.stages.diarization.steps import ClusterSingers, NameSingers
 from pysnid.stages.jobs import make_step
 from pysnid.stages.runner import Step, run_here
-from pysnid.store.folders import DECISIONS, DIARIZE
+from pysnid.store.decisions import read_decisions
+from pysnid.store.folders import DECISIONS, DIARIZE, claimed
 from pysnid.store.locks import between_recipes
 from pysnid.store.results import Results
 from pysnid.store.work import Work
@@ -36,7 +37,15 @@ _RECIPE = (*_NEEDED, "name_singers", "link_singers", "write_results")
 logger = logging.getLogger(__name__)
 
 
+class SupersededError(Exception):
+    """A command has given the folder other settings."""
+
+
 class Rerun(ABC):
+    data: Path
+    links: Path | None
+    """The folder that has the roster, if the singers are linked."""
+
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         self.folder, self.options = folder, options
         self._held: tuple[str, Features] = "", {}
@@ -52,10 +61,6 @@ class Rerun(ABC):
         except (LookupError, TypeError, ValueError, AttributeError):
             message = "has settings that cannot be read; run the command that made it once more"
             raise UserError(message, folder / DECISIONS) from None
-
-    data: Path
-    links: Path | None
-    """The folder that has the roster, if the singers are linked."""
 
     @property
     @abstractmethod
@@ -77,6 +82,10 @@ class Rerun(ABC):
     @abstractmethod
     def _features(self, id_: str) -> Features: ...
 
+    def _check_settings(self) -> None:
+        if read_decisions(self.folder / DECISIONS).options != self.options:
+            raise SupersededError
+
 
 class _OneShot(Rerun):
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
@@ -97,7 +106,8 @@ class _OneShot(Rerun):
         return found
 
     def write(self, turnstile: Turnstile, pause: Pause) -> None:
-        with turnstile():
+        with turnstile(), claimed(self.folder, DIARIZE):
+            self._check_settings()
             step = replace(self._step, at_hand=self._at_hand, pause=pause)
             _run(step, pause)
             self._step, self._at_hand = step, {}  # It has read any newer model or regions.
@@ -110,6 +120,9 @@ class _Recipe(Rerun):
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         super().__init__(folder, options)
         self._arguments = {n: options["steps"][n] for n in _RECIPE if n in options["steps"]}
+        if "cluster_xvectors" in options["steps"]:
+            message = "is from embeddings of your own; review the system that it is compared with"
+            raise UserError(message, folder)
         places = {Path(own["out"]).parent.resolve() for own in self._arguments.values()}
         if not self._arguments.keys() >= {*_NEEDED} or places != {folder.resolve().parent}:
             raise UserError("is parted from the recipe's other steps; run the recipe again", folder)
@@ -132,6 +145,7 @@ class _Recipe(Rerun):
         exp = self.folder.resolve().parent
         work = exp.parent.parent if exp.parent.name == "exp" else exp
         with between_recipes(work):
+            self._check_settings()
             steps = self._made()
             last = [steps.pop(name) for name in _RECIPE[-2:] if name in steps]
             for step in steps.values():

@@ -35,7 +35,18 @@ from pysnid.review.desk import Act, Desk, StaleError
 
 LOOPBACK = "127.0.0.1"
 WEB = Path(__file__).with_name("web")
-SCRIPTS = (*RECORDING_SCRIPTS, "saving.js", "stretches.js", "typing.js", "acts.js", "questions.js")
+SCRIPTS = (
+    *RECORDING_SCRIPTS,
+    *(
+        "marks.js",
+        "changes.js",
+        "saving.js",
+        "stretches.js",
+        "typing.js",
+        "acts.js",
+        "questions.js",
+    ),
+)
 LONGEST_ACT = 2**14
 """Bytes."""
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from pysnid.diarization.answers import Solos
-from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.recall import remembering
 from pysnid.errors import UserError
 from pysnid.formats.annotations.sheet import surest
 from pysnid.formats.files import digest_of
@@ -25,7 +25,7 @@ from pysnid.review.acts import Tape
 from pysnid.review.collection import Collection
 from pysnid.review.desk import NOTHING_TO_UNDO, OVERTAKEN, Act, Desk, StaleError, View
 from pysnid.review.follower import Follower
-from pysnid.review.runs import Rerun
+from pysnid.review.runs import Pause, Rerun, SupersededError, Turnstile
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.diarization.results import disagreements
 from pysnid.store.decisions import KnownRecording, SingerRow, as_stored
@@ -111,7 +111,9 @@ class TapeDesk(Desk):
         self._relabelled: set[str] = set()
         """Those that know of the last change to the collection, while the files do not."""
         self._computing, self._prepared = threading.Lock(), ""
-        self._follower = Follower(lambda *helps: self._rerun.write(*helps))
+        self._memory = ExitStack()
+        self._memory.enter_context(remembering())
+        self._follower = Follower(self._write)
         if not (folder / _STAMP).exists() or results.news or not results.is_applied:
             self._follower.fall_behind()
 
@@ -188,6 +190,13 @@ class TapeDesk(Desk):
 
     def close(self) -> None:
         self._follower.close()
+        self._memory.close()
+
+    def _write(self, turnstile: Turnstile, pause: Pause) -> None:
+        try:
+            self._rerun.write(turnstile, pause)
+        except SupersededError:
+            self._rerun = Rerun.of(self._results())  # The follower comes round again.
 
     def _results(self) -> Results:
         if (results := Results.at(self.folder)) is None:
@@ -259,10 +268,7 @@ class TapeDesk(Desk):
                 self._prepared = id_
 
     def _solos(self, known: KnownRecording, id_: str) -> Solos | None:
-        if not isinstance(method := self._rerun.method, DefaultDiarizer):
-            return None
-        timbre = self._rerun.features(id_)["timbre"]
-        return Solos(timbre, known.turns(), known.work.held, method.scorer)
+        return self._rerun.method.solos(self._rerun.features(id_), known.turns(), known.work.held)
 
     def _least_like(
         self, known: KnownRecording, id_: str, span: Span, among: Sequence[Turn]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pysnid.diarization.answers import Answer
+from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.names import text_of, turn_of

@@ -6,7 +6,7 @@ Every act changes a `KnownRecording` in place. Singers go by the names that its 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pysnid.diarization.answers import Answer
+from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import tidy, turn_of, unmarked
 from pysnid.formats.annotations.sheet import surest, to_milliseconds

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import tostring
 
 import defusedxml.ElementTree
 
-from pysnid.diarization.answers import Answer
+from pysnid.diarization.result import Answer
 from pysnid.formats.annotations import table, turns
 from pysnid.formats.annotations.columns import Note, cells_for, rows_of
 from pysnid.formats.annotations.item_tier import item_intervals

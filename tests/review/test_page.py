@@ -103,3 +103,16 @@ def test_a_night_is_corrected_and_cut(night, visit):
         "01 Ana - A.flac",
         "02 Ana - C.flac",
     ]
+
+
+def test_questions_are_heard_and_answered_until_none_is_worth_it(out, diarize, visit, on_disk):
+    page = visit(diarize(out, num_singers=1))
+    page.keyboard.press("q")
+    page.wait_for_function("() => question && ear.currentTime > question.first[0]")
+    page.keyboard.press("2")
+    page.wait_for_function("() => !ear.paused && ear.currentTime > question.second[0]")
+    page.keyboard.press("d")
+    page.wait_for_selector("#asking:has-text('not worth it')")
+    assert "2 turns relabelled" in page.inner_text("#worth")
+    page.wait_for_selector("#saved:text('Everything is saved')")
+    assert len({name for *_, name in on_disk(out)}) == 2

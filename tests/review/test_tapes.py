@@ -116,6 +116,43 @@ def test_a_stale_tab_is_refused_and_a_spreadsheets_edit_is_kept(out, open_tab, t
     assert [row["title"] for row in table(out / "items.csv")][:2] == ["First", "Typed"]
 
 
+def test_the_files_follow_with_the_settings_of_a_command_in_between(
+    out, diarize, open_tab, on_disk, monkeypatch
+):
+    monkeypatch.setattr("pysnid.review.follower.QUIET", 1000)
+    tab = open_tab(out).do("title", item=0, text="First")
+    diarize(out, num_singers=1)
+    tab.desk.close()
+    assert {name for *_, name in on_disk(out)} == {A}
+
+
+def test_answers_part_and_join_voices_as_the_command_does(out, diarize, open_tab, on_disk):
+    tab = open_tab(diarize(out, num_singers=1))
+    asked = tab.desk.question("one")
+    assert (asked["first"][0] + asked["second"][0]) // 12 % 2 == 1  # One song of each voice.
+    tab.do("answer", text="different", span=[*asked["first"]], to=[*asked["second"]]).desk.close()
+    assert sorted(tab.singers()[:2]) == [A, B]
+    assert tab.singers()[:2] == tab.singers()[2:]
+    assert tab.desk.question("one") is None
+    shutil.rmtree(out / "cache")
+    assert on_disk(diarize(out, num_singers=1)) == tab.turns()
+
+
+def test_a_question_spans_a_collection(out, diarize, open_tab):
+    tab = open_tab(diarize(out, link=True), "two")
+    assert tab.desk.question("two") is None
+    tab.do("give", turn=1, text="")
+    asked = tab.desk.question("two")
+    assert (asked["elsewhere"], asked["first"][0] // 12, asked["second"][0] // 12 % 2) == (
+        "one",
+        1,
+        0,
+    )
+    pair = {"span": [*asked["first"]], "to": [*asked["second"]], "elsewhere": "one"}
+    assert tab.do("answer", text="unsure", **pair).desk.question("two") is None
+    assert tab.do("undo").do("answer", text="same", **pair).singers()[:2] == [B, A]
+
+
 def test_without_its_recording_an_act_is_still_saved(out, tapes, diarize, open_tab, tmp_path):
     audio = shutil.copy(tapes / "two.wav", tmp_path / "one.wav")
     tab = open_tab(diarize(tmp_path / "moved", data=audio))

@@ -34,7 +34,7 @@ function itemLane(listed) {
   const marks = listed.map((item, index) => ({
     ...item,
     index,
-    label: `${index + 1} ${isolated(item.title)}`,
+    label: item.title || `${index + 1}`,
     texts: [`Item ${index + 1}`, item.title, item.singer, item.kind],
   }));
   return { name: "Items", kind: "items", colour: "#ddd9cf", marks };

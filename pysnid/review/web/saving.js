@@ -1,4 +1,4 @@
-// Talks to the server: reads a recording, sends acts one at a time, and shows what they changed.
+// Talks to the server: reads a recording, and sends acts one at a time.
 "use strict";
 
 const isNight = document.body.matches(".of-night");
@@ -44,7 +44,7 @@ function showView(view) {
   chosenRow.cells[3].textContent = chosenRow.cells[3].dataset.value = turns.filter(
     (turn) => turn.look === "unsure",
   ).length;
-  const changed = isSame ? turns.filter((turn) => isChanged(turn, before)) : [];
+  const changed = isSame ? changedSince(before) : [];
   for (const turn of changed) {
     turn.look += " changed";
     turn.row?.classList.add("changed");
@@ -53,21 +53,10 @@ function showView(view) {
   else document.dispatchEvent(new Event("chosen"));
   timeline.draw();
   showSaved();
+  $("#queue-title").parentElement.hidden ||= isNight && turns.every((t) => t.confidence === null);
   if (view.note) tell(view.note);
   if (!isSame) document.dispatchEvent(new Event("opened"));
   return changed;
-}
-
-function isChanged(turn, before) {
-  const middle = (turn.start + turn.end) / 2;
-  return !before.some((old) => old.lane.name === turn.lane.name && holds(old, middle));
-}
-
-/** What is now where a mark was. */
-function counterpart(mark) {
-  const middle = (mark.start + mark.end) / 2;
-  const kinds = { items: [items], stretch: [[mark]], sound: [sounds, turns] }[mark.lane.kind];
-  return markAt(middle, ...(kinds ?? [turns, sounds]));
 }
 
 /**
@@ -102,36 +91,6 @@ function send(act, mark, done) {
     }
   });
   return lastAct;
-}
-
-function describe(mark) {
-  return mark && [mark.start, mark.end, mark.lane.name, mark.title, mark.singer].join();
-}
-
-function overlap(one, other) {
-  return one.start < other.end && other.start < one.end;
-}
-
-function target(mark) {
-  const on = { items: "item", stretch: "stretch" }[mark.lane.kind] ?? (isNight ? "item" : "turn");
-  return { on, span: [mark.start, mark.end], singer: singerOf(mark) ?? mark.lane.name };
-}
-
-/** The one who sings the most in it. */
-function singerOf(mark) {
-  if (!mark || mark.lane.kind === "sound") return undefined;
-  if (mark.lane.kind === "singer") return mark.lane.name;
-  const shared = (turn) => Math.min(turn.end, mark.end) - Math.max(turn.start, mark.start);
-  const inside = turns.filter((turn) => overlap(turn, mark));
-  const credited = inside.filter((turn) => mark.singer?.includes(turn.lane.name));
-  return (credited.length ? credited : inside).sort((a, b) => shared(b) - shared(a))[0]?.lane.name;
-}
-
-function summary(changed, mark) {
-  if (!changed.length) return "";
-  const seconds = changed.reduce((sum, turn) => sum + turn.end - turn.start, 0);
-  const noun = `${mark ? "other " : ""}${isNight ? "song" : "turn"}`;
-  return `${counted(changed.length, noun)} relabelled, ${clock(seconds)} in all`;
 }
 
 function showSaved() {

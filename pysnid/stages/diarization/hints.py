@@ -72,6 +72,7 @@ class RecordingStep(Step):
                 else singer_count(self.num_singers, self.min_singers, self.max_singers),
                 self.segments[id_],
                 work.get(id_, Work()).accompaniment,
+                [answer for answer in work.get(id_, Work()).answers if not answer.elsewhere],
             )
             for id_ in ids
         }
