@@ -40,7 +40,7 @@ Chooser = Callable[[Solos, Sequence[Answer]], Query | None]
 
 _TIME_ACT = """async (act) => {
     const started = performance.now();
-    if (!(await send(act))) throw new Error($("#news").textContent);
+    if (!(await send(act, null, "Done"))) throw new Error($("#news").textContent);
     await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
 }"""

@@ -140,15 +140,16 @@ class NightDesk(Desk):
 
 def _listening_copy(night: Night, cache: Path) -> Path:
     """The folder that has it, and the spectrogram."""
-    place = cache / f"{_MEDIA}-{digest_of([audio_state(part.audio) for part in night.parts])}"
+    # So named, it is neither pruned with the analyses nor taken for one of the night's recordings.
+    place = cache / f"{digest_of([audio_state(part.audio) for part in night.parts])}.{_MEDIA}"
     if not place.is_dir():
         logger.info("Making a copy of the night to listen to")
-        for old in cache.glob(f"{_MEDIA}-*"):
+        for old in cache.glob(f"*.{_MEDIA}*"):
             remove(old)
-        draft = place.with_suffix(".part")
+        draft = place.with_suffix(f".{_MEDIA}-draft")
         try:
-            write_media(night.blocks(), draft)
+            write_media(night.blocks(), draft / _MEDIA)
             draft.rename(place)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    return place
+    return place / _MEDIA

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from pysnid.errors import UserError
@@ -53,3 +55,12 @@ def test_confirmed_solos_are_enrolled_beside_the_tracks(night, open_tab):
         tab.do("name", item=0, text="Ana").do("enroll", text="../friends")
     tab.do("enroll", text="friends")
     assert [*load_model(night.with_name("friends")).singers] == ["Ana"]
+
+
+def test_the_copy_to_listen_to_is_no_part_of_the_night(tapes, open_tab, tmp_path):
+    shutil.copy(tapes / "two.wav", tmp_path)
+    (tmp_path / "tracks.csv").write_text("start,end,singer,title\n0,7,Ana,A\n")
+    CutTracks(recordings=(tmp_path,), out=tmp_path, audio_format="flac").run()
+    tab = open_tab(tmp_path).do("cut")
+    assert len(CutTracks(out=tmp_path).night.parts) == 1
+    assert (tab.desk.media("night") / "audio.mp3").exists()

@@ -59,7 +59,8 @@ def drag(page, start, end, y):
 
 def test_a_tape_is_corrected_by_keys_and_by_hand(out, visit, on_disk, table):
     page = visit(out)
-    assert "relabelled" in press(page, "k", "r", NAME)
+    news = press(page, "k", "r", NAME)
+    assert news.endswith("1 other turn relabelled, 0:07 in all. singer2 is now singer1")
     assert page.locator("#lane-names .singer").first.inner_text() == NAME
     assert page.locator("#lanes .changed").count() >= 2
     assert page.locator("img:not(#tiles img)").count() == 0

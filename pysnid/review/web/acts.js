@@ -17,7 +17,7 @@ async function nameSinger(mark) {
   const hint = "The name goes to this voice wherever it sings. An empty one takes it off.";
   const text = await ask(`Who is ${isolated(singer)}?`, hint, { text: singer });
   if (text === null || text === singer) return;
-  const done = text ? `${isolated(singer)} is now ${isolated(text)}` : "Took the name off";
+  const done = text ? `Named ${isolated(text)}` : "Took the name off";
   send({ verb: "name", text }, mark, done);
 }
 

@@ -1,7 +1,7 @@
 // What an act has changed, for the page to show and to say.
 "use strict";
 
-/** A voice that has only been renumbered has not changed. */
+/** The turns that have another singer now, and in words the voices that only have another number. */
 function changedSince(before) {
   const isLabel = (name) => /^(singer|group)\d+$/.test(name);
   const pairs = turns.map((turn) => {
@@ -20,12 +20,20 @@ function changedSince(before) {
   const [became, cameFrom] = [longest("was", "now"), longest("now", "was")];
   const isKept = ({ was, now }) =>
     was === now || (isLabel(was) && isLabel(now) && became(was) === now && cameFrom(now) === was);
-  return pairs.filter((pair) => !isKept(pair)).map(({ turn }) => turn);
+  const shifted = pairs.filter((pair) => isKept(pair) && pair.was !== pair.now);
+  return {
+    changed: pairs.filter((pair) => !isKept(pair)).map(({ turn }) => turn),
+    renumbered: [...new Set(shifted.map(({ was, now }) => `${was} is now ${now}`))],
+  };
 }
 
-function summary(changed, mark) {
-  if (!changed.length) return "";
-  const seconds = changed.reduce((sum, turn) => sum + turn.end - turn.start, 0);
+/** Of what followed from an act on a mark. */
+function summary({ changed = [], renumbered = [] }, mark) {
+  const others = changed.filter((turn) => !mark || !overlap(turn, mark));
+  const seconds = others.reduce((sum, turn) => sum + turn.end - turn.start, 0);
   const noun = `${mark ? "other " : ""}${isNight ? "song" : "turn"}`;
-  return `${counted(changed.length, noun)} relabelled, ${clock(seconds)} in all`;
+  return [
+    others.length && `${counted(others.length, noun)} relabelled, ${clock(seconds)} in all`,
+    renumbered.length > 2 ? "The other labels are renumbered" : renumbered.join(", "),
+  ];
 }

@@ -34,9 +34,9 @@ async function openRecording(folder) {
   }
 }
 
-/** Shows a recording as it is now. Returns the turns that have another singer than before. */
+/** Shows a recording as it is now. Returns what has changed. */
 function showView(view) {
-  if (view.folder !== chosenRow.dataset.folder) return [];
+  if (view.folder !== chosenRow.dataset.folder) return {};
   const isSame = view.folder === recording?.folder;
   const [before, chosen] = isSame ? [turns, timeline.current] : [];
   showRecording(view);
@@ -44,8 +44,8 @@ function showView(view) {
   chosenRow.cells[3].textContent = chosenRow.cells[3].dataset.value = turns.filter(
     (turn) => turn.look === "unsure",
   ).length;
-  const changed = isSame ? changedSince(before) : [];
-  for (const turn of changed) {
+  const changes = isSame ? changedSince(before) : {};
+  for (const turn of changes.changed ?? []) {
     turn.look += " changed";
     turn.row?.classList.add("changed");
   }
@@ -56,7 +56,7 @@ function showView(view) {
   $("#queue-title").parentElement.hidden ||= isNight && turns.every((t) => t.confidence === null);
   if (view.note) tell(view.note);
   if (!isSame) document.dispatchEvent(new Event("opened"));
-  return changed;
+  return changes;
 }
 
 /**
@@ -78,8 +78,7 @@ function send(act, mark, done) {
       const body = JSON.stringify({ version, ...(mark && target(mark)), ...act });
       const view = await request(`recordings/${folder}`, { method: "POST", body });
       files = { behind: true };
-      const others = showView(view).filter((turn) => !mark || !overlap(turn, mark));
-      const news = [done, summary(others, mark), view.note].filter(Boolean).join(". ");
+      const news = [done, ...summary(showView(view), mark), view.note].filter(Boolean).join(". ");
       tell(news);
       return news;
     } catch (error) {
