@@ -26,7 +26,7 @@ def keep_names(heard: Sequence[Item], listed: Sequence[Item]) -> list[Item]:
     songs = [
         song
         if song.confirmed or song.is_named or not song.kind.is_sung
-        else replace(song.credited_to(new.singers), confidence=new.confidence)
+        else replace(song, singers=new.singers, kind=new.kind, confidence=new.confidence)
         for song, new in zip(listed, heard, strict=True)
     ]
     return _passed_on(heard, songs)
@@ -53,7 +53,10 @@ def _accepted(song: Item, source: Item) -> Item:
 def _closest(song: Item, others: Sequence[Item]) -> Item | None:
     def overlap(other: Item) -> float:
         shared = min(song.end, other.end) - max(song.start, other.start)
-        return shared / (song.span.duration + other.span.duration)
+        # A row that swallowed the next one is still itself.
+        return (shared > 0 and song.start == other.start) + shared / (
+            song.span.duration + other.span.duration
+        )
 
     return max((other for other in others if overlap(other) > 0), key=overlap, default=None)
 

@@ -7,7 +7,7 @@ pieces that only play in the background. What is spoken between the rest is spee
 import logging
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features
 from pysnid.items.seams import Seams
 from pysnid.items.survey import SHIFT, Survey, frames, smoothed
-from pysnid.timeline import Sound, Span, Turn, subtract, to_seconds, union
+from pysnid.timeline import Sound, Span, Turn, subtract, to_frames, to_seconds, union
 from pysnid.voice.scorer import Scorer
 
 SHORT_ITEM, SHORT_ITEM_COST = 15.0, 3.0
@@ -33,7 +33,7 @@ It is a high one, since records may fill most of a night.
 """
 SCRAP, SCRAP_REACH = 5.0, 10.0
 """Seconds. So little singing this near a song is that song's."""
-SPEECH_PAUSE, SHORTEST_SPEECH = 3.0, 1.5
+SPEECH_PAUSE, SHORTEST_SPEECH, SHORTEST_TUNE = 3.0, 1.5, 10.0
 MARGIN = 0.4
 """Seconds added to each end, so that an item does not start on its first note."""
 
@@ -137,12 +137,19 @@ def _music(
         return []
     seams, log_odds = weigh_seams(survey, scorer, np.array([*map(frames, joins)], dtype=int))
 
+    def fills(piece: Span) -> bool:
+        """Whatever fills a recording is what it was made for."""
+        return piece.duration > len(survey.music) * SHIFT / 2
+
+    def lasts(piece: Span) -> bool:
+        is_sung = survey.singing[to_frames(piece, SHIFT)].mean() > 0.3
+        return piece.duration >= (SCRAP if is_sung else SHORTEST_TUNE)
+
     def live(lean: float) -> list[Span]:
         pieces = cut(survey.rows, seams, log_odds + lean)
         verdicts = scorer.weigh(Question.LIVE, liveness(survey, pieces)) + lean / 2 > 0
-        # Whatever fills a recording is what it was made for.
-        fills = np.diff(pieces).ravel() > len(survey.music) * SHIFT / 2
-        return _without_scraps([*compress(pieces, verdicts | fills)])
+        kept = [p for p, is_live in zip(pieces, verdicts, strict=True) if is_live or fills(p)]
+        return [piece for piece in _without_scraps(kept) if fills(piece) or lasts(piece)]
 
     if num_songs is None:
         return live(0)

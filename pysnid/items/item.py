@@ -1,12 +1,12 @@
 """One song, tune or announcement, and how its singers are written."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
-from pysnid.timeline import Span, Turn, crop, sung
+from pysnid.timeline import Span, Turn
 
 ANONYMOUS = re.compile(r"(?:Singer|Group|Unknown) \d+")
 """A voice without a name: a singer or group where there is no model, or a stranger to one."""
@@ -48,10 +48,6 @@ class Item:
     """Whether instruments play under most of the voice."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
     """Where it is sung. They follow from the analysis, so no list keeps them."""
-
-    @classmethod
-    def over(cls, span: Span, turns: Iterable[Turn]) -> Self:
-        return cls(*span, turns=tuple(crop(sung(turns), [span])))
 
     def credited_to(self, singers: tuple[str, ...]) -> Self:
         """With these singers, whose number decides between a solo and a duet."""

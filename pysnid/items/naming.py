@@ -51,7 +51,7 @@ def name_songs(
     hints: NightHints,
 ) -> list[Item]:
     """The songs with their soloists. `features` are the night's, for grouping and for the model."""
-    led = [n for n, song in enumerate(songs) if song.kind in (Kind.SOLO, Kind.LEADER_AND_GROUP)]
+    led = [n for n, song in enumerate(songs) if song.kind.is_sung and song.kind is not Kind.GROUP]
     performances = [Performance.of(songs[n], features, scorer) for n in led]
     named = [*songs]
     for n, credits in zip(led, _credit_singers(performances, model, hints), strict=True):
@@ -62,6 +62,7 @@ def name_songs(
         return named
     voices, alike = [each.sketch for each in performances], np.zeros((len(songs), len(songs)))
     alike[np.ix_(led, led)] = scorer.compare(Question.NIGHT, voices, voices)
+    named = [song if song.confirmed else own for song, own in zip(songs, named, strict=True)]
     return follow_order(hints.order, named, alike, [*model.singers] if model else [])
 
 

@@ -52,7 +52,13 @@ def follow_order(
     `alike` has the log-odds that two songs are by one voice.
     """
     known = {name.casefold() for name in enrolled}
-    fits = np.array([[_fit(song, request, known) for request in order] for song in songs])
+    listed = {name for request in order for name in _folded(request.singers)}
+    fits = np.array(
+        [
+            [_fit(song, each, listed if song.confirmed else known) for each in order]
+            for song in songs
+        ]
+    )
     placings, found, given = align(order, alike, fits), [], defaultdict[str, set[str]](set)
     for song, (line, confidence) in zip(songs, placings, strict=True):
         request = Request((), "") if line is None else order[line]
@@ -98,7 +104,7 @@ def align(order: Sequence[Request], alike: Floats, fits: Floats) -> list[Placing
 def _fit(song: Item, request: Request, enrolled: Collection[str]) -> float:
     if not song.kind.is_sung:
         return float(UNLISTED + 1)
-    sureness = float(special.logit(song.confidence or 0.5).clip(0, SUREST))
+    sureness = float(special.logit(song.confirmed or song.confidence or 0.5).clip(0, SUREST))
     is_theirs = _folded(song.singers) & _folded(request.singers)
     by_name = sureness if is_theirs else -sureness * _is_other(song, request, enrolled)
     is_several = len(song.singers) > 1 or song.kind is Kind.GROUP

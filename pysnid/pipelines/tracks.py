@@ -13,16 +13,18 @@ from pysnid.frontend.base import Features, FrontEnd, frames_in
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import catalogue
 from pysnid.items.edits import keep_names
-from pysnid.items.item import Item, Kind
+from pysnid.items.item import SHORTEST, Item, Kind
 from pysnid.items.naming import NightHints, name_songs
 from pysnid.items.performance import FRONT_ENDS, spans_of, telling_rows
 from pysnid.pipelines.diarization import Hints, layer_of_sounds, with_items
-from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, to_seconds
+from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, to_seconds, union
 
 logger = logging.getLogger(__name__)
 
 DEFAULT = DefaultDiarizer()
 NO_HINTS = NightHints()
+RUN_ON = 2.0
+"""Seconds. A song that ends this near the end of its recording was not over."""
 _UNTITLED = re.compile(r"Song \d+|")
 
 
@@ -63,14 +65,18 @@ def hear_again(
     hints: NightHints = NO_HINTS,
 ) -> list[Item]:
     """A person's list, with the songs of any `added` recordings and names for the nameless."""
-    (spans, turns), taken = _heard(features, joins, method), [song.span for song in listed]
-    new = [span for span in spans if intersect([span], added) and not intersect([span], taken)]
+    spans, turns = _heard(features, joins, method)
+    listed, new = _with_added(listed, spans, added)
     songs = sorted([*listed, *_titled(_songs(new, turns), len(listed) + 1)], key=lambda s: s.span)
     unnamed = [
-        replace(song.credited_to(song.singers[:1]), title="", turns=own.turns)
+        replace(song, title="", turns=own.turns)
         for song, own in zip(songs, catalogue((song.span for song in songs), turns), strict=True)
     ]
     heard = name_songs(unnamed, features, method.scorer, model, hints)
+    heard = [
+        own if song.span in new else _as_kind(own, song)
+        for song, own in zip(songs, heard, strict=True)
+    ]
     return [
         replace(song, title=own.title) if own.title and _UNTITLED.fullmatch(song.title) else song
         for song, own in zip(keep_names(heard, songs), heard, strict=True)
@@ -124,6 +130,34 @@ def _learners(model: Model, night: str, song: Span) -> set[str]:
         for learned, middle in singer.songs
         if learned == night and song.start <= middle <= song.end
     }
+
+
+def _with_added(
+    listed: Sequence[Item], found: Sequence[Span], added: Sequence[Span]
+) -> tuple[list[Item], list[Span]]:
+    """The listed songs, run on into any `added` recording, and the other songs that those hold."""
+    songs, new = [*listed], []
+    for span in found:
+        shared = [n for n, song in enumerate(songs) if intersect([song.span], [span])]
+        rests = subtract(intersect([span], added), (song.span for song in songs))
+        for rest in rests if shared else [span] * bool(rests):
+            wholes = {n: union([songs[n].span, rest], bridge=RUN_ON) for n in shared}
+            if (n := next((n for n in shared if len(wholes[n]) == 1), None)) is not None:
+                songs[n] = replace(songs[n], start=wholes[n][0].start, end=wholes[n][0].end)
+            elif rest.duration >= SHORTEST:
+                new.append(rest)
+    return songs, new
+
+
+def _as_kind(heard: Item, listed: Item) -> Item:
+    """A list's kinds stand, since a person may have typed any of them."""
+    if heard.kind is listed.kind:
+        return heard
+    return replace(
+        heard,
+        kind=listed.kind,
+        singers=heard.singers[:1] if listed.kind is Kind.SOLO else listed.singers,
+    )
 
 
 def _heard(

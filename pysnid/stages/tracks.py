@@ -104,11 +104,9 @@ class CutTracks(Step):
         is_nameless = not any(song.is_named for song in songs or ())
         if not self.folder.is_decided:
             return None if self.is_told or (self.recordings and is_nameless) else songs
-        if songs is not None and self.hints.num_songs not in (None, len(songs)):
-            remedy = "edit it, or delete it to find the songs afresh"
-            raise UserError(
-                f"holds your edits, so --num-songs cannot apply; {remedy}", self.out / TRACK_LIST
-            )
+        if self.hints.order or self.hints.num_songs or self.hints.no_duets:
+            message = "%s holds your edits, so the options fill in only missing names and titles"
+            logger.warning(message, self.out / TRACK_LIST)
         return songs
 
     @property

@@ -16,7 +16,7 @@ from pysnid.arrays import SAMPLE_RATE, Frames
 from pysnid.formats.audio.night import Night, Part
 from pysnid.frontend.base import CHUNK, Features, FrontEnd
 from pysnid.store.analysis import Analysis, audio_state
-from pysnid.timeline import Span
+from pysnid.timeline import Span, intersect
 
 LONGEST_SECTION = 20
 """Chunks. Its two margins then add a tenth to the work."""
@@ -29,7 +29,7 @@ class Section:
 
     span: Span
     heard: Span
-    """With a chunk more on each side, so that its frames are those of one unbroken pass."""
+    """With a chunk more on each side, even of another recording, since a song may run on there."""
     analysis: Analysis
 
 
@@ -80,15 +80,16 @@ def _sections(night: Night, part: Part, cache: Path) -> Iterator[Section]:
     chunks = max(1, math.ceil(part.span.duration / _CHUNK_SECONDS))
     size = math.ceil(chunks / math.ceil(chunks / LONGEST_SECTION)) if part.can_seek else chunks
 
-    def span(first: int, stop: int) -> Span:
-        start, end = (part.span.start + max(0, at) * _CHUNK_SECONDS for at in (first, stop))
-        return Span(start, min(end, part.span.end))
-
     for first in range(0, chunks, size):
-        heard, state = span(first - 1, first + size + 1), f"{audio_state(part.audio)} {size}"
+        start, end = (part.span.start + at * _CHUNK_SECONDS for at in (first, first + size))
+        own = Span(start, min(end, part.span.end))
+        heard = Span(max(start - _CHUNK_SECONDS, 0), min(own.end + _CHUNK_SECONDS, night.duration))
+        sources = (
+            audio_state(each.audio) for each in night.parts if intersect([each.span], [heard])
+        )
         blocks, seed = partial(night.blocks, heard), max(0, first - 1)
-        analysis = Analysis(f"{part.name} {first}", blocks, state, cache, seed)
-        yield Section(span(first, first + size), heard, analysis)
+        state = " ".join([*sources, str(size)])
+        yield Section(own, heard, Analysis(f"{part.name} {first}", blocks, state, cache, seed))
 
 
 def _own_frames(section: Section, front_end: FrontEnd) -> Frames:

@@ -11,10 +11,11 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.model import load_model
 from pysnid.frontend.base import extract
+from pysnid.items.item import Kind
 from pysnid.items.naming import NightHints
 from pysnid.items.order import Request
 from pysnid.pipelines.identification import enroll
-from pysnid.pipelines.tracks import night_front_ends, songs_in
+from pysnid.pipelines.tracks import hear_again, night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.simulate.room import add_noise
 from pysnid.simulate.tape import excerpt, silence
@@ -165,3 +166,29 @@ def test_running_again_without_the_model_keeps_its_names(night, model, tmp_path)
             [tmp_path / "night.wav"], tmp_path / "out", singers=given, audio_format="flac"
         )
         assert [song.credit for song in album.songs] == ["Ana"]
+
+
+def test_a_song_that_runs_on_into_a_file_added_after_an_edit_is_whole(night, tmp_path):
+    song = night[1][0]
+    middle, end = (round(time * SAMPLE_RATE) for time in (sum(song) / 2, song.end + 2))
+    files, out = [tmp_path / "1.wav", tmp_path / "2.wav"], tmp_path / "out"
+    write_wav(files[0], night[0][:middle])
+    write_wav(files[1], night[0][middle:end])
+    cut_night(files[:1], out, audio_format="flac")
+    (out / "tracks.csv").write_text((out / "tracks.csv").read_text().replace("Singer 1", "Ann", 1))
+    [whole] = cut_night(files, out, hints=NightHints(num_songs=7)).songs
+    assert whole.credit == "Ann"
+    assert_near(whole.span, song)
+
+
+def test_typed_kinds_stand_and_a_typed_name_shows_which_line_was_skipped(features):
+    songs = songs_in(features)
+    songs[0] = replace(songs[0], kind=Kind.DUET)
+    songs[3] = songs[3].credited_to(songs[3].singers[:1])
+    again = hear_again(songs, [], features, [], None)
+    assert [(song.kind, len(song.singers)) for song in again[::3]] == [("duet", 1), ("solo", 1)]
+
+    listed = [songs[1], replace(songs[2], singers=("Cy",), confirmed=True)]
+    order = tuple(Request((name,), name.lower()) for name in ("Ana", "Bea", "Cy"))
+    again = hear_again(listed, [], features, [], None, hints=NightHints(order=order))
+    assert [song.title for song in again] == ["ana", "cy"]
