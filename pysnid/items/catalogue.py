@@ -69,8 +69,8 @@ def _cast(singing: Sequence[Turn]) -> tuple[Kind, tuple[str, ...]]:
     least = LEAST_SHARE * (alone + together)
     if alone < least:
         return Kind.GROUP, (max(groups, key=groups.__getitem__),)
-    leading = sorted(soloists, key=soloists.__getitem__, reverse=True)[:2]
-    names = tuple(n for n in soloists if n == leading[0] or (n in leading and soloists[n] >= least))
+    most = max(soloists.values())
+    names = tuple(name for name, seconds in soloists.items() if seconds >= min(least, most))
     if together >= least:
         return Kind.LEADER_AND_GROUP, names
     return Kind.DUET if len(names) > 1 else Kind.SOLO, names

@@ -17,7 +17,7 @@ SHORTEST = 0.1
 class Kind(StrEnum):
     SOLO = "solo"
     DUET = "duet"
-    """Two soloists in turn. Two at once are a group."""
+    """Soloists in turn, mostly two. Two at once are a group."""
     GROUP = "group"
     LEADER_AND_GROUP = "leader and group"
     INSTRUMENTAL = "instrumental"

@@ -40,6 +40,7 @@ from pysnid.timeline import (
     sung,
     to_frames,
     to_seconds,
+    voices_of_label,
     with_changes,
 )
 from pysnid.voice.clustering import SingerCount
@@ -195,7 +196,10 @@ def label_singers(
     if hints.answers and (solos := method.solos(features, singing, known)):
         singing = solos.heeding(hints.answers)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
-    return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
+    # A guess that is held under its label is nobody's word, so nobody is told that it is in doubt.
+    said = [turn.span for turn in known if turn.checked or not voices_of_label(turn.display_name)]
+    told = [each for each, span in zip(disputes, disputed, strict=True) if intersect([span], said)]
+    return replace(found, turns=_in_order([*singing, *others]), disputes=told)
 
 
 def name_singers(model: Model, features: Features, found: Diarization) -> Diarization:

@@ -114,11 +114,6 @@ def join_items(known: KnownRecording, index: int) -> None:
     place_items(known, entries, [])
 
 
-def free_items(known: KnownRecording) -> None:
-    """Have the next run find them afresh. Corrections of the turns stay."""
-    known.work = replace(known.work, items=None)
-
-
 def set_title(known: KnownRecording, index: int, title: str) -> None:
     _amend(known, index, title=tidy(title))
 
@@ -130,6 +125,15 @@ def set_kind(known: KnownRecording, index: int, kind: Kind) -> None:
     if sound := _SOUNDS.get(kind):
         correct(known, [Turn(*item.span, sound.value, sound)])
         return
+    is_one_of_two = kind is Kind.SOLO and item.kind is Kind.DUET
+    if (
+        item.kind is not kind
+        and not is_one_of_two
+        and (earlier := _last_as(kind, item.span, known))
+    ):
+        # A kind that is typed back brings back the names and the groups that it had.
+        correct(known, [Turn(*turn.span, _as_typed(turn)) for turn in earlier], [item.span])
+        return
     singing = item.turns if item.kind.is_sung else _singing_in(item.span, known)
     marks = []
     for turn in singing:
@@ -139,7 +143,7 @@ def set_kind(known: KnownRecording, index: int, kind: Kind) -> None:
         if voices is not own or not item.kind.is_sung:
             marks.append(Turn(*turn.span, voices.value))
     correct(known, marks, [] if item.kind.is_sung else [item.span])
-    if kind is Kind.SOLO and item.kind is Kind.DUET:
+    if is_one_of_two:
         set_singer(known, index, _leader(item))
 
 
@@ -242,6 +246,17 @@ def _amend(known: KnownRecording, index: int, **changes: Any) -> None:
     entries = entries_of(known)
     entries[index] = replace(entries[index], **changes)
     known.work = replace(known.work, items=tuple(entries))
+
+
+def _last_as(kind: Kind, span: Span, known: KnownRecording) -> Sequence[Turn]:
+    """The singing there, in the latest result that showed it as this kind."""
+    earlier = (catalogue([span], turns)[0] for _, turns in known.history())
+    return next((item.turns for item in earlier if item.kind is kind), ())
+
+
+def _as_typed(turn: Turn) -> str:
+    """A name if a person gave it, and otherwise only how many sing."""
+    return unmarked(tidy(turn.display_name)) if turn.checked else (turn.voices or Voices.SOLO).value
 
 
 def _singing_in(span: Span, known: KnownRecording) -> Sequence[Turn]:

@@ -26,6 +26,7 @@ def turn(start, end, label):
     [
         ([(0, 55, "a"), (55, 60, "b")], "solo", "a"),
         ([(0, 20, "b"), (20, 60, "a")], "duet", "b & a"),
+        ([(0, 20, "a"), (20, 40, "b"), (40, 60, "c")], "duet", "a & b & c"),
         ([(0, 20, "a"), (20, 60, "choir")], "leader and group", "a"),
         ([(0, 5, "a"), (5, 60, "choir")], "group", "choir"),
         ([(0, 60, "instrument"), (5, 7, "a")], "instrumental", ""),

@@ -79,8 +79,16 @@ def test_items_are_cut_joined_moved_added_and_dropped_without_touching_a_turn(kn
         "48-60 duet singer1 & singer2",
     ]
     assert corrections(known) == []
-    acts.free_items(known)
-    assert listed(known) == FOUND
+
+
+@pytest.mark.parametrize("slip", [Kind.INSTRUMENTAL, Kind.SOLO, Kind.GROUP])
+def test_a_kind_that_is_typed_back_brings_back_its_name_and_its_group(known, slip):
+    acts.set_singer(known, 2, "Fiona")
+    known.shown = known.remember(known.corrected())
+    acts.set_kind(known, 2, slip)
+    known.shown = known.remember(known.corrected())
+    acts.set_kind(known, 2, Kind.LEADER_AND_GROUP)
+    assert corrections(known) == ["20-25 Fiona", "25-30 group", "30-40 Fiona"]
 
 
 @pytest.mark.parametrize("span", [Span(4.5, 16), Span(70, 80), Span(17, 17.01)])
