@@ -53,7 +53,10 @@ class Collection:
         if not (places := self._links().places(old)):
             raise UserError(f"{old} is not linked yet; try again when the files are written")
         new = name_in(text) if text else self.roster.label(places[0])
-        if is_anonymous(new) and not is_anonymous(old) and (others := self._links().places(new)):
+        others = self._links().places(new)
+        if len({place in self.roster.groups for place in (*places[:1], *others[:1])}) > 1:
+            raise UserError("a soloist and a group are never one; first mark the turns as either")
+        if others and is_anonymous(new) and not is_anonymous(old):
             rename_singer(self.output, self.roster, others, old)  # The name is worth keeping.
             return
         rename_singer(self.output, self.roster, places, new if is_anonymous(new) else text)

@@ -181,6 +181,14 @@ def test_a_linked_singer_is_named_merged_and_parted_everywhere(
     assert table(out / "singers.csv")[0]["name"] == "Ana"
 
 
+@pytest.mark.parametrize("link", [False, True])
+def test_a_soloist_does_not_merge_with_a_group(out, diarize, open_tab, link):
+    tab = open_tab(diarize(out, link=link)).do("name", turn=0, text="Ana")
+    group = tab.do("mark", item=1, text="group").singers()[1]
+    with pytest.raises(UserError, match="never one"):
+        tab.do("merge", turn=0, text=group)
+
+
 def test_a_recipes_results_follow_through_its_own_steps(tapes, open_tab, on_disk, tmp_path):
     exp, data, features = tmp_path / "exp/default", tmp_path / "data/recordings", tmp_path / "f"
     cache = {"analysis_cache": tmp_path / "analyses"}
