@@ -79,7 +79,8 @@ class Summarise(Step):
 
         # The report shows the system that the paper proposes, at the J that it argues for.
         shown = System(ADAPTED, 5) if System(ADAPTED, 5) in trials else order[-1]
-        decisions = [*{each.id: each for each in reversed(trials[shown])}.values()][::-1]
+        firsts = {str(s): [*{d.id: d for d in reversed(trials[s])}.values()][::-1] for s in order}
+        decisions = firsts[str(shown)]
         accuracies = [
             Accuracy(s.kind if s.clips else str(s), s.clips or None, percent[s]) for s in order
         ]
@@ -91,7 +92,7 @@ class Summarise(Step):
         draw_accuracy(accuracies, draft / "accuracy.png")
         draw_confusion(decisions, draft / "confusion.png")
         write_identification_report(
-            accuracies, decisions, draft, decided_by=str(shown), synthetic=synthetic
+            accuracies, decisions, draft, decided_by=str(shown), others=firsts, synthetic=synthetic
         )
 
     def _read(self, path: Path) -> Iterator[Decision]:
