@@ -35,6 +35,8 @@ class Tape:
     def do(self, act: Act) -> None:
         known, is_item = self.known, act.on == "item"
         match act.verb:
+            case "merge" if not self._has(name_in(act.text)):
+                raise act.nobody
             case "name" | "merge":
                 self._name(act)
             case "give":
@@ -67,6 +69,11 @@ class Tape:
                 self._answer(Answer(act.span, act.to, ANSWERS[act.text], act.elsewhere))
             case _:
                 raise act.unknown
+
+    def _has(self, name: str) -> bool:
+        return bool(
+            turns.turns_of(self.known, name) or (self.collection and self.collection.has(name))
+        )
 
     def _name(self, act: Act) -> None:
         old = name_in(act.singer)

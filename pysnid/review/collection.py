@@ -48,6 +48,9 @@ class Collection:
         typed = typed_names(self.output, self.roster).values()
         return sorted({*self.roster.carried_names().values(), *typed})
 
+    def has(self, name: str) -> bool:
+        return bool(self._links().places(name)) or name in map(name_in, self.names())
+
     def rename(self, old: str, text: str) -> None:
         """In every recording. Another singer's name or label merges the two."""
         if not (places := self._links().places(old)):

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import tidy
@@ -18,8 +18,9 @@ View = dict[str, Any]
 """A recording as the page shows it, with the `version` that an act on it must give."""
 
 LONGEST_TEXT = 300
-NOTHING_TO_UNDO = "there is nothing to undo here"
 OVERTAKEN = "that has been changed elsewhere since, so it cannot be undone"
+
+_State = TypeVar("_State")
 
 
 class StaleError(UserError):
@@ -42,6 +43,8 @@ class Act:
     """Where it moves to, where it is split, or a question's second stretch."""
     elsewhere: str = ""
     """The recording that has that stretch."""
+    tab: str = ""
+    """The id of the browser's tab that sent it."""
 
     @classmethod
     def read(cls, sent: object) -> Self:
@@ -57,6 +60,10 @@ class Act:
     def unknown(self) -> UserError:
         return UserError(f"cannot {self.verb} {'this ' + self.on if self.on else 'here'}")
 
+    @property
+    def nobody(self) -> UserError:
+        return UserError(f"nobody is called {self.text}, so nothing was merged")
+
     def item_in(self, items: Iterable[Item]) -> int:
         """The place of the item that is split, or that has the middle of what is chosen."""
         time = self.to.start if self.verb == "split" else sum(self.span) / 2
@@ -64,6 +71,26 @@ class Act:
         if not held:
             raise UserError("there is no item here; choose one, or add one")
         return min(held)[1]
+
+
+class History(Generic[_State]):
+    """What was decided before and after each act on one recording, and which tab sent it."""
+
+    def __init__(self) -> None:
+        self._acts: list[tuple[str, _State, _State]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._acts)
+
+    def add(self, tab: str, before: _State, after: _State) -> None:
+        self._acts.append((tab, before, after))
+
+    def pop(self, tab: str) -> tuple[_State, _State]:
+        if not self._acts:
+            raise UserError("there is nothing to undo here")
+        if self._acts[-1][0] != tab:
+            raise UserError("the last act here was another tab's, so only that tab can undo it")
+        return self._acts.pop()[1:]
 
 
 class Desk(ABC):

@@ -15,7 +15,8 @@ from pysnid.report.diarization import Row, page_data
 from pysnid.report.lanes import lay_out
 from pysnid.report.media import write_media
 from pysnid.report.results import Recording
-from pysnid.review.desk import NOTHING_TO_UNDO, OVERTAKEN, Act, Desk, StaleError, View
+from pysnid.review.desk import OVERTAKEN, Act, Desk, History, StaleError, View
+from pysnid.review.runs import without_summary
 from pysnid.review.songs import songs_after
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.tracks import CutTracks, enroll_night
@@ -37,7 +38,7 @@ class NightDesk(Desk):
         if model:
             check_owner(model, ENROLL)
         self._model, self._encoder = model, encoder
-        self._history: list[tuple[list[Item], list[Item]]] = []
+        self._history = History[list[Item]]()
         self._turn, self._opening = threading.Lock(), threading.Lock()
         with claimed(folder, TRACKS):
             self._open()
@@ -78,13 +79,14 @@ class NightDesk(Desk):
                 note = self._cut() if act.verb == "cut" else self._enroll(before, act.text)
                 return self.view(key) | {"note": note}
             is_undo = act.verb == "undo"
-            after = (
-                self._undone(before) if is_undo else songs_after(act, before, self._night.duration)
-            )
+            if is_undo:
+                after = self._undone(before, act.tab)
+            else:
+                after = songs_after(act, before, self._night.duration)
             tracks.decide(after, self._night)
             tracks.save()
             if not is_undo and after != before:
-                self._history.append((before, self._songs(tracks)))
+                self._history.add(act.tab, before, self._songs(tracks))
             return self.view(key)
 
     def question(self, key: str) -> None:
@@ -107,16 +109,15 @@ class NightDesk(Desk):
             raise UserError("has no tracks.csv; run pysnid tracks again", self.folder)
         return songs
 
-    def _undone(self, songs: list[Item]) -> list[Item]:
-        if not self._history:
-            raise UserError(NOTHING_TO_UNDO)
-        before, after = self._history.pop()
+    def _undone(self, songs: list[Item], tab: str) -> list[Item]:
+        before, after = self._history.pop(tab)
         if songs != after:
             raise UserError(OVERTAKEN)
         return before
 
     def _cut(self) -> str:
-        return f"Cut the tracks: {len(CutTracks(out=self.folder).run().files)} written"
+        with without_summary():
+            return f"Cut the tracks: {len(CutTracks(out=self.folder).run().files)} written"
 
     def _enroll(self, songs: list[Item], name: str) -> str:
         """The page names only a folder beside this one."""

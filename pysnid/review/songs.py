@@ -20,6 +20,8 @@ def songs_after(act: Act, songs: Sequence[Item], duration: float) -> list[Item]:
     song, before, after = songs[index], songs[:index], songs[index + 1 :]
     changed: Sequence[Item]
     match act.verb:
+        case "merge" if not any(act.text in each.singers for each in songs):
+            raise act.nobody
         case "name" | "merge" if act.singer in song.singers:
             name = act.text or _unused(songs)
             is_named = act.verb == "name" and not ANONYMOUS.fullmatch(name) and not song.singers[1:]
@@ -30,9 +32,9 @@ def songs_after(act: Act, songs: Sequence[Item], duration: float) -> list[Item]:
             changed = [replace(credited, confirmed=True, confidence=None)]
         case "mark" if act.text in KINDS:
             kind = KINDS[act.text]
-            singers = song.singers or ((_unused(songs),) if kind.is_sung else ())
-            was = replace(song, singers=singers)
-            changed = accept_edits([was], [replace(was, kind=kind)])
+            if kind.is_sung and not song.singers:
+                song = replace(song, singers=(_unused(songs),), confirmed=False)
+            changed = accept_edits([song], [replace(song, kind=kind)])
         case "confirm":
             changed = [replace(song, confirmed=True)]
         case "title":

@@ -23,7 +23,7 @@ from pysnid.report.results import Recording
 from pysnid.report.style import Palette
 from pysnid.review.acts import Tape
 from pysnid.review.collection import Collection
-from pysnid.review.desk import NOTHING_TO_UNDO, OVERTAKEN, Act, Desk, StaleError, View
+from pysnid.review.desk import OVERTAKEN, Act, Desk, History, StaleError, View
 from pysnid.review.follower import Follower
 from pysnid.review.runs import Pause, Rerun, SupersededError, Turnstile
 from pysnid.stages.demo import SYNTHETIC
@@ -106,7 +106,9 @@ class TapeDesk(Desk):
         results = self._results()
         self._command, self._rerun = results.command, Rerun.of(results)
         self._ids = self._ids_in(results)
-        self._history: dict[str, list[tuple[_Decided, _Decided]]] = defaultdict(list)
+        self._history: dict[str, History[_Decided]] = defaultdict(History)
+        self._told: dict[str, set[tuple[object, ...]]] = {}
+        """The disputes that stood at each recording's last message."""
         self._palette = Palette() if self._rerun.links else None
         self._relabelled: set[str] = set()
         """Those that know of the last change to the collection, while the files do not."""
@@ -149,21 +151,19 @@ class TapeDesk(Desk):
         id_ = self._id(key)
         with self._holding() as folder:
             if self._is_outdated(folder, id_):
-                self._relabel(folder, id_)
+                self._relabel(folder, id_, is_told=False)
             if act.version != _version(folder.known[id_]):
                 raise StaleError
             before, history = folder.decided(id_), self._history[id_]
             if act.verb != "undo":
                 least_like = partial(self._least_like, folder.known[id_], id_)
                 Tape(id_, folder.known[id_], folder.collection, least_like).do(act)
-            elif history:
-                folder.undo(id_, *history.pop())
             else:
-                raise UserError(NOTHING_TO_UNDO)
+                folder.undo(id_, *history.pop(act.tab))
             folder.known[id_].work = as_stored(folder.known[id_])
             after = folder.decided(id_)
             if act.verb != "undo" and (before.work, before.singers) != (after.work, after.singers):
-                history.append((before, after))
+                history.add(act.tab, before, after)
             self._relabelled.clear()
             if folder.collection or folder.known[id_].is_behind or act.verb == "undo":
                 return self._view(folder, id_, self._relabel(folder, id_))
@@ -242,7 +242,7 @@ class TapeDesk(Desk):
         folder.save()
         self._follower.fall_behind()
 
-    def _relabel(self, folder: _Folder, id_: str) -> str:
+    def _relabel(self, folder: _Folder, id_: str, is_told: bool = True) -> str:
         """Returns what the person should be told. Their decisions are saved whatever happens."""
         self._save(folder)
         known = folder.known[id_]
@@ -258,7 +258,11 @@ class TapeDesk(Desk):
         known.remember_items(catalogued(found.item_spans, turns, known.work), known.companies[-1])
         folder.results.save()
         self._relabelled.add(id_)
-        return next(disagreements(found.disputes), "")
+        if not is_told:
+            return ""
+        disputes = {(d.name, d.likelier, d.start, d.end): d for d in found.disputes}
+        told, self._told[id_] = self._told.get(id_, set()), {*disputes}
+        return next(disagreements([d for key, d in disputes.items() if key not in told]), "")
 
     def _prepare(self, id_: str, work: dict[str, Work]) -> None:
         """So that the first act finds as much remembered as the later ones."""

@@ -33,6 +33,23 @@ def test_songs_are_corrected_at_once_and_cut_when_asked(night, open_tab, table, 
     assert sorted(path.name for path in night.glob("*.flac")) == [row["file"] for row in rows]
 
 
+def test_a_label_that_we_invent_is_not_confirmed(night, open_tab):
+    tab = open_tab(night).do("confirm", item=1).do("mark", item=1, text="speech")
+    tab.do("mark", item=1, text="solo")
+    assert open_tab(tab).items("singer", "confirmed")[1] == ("Singer 2", False)
+
+
+def test_a_tab_undoes_only_its_own_acts(night, out, open_tab):
+    for tab in map(open_tab, (night, out)):
+        tab.do("title", item=0, text="Mine", tab="a").do("title", item=0, text="Theirs", tab="b")
+        with pytest.raises(UserError, match="another tab's"):
+            tab.do("undo", tab="a")
+        with pytest.raises(UserError, match="nobody is called sing"):
+            tab.do("merge", turn=0, text="sing")
+        assert tab.do("undo", tab="b").items("title")[0] == ("Mine",)
+        assert not tab.do("undo", tab="a").view["canUndo"]
+
+
 def test_the_page_and_the_list_add_up(night, open_tab, table):
     tab = open_tab(night).do("title", item=0, text="From the page")
     text = (night / "tracks.csv").read_text("utf-8")

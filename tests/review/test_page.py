@@ -105,6 +105,27 @@ def test_a_night_is_corrected_and_cut(night, visit):
         "02 Ana - C.flac",
     ]
 
+    page.locator(".singer .mark").first.click()
+    press(page, "g")
+    page.keyboard.type("An")
+    assert page.locator("#choices button").all_inner_texts() == ["New singer: An"]
+    page.fill("#typing input", "Bo & Cy")
+    press(page, "")
+    for singer in ("Bo", "Cy"):
+        page.evaluate("(name) => choose(turns.find((turn) => turn.lane.name === name))", singer)
+        assert press(page, "c") == "Confirmed"
+        assert page.evaluate("timeline.current.lane.name") == singer
+    press(page, "m", "nobody")
+    assert page.locator("#typing[open]").count()
+    page.fill("#typing input", "an")
+    assert press(page, "").startswith("Merged Cy with Ana")
+    page.reload()
+    page.wait_for_selector(".singer .mark")
+    page.keyboard.down("z")
+    page.keyboard.down("z")  # A repeat.
+    page.wait_for_function("() => !waiting")
+    assert "Bo & Cy" in page.inner_text("#items")
+
 
 def test_questions_are_heard_and_answered_until_none_is_worth_it(out, diarize, visit, on_disk):
     page = visit(diarize(out, num_singers=1))

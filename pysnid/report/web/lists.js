@@ -40,12 +40,13 @@ function listItems() {
 
 function listTimeSung(singers) {
   const longestFirst = [...singers].sort((a, b) => b.seconds - a.seconds);
+  const noun = document.body.matches(".of-night") ? "song" : "turn";
   const rows = longestFirst.map((lane) => {
     const share = (100 * lane.seconds) / longestFirst[0].seconds;
     const bar = make("i", { style: `--colour: ${lane.colour}; width: ${share}%` });
     const longest = lane.marks.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a));
     const cells = [cell("bar", bar), cell("number", clock(lane.seconds))];
-    const count = cell("number note", counted(lane.turns.length, "turn"));
+    const count = cell("number note", counted(lane.turns.length, noun));
     return make("tr", { onclick: () => goTo(longest) }, singerCell(lane), ...cells, count);
   });
   $("#time-sung").replaceChildren(

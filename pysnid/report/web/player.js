@@ -11,6 +11,7 @@ const keys = {
   "shift+arrowleft": () => skip(-5),
   "shift+arrowright": () => skip(5),
 };
+const unrepeated = new Set(); // The keys that act once, however long they are held.
 
 function say(...texts) {
   $("#status").replaceChildren(...dotted(texts));
@@ -86,7 +87,7 @@ document.addEventListener("keydown", (event) => {
   const action = (event.shiftKey && keys[`shift+${key}`]) || keys[key];
   if (!action) return;
   event.preventDefault();
-  action();
+  if (!(event.repeat && unrepeated.has(key))) action();
 });
 
 document.addEventListener("click", (event) => {

@@ -21,10 +21,17 @@ async function nameSinger(mark) {
   send({ verb: "name", text }, mark, done);
 }
 
+/** The choice that gives it to just what is typed. */
+function asTyped(text) {
+  const known = others().map(({ name }) => name);
+  const isKnown = (isNight ? text.split(" & ") : [text]).every((name) => known.includes(name));
+  return { name: isKnown ? text : text ? `New singer: ${isolated(text)}` : "Someone new", text };
+}
+
 async function give(mark) {
-  const choices = [...others(singerOf(mark)), { name: "Someone new", text: "" }];
+  const choices = others(singerOf(mark));
   const prompt = `Who sings ${times(mark.start, mark.end)}?`;
-  const text = await ask(prompt, "Choose with ↑ and ↓, or type a new name.", { choices });
+  const text = await ask(prompt, "Choose with ↑ and ↓, or type a new name.", { choices, orElse: asTyped });
   if (text !== null) send({ verb: "give", text }, mark, `Given to ${isolated(text || "someone new")}`);
 }
 
@@ -93,10 +100,11 @@ function enableTools() {
 for (const [key, [, use]] of Object.entries(tools)) {
   const why = key === "z" ? "There is nothing to undo here" : "First choose something that this applies to";
   keys[key] = () => (applies(key) ? use(timeline.current) : tell(why));
+  unrepeated.add(key);
 }
 document.addEventListener("keydown", (event) => {
   const isUndo = (event.ctrlKey || event.metaKey) && event.key === "z";
-  if (isUndo && !$("dialog[open]")) keys.z();
+  if (isUndo && !event.repeat && !$("dialog[open]")) keys.z();
 });
 document.addEventListener("chosen", enableTools);
 player.addEventListener("timeupdate", enableTools);

@@ -1,11 +1,16 @@
 // What the chosen mark is, for an act on it.
 "use strict";
 
-/** What is now where a mark was. */
+/** What is now where a mark was. A duet has two marks there, and `holds` is lax about a short turn. */
 function counterpart(mark) {
   const middle = (mark.start + mark.end) / 2;
-  const kinds = { items: [items], stretch: [[mark]], sound: [sounds, turns] }[mark.lane.kind];
-  return markAt(middle, ...(kinds ?? [turns, sounds]));
+  const kinds = { items: [items], stretch: [[mark]], sound: [sounds, turns] }[mark.lane.kind] ?? [turns, sounds];
+  const inLane = kinds[0].filter(({ lane }) => lane.name === mark.lane.name);
+  return (
+    inLane.find(({ start, end }) => start === mark.start && end === mark.end) ??
+    inLane.find(({ start, end }) => start <= middle && middle < end) ??
+    markAt(middle, ...kinds)
+  );
 }
 
 function describe(mark) {

@@ -76,13 +76,20 @@ async function answer(text) {
   if (panel.open) nextQuestion(news ?? $("#news").textContent);
 }
 
+async function undoAnswer() {
+  if (!recording.canUndo) return;
+  showQuestion(undefined, "Undoing…", "");
+  const news = await send({ verb: "undo" }, null, "Undone");
+  if (panel.open) nextQuestion(news ?? $("#news").textContent);
+}
+
 const replies = {
   1: () => hear(0),
   2: () => hear(1),
   s: () => answer("same"),
   d: () => answer("different"),
   u: () => answer("unsure"),
-  z: async () => recording.canUndo && nextQuestion(await send({ verb: "undo" }, null, "Undone")),
+  z: undoAnswer,
   n: () => question === null && keys.n(),
   escape: () => panel.close(),
 };

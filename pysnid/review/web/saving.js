@@ -8,6 +8,14 @@ let lastAct = Promise.resolve();
 let waiting = 0; // Acts that are not answered yet.
 let files = {}; // How far the files on disk have followed.
 let stamp, newsTimer;
+let tab = crypto.randomUUID(); // Undo takes back only this tab's acts.
+
+// The id is in storage only between pages, so a reload keeps it and a duplicated tab gets its own.
+try {
+  tab = sessionStorage.getItem("tab") ?? tab;
+  addEventListener("pageshow", () => sessionStorage.removeItem("tab"));
+  addEventListener("pagehide", () => sessionStorage.setItem("tab", tab));
+} catch {} // A browser may forbid storage.
 
 async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -75,7 +83,7 @@ function send(act, mark, done) {
           throw new Error("That has changed just now, so nothing was done; look again");
         version = recording.version;
       }
-      const body = JSON.stringify({ version, ...(mark && target(mark)), ...act });
+      const body = JSON.stringify({ version, tab, ...(mark && target(mark)), ...act });
       const view = await request(`recordings/${folder}`, { method: "POST", body });
       files = { behind: true };
       const news = [done, ...summary(showView(view), mark), view.note].filter(Boolean).join(". ");
