@@ -40,7 +40,7 @@ def _described(span: Span, turns: Sequence[Turn]) -> Item:
     singing, speech, playing = (
         _seconds(spans[sound]) for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
     )
-    if singing <= 0.1 * (speech + playing):
+    if singing <= 0.1 * (speech + playing) or singing + playing < speech:
         if _seconds(intersect(spans[Sound.SPEECH], spans[Sound.INSTRUMENT])) > SHORTEST_RAP:
             return Item(*span, kind=Kind.SOLO, accompanied=True)
         return Item(*span, kind=Kind.SPEECH if 2 * speech > playing else Kind.INSTRUMENTAL)

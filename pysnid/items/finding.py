@@ -62,8 +62,13 @@ def find_items(
     """
     duration = to_seconds(len(features["music"]), SHIFT)
     pieces = _music(Survey.of(features, turns, joins), scorer, joins, num_songs) if duration else []
-    talk = union((turn.span for turn in turns if turn.sound is Sound.SPEECH), SPEECH_PAUSE)
-    spoken = [span for span in subtract(talk, pieces) if span.duration >= SHORTEST_SPEECH]
+    singing, speech, playing = (
+        [turn.span for turn in turns if turn.sound is sound]
+        for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
+    )
+    # Talk over a record would pass for a rap, and talk round a snatch of song for that song.
+    talk = subtract(union(subtract(speech, playing), SPEECH_PAUSE), [*pieces, *singing])
+    spoken = [span for span in talk if span.duration >= SHORTEST_SPEECH]
     return _with_margins(sorted([*pieces, *spoken]), [0, *joins, duration])
 
 
@@ -123,7 +128,8 @@ def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
         "length": np.log(seconds.clip(1, 60)),
         "sure": np.maximum(sung, backing),
         "backing": backing,
-        "height": (loudness - floor).clip(0, 20),
+        # Of a voice alone, since a record stands out well enough from a quiet room.
+        "height": (1 - backing) * (loudness - floor).clip(0, 20),
         "under": under_the_usual(seconds),
         # Only what has a band can be a record, and only songs with one show how loud a song is.
         "backed_under": backing * under_the_usual(seconds * (backing > 0.5)),

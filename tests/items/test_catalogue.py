@@ -31,6 +31,7 @@ def turn(start, end, label):
         ([(0, 5, "a"), (5, 60, "choir")], "group", "choir"),
         ([(0, 60, "instrument"), (5, 7, "a")], "instrumental", ""),
         ([(0, 60, "speech")], "speech", ""),
+        ([(0, 40, "speech"), (40, 60, "a")], "speech", ""),
         ([(0, 60, "instrument"), (10, 55, "speech")], "solo", ""),
     ],
 )

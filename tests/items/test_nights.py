@@ -16,8 +16,9 @@ from pysnid.items.naming import NightHints
 from pysnid.items.order import Request
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import hear_again, night_front_ends, songs_in
+from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
-from pysnid.simulate.room import add_noise
+from pysnid.simulate.room import add_noise, at_level
 from pysnid.simulate.tape import excerpt, silence
 from pysnid.simulate.voices import make_voices, sing, speak
 from pysnid.stages.tracks import CutTracks, enroll_night
@@ -108,6 +109,14 @@ def test_a_quiet_record_between_two_songs_is_neither_a_track_nor_a_bridge(night)
     party = add_noise(np.concatenate(parts), -30, np.random.default_rng(0))
     ends = np.cumsum([len(part) for part in parts]) / SAMPLE_RATE
     assert_near(cuts(extract([party], night_front_ends(None))), [(0, ends[0]), ends[3:]])
+
+
+def test_long_talk_over_a_quiet_record_is_no_rap(night):
+    song = excerpt(night[0], night[1][0])
+    record = generate_backing(45 * SAMPLE_RATE, np.random.default_rng(0))
+    talk = at_level(np.resize(TALK, len(record)), 0.012) + at_level(record, 0.006)
+    party = np.concatenate([song, silence(2), talk, silence(2), song])
+    assert len(cuts(extract([party], night_front_ends(None)))) == 2
 
 
 def test_a_bare_voice_keeps_its_song_across_a_pause_at_any_level():

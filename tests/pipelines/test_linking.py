@@ -20,10 +20,11 @@ from pysnid.voice.voiceprints import GAUSSIAN_SIZE
 def recording(id_, people, seconds=10, **changes):
     """Each letter is a person, who sings one turn. `changes` replace fields of a person's turn."""
     tune = zlib.crc32(id_.encode()) % 100
-    parts = [timbre_of((ord(person) - ord("A")) % 8, 10, tune) for person in people]
+    slot = max(seconds, 10)
+    parts = [timbre_of((ord(person) - ord("A")) % 8, slot, tune) for person in people]
     timbre = np.concatenate([timbre_of(0, 10)[:0], *parts])
     turns = [
-        replace(Turn(10 * n, 10 * n + seconds, f"singer{n + 1}"), **changes.get(person, {}))
+        replace(Turn(slot * n, slot * n + seconds, f"singer{n + 1}"), **changes.get(person, {}))
         for n, person in enumerate(people)
     ]
     return id_, turns, voiceprints({"timbre": timbre}, turns)
@@ -210,7 +211,8 @@ def test_a_damaged_roster_is_refused(tmp_path, damage):
 
 @pytest.mark.parametrize("network", [None, "another"])
 def test_a_roster_without_our_embeddings_links_and_gains_them(tmp_path, network):
-    run(tmp_path, ONE)
+    run(tmp_path, recording("one", "AB", 30))
+    two = recording("two", "CA", 30)
     index = json.loads((tmp_path / INDEX).read_text())
     array = tmp_path / "roster" / index["voiceprints"]
     if network is None:
@@ -219,7 +221,7 @@ def test_a_roster_without_our_embeddings_links_and_gains_them(tmp_path, network)
     (tmp_path / INDEX).write_text(json.dumps(index | ({"network": network} if network else {})))
     roster = read_roster(tmp_path)
     assert not any(voice.voiceprint[GAUSSIAN_SIZE:].any() for voice in roster.recordings["one"])
-    links = link_collection(roster, {}, [TWO, recording("one", "BA")])
-    assert [turn.label for turn in links.relabel("two", TWO[1])] == ["singer3", "singer1"]
+    links = link_collection(roster, {}, [two, recording("one", "BA", 30)])
+    assert [turn.label for turn in links.relabel("two", two[1])] == ["singer3", "singer1"]
     assert [voice.singer for voice in roster.recordings["one"]] == [1, 0]
     assert all(voice.voiceprint[GAUSSIAN_SIZE:].any() for voice in roster.recordings["one"])

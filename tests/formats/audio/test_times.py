@@ -74,7 +74,7 @@ def test_avi_waits_with_empty_chunks(tmp_path, mux, caplog):
 def test_mxf_has_a_track_for_each_channel(tmp_path, mux, caplog):
     tracks = [{0: np.zeros(2 * RATE)}, {0: hiss(2, 1)}, {0: hiss(2)}]
     path = mux(tmp_path / "a.mxf", "pcm_s24le", *tracks, picture=("mpeg2video", 0, 2))
-    assert Audio(path).header() == (RATE, 3, 2, None, 24)
+    assert Audio(path).header() == (RATE, 3, 2, None, 24, True)
     found = np.concatenate(list(Audio(path, start=1.1).source_blocks()))
     np.testing.assert_allclose(found.T, [track[0][52_800:] for track in tracks], atol=1e-6)
     assert not caplog.records
