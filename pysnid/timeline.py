@@ -125,6 +125,12 @@ def frame_mask(spans: Iterable[Span], num_frames: int, shift: float) -> Mask:
     return mask
 
 
+def sound_masks(turns: Sequence[Turn], num_frames: int, shift: float) -> Iterator[Mask]:
+    """Which frames are sung, which spoken, and which played."""
+    for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT):
+        yield frame_mask((turn.span for turn in turns if turn.sound is sound), num_frames, shift)
+
+
 def runs(values: Integers | Mask, shift: float) -> Iterator[tuple[Span, int]]:
     """Each stretch of frames that share a value, with that value."""
     if len(values) == 0:
@@ -143,6 +149,10 @@ def union(spans: Iterable[Span], bridge: float = 0.0) -> list[Span]:
         elif span.end > span.start:
             joined.append(span)
     return joined
+
+
+def total_seconds(spans: Iterable[Span]) -> float:
+    return sum(span.duration for span in spans)
 
 
 def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:

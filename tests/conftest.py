@@ -41,3 +41,13 @@ def pysnid(monkeypatch, capsys, tmp_path):
         return shown
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
+
+    if not has_browser():
+        pytest.skip(NO_BROWSER)
+    with open_browser() as browser:
+        yield browser

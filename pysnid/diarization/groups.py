@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from pysnid.diarization.method import Task
 from pysnid.diarization.result import Diarization
-from pysnid.timeline import Span, Turn, Voices, crop, intersect, subtract, union, voices_of_label
+from pysnid.timeline import (
+    Span,
+    Turn,
+    Voices,
+    crop,
+    intersect,
+    subtract,
+    total_seconds,
+    union,
+    voices_of_label,
+)
 from pysnid.voice.clustering import SingerCount
 
 SLIGHT_SHARE = 0.05
@@ -82,8 +92,8 @@ def _parted(task: Task, groups: Sequence[Span] | None) -> _Parted:
     parts = {Voices.GROUP: together, Voices.SOLO: subtract(free, together)}
     told = {v: [t for t in people if (t.voices or Voices.SOLO) is v] for v in Voices}
 
-    lesser, greater = sorted(Voices, key=lambda voices: _seconds(parts[voices]))
-    is_slight = _seconds(parts[lesser]) < SLIGHT_SHARE * _seconds(regions)
+    lesser, greater = sorted(Voices, key=lambda voices: total_seconds(parts[voices]))
+    is_slight = total_seconds(parts[lesser]) < SLIGHT_SHARE * total_seconds(regions)
     has_no_place = count.maximum == 1 or (count.maximum and is_slight)
     if has_no_place and not (told[lesser] or marked[lesser]):
         parts = {lesser: [], greater: free}
@@ -110,7 +120,7 @@ def _with_voices(turns: Sequence[Turn], groups: Sequence[Span] | None) -> list[T
         if said or groups is None:
             return said
         spans = union(turn.span for turn in own)
-        is_group = 2 * _seconds(intersect(spans, groups)) > _seconds(spans)
+        is_group = 2 * total_seconds(intersect(spans, groups)) > total_seconds(spans)
         return Voices.GROUP if is_group else Voices.SOLO
 
     voices = {label: voices_of(label) for label in {turn.label for turn in turns}}
@@ -127,7 +137,3 @@ def _numbered_as_groups(turns: Sequence[Turn], theirs: set[str]) -> list[Turn]:
 def _less(count: SingerCount, others: int, keep_minimum: bool = True) -> SingerCount:
     minimum = max(1, count.minimum - others) if keep_minimum else 1
     return SingerCount(minimum, count.maximum and max(1, count.maximum - others))
-
-
-def _seconds(spans: Sequence[Span]) -> float:
-    return sum(span.duration for span in spans)

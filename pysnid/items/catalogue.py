@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from pysnid.items.item import Item, Kind
-from pysnid.timeline import Sound, Span, Turn, Voices, crop, intersect, sung, union
+from pysnid.timeline import Sound, Span, Turn, Voices, crop, intersect, sung, total_seconds, union
 
 LEAST_SHARE = 0.2
 """Of an item's singing. A voice with less is a guest, or a slip of the diarizer's."""
@@ -77,4 +77,4 @@ def _cast(singing: Sequence[Turn]) -> tuple[Kind, tuple[str, ...]]:
 
 
 def _seconds(spans: Iterable[Span]) -> float:
-    return sum(span.duration for span in union(spans))
+    return total_seconds(union(spans))

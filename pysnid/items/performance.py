@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
@@ -14,7 +14,8 @@ from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.timbre import Timbre
 from pysnid.items.duets import Split, split_song
 from pysnid.items.item import Item, Kind
-from pysnid.sound.classes import INSTRUMENTS, Voicing
+from pysnid.sound.classes import Voicing
+from pysnid.sound.network import voicing_of
 from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.neighbours import Sample
 from pysnid.voice.network import WIDTH
@@ -65,7 +66,9 @@ class Performance:
         """That its `parts` are one voice. It must have some."""
         assert self._split is not None
         views = Views(*([part.sketch] for part in self.parts))
-        one, other = (_voicing(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts)
+        one, other = (
+            voicing_of(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts
+        )
         return {name: views[name].item() for name in ("angle", "clarity")} | {
             "cut": np.log(self._split.cut),
             "share": min(len(part.rows) for part in self.parts) / len(self.rows),
@@ -89,7 +92,7 @@ def telling_rows(song: Item, sounds: Floats) -> Integers:
     """Where a song shows its soloist: without its introduction, its breaks and the host."""
     frames = to_frames(song.span, SHIFT)
     first = min(frames.start, len(sounds) - 1)
-    voicing = _voicing(sounds[first : max(frames.stop, first + 1)])
+    voicing = voicing_of(sounds[first : max(frames.stop, first + 1)])
     is_voice = ndimage.uniform_filter1d(voicing[:, Voicing.NONE], round(0.5 / SHIFT)) < 0.5
     singing, speech = (
         voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP],
@@ -107,7 +110,3 @@ def telling_rows(song: Item, sounds: Floats) -> Integers:
 
 def spans_of(rows: Integers) -> list[Span]:
     return [span for span, on in runs(np.bincount(rows) > 0, SHIFT) if on]
-
-
-def _voicing(sounds: Floats) -> Floats:
-    return np.asarray(special.softmax(sounds[:, :INSTRUMENTS], axis=1))

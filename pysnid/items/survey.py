@@ -11,8 +11,10 @@ from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.frontend.base import Features
 from pysnid.frontend.music import LEVEL, Music
 from pysnid.frontend.timbre import voiced_rows
+from pysnid.sound.activity import INSTRUMENT_SWITCH
 from pysnid.sound.classes import INSTRUMENTS, Voicing
-from pysnid.timeline import Sound, Span, Turn, frame_mask, runs, to_frames
+from pysnid.sound.network import voicing_of
+from pysnid.timeline import Span, Turn, runs, sound_masks, to_frames
 from pysnid.viterbi import best_path
 from pysnid.voice.network import FRAMES_PER_STEP
 
@@ -50,12 +52,9 @@ class Survey:
         """`turns` are the sounds, with any corrections. A recording begins at each join."""
         music, timbre, logits = (features[name] for name in ("music", "timbre", "sounds"))
         answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_STEP, len(logits) - 1)]
-        voicing = special.softmax(answers[:, :INSTRUMENTS], axis=1)
+        voicing = voicing_of(answers)
         singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]
-        is_sung, is_spoken, is_played = (
-            frame_mask((turn.span for turn in turns if turn.sound is sound), len(music), SHIFT)
-            for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
-        )
+        is_sung, is_spoken, is_played = sound_masks(turns, len(music), SHIFT)
         recordings = np.split(music[:, LEVEL], [frames(time) for time in joins])
         level = np.concatenate([own - np.percentile(own, 95) for own in recordings if len(own)])
         level = level.clip(min=-_RANGE_DB)
@@ -95,7 +94,7 @@ def smoothed(values: Floats, seconds: float) -> Floats:
 
 def _playing(log_odds: Floats) -> Mask:
     """A turn of `instrument` may be only noise, such as applause."""
-    return best_path(np.outer(log_odds * SHIFT, [0, 1]), 2.0)[0] > 0
+    return best_path(np.outer(log_odds * SHIFT, [0, 1]), INSTRUMENT_SWITCH)[0] > 0
 
 
 def _chatter(bare: Mask, voicing: Floats, level: Floats, is_sung: Mask) -> Mask:

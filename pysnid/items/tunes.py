@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
 from pysnid.arrays import Frames
-from pysnid.sound.classes import INSTRUMENTS, Voicing
-from pysnid.sound.network import SoundNetwork
-from pysnid.timeline import Sound, Span, Turn, frame_mask, intersect, to_frames, union
+from pysnid.sound.classes import Voicing
+from pysnid.sound.network import SoundNetwork, voicing_of
+from pysnid.timeline import Sound, Span, Turn, intersect, sound_masks, to_frames, union
 
 MOST_VOICE, LEAST_PLAYING, SURE = 0.3, 0.5, 0.8
 """The shares of an item that is a tune, and the mean chance from which its singing is believed."""
@@ -18,16 +17,13 @@ _SHIFT = SoundNetwork().shift
 
 def without_flukes(turns: Sequence[Turn], items: Sequence[Span], sounds: Frames) -> list[Turn]:
     """The turns of each sound, with the slight and doubtful singing of any tune as playing."""
-    sung, spoken, played = (
-        frame_mask((turn.span for turn in turns if turn.sound is sound), len(sounds), _SHIFT)
-        for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
-    )
+    sung, spoken, played = sound_masks(turns, len(sounds), _SHIFT)
 
     def is_tune(item: Span) -> bool:
         own = to_frames(item, _SHIFT)
         if item.duration < SHORTEST_TUNE or not sung[own].any():
             return False
-        voicing = special.softmax(sounds[own][sung[own], :INSTRUMENTS], axis=1)
+        voicing = voicing_of(sounds[own][sung[own]])
         chance = np.mean(voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP])
         is_slight = np.mean(sung[own] | spoken[own]) < MOST_VOICE
         return bool(is_slight and played[own].mean() > LEAST_PLAYING and chance < SURE)

@@ -61,6 +61,12 @@ class SoundNetwork(FrontEnd):
         return UserError(f"{problem}; {remedy}", self.model or SHIPPED)
 
 
+def voicing_of(frames: Frames) -> Frames:
+    """The probability of each Voicing, for some of a SoundNetwork's frames."""
+    odds = np.exp((logits := frames[:, :INSTRUMENTS]) - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
 def sealed(graph: bytes) -> bytes:
     """The model with its SHA-256 as its description, since a damaged weight would still load."""
     # Protocol buffers may be joined. This is ModelProto's sixth field, doc_string.

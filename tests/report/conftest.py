@@ -3,16 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.formats.audio import Audio, write_wav
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not has_browser():
-        pytest.skip(NO_BROWSER)
-    with open_browser() as browser:
-        yield browser
 
 
 @pytest.fixture

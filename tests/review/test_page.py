@@ -2,17 +2,7 @@
 
 import pytest
 
-from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
-
 NAME = "<img src=x> مريم"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not has_browser():
-        pytest.skip(NO_BROWSER)
-    with open_browser() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import logging
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from pysnid.formats.annotations.names import (
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.tiers import CHECKED, NO_SINGERS, SOUNDS, Interval, Tier
 from pysnid.formats.ids import is_anonymous
-from pysnid.timeline import Sound, Span, union
+from pysnid.timeline import Sound, Span, total_seconds, union
 
 _LYRICS_TIERS = frozenset({"lyrics", "transcription"})
 _NOTE_TIERS = _LYRICS_TIERS | {"note", "notes", "comment", "comments", "remarks", "translation"}
@@ -215,8 +215,10 @@ def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
     if len(likely) <= 1 or not unclear:
         return likely
     spans = [interval.span for tier in likely for interval in tier.intervals]
-    overlap = _seconds(spans) - _seconds(union(spans))
-    all_but_longest = _seconds(spans) - max(_seconds(i.span for i in t.intervals) for t in likely)
+    overlap = total_seconds(spans) - total_seconds(union(spans))
+    all_but_longest = total_seconds(spans) - max(
+        total_seconds(i.span for i in t.intervals) for t in likely
+    )
     if overlap < _MAX_OVERLAP * all_but_longest and not any(map(_repeats_names, unclear)):
         logger.info("%s: each of %s is read as a singer", path, [tier.name for tier in likely])
         return likely
@@ -358,7 +360,3 @@ def _listing(tiers: Sequence[Tier]) -> str:
         for tier in tiers
     )
     return f"Its tiers are: {', '.join(described) or 'none'}."
-
-
-def _seconds(spans: Iterable[Span]) -> float:
-    return sum(span.duration for span in spans)
