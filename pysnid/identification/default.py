@@ -176,6 +176,7 @@ class DefaultMethod(Method):
             self._cosines(pooled(clip["stem"], heard.voiced), voices) if has_stem else None,
             self._likenesses(clip, voices),
             np.array([voice.facts["held"] for voice in voices]),
+            np.array([float(voice.is_spoken) for voice in voices]),
             heard.background_db,
             heard.presence,
         )

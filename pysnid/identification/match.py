@@ -42,6 +42,8 @@ class Match:
     """The cosine between the voice network's, if everyone has one."""
     held_seconds: Floats
     """Of held notes, in their enrolment."""
+    spoken: Floats
+    """1 if they are enrolled from speech alone, and otherwise 0."""
     background_db: float
     presence: float
 
@@ -52,7 +54,13 @@ class Match:
     def who(self) -> tuple[Question, dict[str, Floats]]:
         # Breadth decides only between models that have hardly heard a song.
         unsung = max(1 - self.held_seconds.min() / MUCH_SINGING, 0)
-        evidence = {"fit": self.fit, "breadth": unsung * self.breadth}
+        evidence = {
+            "fit": self.fit,
+            "breadth": unsung * self.breadth,
+            # Whoever has given a song fits any song better than a friend who has given a memo.
+            "spoken": self.spoken,
+            "spoken_in_noise": self.spoken * np.interp(self.background_db, NOISY_DB, (0, 1)),
+        }
         if self.cosine is None:
             return Question.WHO_BY_GMMS, evidence
         return Question.WHO, evidence | {"cosine": self.cosine}

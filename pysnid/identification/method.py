@@ -44,6 +44,8 @@ class Voice:
     """The sums from Whisper's stem, if any: a row for training, and one for adaptation."""
     embeddings: Mapping[str, Floats] = field(default_factory=dict)
     """The sum of the voice network's, by that network's digest, since it suits no other."""
+    is_spoken: bool = False
+    """Whether it has heard nothing but speech. `Model.voices` says so; it is not stored."""
 
 
 @dataclass(frozen=True)

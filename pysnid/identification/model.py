@@ -45,6 +45,10 @@ class Model:
     method: Method
     singers: Mapping[str, Singer] = field(default_factory=dict)
 
+    @property
+    def voices(self) -> list[Voice]:
+        return [replace(s.voice, is_spoken=not s.singing_seconds) for s in self.singers.values()]
+
     def enrolled(
         self, name: str, speech: Sequence[Features] = (), singing: Sequence[Features] = ()
     ) -> "Model":
@@ -93,7 +97,7 @@ class Model:
         """For clips from one night or tape, `alike` gives those of one voice the same number."""
         if not self.singers:
             raise UserError("the model has no singers; enrol some first")
-        found = self.method.compare(clips, [each.voice for each in self.singers.values()], alike)
+        found = self.method.compare(clips, self.voices, alike)
         return [
             self._answer(*row, closed_set) for row in zip(found.scores, found.log_odds, strict=True)
         ]

@@ -1,6 +1,6 @@
 """Who sings each song: an enrolled person, an anonymous voice, or two of either."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
-from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Identification, Model
 from pysnid.items.grouping import group_songs
 from pysnid.items.item import Item, Kind
@@ -23,8 +22,8 @@ KNOWN_VOICES, ENROLLED_VOICES = 8.0, 30.0
 """How much likelier a duet is if its parts sing solos that night, or are two enrolled people."""
 LOST_NAME_COST = 10.0
 """Of taking a name from a song, against leaving it. One singer's two styles often sound apart."""
-LEAST_SUPPORT = 0.4
-"""The mean confidence in one name from which a voice's doubtful songs get that name too."""
+LENIENCE = 1.25
+"""A guest at the night is likelier to be enrolled than the singer of just any clip."""
 
 
 class Credit(NamedTuple):
@@ -107,7 +106,9 @@ def _credit(
     known: Sequence[Credit | None] = [None] * len(parts)
     if model:
         clips = [frames_in(part.night, model.method.front_ends(), part.spans) for part in parts]
-        known = reconcile(model.identify_together(clips, groups), groups, log_odds)
+        seconds = np.array([voice.seconds for voice in voices])
+        answers = model.identify_together(clips, groups)
+        known = reconcile(answers, groups, log_odds, seconds, model.method.is_recognised)
     nameless = [*dict.fromkeys(g for g, credit in zip(groups, known, strict=True) if not credit)]
     label = "Unknown" if model else "Singer"
     credits = (
@@ -118,7 +119,11 @@ def _credit(
 
 
 def reconcile(
-    answers: Sequence[Identification], groups: Integers, log_odds: Floats
+    answers: Sequence[Identification],
+    groups: Integers,
+    log_odds: Floats,
+    seconds: Floats,
+    is_recognised: Callable[[float], bool],
 ) -> list[Credit | None]:
     """The model's answers, checked against how the songs of the night compare with each other.
 
@@ -128,17 +133,18 @@ def reconcile(
     votes = np.zeros((len(answers), len(names)))
     for own, answer in zip(votes, answers, strict=True):
         own[np.argmax([*answer.scores.values()])] = answer.confidence
-    members = np.eye(groups.max() + 1)[groups]
+    members = np.eye(groups.max() + 1)[groups] * seconds[:, None]
     support = members.T @ votes / members.sum(axis=0)[:, None]
 
     def credit(index: int) -> Credit | None:
-        answer, group = answers[index], groups[index]
-        if answer.singer != UNKNOWN:
-            person, confidence = names.index(answer.singer), answer.confidence
-        elif (confidence := float(support[group].max())) >= LEAST_SUPPORT:
-            person = int(support[group].argmax())
-        else:
+        group = groups[index]
+        # A song that is in doubt by itself takes the name that its voice has over all its singing.
+        sure = [
+            own for own in (votes[index], support[group]) if is_recognised(LENIENCE * own.max())
+        ]
+        if not sure:
             return None
+        person, confidence = int(sure[0].argmax()), float(sure[0].max())
         # One person has one voice. Of two that claim a name, the weaker is a stranger's, if the
         # odds against their being one far outweigh the model's for the name.
         rival = support[:, person].argmax()

@@ -30,6 +30,7 @@ from pysnid.voice.scorer import weighed
 MOST_ENROLLED = 120 * SAMPLE_RATE
 TESTS_EACH = 18
 TEST_SECONDS = (3, 8, 8, 20)
+SONGS_EACH, SONG_SECONDS = 6, 70
 STRANGERS = 5
 """Beside the enrolled people, so many others are taken to sing as often."""
 GROUPS = 6
@@ -52,8 +53,9 @@ def outcomes(
         known[person] = np.concatenate(takes[: len(takes) // 2])[:MOST_ENROLLED]
         unheard = np.concatenate(takes[len(takes) // 2 :])
         # A few seconds heard over and over would only look like more evidence.
-        for number in range(min(TESTS_EACH, 3 + len(unheard) // (2 * SAMPLE_RATE))):
-            clip = _recorded(_excerpt(unheard, rng.choice(TEST_SECONDS), rng), number, backing, rng)
+        lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(unheard) // (2 * SAMPLE_RATE)))
+        for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
+            clip = _recorded(_excerpt(unheard, seconds, rng), number, backing, rng)
             tests.append((person, features_of((clip, SAMPLE_RATE), method.front_ends())))
     speech = {
         person: np.concatenate([clip.audio.read() for clip in talkers.get(person, ())[::2]])
@@ -64,9 +66,14 @@ def outcomes(
     backed = {person: _backed(sung, backing, -3, rng) for person, sung in known.items()}
     ways = [(speech, {}), (speech, phrase)] if speech else [({}, phrase)]
     ways += [(speech, known), ({}, backed)]
-    for spoken, sung in ways:
-        model = _enrolled(method, spoken, sung)
-        people, voices = [*model.singers], [singer.voice for singer in model.singers.values()]
+    models = [_enrolled(method, spoken, sung) for spoken, sung in ways]
+    if speech:
+        # Among friends, some have given a song and others only a memo.
+        by_song = _enrolled(method, {}, known).singers
+        halves = ([*by_song.items()][first::2] for first in (0, 1))
+        models += [Model(method, {**models[0].singers, **dict(half)}) for half in halves]
+    for model in models:
+        people, voices = [*model.singers], model.voices
         for person, features in tests:
             if match := method.match(features, voices):
                 yield Outcome(match, people.index(person))

@@ -154,12 +154,18 @@ def test_the_yardstick_is_the_entropy_of_gaussian_frames():
     assert best_case(frames, weights) == pytest.approx(BEST_CASE - entropy, abs=0.05)
 
 
+def test_a_friend_who_gave_only_a_memo_is_not_ranked_under_one_who_gave_a_song():
+    even, spoken = np.ones(2), np.array([1.0, 0.0])
+    under_backing = Match(even, even, even, even, None, even, spoken, -14, 1)
+    memo, song = SCORER.weigh(*under_backing.who())
+    assert memo > song + 1
+
+
 def log_odds(people=3, lead=20, misfit=1, likeness=0.9, held=40, presence=1):
     """For the first person, in quiet."""
     each = np.ones(people)
-    match = Match(
-        each, each, misfit * each, None, likeness and likeness * each, held * each, -50, presence
-    )
+    likenesses = likeness and likeness * each
+    match = Match(each, each, misfit * each, None, likenesses, held * each, 0 * each, -50, presence)
     return match.log_odds(lead * np.eye(people)[0], SCORER)[0]
 
 
