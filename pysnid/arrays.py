@@ -1,6 +1,6 @@
 """Names for the arrays that pass between layers."""
 
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,3 +17,11 @@ Frames: TypeAlias = NDArray[np.float32]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Rows(Protocol):
+    """Frames that may be left on disk. Index by a slice or row numbers, and then any columns."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, key: Any, /) -> Frames: ...

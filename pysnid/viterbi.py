@@ -23,7 +23,9 @@ def compiled(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     def machine_code(on_disk: bool) -> Callable[Arguments, Result]:
         import numba  # Half a second, which most of a recipe's processes can do without.
 
-        return cast("Callable[Arguments, Result]", numba.njit(cache=on_disk, nogil=True)(kernel))
+        # Python's check for a division by zero would keep loops from being vectorised.
+        jit = numba.njit(cache=on_disk, nogil=True, error_model="numpy")
+        return cast("Callable[Arguments, Result]", jit(kernel))
 
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         nonlocal can_keep

@@ -50,9 +50,8 @@ logger = logging.getLogger(__name__)
 
 def measure(data: Path) -> Iterator[Figure]:
     tapes = _read(data / "tapes")
-    with remembering():
-        yield from questions("tapes", tapes)
-        yield from questions("turns/solo_eval", _read(data / "turns/solo_eval"))
+    yield from questions("tapes", tapes)
+    yield from questions("turns/solo_eval", _read(data / "turns/solo_eval"))
     if not has_browser():
         logger.warning("the times in the browser %s", NO_BROWSER.replace("needs", "need"))
     with TemporaryDirectory() as scratch:
@@ -99,12 +98,13 @@ def _asked(tape: Tape, choose: Chooser, slip: float, rng: np.random.Generator) -
 
     first = now = Solos(tape.features["timbre"], tape.found, (), SCORER)
     answers: list[Answer] = []
-    while len(answers) < QUESTIONS and (query := choose(now, answers)):
-        one, other = singer(query.first), singer(query.second)
-        same = (one == other) != (rng.random() < slip) if one and other else None
-        answers.append(Answer(query.first, query.second, same))
-        if (turns := first.heeding(answers)) != now.turns:
-            now = replace(first, turns=turns)
+    with remembering(tape.memory):
+        while len(answers) < QUESTIONS and (query := choose(now, answers)):
+            one, other = singer(query.first), singer(query.second)
+            same = (one == other) != (rng.random() < slip) if one and other else None
+            answers.append(Answer(query.first, query.second, same))
+            if (turns := first.heeding(answers)) != now.turns:
+                now = replace(first, turns=turns)
     return tape.errors(now.turns)
 
 

@@ -18,6 +18,7 @@ from pysnid.benchmarks.verification import songs_by_corpus
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
+from pysnid.diarization.recall import Memory, remembering
 from pysnid.diarization.tuning import COLLAR, Example, tune
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
@@ -50,11 +51,17 @@ class Tape:
         return features_of(self.clip, self.method.front_ends())
 
     @cached_property
+    def memory(self) -> Memory:
+        return {}
+
+    @cached_property
     def found(self) -> list[Turn]:
         return self.given([])
 
     def given(self, corrections: Sequence[Turn]) -> list[Turn]:
-        return diarize_features(self.method, self.features, Hints(corrections=corrections)).singing
+        with remembering(self.memory):
+            hints = Hints(corrections=corrections)
+            return diarize_features(self.method, self.features, hints).singing
 
     def errors(self, turns: Sequence[Turn], without: Iterable[Turn] = ()) -> ErrorTimes:
         scored = subtract(self.scored, (turn.span for turn in without))

@@ -3,15 +3,15 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Frames, Integers
+from pysnid.arrays import Integers, Rows
 from pysnid.diarization.passages import BREAK
 from pysnid.diarization.questions import SLIP, Pieces, Verdict
-from pysnid.diarization.recall import recalled
+from pysnid.diarization.recall import Arrays, recalled
 from pysnid.diarization.result import Answer
 from pysnid.timeline import Span, Turn, Voices, crop, subtract, sung, to_frames
 from pysnid.voice.clustering import SUREST
@@ -32,7 +32,7 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True)
 class Solos:
-    timbre: Frames
+    timbre: Rows
     turns: Sequence[Turn]
     known: Sequence[Turn]
     """Those that a person has decided."""
@@ -106,8 +106,13 @@ class Solos:
     def _sketch(self, turns: Sequence[Turn]) -> Sketch | None:
         frames = (to_frames(turn.span, SHIFT).indices(len(self.timbre)) for turn in turns)
         rows = np.concatenate([np.arange(*each) for each in frames])
-        sketch = partial(self.scorer.sketch, self.timbre, rows)
-        return recalled(sketch, "sketch", self.scorer, rows, self.timbre[rows])
+
+        def sketch() -> Arrays:
+            found = self.scorer.sketch(self.timbre, rows)
+            return found.sums if found else ()
+
+        sums = recalled(sketch, "sketch", self.scorer, rows)
+        return Sketch.from_sums(sums) if sums else None
 
     def _verdicts(self, answers: Sequence[Answer]) -> list[Verdict]:
         """An answer lapses if either stretch is no solo any more."""

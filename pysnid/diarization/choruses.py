@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pysnid.arrays import Frames
+from pysnid.arrays import Rows
 from pysnid.diarization.passages import cut_passages
 from pysnid.diarization.search import PRIOR_FRAMES, SearchSettings
 from pysnid.gaussian import Statistics
@@ -23,7 +23,7 @@ TRUST = 3.0
 
 
 def refine_groups(
-    timbre: Frames,
+    timbre: Rows,
     regions: Sequence[Span],
     groups: Sequence[Span],
     settings: SearchSettings,

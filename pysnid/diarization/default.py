@@ -9,7 +9,7 @@ from pysnid.diarization.method import XVECTORS, Diarizer, Task
 from pysnid.diarization.result import Dispute
 from pysnid.diarization.search import SearchSettings
 from pysnid.diarization.singers import find_singers
-from pysnid.frontend.base import Features, FrontEnd
+from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.music import Music
 from pysnid.frontend.timbre import Timbre
 from pysnid.sound.activity import NetworkDetector
@@ -34,10 +34,10 @@ class DefaultDiarizer(Diarizer):
 
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
         task = replace(task, windows=features.get(XVECTORS))
-        return find_singers(features["timbre"], task, self.scorer, self.search)
+        return find_singers(rows_of(features, "timbre"), task, self.scorer, self.search)
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
-        return find_disputes(features["timbre"], known, self.scorer)
+        return find_disputes(rows_of(features, "timbre"), known, self.scorer)
 
     def solos(self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]) -> Solos:
-        return Solos(features["timbre"], turns, known, self.scorer)
+        return Solos(rows_of(features, "timbre"), turns, known, self.scorer)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pysnid.arrays import Frames
+from pysnid.arrays import Rows
 from pysnid.diarization.passages import BREAK
 from pysnid.diarization.result import Dispute
 from pysnid.timeline import Span, Turn, subtract, to_frames, union
@@ -18,7 +18,7 @@ OUTWEIGHED = 3.0
 SWEEPS = 3
 
 
-def find_disputes(timbre: Frames, known: Sequence[Turn], scorer: Scorer) -> list[Dispute]:
+def find_disputes(timbre: Rows, known: Sequence[Turn], scorer: Scorer) -> list[Dispute]:
     """The worst goes first, and the others are judged again without it."""
     names = {turn.label: turn.display_name for turn in known}
     stretches: dict[tuple[Span, str], Sketch] = {}

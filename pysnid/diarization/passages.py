@@ -3,10 +3,11 @@
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames, Integers, Mask
+from pysnid.arrays import Floats, Frames, Integers, Mask, Rows
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.gaussian import Statistics
 from pysnid.voice.clustering import NOBODY
@@ -25,7 +26,7 @@ BREAK = round(3 / SHIFT)
 class Passage:
     """The voiced frames of a song or so, in steps: the least that gets a singer of its own."""
 
-    timbre: Frames
+    timbre: Rows
     """The whole recording's."""
     rows: Integers
     """Which frames of the recording these are."""
@@ -38,7 +39,7 @@ class Passage:
     def frames(self) -> Frames:
         return self.timbre[self.rows]
 
-    @property
+    @cached_property
     def first_frames(self) -> Integers:
         """Where in `rows` each step begins."""
         return np.flatnonzero(np.diff(self.steps, prepend=-1))
@@ -65,7 +66,7 @@ def owners_of(labels: Integers, owners: Integers) -> Integers:
 
 
 def cut_passages(
-    timbre: Frames, wanted: Mask, singing: Mask, owners: Integers, heard: Mask | None = None
+    timbre: Rows, wanted: Mask, singing: Mask, owners: Integers, heard: Mask | None = None
 ) -> list[Passage]:
     """The `wanted` frames, cut at the breaks in all the `singing`, and then at pauses.
 

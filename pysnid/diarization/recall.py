@@ -1,43 +1,39 @@
 """Remembers the parts of a diarization that a person's next correction will leave as they are.
 
-A result is known by all that it depends on, so remembering never changes an answer.
+A memory belongs to one recording's features. Within it a result is known by all else that it
+depends on, so remembering never changes an answer.
 """
 
 import hashlib
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-Result = TypeVar("Result")
+from pysnid.timeline import Span
 
-MOST_RESULTS = 8192
-"""An hour of tape takes up to a thousand, and 5 MB."""
+Arrays: TypeAlias = Sequence[NDArray[Any]]
+Memory: TypeAlias = MutableMapping[str, Arrays]
 
-_results: OrderedDict[bytes, Any] = OrderedDict()
-_users: list[object] = []
-_lock = threading.Lock()
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 @contextmanager
-def remembering() -> Iterator[None]:
-    """For all of the process's threads. Outside it, nothing is kept."""
-    _users.append(user := object())
+def remembering(memory: Memory) -> Iterator[None]:
+    """For this thread, which must work on one recording meanwhile. Outside it, nothing is kept."""
+    token = _memory.set(memory)
     try:
         yield
     finally:
-        _users.remove(user)
-        with _lock:
-            if not _users:
-                _results.clear()
+        _memory.reset(token)
 
 
-def recalled(compute: Callable[[], Result], *inputs: object) -> Result:
+def recalled(compute: Callable[[], Arrays], *inputs: object) -> Arrays:
     """Each input is an array, or a value whose repr says all. The result must not be changed."""
-    if not _users:
+    if (memory := _memory.get()) is None:
         return compute()
     hashed = hashlib.sha256()
     for each in inputs:
@@ -45,13 +41,12 @@ def recalled(compute: Callable[[], Result], *inputs: object) -> Result:
             hashed.update(ascii(each.shape).encode() + each.tobytes())
         else:
             hashed.update(ascii(each).encode())
-    with _lock:
-        result = _results.get(key := hashed.digest())
-    if result is None:
-        result = compute()
-    with _lock:
-        _results[key] = result
-        _results.move_to_end(key)
-        while len(_results) > MOST_RESULTS:
-            _results.popitem(last=False)
+    key = hashed.hexdigest()[:32]
+    # Set even if it was there, which tells the memory that it is still wanted.
+    memory[key] = result = memory[key] if key in memory else compute()
     return result
+
+
+def recalled_spans(compute: Callable[[], Sequence[Span]], *inputs: object) -> list[Span]:
+    (edges,) = recalled(lambda: [np.array(compute(), dtype=float)], *inputs)
+    return [Span(*pair) for pair in edges.tolist()]

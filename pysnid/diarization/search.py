@@ -5,7 +5,7 @@ singers. It then alternates Viterbi passes with merges, and the scorer gives eac
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,12 +34,11 @@ SPARE_CLUSTERS = 10
 """The most clusters that a start has beyond the fewest singers allowed."""
 CLUSTER_SECONDS = 6.0
 """A short passage has one spare cluster for so much voice."""
+SURELY_ONE = 0.9
+"""If the first start gives one singer this chance, the others are not tried. They would agree."""
 
 _SYLLABLE_STEPS = 4
-_VIEWS = (
-    *("cosine", "angle", "self_angle", "distance", "frame_distance"),
-    *("brevity", "brief_angle", "brief_distance"),
-)
+_VIEWS = ("cosine", "angle", "self_angle", "distance", "brevity", "brief_angle", "brief_distance")
 """The scorer weighs these at each merge, with what `_descend` adds."""
 
 
@@ -84,12 +83,15 @@ class Trellis:
     """A passage as Viterbi sees it, with one full-covariance Gaussian for each cluster."""
 
     passage: Passage
+    frames: Frames
+    """The passage's, of `Timbre`."""
     steps: Statistics
     """Of features that are white over the recording, so that the identity is a fair prior."""
     switch_costs: Floats
     scorer: Scorer
     windows: Floats | None = None
     """As in `Task`."""
+    _sketches: dict[bytes, Sketch] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -100,9 +102,10 @@ class Trellis:
         settings: SearchSettings,
         windows: Floats | None = None,
     ) -> "Trellis":
-        features = passage.frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
+        frames = passage.frames
+        features = frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
         costs = settings.switch_costs(passage)
-        return cls(passage, passage.step_statistics(features), costs, scorer, windows)
+        return cls(passage, frames, passage.step_statistics(features), costs, scorer, windows)
 
     @cached_property
     def directions(self) -> Frames:
@@ -115,14 +118,22 @@ class Trellis:
         return [self.sketch(labels == label) for label in range(labels.max() + 1)]
 
     def sketch(self, steps: Mask) -> Sketch:
-        rows = self.passage.rows[steps[self.passage.steps]]
-        own = Sketch.of(self.passage.timbre[rows], self.directions[steps])
+        """Most clusters come through a merge as they were, so each is kept."""
+        if (key := steps.tobytes()) not in self._sketches:
+            self._sketches[key] = self._sketch(steps)
+        return self._sketches[key]
+
+    def _sketch(self, steps: Mask) -> Sketch:
+        frames = steps[self.passage.steps]
+        own = Sketch.of(self.frames[frames], self.directions[steps])
         if self.windows is None:
             return own
         middles = self.windows[:, :2].mean(axis=1)
-        nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, rows * SHIFT)
-        used, frames = np.unique(nearest, return_counts=True)
-        return replace(own, outside=frames @ self.windows[used, 2:])
+        nearest = np.searchsorted(
+            (middles[1:] + middles[:-1]) / 2, self.passage.rows[frames] * SHIFT
+        )
+        used, counts = np.unique(nearest, return_counts=True)
+        return replace(own, outside=counts @ self.windows[used, 2:])
 
     @property
     def further_views(self) -> tuple[str, ...]:
@@ -149,7 +160,9 @@ class Trellis:
             path = _renumbered(path)
             if path.max() < min(fewest - 1, labels.max()):
                 break
-            labels, score = path, new_score
+            is_settled, labels, score = np.array_equal(path, labels), path, new_score
+            if is_settled:
+                break
         return labels, score
 
 
@@ -165,7 +178,8 @@ def whitening_of(passages: Sequence[Passage]) -> Floats:
 
 
 def _renumbered(labels: Integers) -> Integers:
-    return np.unique(labels, return_inverse=True)[1]
+    lifted = labels - labels.min()
+    return np.asarray((np.cumsum(np.bincount(lifted) > 0) - 1)[lifted])
 
 
 def search(
@@ -192,6 +206,8 @@ def search(
         allowed = [place for place, one in enumerate(descent) if one.size <= most]
         found += [descent[place] for place in allowed]
         chances.extend(special.softmax(np.cumsum([0, *merges])[allowed]))
+        if len(found) == len(allowed) and found[-1].size == 1 and chances[-1] > SURELY_ONE:
+            break
     size = np.bincount([one.size for one in found], chances).argmax()
     best = max((one for one in found if one.size == size), key=lambda one: one.score)
     opinions = [(one.labels, p) for one, p in zip(found, chances, strict=True) if p > 1e-3]
@@ -202,16 +218,17 @@ def descents(
     trellis: Trellis, boundaries: Floats, fewest: int, settings: SearchSettings
 ) -> Iterator[list[Labelling]]:
     """For each start, the labelling after each merge."""
-    for labels in _starts(trellis.passage, boundaries, fewest, settings.piece_seconds):
+    for labels in _starts(trellis, boundaries, fewest, settings.piece_seconds):
         yield [*_descend(trellis, labels, fewest)]
 
 
 def _starts(
-    passage: Passage, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
+    trellis: Trellis, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
     """First labellings: the passage cut evenly or at `boundaries`, with like pieces grouped."""
     from scipy.cluster.hierarchy import fcluster, ward  # Slow to import.
 
+    passage = trellis.passage
     steps = np.arange(len(passage.owners))
     cuts: list[Integers] = [
         steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds
@@ -219,7 +236,7 @@ def _starts(
     segments = _renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
     if segments.max() >= fewest:
         cuts.append(segments)
-    features = _steady_features(passage.frames[passage.first_frames][:, SYLLABLE_COLUMNS])
+    features = _steady_features(trellis.frames[passage.first_frames][:, SYLLABLE_COLUMNS])
     most = fewest + min(SPARE_CLUSTERS, 1 + int(len(passage.rows) * SHIFT / CLUSTER_SECONDS))
     for pieces in cuts:
         sizes = np.bincount(pieces)
@@ -259,7 +276,8 @@ def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labell
         nearest = np.argmin(apart + np.log(losses))
         one, other = int(ones[nearest]), int(others[nearest])
         pair = Views([voices[one]], [voices[other]])
-        evidence = {name: float(pair[name].item()) for name in (*_VIEWS, *trellis.further_views)}
+        evidence = {name: float(views[name][one, other]) for name in _VIEWS}
+        evidence |= {name: pair[name].item() for name in ("frame_distance", *trellis.further_views)}
         evidence |= _turn_taking(passage, labels, one, other)
         seconds = np.array([voice.seconds for voice in voices])
         evidence |= {

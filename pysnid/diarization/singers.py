@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Integers, Rows
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
 from pysnid.diarization.method import Task
 from pysnid.diarization.passages import Passage, cut_passages, owners_of
-from pysnid.diarization.recall import recalled
+from pysnid.diarization.recall import Arrays, recalled
 from pysnid.diarization.search import SearchSettings, Trellis, search, whitening_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds
@@ -58,9 +58,7 @@ class _Steps(NamedTuple):
         )
 
 
-def find_singers(
-    timbre: Frames, task: Task, scorer: Scorer, settings: SearchSettings
-) -> list[Turn]:
+def find_singers(timbre: Rows, task: Task, scorer: Scorer, settings: SearchSettings) -> list[Turn]:
     """Turns that tile the regions. New voices are singer1, singer2, ... in order of appearance."""
     people = list({turn.label: turn for turn in sung(task.known)}.values())
     owners = _frame_owners(task, [turn.label for turn in people], len(timbre))
@@ -115,17 +113,19 @@ def _label_steps(
     boundaries = np.sort(task.boundaries)
 
     def label(passage: Passage, count: SingerCount) -> _Searched:
-        def run() -> _Searched:
+        def run() -> Arrays:
             trellis = trellis_of(passage)
             labels, agreements = search(trellis, boundaries, count, scorer, settings, lean)
-            return _Searched(
-                labels, agreements, trellis.sketches(labels), trellis.steps.pooled(labels)
-            )
+            sums = zip(*(sketch.sums for sketch in trellis.sketches(labels)), strict=True)
+            return labels, agreements, trellis.steps.pooled(labels).moments, *map(np.array, sums)
 
         first, last = np.searchsorted(boundaries, passage.rows[[0, -1]] * SHIFT)
         ranks = np.unique(np.append(passage.owners, NOBODY), return_inverse=True)[1]
-        own = passage.frames, passage.rows, passage.steps, ranks, boundaries[first:last]
-        return recalled(run, "search", *own, whitening, count, scorer, settings, lean)
+        own = passage.rows, passage.steps, ranks, boundaries[first:last]
+        given = whitening, count, scorer, settings, lean
+        labels, agreements, models, *sums = recalled(run, "search", *own, *given)
+        sketches = [*map(Sketch.from_sums, zip(*sums, strict=True))]
+        return _Searched(labels, agreements, sketches, Statistics(models))
 
     if len(passages) == 1:
         singers, agreements, _, models = label(passages[0], task.count)

@@ -10,7 +10,7 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import XVECTORS
 from pysnid.diarization.passages import cut_passages
 from pysnid.diarization.result import Diarization
-from pysnid.frontend.base import Features
+from pysnid.frontend.base import Features, rows_of
 from pysnid.timeline import Turn, frame_mask, subtract, to_frames
 from pysnid.voice.clustering import NOBODY
 from pysnid.voice.refit import Trial
@@ -34,7 +34,7 @@ def within_recording(
     seed: int,
 ) -> Iterator[Trial]:
     """The merges that the search proposes, and the true voices of different passages."""
-    timbre, windows = features["timbre"], features.get(XVECTORS)
+    timbre, windows = rows_of(features, "timbre"), features.get(XVECTORS)
     solos, singing = (
         frame_mask(subtract(found.regions, holes), len(timbre), SHIFT)
         for holes in (found.groups or (), ())

@@ -4,12 +4,13 @@ import itertools
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar, Self, TypeAlias
+from io import BytesIO
+from typing import IO, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Frames, Samples
+from pysnid.arrays import SAMPLE_RATE, Frames, Rows, Samples
 from pysnid.timeline import Span, frame_mask
 
 CHUNK = 30 * SAMPLE_RATE
@@ -52,13 +53,26 @@ class FrontEnd(ABC):
         return self
 
 
+class PagedFeatures(Mapping[str, Frames]):
+    """Features on disk. A day's tape has more of them than should be in memory at once."""
+
+    @abstractmethod
+    def paged(self, name: str) -> Rows: ...
+
+
+def rows_of(features: Features, name: str) -> Rows:
+    """For a caller that looks at a few minutes at a time."""
+    return features.paged(name) if isinstance(features, PagedFeatures) else features[name]
+
+
 def frames_in(
     features: Features, front_ends: Mapping[str, FrontEnd], spans: Iterable[Span]
 ) -> Features:
     """Each front end's frames within the spans."""
     kept, found = [*spans], {}
     for name, front_end in front_ends.items():
-        found[name] = features[name][frame_mask(kept, len(features[name]), front_end.shift)]
+        rows = rows_of(features, name)
+        found[name] = rows[np.flatnonzero(frame_mask(kept, len(rows), front_end.shift))]
     return found
 
 
@@ -79,18 +93,25 @@ def extract(
     blocks: Iterable[Samples], front_ends: Mapping[str, FrontEnd], seed: int = 0
 ) -> dict[str, Frames]:
     """Run every front end over one pass of the audio. The blocks' sizes do not matter."""
-    extraction = Extraction(front_ends, seed)
-    return extraction.finish(extraction.listen(blocks))
+    # These grow in place, where joining pieces would hold a long tape's frames twice.
+    sinks = {name: BytesIO() for name in front_ends}
+    extraction = Extraction(front_ends, seed, sinks)
+    return {
+        name: np.frombuffer(sinks[name].getbuffer(), dtype=np.float32).reshape(-1, width)
+        for name, width in extraction.finish(extraction.listen(blocks)).items()
+    }
 
 
 class Extraction:
-    """The same, for when something else reads the blocks too."""
+    """The same into a stream for each front end, while something else may read the blocks too."""
 
-    def __init__(self, front_ends: Mapping[str, FrontEnd], seed: int) -> None:
+    def __init__(
+        self, front_ends: Mapping[str, FrontEnd], seed: int, sinks: Mapping[str, IO[bytes]]
+    ) -> None:
         # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands
         # each chunk's arrays back to the system, and the page faults cost a quarter of the time.
         np.empty(30 * 2**20, dtype=np.uint8)
-        self._feeds = {name: _Feed(front_end, seed) for name, front_end in front_ends.items()}
+        self._feeds = {name: _Feed(each, seed, sinks[name]) for name, each in front_ends.items()}
 
     def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """The same blocks, each chunk being analysed once the audio around it has passed."""
@@ -99,21 +120,20 @@ class Extraction:
                 feed.add(block)
             yield block
 
-    def finish(self, listened: Iterator[Samples]) -> dict[str, Frames]:
-        """The frames, once whatever is left of `listen` has passed too."""
+    def finish(self, listened: Iterator[Samples]) -> dict[str, int]:
+        """How wide the frames are, once whatever is left of `listen` has passed too."""
         deque(listened, maxlen=0)
         return {name: feed.finish() for name, feed in self._feeds.items()}
 
 
 class _Feed:
-    """Cuts the blocks into one front end's chunks, and keeps its frames."""
+    """Cuts the blocks into one front end's chunks, and writes its frames."""
 
-    def __init__(self, front_end: FrontEnd, seed: int) -> None:
+    def __init__(self, front_end: FrontEnd, seed: int, sink: IO[bytes]) -> None:
         self._front_end, self._seeds = front_end, itertools.count(seed)
         self._reach = front_end.context * front_end.hop
         self._pending, self._held, self._lead = [np.zeros(0, dtype=np.float32)], 0, 0
-        # A bytearray grows in place, where joining pieces would hold a long tape's frames twice.
-        self._store, self._width = bytearray(), 0
+        self._sink, self._width = sink, 0
 
     def add(self, block: Samples) -> None:
         self._pending.append(block)
@@ -121,10 +141,10 @@ class _Feed:
         while self._held >= self._lead + self._front_end.chunk + self._reach:
             self._analyse()
 
-    def finish(self) -> Frames:
+    def finish(self) -> int:
         while self._held > self._lead or not self._width:
             self._analyse()
-        return np.frombuffer(self._store, dtype=np.float32).reshape(-1, self._width)
+        return self._width
 
     def _analyse(self) -> None:
         """The chunk that starts at the lead."""
@@ -132,6 +152,6 @@ class _Feed:
         samples = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
         frames = front_end.seeded(next(self._seeds)).analyse(samples[: end + self._reach])
         own = frames[self._lead // front_end.hop : end // front_end.hop]
-        self._store += own.astype(np.float32, copy=False).tobytes()
+        self._sink.write(own.astype("<f4", copy=False).tobytes())
         self._pending = [samples[end - self._reach :]]
         self._held, self._lead, self._width = len(self._pending[0]), self._reach, frames.shape[1]

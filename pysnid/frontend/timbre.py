@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Rows, Samples
 from pysnid.frontend.base import FrontEnd
 from pysnid.frontend.mfcc import dct_matrix
 from pysnid.frontend.pitch import FFT_SIZE, centred_spectra, pitch_of
@@ -28,6 +28,7 @@ _DYNAMIC_RANGE = 1e-10
 _VOICED = np.log(1.02 - 0.6)
 _LOUDNESS_RANGE = 30 * NATS_PER_DECIBEL
 _PART = 6500
+_LEVEL_AND_APERIODICITY = slice(LEVEL, None, APERIODICITY - LEVEL)
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,18 @@ class Timbre(FrontEnd):
         return np.column_stack([np.log2(hertz), np.log(energy), cepstra, aperiodicity])
 
 
-def voiced_rows(timbre: Frames, rows: Integers) -> Integers:
+def voiced_rows(timbre: Rows, rows: Integers) -> Integers:
     """Those of the rows that are loud and periodic for their two minutes of the recording."""
-    sounding = rows[timbre[rows, LEVEL] > np.log(SILENCE) + 1]
-    if len(sounding) == 0:
+    levels, aperiodicities = timbre[rows, _LEVEL_AND_APERIODICITY].T
+    if len(sounding := np.flatnonzero(levels > np.log(SILENCE) + 1)) == 0:
         return rows[:0]
     voiced = []
     for part in np.array_split(sounding, -(-len(sounding) // _PART)):
-        loud = part[timbre[part, LEVEL] >= np.percentile(timbre[part, LEVEL], 95) - _LOUDNESS_RANGE]
-        aperiodicity = timbre[loud, APERIODICITY]
+        loud = part[levels[part] >= np.percentile(levels[part], 95) - _LOUDNESS_RANGE]
+        aperiodicity = aperiodicities[loud]
         # A crowd or a noisy tape is never very periodic, and must still be heard.
         voiced.append(loud[aperiodicity <= max(_VOICED, np.percentile(aperiodicity, 75))])
-    return np.concatenate(voiced)
+    return rows.take(np.concatenate(voiced))
 
 
 def _log_envelope(power: Frames, hertz: Floats) -> Floats:

@@ -36,4 +36,6 @@ def over_cohort(densities: Floats) -> Floats:
     floor. It is set by the cohort, and so is the same whoever else is enrolled.
     """
     ratios = densities[:, :-1] - densities[:, -1:]
-    return np.asarray(FRAME_LIMIT * np.logaddexp(ratios / FRAME_LIMIT, -1))
+    above = ratios / FRAME_LIMIT + 1
+    # np.logaddexp, but several times as fast.
+    return np.asarray(FRAME_LIMIT * (np.maximum(above, 0) + np.log1p(np.exp(-np.abs(above))) - 1))

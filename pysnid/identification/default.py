@@ -3,9 +3,9 @@
 Whisper's stem is a second view of who sings, and the voice network of whether it is a stranger.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -13,15 +13,17 @@ from pysnid.arrays import Floats, Frames, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
-from pysnid.frontend.stem import CHANNELS, Stem, moments, pooled
+from pysnid.frontend.stem import CHANNELS, Stem, pooled
 from pysnid.frontend.timbre import Timbre
-from pysnid.identification.cohort import Cohort, over_cohort
+from pysnid.identification.cohort import over_cohort
+from pysnid.identification.hearing import Hearing
 from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
-from pysnid.identification.match import Match, best_case, without_room
+from pysnid.identification.match import Match, without_room
 from pysnid.identification.method import Comparison, Method, Mixture, Voice
+from pysnid.identification.panel import Panel, band_of, unit
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import BACKING_DB, Survey
-from pysnid.paper.gmm import Gmm, log_likelihoods, train_gmm
+from pysnid.paper.gmm import train_gmm
 from pysnid.voice.network import WIDTH
 from pysnid.voice.scorer import Scorer
 
@@ -65,8 +67,6 @@ NO_VOICE = 0.1
 """A clip with less `Survey.presence` than this is not learned from."""
 STEM_HERTZ = 5000.0
 """The stem cannot be narrowed as a GMM can, so it is left out of a band that ends lower."""
-STEM_FRAMES = 500
-"""With so many, training or adaptation has half of its full say in a person's embedding."""
 LIMITS = {
     "remixes": (0, 20),
     "frames_per_component": (1, 100_000),
@@ -108,7 +108,7 @@ class DefaultMethod(Method):
         return self.front_ends() | {f"remix{n}": Remixed(n) for n in range(self.remixes)}
 
     def voiced_seconds(self, clip: Features) -> float:
-        heard = Survey(clip["harmonics"])
+        heard = self.prepared(clip).survey
         return heard.seconds if heard.seconds and heard.presence > NO_VOICE else 0.0
 
     def train(self, clips: Sequence[Features], seed: int) -> Voice:
@@ -140,7 +140,7 @@ class DefaultMethod(Method):
         self, clips: Sequence[Features], known: Sequence[Voice], alike: Integers | None = None
     ) -> Comparison:
         """The difference between two people's scores is the log-odds of one against the other."""
-        matches = {n: match for n, clip in enumerate(clips) if (match := self.match(clip, known))}
+        matches = {n: match for n, match in enumerate(self.matches(clips, known)) if match}
         scores = np.array([self.scorer.weigh(*match.who()) for match in matches.values()])
         if alike is not None and matches:
             scores = without_room(scores, alike[[*matches]])
@@ -150,58 +150,42 @@ class DefaultMethod(Method):
         }
         return Comparison.of(map(rows.get, range(len(clips))), len(known))
 
-    def match(self, clip: Features, voices: Sequence[Voice]) -> Match | None:
-        """In the band that the clip and all the voices share, unless the clip has no voice."""
-        heard = Survey(clip["harmonics"])
-        if heard.seconds == 0:
-            return None
-        band = min(heard.band, *(_band(voice) for voice in voices))
+    def prepared(self, clip: Features) -> Hearing:
+        is_ready = isinstance(clip, Hearing) and clip.scorer == self.scorer
+        return cast(Hearing, clip) if is_ready else Hearing(clip, self.scorer)
+
+    def matches(self, clips: Iterable[Features], voices: Sequence[Voice]) -> Iterator[Match | None]:
+        """Each in the band that it and all the voices share, unless it has no voice."""
+        panel = Panel(voices, self.scorer, self.relevance)
+        for clip in map(self.prepared, clips):
+            yield self._match(clip, panel) if clip.survey.seconds else None
+
+    def _match(self, clip: Hearing, panel: Panel) -> Match:
+        heard, voices = clip.survey, panel.voices
+        band = min(heard.band, *map(band_of, voices))
         background_db = max(heard.background_db, *(v.facts["background_db"] for v in voices))
-        weights = heard.weights(band)
-        scores, misfits = self._compare(IN_A_MIX, voices, heard, weights, band)
+        scores, misfits = _compare(IN_A_MIX, panel, clip, band)
         share = np.interp(background_db, list(ALONE_SHARE), list(ALONE_SHARE.values()))
         if share > 0:
-            scores += share * (self._compare(ALONE, voices, heard, weights, band)[0] - scores)
-        has_stem = (
-            bool(self.encoder)
-            and all(voice.stem is not None and voice.stem.any() for voice in voices)
-            and len(clip["stem"]) > 0
-            and GRID[band - 1] > STEM_HERTZ
-            and heard.background_db < BACKING_DB
-        )
+            scores += share * (_compare(ALONE, panel, clip, band)[0] - scores)
+        suits_stem = GRID[band - 1] > STEM_HERTZ and heard.background_db < BACKING_DB
+        stems = panel.stems if self.encoder and suits_stem and len(clip["stem"]) else None
         return Match(
             scores[0],
             scores[1],
             misfits * NUM_POINTS / band,
-            self._cosines(pooled(clip["stem"], heard.voiced), voices) if has_stem else None,
-            self._likenesses(clip, voices),
+            None if stems is None else stems @ clip.stem,
+            None if panel.embeddings is None else panel.embeddings @ unit(clip.embedding),
             np.array([voice.facts["held"] for voice in voices]),
             np.array([float(voice.is_spoken) for voice in voices]),
             heard.background_db,
             heard.presence,
         )
 
-    def _cosines(self, clip: Floats, voices: Sequence[Voice]) -> Floats:
-        stems = np.array([voice.stem for voice in voices])
-        embed, counts = self.scorer.whitening.embeddings, stems[..., :1]
-        people = (embed(moments(stems)) * counts / (counts + STEM_FRAMES)).sum(axis=1)
-        return np.asarray(people @ embed(moments(clip)) / np.linalg.norm(people, axis=1).clip(1e-9))
-
-    def _likenesses(self, clip: Features, voices: Sequence[Voice]) -> Floats | None:
-        digest = self.scorer.network_digest
-        if not all(digest in voice.embeddings for voice in voices):
-            return None
-        people, own = np.array([v.embeddings[digest] for v in voices]), self._embedding(clip)
-        lengths = np.linalg.norm(people, axis=1) * np.linalg.norm(own)
-        return np.asarray(people @ own / lengths.clip(1e-9))
-
-    def _embedding(self, clip: Features) -> Floats:
-        sketch = self.scorer.sketch(clip["timbre"], np.arange(len(clip["timbre"])))
-        return sketch.phrases[1:] if sketch else np.zeros(WIDTH)
-
     def _with_embeddings(self, voice: Voice, clips: Sequence[Features]) -> Voice:
         digest = self.scorer.network_digest
-        total = sum(map(self._embedding, clips), voice.embeddings.get(digest, np.zeros(WIDTH)))
+        added = (self.prepared(clip).embedding for clip in clips)
+        total = sum(added, voice.embeddings.get(digest, np.zeros(WIDTH)))
         return replace(voice, embeddings={digest: total})
 
     def _with_stem(
@@ -223,7 +207,7 @@ class DefaultMethod(Method):
         ]
 
     def _adapted(self, voice: Voice, clips: Sequence[Survey]) -> Voice:
-        mixtures, own_band = dict(voice.mixtures), _band(voice)
+        mixtures, own_band = dict(voice.mixtures), band_of(voice)
         for clip in clips:
             band = min(clip.band, own_band)
             views = (IN_A_MIX,) if clip.background_db > ACCOMPANIED_DB else (IN_A_MIX, ALONE)
@@ -232,27 +216,19 @@ class DefaultMethod(Method):
         held = voice.facts["held"] + sum(clip.held_seconds for clip in clips)
         return replace(voice, mixtures=mixtures, facts={**voice.facts, "held": held})
 
-    def _compare(
-        self, view: View, voices: Sequence[Voice], clip: Survey, weights: Floats, band: int
-    ) -> tuple[Floats, Floats]:
-        """Each voice's `Match.fit` and `Match.breadth`, and its misfit."""
-        scores, misfits = [], []
-        for name, stream in view.streams.items():
-            frames = stream.features(clip.rows[:, view.columns], band)[clip.voiced]
-            by_lesson = []
-            for lesson in view.lessons:
-                key = f"{lesson}-{name}"
-                gmms = [
-                    _gmm(v.mixtures[key], self.relevance, stream, _band(v), band) for v in voices
-                ]
-                cohort = _cohort(self.scorer, key, stream, band)
-                by_lesson.append((log_likelihoods([*gmms, cohort.gmm], frames), gmms, cohort))
-            # Whether the clip is noisy is decided once for all, by the best match of either kind.
-            every, gmms, cohort = max(by_lesson, key=lambda e: float((weights @ e[0]).max()))
-            breadths = np.array([cohort.breadth(gmm) for gmm in gmms])
-            scores.append([weights @ over_cohort(every), breadths])
-            misfits.append(best_case(frames, weights) - weights @ every[:, :-1])
-        return np.mean(scores, axis=0), np.mean(misfits, axis=0)
+
+def _compare(view: View, panel: Panel, clip: Hearing, band: int) -> tuple[Floats, Floats]:
+    """Each voice's `Match.fit` and `Match.breadth`, and its misfit."""
+    scores, misfits, weights = [], [], clip.weights(band)
+    for name, stream in view.streams.items():
+        frames, best = clip.in_stream(stream, view.columns, band)
+        stacks = (panel.mixtures(f"{lesson}-{name}", stream, band) for lesson in view.lessons)
+        by_lesson = ((stack.log_likelihoods(frames), breadths) for stack, breadths in stacks)
+        # Whether the clip is noisy is decided once for all, by the best match of either kind.
+        every, breadths = max(by_lesson, key=lambda each: float((weights @ each[0]).max()))
+        scores.append([weights @ over_cohort(every), breadths])
+        misfits.append(best - weights @ every[:, :-1])
+    return np.mean(scores, axis=0), np.mean(misfits, axis=0)
 
 
 def _courses(
@@ -264,21 +240,6 @@ def _courses(
             takes = [take for clip in clips for take in lesson(clip)]
             for name, stream in view.streams.items():
                 yield f"{lesson_name}-{name}", stream, frames_of(takes, stream, band), most
-
-
-@lru_cache(maxsize=1024)
-def _gmm(mixture: Mixture, relevance: float, stream: Stream, band: int, narrower: int) -> Gmm:
-    """Kept from clip to clip, since preparing a GMM takes longer than scoring a phrase."""
-    return stream.narrowed(mixture.gmm(relevance), band, narrower)
-
-
-@lru_cache(maxsize=64)
-def _cohort(scorer: Scorer, key: str, stream: Stream, band: int) -> Cohort:
-    return Cohort(stream.narrowed(scorer.cohort[key], NUM_POINTS, band))
-
-
-def _band(voice: Voice) -> int:
-    return int(voice.facts["band"])
 
 
 def _median(values: Sequence[float], weights: Sequence[float]) -> float:

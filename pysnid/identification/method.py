@@ -82,6 +82,10 @@ class Method(ABC):
     ) -> Comparison:
         """For clips from one room, `alike` gives those of one voice the same number."""
 
+    def prepared(self, clip: Features) -> Features:
+        """The same clip, for use with several models. It keeps what the method works out of it."""
+        return clip
+
     def is_recognised(self, confidence: float) -> bool:
         """Whether the likeliest person is named, given the chance that they are the singer."""
         return confidence > 0

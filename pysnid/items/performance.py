@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from pysnid.arrays import Floats, Integers
-from pysnid.frontend.base import Features, FrontEnd
+from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.timbre import Timbre
 from pysnid.items.duets import Split, split_song
@@ -49,10 +49,12 @@ class Performance:
 
     @cached_property
     def sketch(self) -> Sketch:
-        timbre = self.night["timbre"]
+        timbre = rows_of(self.night, "timbre")
         voice = self.scorer.sketch(timbre, self.rows)
         silent = Sketch.of(timbre[self.rows[:1]], np.zeros((1, WIDTH), dtype=np.float32))
-        return replace(voice or silent, sample=Sample.of(self.night["harmonics"][self.rows]))
+        return replace(
+            voice or silent, sample=Sample.of(rows_of(self.night, "harmonics")[self.rows])
+        )
 
     @cached_property
     def parts(self) -> Sequence[Self]:
@@ -85,7 +87,7 @@ class Performance:
 
     @cached_property
     def _split(self) -> Split | None:
-        return split_song(self.night["harmonics"][self.rows])
+        return split_song(rows_of(self.night, "harmonics")[self.rows])
 
 
 def telling_rows(song: Item, sounds: Floats) -> Integers:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy import ndimage, special
 
-from pysnid.arrays import Floats, Frames, Integers, Mask
-from pysnid.frontend.base import Features
+from pysnid.arrays import Floats, Frames, Integers, Mask, Rows
+from pysnid.frontend.base import Features, rows_of
 from pysnid.frontend.music import LEVEL, Music
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.sound.activity import INSTRUMENT_SWITCH
@@ -31,7 +31,7 @@ _FLOOR_SECONDS = 240.0
 @dataclass(frozen=True)
 class Survey:
     music: Frames
-    timbre: Frames
+    timbre: Rows
     """It has FRAMES_PER_STEP rows for each of the others' one."""
     voiced: Integers
     """The rows of `timbre` in which somebody is heard singing."""
@@ -50,7 +50,7 @@ class Survey:
     @classmethod
     def of(cls, features: Features, turns: Sequence[Turn], joins: Sequence[float]) -> Self:
         """`turns` are the sounds, with any corrections. A recording begins at each join."""
-        music, timbre, logits = (features[name] for name in ("music", "timbre", "sounds"))
+        music, timbre, logits = features["music"], rows_of(features, "timbre"), features["sounds"]
         answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_STEP, len(logits) - 1)]
         voicing = voicing_of(answers)
         singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]

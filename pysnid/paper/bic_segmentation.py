@@ -5,17 +5,14 @@ A window of N frames holds a change at frame i if
     N/2 log|S| - i/2 log|S1| - (N - i)/2 log|S2|  >  penalty x P(N),
 
 where S, S1 and S2 are the covariances of the window and its two parts, and P is `bic_penalty`.
-The left side does not depend on the penalty, so penalties that reach the same window share it.
+The terms on the left do not depend on the penalty, so each is computed once, when first needed.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames
+from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.gaussian import RIDGE
 from pysnid.viterbi import compiled
 
@@ -27,10 +24,11 @@ LARGEST_WINDOW = 100
 MARGIN = 8
 """No change lies closer to a window's edge, where a covariance would rest on too few frames."""
 
-
-class _Window(NamedTuple):
-    end: int
-    start: int
+_SECTION = 2048
+"""Steps whose sums are held at a time."""
+_LANES = 32
+"""Terms that are computed side by side, which the processor does several at once."""
+_REACH = LARGEST_WINDOW + _LANES
 
 
 def bic_penalty(dimension: int, num_frames: float | Floats) -> Floats:
@@ -43,87 +41,98 @@ def find_changes(frames: Frames, penalties: Sequence[float]) -> list[list[int]]:
     """For each penalty, the frames at which a new segment starts."""
     length = len(frames) // STEP
     changes: list[list[int]] = [[] for _ in penalties]
-    splitter = _Splitter(frames)
-    waiting = defaultdict(list, {_Window(min(FIRST_WINDOW, length), 0): [*range(len(penalties))]})
-    while waiting:
-        window = min(waiting)  # The hindmost goes first, so that the others can meet up again.
-        members = waiting.pop(window)
-        if window.end - window.start < 2 * MARGIN:
-            continue
-        split, evidence = splitter.best_split(window)
-        restarted = _Window(min(split + FIRST_WINDOW, length), split)
-        end = min(window.end + GROWTH, length)
-        grown = _Window(end, max(window.start, end - LARGEST_WINDOW))
-        if cutting := [member for member in members if evidence > penalties[member]]:
-            waiting[restarted] += cutting
-            for member in cutting:
-                changes[member].append(split * STEP)
-        if window.end < length and len(cutting) < len(members):
-            waiting[grown] += [member for member in members if not evidence > penalties[member]]
+    prices = np.outer(penalties, bic_penalty(frames.shape[1], STEP * np.arange(1.0, _REACH)))
+    windows = np.tile([0, min(FIRST_WINDOW, length)], (len(penalties), 1))
+    for first in range(0, length, _SECTION):
+        sums = _running_moments(
+            frames[first * STEP : (first + _SECTION + _REACH) * STEP].astype(float, order="C")
+        )
+        is_change, windows = _advance(sums, windows - first, length - first, prices, _LANES)
+        windows += first
+        for found, own in zip(changes, is_change, strict=True):
+            found += ((first + np.flatnonzero(own)) * STEP).tolist()
     return changes
 
 
-class _Splitter:
-    """Finds each window's best split, remembering the parts that neighbouring windows share."""
-
-    def __init__(self, frames: Frames) -> None:
-        reach = LARGEST_WINDOW * STEP
-        self._prices = bic_penalty(frames.shape[1], STEP * np.arange(1.0, LARGEST_WINDOW + 1))
-        self._costs_after = lru_cache(maxsize=256)(
-            lambda start: _prefix_costs(frames[start * STEP :][:reach].astype(np.float64))
-        )
-        self._costs_before = lru_cache(maxsize=256)(
-            lambda end: _prefix_costs(frames[: end * STEP][::-1][:reach].astype(np.float64))
-        )
-
-    def best_split(self, window: _Window) -> tuple[int, float]:
-        """The likeliest change, and the penalty below which it counts."""
-        size = window.end - window.start
-        left, right = self._costs_after(window.start), self._costs_before(window.end)
-        parts = left[MARGIN : size - MARGIN + 1] + right[size - MARGIN : MARGIN - 1 : -1]
-        best = int(parts.argmin())
-        gain = left[size] - parts[best]
-        return window.start + MARGIN + best, float(gain / self._prices[size - 1])
-
-
 @compiled
-def _prefix_costs(frames: Floats) -> Floats:
-    """N/2 log|covariance| of the first 0, 1, 2, ... steps of the frames."""
+def _running_moments(frames: Floats) -> Floats:
+    """The lower half of `Statistics.moments` up to each step, with _REACH to spare at each end."""
     steps, size = len(frames) // STEP, frames.shape[1] + 1
-    # Sums of z z' with z = [1, x], as in `Statistics`. Prefixes lie along the last axis, so that
-    # the processor works on several at once.
     z = np.ones((size, STEP, steps))
     for frame in range(steps * STEP):
         for row in range(1, size):
             z[row, frame % STEP, frame // STEP] = frames[frame, row - 1] - frames[0, row - 1]
-    moments = np.empty((size, size, steps))
+    sums = np.empty((size, size, steps + 1 + 2 * _REACH))
     for row in range(size):
         for column in range(row + 1):
+            own = sums[row, column]
+            own[:] = total = 0.0
             for step in range(steps):
-                total = 0.0
+                part = 0.0
                 for offset in range(STEP):
-                    total += z[row, offset, step] * z[column, offset, step]
-                moments[row, column, step] = total
-        for step in range(1, steps):
+                    part += z[row, offset, step] * z[column, offset, step]
+                own[_REACH + step + 1] = total = total + part
+    return sums
+
+
+@compiled
+def _advance(
+    sums: Floats, windows: Integers, length: int, prices: Floats, lanes: int
+) -> tuple[Mask, Integers]:
+    """Move each penalty's window until it starts past this section. Returns its changes too.
+
+    `lanes` is an argument because loops of a constant length get unrolled, and not vectorised.
+    """
+    size, places = len(sums), sums.shape[2]
+    # N/2 log|S| of the steps after a place and of those before it, by how many they are.
+    costs, known = np.empty((2, places, _REACH)), np.full((2, places), MARGIN)
+    moments, scratch = np.empty((size, size, lanes)), np.empty((3, lanes))
+
+    def extend(side: int, place: int) -> None:
+        """Gaussian elimination. The first pivot removes the mean; the others multiply to |S|."""
+        fewest, sign = known[side, place], 1 - 2 * side
+        first = _REACH + place + (fewest if side == 0 else 1 - fewest - lanes)
+        for row in range(size):
             for column in range(row + 1):
-                moments[row, column, step] += moments[row, column, step - 1]
-    # Gaussian elimination. Its first pivot removes the mean, and the others multiply to the
-    # determinant of the scatter.
-    costs, ratios = np.zeros(steps + 1), np.empty(steps)
-    determinants, pivots = np.ones(steps), np.empty(steps)
-    for pivot in range(size):
-        for step in range(steps):
-            count = moments[0, 0, step]
-            variance = max(moments[pivot, pivot, step] / count, RIDGE)
-            determinants[step] *= variance
-            pivots[step] = 1 / (variance * count)
-        for row in range(pivot + 1, size):
-            for step in range(steps):
-                ratios[step] = moments[row, pivot, step] * pivots[step]
-            for column in range(pivot + 1, row + 1):
-                target, source = moments[row, column], moments[column, pivot]
-                for step in range(steps):
-                    target[step] -= ratios[step] * source[step]
-    for step in range(steps):
-        costs[step + 1] = 0.5 * moments[0, 0, step] * np.log(determinants[step])
-    return costs
+                origin, others = sums[row, column, _REACH + place], sums[row, column, first:]
+                for lane in range(lanes):
+                    moments[row, column, lane] = sign * (others[lane] - origin)
+        counts, determinants, inverses, ratios = moments[0, 0], scratch[0], scratch[1], scratch[2]
+        determinants[:] = 1
+        for pivot in range(size):
+            for lane in range(lanes):
+                variance = max(moments[pivot, pivot, lane] / counts[lane], RIDGE)
+                determinants[lane] *= variance
+                inverses[lane] = 1 / (variance * counts[lane])
+            for row in range(pivot + 1, size):
+                for lane in range(lanes):
+                    ratios[lane] = moments[row, pivot, lane] * inverses[lane]
+                for column in range(pivot + 1, row + 1):
+                    for lane in range(lanes):
+                        moments[row, column, lane] -= ratios[lane] * moments[column, pivot, lane]
+        for lane in range(lanes):
+            steps = fewest + (lane if side == 0 else lanes - 1 - lane)
+            costs[side, place, steps] = 0.5 * counts[lane] * np.log(determinants[lane])
+        known[side, place] += lanes
+
+    is_change, moved = np.zeros((len(windows), places), np.bool_), windows.copy()
+    for voter, (start, end) in enumerate(windows):
+        while start < _SECTION and end - start >= 2 * MARGIN:
+            width = end - start
+            for side, place, most in ((0, start, width), (1, end, width - MARGIN)):
+                while known[side, place] <= most:
+                    extend(side, place)
+            left, right, best = costs[0, start], costs[1, end], MARGIN
+            for split in range(MARGIN, width - MARGIN + 1):
+                if left[split] + right[width - split] < left[best] + right[width - best]:
+                    best = split
+            if left[width] - (left[best] + right[width - best]) > prices[voter, width - 1]:
+                start, end = start + best, min(start + best + FIRST_WINDOW, length)
+                is_change[voter, start] = True
+            elif end < length:
+                end = min(end + GROWTH, length)
+                start = max(start, end - LARGEST_WINDOW)
+            else:
+                start = end
+        moved[voter] = start, end
+    return is_change, moved

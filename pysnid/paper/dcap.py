@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pysnid.arrays import Frames
+from pysnid.arrays import Rows
 from pysnid.errors import UserError
 from pysnid.frontend.mfcc import Mfcc
 from pysnid.paper.bic_segmentation import find_changes
@@ -42,7 +42,7 @@ class DcapSettings:
         return sorted(time for time, count in votes.items() if count >= self.min_votes)
 
 
-def segment(mfcc: Frames, regions: Iterable[Span], penalties: Sequence[float]) -> list[list[float]]:
+def segment(mfcc: Rows, regions: Iterable[Span], penalties: Sequence[float]) -> list[list[float]]:
     """For each penalty, the times of the changes inside the regions."""
     segmentations: list[list[float]] = [[] for _ in penalties]
     for region in regions:

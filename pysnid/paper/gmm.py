@@ -82,22 +82,30 @@ def adapt_means(gmm: Gmm, statistics: MapStatistics, relevance: float) -> Gmm:
     return replace(gmm, means=means)
 
 
+class Stack:
+    """Several mixtures as one matrix, to score clip after clip."""
+
+    def __init__(self, gmms: Sequence[Gmm]) -> None:
+        self._shape = max(len(gmm.weights) for gmm in gmms), len(gmms)
+        stacked = np.zeros((*self._shape, gmms[0].coefficients.shape[1]), dtype=np.float32)
+        stacked[:, :, 0] = -1e30  # Pads smaller mixtures with components that explain nothing.
+        for index, gmm in enumerate(gmms):
+            stacked[: len(gmm.weights), index] = gmm.coefficients
+        self._coefficients = stacked.reshape(-1, stacked.shape[2])
+
+    def log_likelihoods(self, frames: Frames) -> Frames:
+        """The log density of each frame under each mixture: frames by mixtures."""
+        result, done = np.empty((len(frames), self._shape[1]), dtype=np.float32), 0
+        for block in _powers(frames, len(self._coefficients)):
+            joint = (self._coefficients @ block.T).reshape(*self._shape, len(block))
+            peak = _exponentiate(joint)
+            result[done : done + len(block)] = (peak + np.log(joint.sum(axis=0))).T
+            done += len(block)
+        return result
+
+
 def log_likelihoods(gmms: Sequence[Gmm], frames: Frames) -> Frames:
-    """The log density of each frame under each mixture: frames by mixtures."""
-    size = max(len(gmm.weights) for gmm in gmms)
-    stacked = np.zeros((size, len(gmms), 1 + 2 * frames.shape[1]), dtype=np.float32)
-    stacked[:, :, 0] = -1e30  # Pads smaller mixtures with components that explain nothing.
-    for index, gmm in enumerate(gmms):
-        stacked[: len(gmm.weights), index] = gmm.coefficients
-    coefficients = stacked.reshape(size * len(gmms), -1)
-    result = np.empty((len(frames), len(gmms)), dtype=np.float32)
-    done = 0
-    for block in _powers(frames, len(coefficients)):
-        joint = (coefficients @ block.T).reshape(size, len(gmms), len(block))
-        peak = _exponentiate(joint)
-        result[done : done + len(block)] = (peak + np.log(joint.sum(axis=0))).T
-        done += len(block)
-    return result
+    return Stack(gmms).log_likelihoods(frames)
 
 
 def mean_log_likelihoods(gmms: Sequence[Gmm], frames: Frames) -> Floats:
@@ -146,9 +154,13 @@ def _kmeans(frames: Frames, num_clusters: int, rng: np.random.Generator) -> Floa
     size = min(len(frames), KMEANS_FRAMES_PER_COMPONENT * num_clusters)
     sample = frames[rng.choice(len(frames), size, replace=False)]
     powers = np.concatenate(list(_powers(sample, num_clusters)))
-    centres = sample[:num_clusters]
+    centres, linear = sample[:num_clusters], powers[:, : 1 + frames.shape[1]].copy()
+    members, rows = np.empty((size, num_clusters), dtype=np.float32), np.arange(size)
     for _ in range(KMEANS_ITERATIONS):
-        nearest = np.argmax(sample @ centres.T - 0.5 * np.sum(centres**2, axis=1), axis=1)
-        moments = np.eye(num_clusters, dtype=np.float32)[nearest].T @ powers
-        centres = moments[:, 1 : 1 + frames.shape[1]] / np.maximum(moments[:, :1], 1)
-    return np.asarray(moments, dtype=np.float64)
+        closeness = np.column_stack([-0.5 * np.sum(centres**2, axis=1), centres])
+        nearest = np.matmul(linear, closeness.T, out=members).argmax(axis=1)
+        members.fill(0)
+        members[rows, nearest] = 1
+        sums = members.T @ linear
+        centres = sums[:, 1:] / np.maximum(sums[:, :1], 1)
+    return np.asarray(members.T @ powers, dtype=np.float64)

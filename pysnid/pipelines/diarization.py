@@ -1,5 +1,6 @@
 """From audio to turns. Each step here is also a stage of the diarization recipe."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,18 +14,18 @@ from pysnid.diarization.choruses import refine_groups
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.groups import find_soloists_and_groups, groups_within
 from pysnid.diarization.method import Diarizer, Task
-from pysnid.diarization.recall import recalled
+from pysnid.diarization.recall import Arrays, recalled, recalled_spans
 from pysnid.diarization.result import Answer, Diarization
 from pysnid.errors import UserError
 from pysnid.formats.ids import distinct_ids
-from pysnid.frontend.base import Features, FrontEnd, frames_in
+from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
 from pysnid.frontend.timbre import Timbre
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
 from pysnid.items.finding import find_items
 from pysnid.items.tunes import without_flukes
-from pysnid.paper.dcap import segment, vote
+from pysnid.paper.dcap import TOLERANCE, segment, vote
 from pysnid.pipelines.features import Clip, features_of, is_folder, recordings_in
 from pysnid.pipelines.methods import choose_diarizer, model_from
 from pysnid.sound.detector import Sounds
@@ -38,8 +39,8 @@ from pysnid.timeline import (
     is_beyond,
     subtract,
     sung,
-    to_frames,
     to_seconds,
+    union,
     voices_of_label,
     with_changes,
 )
@@ -114,7 +115,7 @@ def diarize_features(
 
 
 def detect_singing(method: Diarizer, features: Features, hints: Hints) -> Diarization:
-    duration = to_seconds(len(features["mfcc"]), method.mfcc.shift)
+    duration = to_seconds(len(rows_of(features, "mfcc")), method.mfcc.shift)
     return layer_of_sounds(method, features, duration, hints)
 
 
@@ -148,25 +149,31 @@ def with_items(
     """The items, and the sounds and groups after a second opinion. Tapes and nights share this."""
     if not isinstance(method, DefaultDiarizer):
         return replace(found, item_spans=spans_of_sounds(found.turns))
-    spans = find_items(features, found.turns, method.scorer, joins, num_songs)
+    sounds = [np.array(union(t.span for t in found.turns if t.sound is each)) for each in Sound]
+    find = partial(find_items, features, found.turns, method.scorer, joins, num_songs)
+    spans = recalled_spans(find, "items", *sounds, method.scorer, joins, num_songs)
     if hints.regions is None:
         found = replace(found, turns=without_flukes(found.turns, spans, features["sounds"]))
-    groups = found.groups and intersect(found.groups, found.regions)
-    timbre, before = features["timbre"], heard.regions if heard else None
-    groups = groups and refine_groups(timbre, found.regions, groups, method.search, before)
+    if groups := found.groups and intersect(found.groups, found.regions):
+        given = found.regions, groups, method.search, heard.regions if heard else None
+        refine = partial(refine_groups, rows_of(features, "timbre"), *given)
+        groups = recalled_spans(refine, "groups", *given)
     return replace(found, groups=groups, item_spans=spans)
 
 
 def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Diarization:
-    mfcc, penalties = features["mfcc"], method.dcap.penalties
+    mfcc, penalties = rows_of(features, "mfcc"), method.dcap.penalties
 
-    def changes_in(region: Span) -> list[list[float]]:
-        frames = mfcc[to_frames(region, method.mfcc.shift)]
-        return recalled(partial(segment, mfcc, [region], penalties), frames, region, method.dcap)
+    def votes_in(regions: Sequence[Span]) -> Arrays:
+        votes = vote(segment(mfcc, regions, penalties))
+        return np.array([*votes]), np.array([*votes.values()], dtype=int)
 
-    each = [*map(changes_in, found.regions)]
-    segmentations = [[t for own in each for t in own[voter]] for voter in range(len(penalties))]
-    votes = recalled(partial(vote, segmentations), "votes", *map(np.array, segmentations))
+    # No vote reaches across a longer gap, so a correction leaves the other stretches' as they are.
+    regions, votes = found.regions, dict[float, int]()
+    for stretch in union(regions, bridge=2 * TOLERANCE):
+        own = regions[bisect(regions, (stretch.start,)) : bisect(regions, (stretch.end,))]
+        times, counts = recalled(partial(votes_in, own), "votes", own, penalties)
+        votes |= dict(zip(times.tolist(), counts.tolist(), strict=True))
     return replace(found, votes=votes)
 
 
@@ -249,11 +256,7 @@ def _uncorrected(
     if not isinstance(method, DefaultDiarizer):
         return None
     bare = Hints(within=hints.within)
-
-    def hear() -> Diarization:
-        return with_items(method, features, layer_of_sounds(method, features, duration, bare), bare)
-
-    return recalled(hear, "sounds", method, bare, duration, features["sounds"])
+    return with_items(method, features, layer_of_sounds(method, features, duration, bare), bare)
 
 
 def _within(corrections: Sequence[Turn], duration: float) -> list[Turn]:
@@ -274,8 +277,8 @@ def _surest_frames(model: Model, features: Features, turns: Sequence[Turn]) -> F
         seconds = min(turn.duration, left, max(NAMING_SECONDS / 4, NAMING_SECONDS / len(turns)))
         spans.append(Span(turn.start, turn.start + seconds))
         left -= seconds
-    front_ends = model.method.front_ends()
-    return frames_in({name: features[f"singers_{name}"] for name in front_ends}, front_ends, spans)
+    found = frames_in(features, further_front_ends(model), spans)
+    return {name.removeprefix("singers_"): frames for name, frames in found.items()}
 
 
 def _accompanied(turns: Sequence[Turn], sounds: Sounds, changes: Sequence[Turn]) -> list[Turn]:

@@ -12,7 +12,7 @@ from pysnid.arrays import Floats
 from pysnid.formats.annotations.names import sound_of
 from pysnid.formats.ids import distinct_ids, is_anonymous, singer_of
 from pysnid.formats.roster import Appearance, Roster
-from pysnid.frontend.base import Features
+from pysnid.frontend.base import Features, rows_of
 from pysnid.store.singers import Tally
 from pysnid.timeline import Sound, Turn, Voices, frame_mask, sung, union
 from pysnid.voice.clustering import pair_up
@@ -25,7 +25,7 @@ def voiceprints(
     features: Features, turns: Sequence[Turn], scorer: Scorer = SCORER
 ) -> dict[str, Floats]:
     """All that linking needs of one recording's audio: a flat array for each singer's label."""
-    timbre = features["timbre"]
+    timbre = rows_of(features, "timbre")
     return {
         label: voiceprint(
             scorer, timbre, np.flatnonzero(frame_mask((t.span for t in own), len(timbre), SHIFT))

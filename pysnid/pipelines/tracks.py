@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
-from pysnid.frontend.base import Features, FrontEnd, frames_in
+from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import catalogue
 from pysnid.items.edits import keep_names
@@ -167,7 +167,7 @@ def _heard(
     num_songs: int | None = None,
 ) -> tuple[list[Span], list[Turn]]:
     """The items that `diarize` would find, and turns that tell only soloists from a group."""
-    duration = to_seconds(len(features["timbre"]), FRONT_ENDS["timbre"].shift)
+    duration = to_seconds(len(rows_of(features, "timbre")), FRONT_ENDS["timbre"].shift)
     sounds = layer_of_sounds(method, features, duration, Hints())
     found = with_items(method, features, sounds, Hints(), joins, num_songs)
     groups = found.groups or []

@@ -73,6 +73,9 @@ class Rerun(ABC):
         return held[1]
 
     @abstractmethod
+    def remembering(self, id_: str) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
     def answer(self, id_: str, work: Mapping[str, Work]) -> Diarization:
         """Before any linking."""
 
@@ -98,10 +101,14 @@ class _OneShot(Rerun):
     def method(self) -> Diarizer:
         return self._step.method
 
+    def remembering(self, id_: str) -> AbstractContextManager[None]:
+        return self._step.remembering(id_)
+
     def answer(self, id_: str, work: Mapping[str, Work]) -> Diarization:
         features, step = self.features(id_), self._step
         hints = step.hints_with(work, [id_])[id_]
-        found = diarize_features(step.method, features, hints, step.model)
+        with self.remembering(id_):
+            found = diarize_features(step.method, features, hints, step.model)
         self._at_hand[id_] = step.state(id_, hints), found
         return found
 
@@ -134,11 +141,15 @@ class _Recipe(Rerun):
     def method(self) -> Diarizer:
         return self._clustering.method
 
+    def remembering(self, id_: str) -> AbstractContextManager[None]:
+        return self._clustering.remembering(id_)
+
     def answer(self, id_: str, work: Mapping[str, Work]) -> Diarization:
         features = self.features(id_)
         regions = self._steps["detect_singing"].hints_with({}, [id_])[id_].regions
         hints = replace(self._clustering.hints_with(work, [id_])[id_], regions=regions)
-        return diarize_features(self.method, features, hints, self._model)
+        with self.remembering(id_):
+            return diarize_features(self.method, features, hints, self._model)
 
     def write(self, turnstile: Turnstile, pause: Pause) -> None:
         """Only the last steps touch any decisions, so acts go on beside the others."""

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from pysnid.diarization.answers import Solos
-from pysnid.diarization.recall import remembering
 from pysnid.errors import UserError
 from pysnid.formats.annotations.sheet import surest
 from pysnid.formats.files import digest_of
@@ -113,8 +112,6 @@ class TapeDesk(Desk):
         self._relabelled: set[str] = set()
         """Those that know of the last change to the collection, while the files do not."""
         self._computing, self._prepared = threading.Lock(), ""
-        self._memory = ExitStack()
-        self._memory.enter_context(remembering())
         self._follower = Follower(self._write)
         if not (folder / _STAMP).exists() or results.news or not results.is_applied:
             self._follower.fall_behind()
@@ -173,8 +170,8 @@ class TapeDesk(Desk):
     def question(self, key: str) -> View | None:
         id_, folder = self._id(key), self._read()
         known = folder.known[id_]
-        with self._computing:
-            solos = self._solos(known, id_)
+        solos = self._solos(known, id_)
+        with self._computing, self._rerun.remembering(id_):
             queries = [solos.query(known.work.answers) if solos else None]
         queries.append(folder.collection.query(id_) if folder.collection else None)
         best = max(filter(None, queries), default=None)
@@ -190,7 +187,6 @@ class TapeDesk(Desk):
 
     def close(self) -> None:
         self._follower.close()
-        self._memory.close()
 
     def _write(self, turnstile: Turnstile, pause: Pause) -> None:
         try:
@@ -265,7 +261,7 @@ class TapeDesk(Desk):
         return next(disagreements([d for key, d in disputes.items() if key not in told]), "")
 
     def _prepare(self, id_: str, work: dict[str, Work]) -> None:
-        """So that the first act finds as much remembered as the later ones."""
+        """So that the first act waits for nothing to load."""
         with self._computing:
             if self._prepared != id_:
                 self._rerun.answer(id_, work)
@@ -278,7 +274,8 @@ class TapeDesk(Desk):
         self, known: KnownRecording, id_: str, span: Span, among: Sequence[Turn]
     ) -> Sequence[Turn]:
         solos = self._solos(known, id_)
-        return (solos and solos.least_like(span, among)) or surest(among, [])
+        with self._rerun.remembering(id_):
+            return (solos and solos.least_like(span, among)) or surest(among, [])
 
     def _view(self, folder: _Folder, id_: str, note: str = "") -> View:
         known = folder.known[id_]

@@ -2,17 +2,20 @@
 
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeAlias
 
-from pysnid.arrays import Frames, Samples
+import numpy as np
+
+from pysnid.arrays import Frames, Rows, Samples
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import digest_of, replacing
-from pysnid.formats.kaldi.ark import read_matrix, write_matrix
+from pysnid.formats.kaldi.ark import ArkRows, begin_matrix, end_matrix
 from pysnid.formats.kaldi.datadir import Utterance
-from pysnid.frontend.base import Extraction, Features, FrontEnd
+from pysnid.frontend.base import Extraction, Features, FrontEnd, PagedFeatures
 from pysnid.store.code import AFTER_ANALYSIS, code_digest
 from pysnid.store.folders import remove
 
@@ -61,21 +64,26 @@ class Analysis:
         missing = {
             repr(each): each for each in front_ends.values() if not self.place(each).exists()
         }
-        made: dict[str, Frames] = {}
         if missing or listener:
-            extraction = Extraction(missing, self.seed)
+            self._analyse(missing, listener)
+        places = {name: self.scp_value(front_end) for name, front_end in front_ends.items()}
+        return StoredFrames(self.id, places, front_ends)
+
+    def _analyse(self, front_ends: Mapping[str, FrontEnd], listener: Listener | None) -> None:
+        with ExitStack() as stack:
+            arks = {}
+            for name, front_end in front_ends.items():
+                draft = stack.enter_context(replacing(self.place(front_end)))
+                arks[name] = stack.enter_context(draft.open("wb"))
+                begin_matrix(arks[name], self.id)
+            extraction = Extraction(front_ends, self.seed, arks)
             blocks = extraction.listen(self.blocks())
             if listener:
                 listener(blocks)
-            made = extraction.finish(blocks)
-        for name, frames in made.items():
-            place = self.place(missing[name])
-            with replacing(place) as draft, draft.open("wb") as ark:
-                write_matrix(ark, self.id, frames)
-            self.drop_older(place)
-        places = {name: self.scp_value(front_end) for name, front_end in front_ends.items()}
-        fresh = {name: made[repr(each)] for name, each in front_ends.items() if repr(each) in made}
-        return StoredFrames(self.id, places, front_ends, fresh)
+            for name, width in extraction.finish(blocks).items():
+                end_matrix(arks[name], self.id, width)
+        for front_end in front_ends.values():
+            self.drop_older(self.place(front_end))
 
     @staticmethod
     def drop_older(place: Path) -> None:
@@ -85,28 +93,26 @@ class Analysis:
                 remove(other)
 
 
-class StoredFrames(Mapping[str, Frames]):
+class StoredFrames(PagedFeatures):
     """One recording's features in arks. A matrix is read when it is first asked for."""
 
     def __init__(
-        self,
-        id_: str,
-        places: Mapping[str, str],
-        front_ends: Mapping[str, FrontEnd],
-        at_hand: Mapping[str, Frames] = {},
+        self, id_: str, places: Mapping[str, str], front_ends: Mapping[str, FrontEnd]
     ) -> None:
         self._id, self._places, self._front_ends = id_, places, front_ends
-        self._read = dict(at_hand)
+        self._read: dict[str, Frames] = {}
 
     def __getitem__(self, name: str) -> Frames:
         if name not in self._read:
-            frames = read_matrix(self._places[name], self._id)
-            # An empty matrix loses its width in an ark.
-            is_empty = len(frames) == 0
-            self._read[name] = (
-                self._front_ends[name].analyse(frames.ravel()) if is_empty else frames
-            )
+            self._read[name] = self.paged(name)[:]
         return self._read[name]
+
+    def paged(self, name: str) -> Rows:
+        if name in self._read:
+            return self._read[name]
+        # An empty matrix loses its width in an ark.
+        rows = ArkRows(self._places[name], self._id)
+        return rows or self._front_ends[name].analyse(np.zeros(0, dtype=np.float32))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)

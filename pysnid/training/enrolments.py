@@ -46,7 +46,7 @@ def outcomes(
     corpus: Corpus, method: DefaultMethod, backing: Sequence[Utterance], rng: np.random.Generator
 ) -> Iterator[Outcome]:
     """Each person is enrolled on the first half of their takes, and tested on the second."""
-    known, tests, talkers = {}, [], corpus.speech.by_speaker()
+    known, tests, singers, talkers = {}, [], [], corpus.speech.by_speaker()
     for person, clips in corpus.singing.by_speaker().items():
         takes = [take.samples for take in takes_of(clips, corpus.singing.songs)]
         takes = takes if len(takes) > 1 else np.array_split(takes[0], 2)
@@ -56,7 +56,8 @@ def outcomes(
         lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(unheard) // (2 * SAMPLE_RATE)))
         for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
             clip = _recorded(_excerpt(unheard, seconds, rng), number, backing, rng)
-            tests.append((person, features_of((clip, SAMPLE_RATE), method.front_ends())))
+            tests.append(method.prepared(features_of((clip, SAMPLE_RATE), method.front_ends())))
+            singers.append(person)
     speech = {
         person: np.concatenate([clip.audio.read() for clip in talkers.get(person, ())[::2]])
         for person in known
@@ -73,9 +74,9 @@ def outcomes(
         halves = ([*by_song.items()][first::2] for first in (0, 1))
         models += [Model(method, {**models[0].singers, **dict(half)}) for half in halves]
     for model in models:
-        people, voices = [*model.singers], model.voices
-        for person, features in tests:
-            if match := method.match(features, voices):
+        people = [*model.singers]
+        for person, match in zip(singers, method.matches(tests, model.voices), strict=True):
+            if match:
                 yield Outcome(match, people.index(person))
                 if match.cosine is not None:
                     yield Outcome(replace(match, cosine=None), people.index(person))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, special
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Frames, Integers, Rows
 from pysnid.frontend.timbre import LEVEL
 
 FRAMES_PER_STEP = 5
@@ -27,7 +27,7 @@ class VoiceNetwork:
     layers: Mapping[str, Floats]
     """Each of LAYERS is a matrix whose last row is the bias."""
 
-    def directions(self, timbre: Frames, steps: Integers) -> Frames:
+    def directions(self, timbre: Rows, steps: Integers) -> Frames:
         """One for each of the steps, which rise. Step n starts at row n * FRAMES_PER_STEP."""
         found = np.empty((len(steps), WIDTH), dtype=np.float32)
         for first in range(0, len(steps), _AT_ONCE):

@@ -16,7 +16,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Integers, Rows
 from pysnid.errors import UserError
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.paper.gmm import Gmm
@@ -103,7 +103,7 @@ class Scorer:
         """Embeddings compare only with those of the same network."""
         return _read(self.model).network_digest
 
-    def sketch(self, timbre: Frames, rows: Integers) -> Sketch | None:
+    def sketch(self, timbre: Rows, rows: Integers) -> Sketch | None:
         """Of some rising rows of a recording's `Timbre`, unless they are all silent."""
         if len(voiced := voiced_rows(timbre, rows)) == 0:
             return None

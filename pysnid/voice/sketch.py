@@ -1,5 +1,6 @@
 """What the scorer keeps of a stretch of singing. Two stretches' sketches add up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.timbre import APERIODICITY, LEVEL, PITCH, Timbre
-from pysnid.gaussian import Statistics
 from pysnid.voice.neighbours import Sample
 
 SHIFT = Timbre().shift
@@ -19,6 +19,7 @@ SYLLABLE = round(0.6 / SHIFT)
 PHRASE_STEPS = 20
 
 _FRAME_SHARE = 0.05
+_WITHOUT_LEVEL = np.ix_(*[np.delete(np.arange(1 + len(SYLLABLE_COLUMNS)), 1 + LEVEL)] * 2)
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,32 @@ class Sketch:
     @classmethod
     def of(cls, timbre: Frames, directions: Frames) -> Self:
         """From a stretch's voiced frames, of which it needs one, and its steps' directions."""
-        frames = timbre[:, SYLLABLE_COLUMNS]
         # A running mean that wraps round leaves the overall mean as it is.
-        wrapped = frames[np.arange(len(frames) + SYLLABLE) % len(frames)]
-        totals = np.cumsum(wrapped, axis=0, dtype=np.float64)
-        means = Statistics.of((totals[SYLLABLE:] - totals[:-SYLLABLE]) / SYLLABLE).moments
-        own = Statistics.of(frames).moments
-        kept = np.delete(np.arange(len(own)), 1 + LEVEL)
+        wrapped = np.ones((len(timbre) + SYLLABLE - 1, 1 + len(SYLLABLE_COLUMNS)))
+        frames = wrapped[: len(timbre)]
+        frames[:, 1:] = timbre.take(SYLLABLE_COLUMNS, axis=1)
+        wrapped[len(frames) :] = frames[np.arange(SYLLABLE - 1) % len(frames)]
+        totals = _running_sums(wrapped, SYLLABLE)
+        own, means = frames.T @ frames, totals.T @ totals / SYLLABLE**2
         count = max(1, round(len(directions) / PHRASE_STEPS))
         sums = np.add.reduceat(directions, np.arange(count) * len(directions) // count)
         units = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-9)
         return cls(
-            own[np.ix_(kept, kept)],
+            own[_WITHOUT_LEVEL],
             np.append(count, units.sum(axis=0)),
             (1 - _FRAME_SHARE) * means + _FRAME_SHARE * own,
         )
+
+    @classmethod
+    def from_sums(cls, sums: Sequence[Floats]) -> Self:
+        frames, phrases, syllables, *outside = sums
+        return cls(frames, phrases, syllables, outside=next(iter(outside), None))
+
+    @property
+    def sums(self) -> list[Floats]:
+        """All but the sample."""
+        outside = [] if self.outside is None else [self.outside]
+        return [self.frames, self.phrases, self.syllables, *outside]
 
     @property
     def seconds(self) -> float:
@@ -69,3 +81,12 @@ class Sketch:
             self.phrases + sign * other.phrases,
             self.syllables + sign * other.syllables,
         )
+
+
+def _running_sums(rows: Floats, width: int) -> Floats:
+    """By doubling, which adds whole arrays at a time. A cumulative sum takes far longer."""
+    if width == 1:
+        return rows
+    halves = _running_sums(rows, width // 2)
+    sums = halves[: -(width // 2)] + halves[width // 2 :]
+    return sums[:-1] + rows[width - 1 :] if width % 2 else sums

@@ -21,6 +21,7 @@ LONG = 60.0
 _STEADIEST = 0.72
 """Real singers seldom pass this cosine, so a calibration knows nothing beyond it."""
 _ADDED_VARIANCE = 0.15
+_PAIRS_AT_ONCE, _BEYOND_ANY_DISTANCE = 128, 1e30
 # A held note varies less than any singing does. Cepstrum k's variance falls as 1 / k².
 _ORDERS = np.maximum(np.arange(1, COARSE_CEPSTRA + 1), 5)
 _LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / _ORDERS**2, 0.01]
@@ -77,15 +78,21 @@ class Views:
         predict is left out. Unlike a likelihood ratio, it does not grow with length.
         """
         ones, others = map(Statistics, self._both(lambda each: each.syllables))
-        own, theirs, found = _scatters(ones), _scatters(others), np.zeros((len(ones), len(others)))
-        is_square, targets = self._known is self._heard, others.mean
-        for one, mean in enumerate(ones.mean):
-            some = slice(one if is_square else None)  # Among themselves, half is enough.
-            counts = others.count[some] + ones.count[one]
-            factors = np.linalg.cholesky((theirs[some] + own[one]) / counts[:, None, None])
-            apart = np.linalg.solve(factors, (targets[some] - mean)[..., None])
-            # Each row of a Cholesky solution is what the rows before it do not predict.
-            found[one, some] = np.square(apart[:, NUM_DISCOUNTED:, 0]).sum(axis=1)
+        own, found = _scatters(ones), np.zeros((len(ones), len(others)))
+        is_square, size = self._known is self._heard, ones.dimension
+        theirs, means, targets = own if is_square else _scatters(others), ones.mean, others.mean
+        # Among themselves, half is enough.
+        pairs = np.argwhere(~np.tri(len(ones), dtype=bool) if is_square else found == 0)
+        for first in range(0, len(pairs), _PAIRS_AT_ONCE):
+            one, other = pairs[first : first + _PAIRS_AT_ONCE].T
+            # With the difference as a last row, the factor's last row solves for it. Each entry
+            # there is what the entries before it do not predict.
+            bordered = np.full((len(one), size + 1, size + 1), _BEYOND_ANY_DISTANCE)
+            counts = ones.count[one] + others.count[other]
+            bordered[:, :size, :size] = (own[one] + theirs[other]) / counts[:, None, None]
+            bordered[:, size, :size] = targets[other] - means[one]
+            apart = np.linalg.cholesky(bordered)[:, size, NUM_DISCOUNTED:size]
+            found[one, other] = np.vecdot(apart, apart)
         return np.asarray(np.log(0.1 + (found + found.T if is_square else found)))
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Integers, Rows
 from pysnid.frontend.timbre import LEVEL, SILENCE
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
@@ -35,7 +35,7 @@ SHORTLIST = 8
 _NOWHERE = np.repeat([1e20, 0], [DIMENSION, DIMENSION + WIDTH]).astype(np.float32)
 
 
-def voiceprint(scorer: Scorer, timbre: Frames, rows: Integers) -> Floats:
+def voiceprint(scorer: Scorer, timbre: Rows, rows: Integers) -> Floats:
     """Of some rising rows of a recording's `Timbre`. Breaths and consonants count too."""
     sketch = scorer.sketch(timbre, rows)
     if sketch is None:
@@ -43,7 +43,7 @@ def voiceprint(scorer: Scorer, timbre: Frames, rows: Integers) -> Floats:
     rows = rows[timbre[rows, LEVEL] > np.log(SILENCE) + 1]
     level = timbre[rows, LEVEL]
     heard = rows[level > np.percentile(level, 95) - 50 * NATS_PER_DECIBEL]
-    moments = Statistics.of(timbre[np.ix_(heard, FRAME_COLUMNS)]).moments
+    moments = Statistics.of(timbre[heard][:, FRAME_COLUMNS]).moments
     return np.append(moments[_UPPER], sketch.phrases).astype(np.float32)
 
 

@@ -109,7 +109,7 @@ def test_a_saved_model_holds_its_encoder_with_the_licence_and_works_offline(
 def test_the_stem_is_heard_in_the_scores(saved):
     model, song = load_model(saved), sing(VOICES["bob"], 8, 1)
     clip, voices = extract([song], model.method.front_ends()), model.singers.values()
-    ana, bob = model.method.match(clip, [singer.voice for singer in voices]).cosine
+    ana, bob = next(model.method.matches([clip], [singer.voice for singer in voices])).cosine
     assert bob > ana + 0.1
 
 

@@ -161,6 +161,10 @@ def test_a_friend_who_gave_only_a_memo_is_not_ranked_under_one_who_gave_a_song()
     assert memo > song + 1
 
 
+def matched(clip, voices):
+    return next(METHOD.matches([clip], voices))
+
+
 def log_odds(people=3, lead=20, misfit=1, likeness=0.9, held=40, presence=1):
     """For the first person, in quiet."""
     each = np.ones(people)
@@ -190,7 +194,7 @@ def test_a_closer_match_is_never_less_sure(held, people, likeness):
 def test_a_score_does_not_depend_on_who_else_is_enrolled(model):
     clip, name = for_test(sing(KNOWN[0], 4)), KNOWN[1].name
     fits = [
-        METHOD.match(clip, [each.singers[n].voice for n in (name, *each.singers)]).fit[0]
+        matched(clip, [each.singers[n].voice for n in (name, *each.singers)]).fit[0]
         for each in (model, model.without(KNOWN[0].name))
     ]
     assert fits[0] == pytest.approx(fits[1], abs=1e-3)
@@ -200,9 +204,9 @@ def test_a_score_does_not_depend_on_who_else_is_enrolled(model):
 def test_a_model_without_this_networks_embeddings_still_names(model, embeddings):
     first, *others = (singer.voice for singer in model.singers.values())
     clip = for_test(sing(next(v for v in KNOWN if v.name == min(model.singers)), 4))
-    assert METHOD.match(clip, [first, *others]).likeness.argmax() == 0
+    assert matched(clip, [first, *others]).likeness.argmax() == 0
     older = [replace(first, embeddings=embeddings), *others]
-    assert METHOD.match(clip, older).likeness is None
+    assert matched(clip, older).likeness is None
     assert (METHOD.compare([clip], older).log_odds[0] > 0).tolist() == [True, False, False]
 
 

@@ -9,9 +9,9 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,6 +27,9 @@ _RANGE = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
 _CUT_SHORT = "is cut short; compute the features again"
 _ROW_OVERSHOOT = 3
 """Kaldi lets a range of rows run this far past the end, since segment times are rounded."""
+_FLOATS, _HEADER = b"\0BFM ", struct.Struct("<5sbibi")
+_PAGE = 8192
+"""The most rows that are read for the sake of scattered ones."""
 
 # For each type of record: where its header has the shape, and its bytes per value and per column.
 _LAYOUTS = {
@@ -52,6 +55,57 @@ def write_matrix(stream: IO[bytes], key: str, matrix: Floats) -> int:
     return offset
 
 
+def begin_matrix(stream: IO[bytes], key: str) -> None:
+    """In a new ark of one matrix. Its rows follow as 32-bit floats, and then `end_matrix`."""
+    write_matrix(stream, key, np.zeros((0, 0)))
+
+
+def end_matrix(stream: IO[bytes], key: str, width: int) -> None:
+    start = len(f"{key} ".encode())
+    if rows := (stream.tell() - start - _HEADER.size) // (4 * width):
+        stream.seek(start)
+        stream.write(_HEADER.pack(_FLOATS, 4, rows, 4, width))
+
+
+class ArkRows:
+    """A matrix from `begin_matrix` or `write_matrix`. Only the rows that are asked for are read."""
+
+    def __init__(self, scp_value: str, key: str) -> None:
+        name, _, offset = scp_value.rpartition(":")
+        self._path, self._start = locate(name, Path()), int(offset) + _HEADER.size
+        with _opened(self._path, key, int(offset)) as file:
+            _check_key(file, key, int(offset))
+            _record_size(file, int(offset))
+            file.seek(int(offset))
+            kind, _, self._length, _, self._width = _HEADER.unpack(file.read(_HEADER.size))
+            if kind != _FLOATS:
+                raise ValueError("is not as pysnid wrote it; compute the features again")
+        self._record = key, int(offset)
+
+    def __len__(self) -> int:
+        return int(self._length)
+
+    def __getitem__(self, key: Any) -> Frames:
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+        with _opened(self._path, *self._record) as file:
+            if isinstance(rows, slice):
+                first, stop, step = rows.indices(len(self))
+                return self._read(file, first, max(first, stop))[::step, columns]
+            flat, parts = np.ravel(rows), [self._read(file, 0, 0)[:, columns]]
+            for own in np.split(flat, 1 + np.flatnonzero(np.diff(flat // _PAGE))):
+                if len(own):
+                    page = self._read(file, own.min(), own.max() + 1)
+                    parts.append(page[:, columns][own - own.min()])
+        return np.concatenate(parts).reshape(np.shape(rows) + parts[0].shape[1:])
+
+    def _read(self, file: io.BufferedReader, first: int, stop: int) -> Frames:
+        frames = np.empty((stop - first, self._width), dtype="<f4")
+        file.seek(self._start + 4 * self._width * int(first))
+        if frames.size and file.readinto(frames.data) < frames.nbytes:
+            raise ValueError(_CUT_SHORT)
+        return _finite(frames)
+
+
 def read_matrix(scp_value: str, key: str | None, folder: Path = Path()) -> Frames:
     """The matrix at `ark:offset`, with any inclusive `[r0:r1]` or `[r0:r1,c0:c1]` applied.
 
@@ -62,19 +116,14 @@ def read_matrix(scp_value: str, key: str | None, folder: Path = Path()) -> Frame
     if not (parts := _SCP_VALUE.fullmatch(scp_value)) or "\0" in scp_value:
         raise UserError(f"expected 'file.ark:offset' for {key}, not {scp_value[:200]!r}")
     path, offset = locate(parts[1], folder), int(parts[2])
-    try:
-        with path.open("rb") as file:
-            if key is not None and parts[3] is None:
-                _check_key(file, key, offset)
-            matrix = _decode(_read_record(file, offset))
+    with _opened(path, key, offset) as file:
+        if key is not None and parts[3] is None:
+            _check_key(file, key, offset)
+        size = _record_size(file, offset)
+        file.seek(offset)
+        matrix = _decode(file.read(size))
         rows = _slice(parts[3], len(matrix), _ROW_OVERSHOOT)
-        matrix = matrix[rows, _slice(parts[4], matrix.shape[1], 0)]
-        if not np.isfinite(matrix).all():
-            raise ValueError("holds values that are not numbers")
-    except OSError as error:
-        raise UserError(f"cannot be read: {error.strerror}", path) from None
-    except ValueError as error:
-        raise UserError(f"the record for {key} at byte {offset} {error}", path) from None
+        matrix = _finite(matrix[rows, _slice(parts[4], matrix.shape[1], 0)])
     return np.require(matrix, requirements=["C", "W"])
 
 
@@ -115,6 +164,24 @@ class Scp(Mapping[str, Frames]):
         return value
 
 
+@contextmanager
+def _opened(path: Path, key: str | None, offset: int) -> Iterator[io.BufferedReader]:
+    """A ValueError in the block says what is wrong with the record."""
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise UserError(f"cannot be read: {error.strerror}", path) from None
+    except ValueError as error:
+        raise UserError(f"the record for {key} at byte {offset} {error}", path) from None
+
+
+def _finite(matrix: Frames) -> Frames:
+    if not np.isfinite(matrix).all():
+        raise ValueError("holds values that are not numbers")
+    return matrix
+
+
 def _check_key(file: IO[bytes], key: str, offset: int) -> None:
     expected = f"{key} ".encode()
     file.seek(max(0, offset - len(expected)))
@@ -122,7 +189,7 @@ def _check_key(file: IO[bytes], key: str, offset: int) -> None:
         raise ValueError("is not there; the scp is older than the ark, or the ark was cut short")
 
 
-def _read_record(file: IO[bytes], offset: int) -> bytes:
+def _record_size(file: IO[bytes], offset: int) -> int:
     present = file.seek(0, os.SEEK_END) - offset
     if present < 10:  # The size of an empty vector.
         raise ValueError(_CUT_SHORT)
@@ -140,8 +207,7 @@ def _read_record(file: IO[bytes], offset: int) -> bytes:
         size += columns * (rows * value_bytes + column_bytes)
     if size > present:
         raise ValueError(_CUT_SHORT)
-    file.seek(offset)
-    return file.read(size)
+    return size
 
 
 def _decode(record: bytes) -> Frames:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from pysnid.stages.diarization.linking import link, write_voiceprints
 from pysnid.stages.diarization.results import ResultStep
 from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, remove
 from pysnid.store.locks import BOOKKEEPING
+from pysnid.store.memory import remembered
 from pysnid.store.output import SINGERS
 from pysnid.store.singers import take_singers
 from pysnid.store.sources import open_sources
@@ -116,11 +118,17 @@ class Diarize(ResultStep):
         model = self.singers and self.model and model_digest(self.singers)
         return model, [front_end.identity for front_end in self.front_ends.values()]
 
+    def remembering(self, id_: str) -> AbstractContextManager[None]:
+        return remembered(
+            self.analysis(id_), [e.identity for e in self.method.front_ends().values()]
+        )
+
     def compute(self, item: str, folder: Path) -> None:
         features, hints = self.analyse(item, self.front_ends), self.hints[item]
         state, found = self.at_hand.get(item, (None, None))
         if found is None or state != self.state(item, hints):
-            found = diarize_features(self.method, features, hints, self.model)
+            with self.remembering(item):
+                found = diarize_features(self.method, features, hints, self.model)
         write_diarization(folder / ANSWER, found)
         if self.link:
             write_voiceprints(features, found.singing, folder)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,9 @@ from pysnid.pipelines.methods import choose_method
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.hints import LaterStep, RecordingStep, file_names
 from pysnid.stages.features import StoredFeatures, settings_in
+from pysnid.store.analysis import prune
 from pysnid.store.code import METHODS
+from pysnid.store.memory import remembered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,13 @@ class FeatureStep(RecordingStep):
     def cost(self, item: str) -> float:
         return self.stored.size(item)
 
+    def remembering(self, id_: str) -> AbstractContextManager[None]:
+        return remembered(self.analysis(id_), self.stored.state(id_))
+
+    def tidy(self) -> None:
+        super().tidy()
+        prune(self.cache, self.recordings)
+
 
 @dataclass(frozen=True, kw_only=True)
 class DetectSinging(FeatureStep, AnswerStep):
@@ -86,7 +96,8 @@ class SegmentDcap(FeatureStep, LaterStep, AnswerStep):
         return self.method.dcap.penalties
 
     def answer(self, id_: str) -> Diarization:
-        return diarization.segment_dcap(self.method, self.stored[id_], self.earlier[id_])
+        with self.remembering(id_):
+            return diarization.segment_dcap(self.method, self.stored[id_], self.earlier[id_])
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         super().gather(results, draft)
@@ -102,7 +113,8 @@ class SegmentDcap(FeatureStep, LaterStep, AnswerStep):
 class ClusterSingers(FeatureStep, LaterStep, AnswerStep):
     def answer(self, id_: str) -> Diarization:
         features, hints = self.stored[id_], self.hints[id_]
-        return diarization.cluster_singers(self.method, features, self.earlier[id_], hints)
+        with self.remembering(id_):
+            return diarization.cluster_singers(self.method, features, self.earlier[id_], hints)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
 from pathlib import Path
 
 from pysnid.errors import UserError
@@ -10,12 +10,13 @@ from pysnid.formats.files import write_text
 from pysnid.formats.identifications import decision_line, header_line
 from pysnid.formats.kaldi.datadir import Utterance, read_data_dir
 from pysnid.formats.model import load_model, model_digest
+from pysnid.frontend.base import Features
 from pysnid.stages.features import StoredFeatures
 from pysnid.stages.runner import Step
 
 CLIPS_PER_ITEM = 200
-
-_load_model = lru_cache(maxsize=1)(load_model)
+BYTES_PER_ITEM = 2**25
+"""Of one front end's features: about 20 minutes of audio, which are in memory together."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,14 +42,27 @@ class Identify(Step):
     @cached_property
     def batches(self) -> list[list[Utterance]]:
         every = read_data_dir(self.data, references=False).utterances.values()
-        clips = [clip for clip in every if clip.id in self.stored]
-        return [clips[at : at + CLIPS_PER_ITEM] for at in range(0, len(clips), CLIPS_PER_ITEM)]
+        batches: list[list[Utterance]] = []
+        room = 0
+        for clip in (clip for clip in every if clip.id in self.stored):
+            size = self.stored.size(clip.id)
+            if size > room or len(batches[-1]) == CLIPS_PER_ITEM:
+                batches.append([])
+                room = BYTES_PER_ITEM
+            batches[-1].append(clip)
+            room -= size
+        return batches
+
+    @cached_property
+    def _prepared(self) -> dict[str, list[Features]]:
+        """The latest batch's clips."""
+        return {}
 
     def items(self) -> Mapping[str, object]:
         models = {name: model_digest(at) for name, at in self.systems.items()}
         batches = [[(c.name, self.stored.state(c.id)) for c in batch] for batch in self.batches]
         return {
-            f"{system}/{index:06}": (model, batch, self.closed_set)
+            f"{index:06}/{system}": (model, batch, self.closed_set)
             for system, model in models.items()
             for index, batch in enumerate(batches)
         }
@@ -57,19 +71,24 @@ class Identify(Step):
         return sum(self.stored.size(clip.id) for clip in self._batch(item))
 
     def compute(self, item: str, folder: Path) -> None:
-        model = _load_model(self.systems[item.rpartition("/")[0]])
+        index, _, system = item.partition("/")
+        model = load_model(self.systems[system])
         self.stored.require(model.method.front_ends())
         names = [*model.singers]
-        lines = [header_line(names)] if int(item.rpartition("/")[2]) == 0 else []
-        for clip in self._batch(item):
-            found = model.identify(self.stored[clip.id], self.closed_set)
-            lines.append(decision_line(clip, found, names))
+        lines = [header_line(names)] if int(index) == 0 else []
+        # The items of a batch follow each other, and share the work on its clips.
+        if index not in self._prepared:
+            self._prepared.clear()
+        clips = self._prepared.get(index) or [self.stored[clip.id] for clip in self._batch(item)]
+        clips = self._prepared[index] = [*map(model.method.prepared, clips)]
+        answers = model.identify_together(clips, closed_set=self.closed_set)
+        lines += map(partial(decision_line, scored=names), self._batch(item), answers)
         write_text(folder / "lines", "\n".join(lines) + "\n")
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         for item, folder in results.items():
-            with (draft / f"{item.rpartition('/')[0]}.tsv").open("ab") as table:
+            with (draft / f"{item.partition('/')[2]}.tsv").open("ab") as table:
                 table.write((folder / "lines").read_bytes())
 
     def _batch(self, item: str) -> list[Utterance]:
-        return self.batches[int(item.rpartition("/")[2])]
+        return self.batches[int(item.partition("/")[0])]
