@@ -5,14 +5,12 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames
 from pysnid.frontend.banded import BandedMatrix
-from pysnid.frontend.base import windows
 from pysnid.frontend.cues import Cue, cues_of
-from pysnid.frontend.pitch import FFT_SIZE, FREQUENCIES, WINDOW
-from pysnid.frontend.spectra import magnitudes
+from pysnid.frontend.pitch import FREQUENCIES
+from pysnid.frontend.spectra import FFT_SIZE
 
-HOP = 320
 BINS = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE).astype(np.float32)
 """In hertz."""
 NUM_BANDS = 128
@@ -22,11 +20,6 @@ RANGE_DB = 60.0
 
 _NEARBY = 73
 """Frames on each side: about 1.5 s."""
-
-
-def spectra_of(samples: Samples, hop: int = HOP) -> Frames:
-    """Each frame's magnitudes at BINS. Another hop changes the tempo and keeps the pitch."""
-    return magnitudes(windows(samples, WINDOW, hop), FFT_SIZE, norm="forward")
 
 
 def describe(spectra: Frames) -> tuple[Frames, Floats]:

@@ -4,13 +4,14 @@ import itertools
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from io import BytesIO
 from typing import IO, ClassVar, Self, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Rows, Samples
+from pysnid.frontend.spectra import HOP, spectra_of
 from pysnid.timeline import Span, frame_mask
 
 CHUNK = 30 * SAMPLE_RATE
@@ -53,6 +54,19 @@ class FrontEnd(ABC):
         return self
 
 
+class SpectralFrontEnd(FrontEnd):
+    """One that starts from `spectra_of`. Those that are extracted together share the transform."""
+
+    hop: ClassVar[int] = HOP
+
+    def analyse(self, samples: Samples) -> Frames:
+        return self.of_spectra(spectra_of(samples))
+
+    @abstractmethod
+    def of_spectra(self, spectra: Frames) -> Frames:
+        """It must leave them as they are."""
+
+
 class PagedFeatures(Mapping[str, Frames]):
     """Features on disk. A day's tape has more of them than should be in memory at once."""
 
@@ -76,19 +90,6 @@ def frames_in(
     return found
 
 
-def count_frames(num_samples: int, hop: int) -> int:
-    return (num_samples + hop // 2) // hop
-
-
-def windows(samples: Samples, length: int, hop: int) -> Frames:
-    """A read-only view of frames centred in their hops, as with Kaldi's --snip-edges=false."""
-    num_frames = count_frames(len(samples), hop)
-    if num_frames == 0:
-        return np.zeros((0, length), dtype=np.float32)
-    padded = np.pad(samples, (length // 2 - hop // 2, length), mode="symmetric")
-    return sliding_window_view(padded, length)[::hop][:num_frames]
-
-
 def extract(
     blocks: Iterable[Samples], front_ends: Mapping[str, FrontEnd], seed: int = 0
 ) -> dict[str, Frames]:
@@ -96,9 +97,10 @@ def extract(
     # These grow in place, where joining pieces would hold a long tape's frames twice.
     sinks = {name: BytesIO() for name in front_ends}
     extraction = Extraction(front_ends, seed, sinks)
+    widths = extraction.finish(extraction.listen(blocks))
     return {
-        name: np.frombuffer(sinks[name].getbuffer(), dtype=np.float32).reshape(-1, width)
-        for name, width in extraction.finish(extraction.listen(blocks)).items()
+        name: np.frombuffer(sink.getbuffer(), dtype=np.float32).reshape(-1, widths[name])
+        for name, sink in sinks.items()
     }
 
 
@@ -111,47 +113,60 @@ class Extraction:
         # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands
         # each chunk's arrays back to the system, and the page faults cost a quarter of the time.
         np.empty(30 * 2**20, dtype=np.uint8)
-        self._feeds = {name: _Feed(each, seed, sinks[name]) for name, each in front_ends.items()}
+        shared = [name for name, each in front_ends.items() if isinstance(each, SpectralFrontEnd)]
+        groups = filter(None, [shared, *([name] for name in front_ends if name not in shared)])
+        self._feeds = [_Feed({n: front_ends[n] for n in names}, seed, sinks) for names in groups]
 
     def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """The same blocks, each chunk being analysed once the audio around it has passed."""
         for block in blocks:
-            for feed in self._feeds.values():
+            for feed in self._feeds:
                 feed.add(block)
             yield block
 
     def finish(self, listened: Iterator[Samples]) -> dict[str, int]:
         """How wide the frames are, once whatever is left of `listen` has passed too."""
         deque(listened, maxlen=0)
-        return {name: feed.finish() for name, feed in self._feeds.items()}
+        return {name: width for feed in self._feeds for name, width in feed.finish().items()}
 
 
 class _Feed:
-    """Cuts the blocks into one front end's chunks, and writes its frames."""
+    """Cuts the blocks into chunks, for one front end or all the spectral ones."""
 
-    def __init__(self, front_end: FrontEnd, seed: int, sink: IO[bytes]) -> None:
-        self._front_end, self._seeds = front_end, itertools.count(seed)
-        self._reach = front_end.context * front_end.hop
+    def __init__(
+        self, front_ends: Mapping[str, FrontEnd], seed: int, sinks: Mapping[str, IO[bytes]]
+    ) -> None:
+        self._front_ends, self._sinks, self._seeds = front_ends, sinks, itertools.count(seed)
+        widest = max(front_ends.values(), key=lambda each: each.context)
+        self._hop, self._chunk, self._reach = widest.hop, widest.chunk, widest.context * widest.hop
         self._pending, self._held, self._lead = [np.zeros(0, dtype=np.float32)], 0, 0
-        self._sink, self._width = sink, 0
+        self._widths: dict[str, int] = {}
 
     def add(self, block: Samples) -> None:
         self._pending.append(block)
         self._held += len(block)
-        while self._held >= self._lead + self._front_end.chunk + self._reach:
+        while self._held >= self._lead + self._chunk + self._reach:
             self._analyse()
 
-    def finish(self) -> int:
-        while self._held > self._lead or not self._width:
+    def finish(self) -> dict[str, int]:
+        while self._held > self._lead or not self._widths:
             self._analyse()
-        return self._width
+        return self._widths
 
     def _analyse(self) -> None:
         """The chunk that starts at the lead."""
-        front_end, end = self._front_end, self._lead + self._front_end.chunk
-        samples = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
-        frames = front_end.seeded(next(self._seeds)).analyse(samples[: end + self._reach])
-        own = frames[self._lead // front_end.hop : end // front_end.hop]
-        self._sink.write(own.astype("<f4", copy=False).tobytes())
-        self._pending = [samples[end - self._reach :]]
-        self._held, self._lead, self._width = len(self._pending[0]), self._reach, frames.shape[1]
+        end, seed = self._lead + self._chunk, next(self._seeds)
+        held = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
+        samples, first, stop = held[: end + self._reach], self._lead // self._hop, end // self._hop
+        spectra = cache(partial(spectra_of, samples))
+        for name, front_end in self._front_ends.items():
+            if isinstance(front_end, SpectralFrontEnd):
+                start = max(first - front_end.context, 0)
+                frames = front_end.of_spectra(spectra()[start : stop + front_end.context])
+            else:
+                start, frames = 0, front_end.seeded(seed).analyse(samples)
+            own = frames[first - start : stop - start]
+            self._sinks[name].write(own.astype("<f4", copy=False).tobytes())
+            self._widths[name] = frames.shape[1]
+        self._pending = [held[end - self._reach :]]
+        self._held, self._lead = len(self._pending[0]), self._reach

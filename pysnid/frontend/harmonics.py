@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
-from pysnid.frontend.base import FrontEnd, count_frames, windows
+from pysnid.frontend.base import FrontEnd
 from pysnid.frontend.melody import TINY, follow_melody, without_steady_tones
-from pysnid.frontend.spectra import magnitudes, totals_below
+from pysnid.frontend.spectra import count_frames, magnitudes, totals_below, windows
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import at_level, from_db, rms
 

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
 from pysnid.errors import UserError
-from pysnid.frontend.base import FrontEnd, count_frames
+from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.spectra import count_frames
 
 FRAME_LENGTH = 400
 FFT_LENGTH = 512

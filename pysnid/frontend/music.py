@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
 from pysnid.frontend.banded import BandedMatrix
-from pysnid.frontend.base import CHUNK, FrontEnd, windows
-from pysnid.frontend.spectra import magnitudes
+from pysnid.frontend.base import CHUNK, FrontEnd
+from pysnid.frontend.spectra import magnitudes, windows
 
 LEVEL = 0
 """The column of decibels. No other changes with the recording's gain."""
@@ -39,7 +39,7 @@ class Music(FrontEnd):
 
     hop: ClassVar[int] = 1600
     context: ClassVar[int] = _FARTHEST + 2
-    chunk: ClassVar[int] = 4 * CHUNK
+    chunk: ClassVar[int] = 8 * CHUNK
 
     def analyse(self, samples: Samples) -> Frames:
         power = magnitudes(windows(samples, WINDOW, self.hop), WINDOW, BINS) ** 2 + _TINY

@@ -9,13 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
-from pysnid.frontend.base import windows
-from pysnid.frontend.spectra import magnitudes
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames
+from pysnid.frontend.spectra import FFT_SIZE, WINDOW
 
-WINDOW = 768
-"""48 ms: three periods of the lowest pitch."""
-FFT_SIZE = 1024
 FREQUENCIES = np.arange(256, dtype=np.float32) * (SAMPLE_RATE / FFT_SIZE)
 """The bins that are kept, in hertz. They end at 4 kHz, so narrow-band audio reads the same."""
 
@@ -35,13 +31,8 @@ class Pitch(NamedTuple):
     """The autocorrelation at one period, from 0 to 1. A voiced frame has more than about 0.5."""
 
 
-def centred_spectra(samples: Samples, hop: int) -> Frames:
-    """Each frame's magnitudes. The first of them lie at FREQUENCIES."""
-    return magnitudes(windows(samples, WINDOW, hop), FFT_SIZE, norm="forward", without_mean=True)
-
-
 def pitch_of(spectra: Frames) -> Pitch:
-    """The pitch of spectra from `centred_spectra`."""
+    """The pitch of spectra from `spectra_of`."""
     spectra = spectra[:, : len(FREQUENCIES)]
     # The root keeps one loud harmonic under a formant from outvoting the rest.
     hertz = best_candidate(np.sqrt(spectra) @ _combs())

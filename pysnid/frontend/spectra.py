@@ -1,15 +1,36 @@
-"""Short-time spectra, and sums over their bins."""
+"""Frames, their spectra, and sums over their bins."""
 
 from functools import cache
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import Floats, Frames
+from pysnid.arrays import Floats, Frames, Samples
 
+HOP, WINDOW, FFT_SIZE = 320, 768, 1024
+"""Of the spectra that several front ends share. 48 ms is three periods of the lowest pitch."""
 _AT_ONCE = 2**16
 """So many samples stay in the processor's cache."""
+
+
+def count_frames(num_samples: int, hop: int) -> int:
+    return (num_samples + hop // 2) // hop
+
+
+def windows(samples: Samples, length: int, hop: int) -> Frames:
+    """A read-only view of frames centred in their hops, as with Kaldi's --snip-edges=false."""
+    num_frames = count_frames(len(samples), hop)
+    if num_frames == 0:
+        return np.zeros((0, length), dtype=np.float32)
+    padded = np.pad(samples, (length // 2 - hop // 2, length), mode="symmetric")
+    return sliding_window_view(padded, length)[::hop][:num_frames]
+
+
+def spectra_of(samples: Samples, hop: int = HOP) -> Frames:
+    """Each frame's magnitudes. Another hop changes the tempo and keeps the pitch."""
+    return magnitudes(windows(samples, WINDOW, hop), FFT_SIZE, norm="forward")
 
 
 def magnitudes(
@@ -17,19 +38,15 @@ def magnitudes(
     size: int,
     bins: slice = slice(None),
     norm: Literal["forward", "ortho"] = "ortho",
-    without_mean: bool = False,
 ) -> Frames:
     """The spectra of frames under a Hann window, each padded to `size` samples."""
     length, step = frames.shape[1], _AT_ONCE // size
     spectra = np.empty((len(frames), len(range(size // 2 + 1)[bins])), dtype=np.float32)
-    buffer, taper = np.zeros((step, size), dtype=np.float32), _taper(length, size)
+    buffer, taper = np.zeros((step, size), dtype=np.float32), _taper(length)
     for first in range(0, len(frames), step):
         some = frames[first : first + step]
         padded = buffer[: len(some)]
-        padded[:, :length] = some
-        if without_mean:
-            padded -= np.einsum("fs->f", some)[:, None] / length
-        padded *= taper
+        np.multiply(some, taper, out=padded[:, :length])
         # Given a norm, NumPy stays in single precision, which is twice as fast.
         np.abs(np.fft.rfft(padded, norm=norm)[:, bins], out=spectra[first : first + step])
     return spectra
@@ -46,5 +63,5 @@ def totals_below(power: Frames) -> Floats:
 
 
 @cache
-def _taper(length: int, size: int) -> Floats:
-    return np.pad(np.hanning(length), (0, size - length)).astype(np.float32)
+def _taper(length: int) -> Floats:
+    return np.hanning(length).astype(np.float32)

@@ -15,7 +15,8 @@ from scipy import fft
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.errors import UserError
-from pysnid.frontend.base import FrontEnd, count_frames, windows
+from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.spectra import count_frames, windows
 
 WEIGHTS = "model.safetensors"
 TENSORS = tuple(f"model.encoder.conv{n}.{part}" for n in (1, 2) for part in ("weight", "bias"))

@@ -1,15 +1,14 @@
 """What tells one singing voice from another: the envelope over its harmonics."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Rows, Samples
-from pysnid.frontend.base import FrontEnd
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Rows
+from pysnid.frontend.base import SpectralFrontEnd
 from pysnid.frontend.mfcc import dct_matrix
-from pysnid.frontend.pitch import FFT_SIZE, centred_spectra, pitch_of
-from pysnid.frontend.spectra import totals_below
+from pysnid.frontend.pitch import pitch_of
+from pysnid.frontend.spectra import FFT_SIZE
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 
 NUM_CEPSTRA = 40
@@ -32,18 +31,15 @@ _LEVEL_AND_APERIODICITY = slice(LEVEL, None, APERIODICITY - LEVEL)
 
 
 @dataclass(frozen=True)
-class Timbre(FrontEnd):
+class Timbre(SpectralFrontEnd):
     """48 ms frames every 20 ms. The level of the audio changes only the column LEVEL."""
 
-    hop: ClassVar[int] = 320
-
-    def analyse(self, samples: Samples) -> Frames:
-        spectra = centred_spectra(samples, self.hop)
+    def of_spectra(self, spectra: Frames) -> Frames:
         hertz, periodicity = pitch_of(spectra)
-        power = np.square(spectra, out=spectra)
+        power = np.square(spectra)
         energy = np.einsum("fb->f", power[:, _LOWEST_BIN:]) + SILENCE
-        power /= energy[:, None]
-        cepstra = _log_envelope(power, hertz) @ dct_matrix(len(GRID), NUM_CEPSTRA + 1)[:, 1:]
+        envelope = _log_envelope(power, energy, hertz)
+        cepstra = envelope @ dct_matrix(len(GRID), NUM_CEPSTRA + 1)[:, 1:]
         aperiodicity = np.log(1.02 - periodicity)
         return np.column_stack([np.log2(hertz), np.log(energy), cepstra, aperiodicity])
 
@@ -62,19 +58,25 @@ def voiced_rows(timbre: Rows, rows: Integers) -> Integers:
     return rows.take(np.concatenate(voiced))
 
 
-def _log_envelope(power: Frames, hertz: Floats) -> Floats:
-    """The log power around each harmonic, joined by straight lines and read at GRID.
+def _log_envelope(power: Frames, energy: Floats, hertz: Floats) -> Floats:
+    """The log share of the energy around each harmonic, joined by straight lines and read at GRID.
 
     A mel bank would resolve the harmonics of a sung note, and so describe the note, not the voice.
     """
-    harmonic = np.maximum(GRID / hertz[:, None], 1)
-    below = np.floor(harmonic)
-    offsets = np.array([-0.5, 0.5, 1.5], dtype=np.float32)[:, None, None]
-    edges = (below + offsets) * (hertz[:, None] / _BIN_WIDTH)
-    bins = np.minimum(edges.astype(np.int32), power.shape[1] - 1)
-    totals = totals_below(power)[1:].take(bins * len(power) + np.arange(len(power))[:, None])
-    widths = np.diff(bins, axis=0).astype(np.float32)
-    means = np.diff(totals, axis=0).astype(np.float32) / np.maximum(widths, 1)
-    lower, upper = np.log(means + _DYNAMIC_RANGE)
+    # All frames' harmonics in one list. Each frame's ends with one past the end of the spectrum.
+    last, spacing = power.shape[1] - 1, hertz / _BIN_WIDTH
+    counts = (last / spacing + 1.6).astype(np.intp)
+    firsts, frames = np.cumsum(counts) - counts, np.repeat(np.arange(len(power)), counts)
+    numbers = (np.arange(len(frames)) - firsts[frames]).astype(np.float32)
+    edges = np.minimum(((numbers + 0.5) * spacing[frames]).astype(np.intp), last)
+    widths = np.diff(edges, append=0).astype(np.float32)
+    sums = np.add.reduceat(
+        power.ravel(), (frames * (last + 1) + edges + 1).clip(max=power.size - 1)
+    )
+    levels = np.log(sums / (widths.clip(min=1) * energy[frames]) + _DYNAMIC_RANGE)
     # A harmonic past the end of the spectrum takes the level of the last one.
-    return np.asarray(lower + (widths[1] > 0) * (harmonic - below) * (upper - lower))
+    slopes = np.where(np.roll(widths, -1) > 0, np.diff(levels, append=levels[:1]), 0)
+    harmonics = np.maximum(GRID / hertz[:, None], 1)
+    below = np.floor(harmonics)
+    places = (firsts - 1).astype(np.int32)[:, None] + below.astype(np.int32)
+    return np.asarray(levels.take(places) + (harmonics - below) * slopes.take(places))

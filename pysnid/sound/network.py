@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pysnid.arrays import Frames, Samples
+from pysnid.arrays import Frames
 from pysnid.errors import UserError
-from pysnid.frontend.bands import HOP, NUM_BANDS, NUM_CUES, describe, spectra_of
-from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.bands import NUM_BANDS, NUM_CUES, describe
+from pysnid.frontend.base import SpectralFrontEnd
 from pysnid.sound.classes import INSTRUMENTS, POOLING
 
 SHIPPED = Path(__file__).with_name("sounds.onnx")
@@ -21,13 +21,12 @@ SEAL_LENGTH = 64
 
 
 @dataclass(frozen=True)
-class SoundNetwork(FrontEnd):
+class SoundNetwork(SpectralFrontEnd):
     """Each frame has a logit for each Voicing, the log-odds of INSTRUMENTS, and the LEVEL."""
 
     model: str = ""
     """An ONNX file, in place of the one that ships."""
 
-    hop: ClassVar[int] = HOP
     context: ClassVar[int] = 24 * POOLING
     """All that the convolutions reach. Their furthest rows lose some context of their own."""
 
@@ -36,9 +35,9 @@ class SoundNetwork(FrontEnd):
         self._session()  # A bad model is refused here, before any audio is read.
         return f"SoundNetwork({hashlib.sha256(self._weights()).hexdigest()})"
 
-    def analyse(self, samples: Samples) -> Frames:
+    def of_spectra(self, spectra: Frames) -> Frames:
         session = self._session()
-        if len(spectra := spectra_of(samples)) == 0:
+        if len(spectra) == 0:
             return np.zeros((0, LEVEL + 1), dtype=np.float32)
         rows, level = describe(spectra)
         whole = np.pad(rows, ((0, -len(rows) % POOLING), (0, 0)), mode="edge")

@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from pysnid.arrays import Samples
-from pysnid.frontend.bands import NUM_BANDS, describe, spectra_of
+from pysnid.frontend.bands import NUM_BANDS, describe
+from pysnid.frontend.spectra import spectra_of
 from pysnid.sound.classes import INSTRUMENTS, POOLING, Voicing
 from pysnid.training.material import Material
 from pysnid.training.muon import Muon

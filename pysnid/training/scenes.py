@@ -8,7 +8,8 @@ import soxr
 from scipy import ndimage
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
-from pysnid.frontend.bands import HOP, describe, spectra_of
+from pysnid.frontend.bands import describe
+from pysnid.frontend.spectra import HOP, spectra_of
 from pysnid.simulate.room import at_level, control_gain, from_db
 from pysnid.simulate.tape import faded
 from pysnid.sound.classes import POOLING, Voicing

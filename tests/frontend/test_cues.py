@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.bands import spectra_of
 from pysnid.frontend.cues import NO_SOUND, Cue, cues_of
 from pysnid.frontend.pitch import FREQUENCIES
+from pysnid.frontend.spectra import spectra_of
 
 TIME = np.arange(2 * SAMPLE_RATE) / SAMPLE_RATE
 

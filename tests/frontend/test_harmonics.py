@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.base import count_frames, extract
+from pysnid.frontend.base import extract
 from pysnid.frontend.harmonics import (
     GRID,
     LEAD,
@@ -14,6 +14,7 @@ from pysnid.frontend.harmonics import (
     Remixed,
 )
 from pysnid.frontend.melody import without_steady_tones
+from pysnid.frontend.spectra import count_frames
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import at_level, rms
 

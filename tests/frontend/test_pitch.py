@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.pitch import centred_spectra, pitch_of
+from pysnid.frontend.pitch import pitch_of
+from pysnid.frontend.spectra import spectra_of
 
 
 def estimate_pitch(samples, hop):
-    return pitch_of(centred_spectra(samples, hop))
+    return pitch_of(spectra_of(samples, hop))
 
 
 TIME = np.arange(SAMPLE_RATE) / SAMPLE_RATE

@@ -4,14 +4,12 @@ import pytest
 from pysnid.frontend.spectra import magnitudes, totals_below
 
 
-@pytest.mark.parametrize("without_mean", [False, True])
 @pytest.mark.parametrize("count", [0, 1, 150])
-def test_magnitudes_are_those_of_the_fourier_sum(count, without_mean):
+def test_magnitudes_are_those_of_the_fourier_sum(count):
     frames = np.random.default_rng(0).normal(0.3, 1, (count, 768)).astype(np.float32)
-    centred = frames - without_mean * frames.mean(axis=1, keepdims=True)
     waves = np.exp(-2j * np.pi * np.outer(np.arange(768), np.arange(1, 40)) / 1024)
-    expected = np.abs(centred * np.hanning(768) @ waves) / 32
-    found = magnitudes(frames, 1024, slice(1, 40), without_mean=without_mean)
+    expected = np.abs(frames * np.hanning(768) @ waves) / 32
+    found = magnitudes(frames, 1024, slice(1, 40))
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 

@@ -11,7 +11,8 @@ from safetensors.numpy import load_file, save_file
 from pysnid import enroll, identify, load_model, save_model
 from pysnid.errors import UserError
 from pysnid.formats.encoder import fetch_encoder
-from pysnid.frontend.base import extract, windows
+from pysnid.frontend.base import extract
+from pysnid.frontend.spectra import windows
 from pysnid.frontend.stem import CHANNELS, WEIGHTS, Stem, mel_bank, moments, pooled, read_stem
 from pysnid.simulate.voices import make_voices, sing, speak
 

@@ -7,7 +7,8 @@ import pytest
 from choir import VOICES, timbre_of
 
 from pysnid.frontend import timbre
-from pysnid.frontend.bands import describe, spectra_of
+from pysnid.frontend.bands import describe
+from pysnid.frontend.spectra import spectra_of
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.sound.classes import POOLING, Voicing
 from pysnid.sound.network import LEVEL, SHIPPED, SoundNetwork
