@@ -1,6 +1,6 @@
 """The jobs that are timed against Kaldi's programs, each as a process of its own.
 
-Usage: python -m pysnid.benchmarks.jobs mfcc|train|score|dcap IN OUT [GMM]
+Usage: python -m pysnid.benchmarks.jobs mfcc|train|score|dcap|copy IN OUT [GMM]
 """
 
 import sys
@@ -46,6 +46,14 @@ def dcap(features: Path) -> Frames:
     whole = Span(0, len(frames) * Mfcc().shift)
     votes = vote(segment(frames, [whole], DcapSettings().penalties))
     return np.array([*votes.items()], dtype=np.float32)
+
+
+def copy(wav: Path) -> Frames:
+    """The report's MP3, beside the tape."""
+    from pysnid.report.media import write_listening_copy
+
+    write_listening_copy(Audio(wav).blocks(), wav.with_suffix(".mp3"))
+    return np.zeros((0, 0), dtype=np.float32)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How the cost of diarizing grows: with the number of jobs, and with the length of a tape."""
+"""What large jobs cost: many recordings, a day's tape, and a whole experiment."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +21,16 @@ def measure(data: Path) -> Iterator[Figure]:
         with TemporaryDirectory() as scratch:
             for name, value, unit in part(night, Path(scratch)):
                 yield Figure(name, value, unit, "constructed")
+    with TemporaryDirectory() as scratch:
+        run((*PYSNID, "init", scratch))
+        recipe = Path(scratch, "egs/snid_karaoke/run.sh")
+        cost = run((recipe, "--corpus", data / "ravdess", "--nj", "1"))
+    yield Figure(
+        "The default method over RAVDESS's whole experiment",
+        cost.cpu_seconds / 60,
+        "CPU min",
+        "real",
+    )
 
 
 def _corpus(night: Samples, at: Path) -> Iterator[tuple[str, float, str]]:
@@ -34,6 +44,10 @@ def _corpus(night: Samples, at: Path) -> Iterator[tuple[str, float, str]]:
     written = sum(path.stat().st_size for path in (at / "1").rglob("*") if path.is_file())
     yield f"The recipe on {NUM_RECORDINGS} recordings, --nj 1", one.seconds, "s"
     yield "The same with --nj 2, as fast by", one.seconds / two.seconds, "times"
+    diarize = (*PYSNID, "diarize", at / "corpus", "--out")
+    alone, both = (run((*diarize, at / f"out{cores}"), cores) for cores in (1, 2))
+    yield "pysnid diarize on that folder, on one core", alone.seconds, "s"
+    yield "The same on two cores, as fast by", alone.seconds / both.seconds, "times"
     yield "CPU time per hour of audio", one.cpu_seconds / hours, "s"
     yield "Disk per hour of audio", written / 2**20 / hours, "MB"
     yield "Peak memory of any process", one.megabytes, "MB"

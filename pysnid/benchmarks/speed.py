@@ -41,6 +41,7 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
     kaldi_train = ("gmm-global-init-from-feats", *sizes, features, f"{at}/kaldi.gmm")
     kaldi_score = ("gmm-global-get-frame-likes", f"{at}/kaldi.gmm", features, f"ark:{at}/kaldi.ll")
     mfccs: list[Command] = [(*kaldi_mfcc, f"ark:{at}/kaldi.ark")]
+    diarize = (*PYSNID, "diarize", at / "tape.wav", "--out", at / "out")
     races: dict[str, tuple[Command, list[Command]]] = {
         "MFCCs to an ark": ((*job, "mfcc", at / "tape.wav", at / "mfcc.ark"), mfccs),
         "Training a GMM": ((*job, "train", at / "mfcc.ark", at / "gmm.ark"), [kaldi_train]),
@@ -49,10 +50,11 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
             [kaldi_score] * NUM_SINGERS,
         ),
         "DCAP, against MFCCs": ((*job, "dcap", at / "mfcc.ark", at / "votes.ark"), mfccs),
-        "pysnid diarize, against MFCCs": (
-            (*PYSNID, "diarize", at / "tape.wav", "--out", at / "out"),
+        "The report's MP3 alone, against MFCCs": (
+            (*job, "copy", at / "tape.wav", at / "none.ark"),
             mfccs,
         ),
+        "pysnid diarize, against MFCCs": (diarize, mfccs),
     }
     for name, (command, rivals) in races.items():
         ours, theirs = [], []
@@ -61,11 +63,19 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
             ours.append(run(command))
             if has_kaldi:
                 theirs.append(_in_a_row(rivals))
-        spent = attrgetter("cpu_seconds")
-        yield from _figures(name, min(ours, key=spent), min(theirs, key=spent, default=None))
+        yield from _figures(name, ours, theirs)
 
     labels = {turn.label for turn in read_rttm(at / "out" / "rttm").get(KEY, [])}
     yield "Singers found, of 6", len(labels), ""
+    ours, theirs = [], []
+    for number in range(ROUNDS):
+        # As a person types it: the edges are not the detector's, so the items are sought again.
+        write_text(at / "tape.txt", f"{1000 + 2000 * number}\t{1015 + 2000 * number}\tAna\n")
+        ours.append(run((*diarize, "--corrections", at / "tape.txt")))
+        theirs += [_in_a_row(mfccs)] if has_kaldi else []
+    yield from _figures("The same after a correction, against MFCCs", ours, theirs)
+    shutil.rmtree(at / "out")
+    yield "pysnid diarize on two cores", run(diarize, cores=2).seconds, "s"
     yield "Log-likelihood per frame: ours", read_ark(at / "ll.ark")[:, 0].mean(), ""
     if has_kaldi:
         yield "Log-likelihood per frame: Kaldi", read_ark(at / "kaldi.ll").mean(), ""
@@ -80,7 +90,11 @@ def _in_a_row(commands: Sequence[Command]) -> Cost:
     return Cost(sum(seconds), sum(cpu_seconds), max(megabytes))
 
 
-def _figures(name: str, ours: Cost, kaldi: Cost | None) -> Iterator[tuple[str, float, str]]:
+def _figures(
+    name: str, own: Sequence[Cost], rival: Sequence[Cost]
+) -> Iterator[tuple[str, float, str]]:
+    spent = attrgetter("cpu_seconds")
+    ours, kaldi = min(own, key=spent), min(rival, key=spent, default=None)
     for side, cost in (("ours", ours), ("Kaldi", kaldi)):
         if cost:
             yield f"{name}: {side}", cost.cpu_seconds, "CPU s"

@@ -1,5 +1,7 @@
 """The `pysnid` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -85,6 +87,9 @@ def main() -> None:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # Searching for cycles among imported modules takes a tenth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     show_notes()
     try:
         app(prog_name="pysnid")

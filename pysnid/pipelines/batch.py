@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
 
 from pysnid.errors import UserError
@@ -73,3 +74,23 @@ def each(
         progress(len(items), len(items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def ahead_of(items: Iterator[Item], lead: int = 16) -> Iterator[Iterator[Item]]:
+    """The same items, of which another thread makes the next few while the caller uses this one."""
+    pool = ThreadPoolExecutor(1)
+
+    def make() -> Item | None:
+        return next(items, None)
+
+    def made() -> Iterator[Item]:
+        coming = deque(pool.submit(make) for _ in range(lead))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(make))
+            yield item
+
+    try:
+        yield made()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -3,12 +3,14 @@
 import shutil
 import uuid
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.formats.files import read_text, replacing, write_text
+from pysnid.pipelines.batch import ahead_of
 from pysnid.store.analysis import Analysis, Listener
 from pysnid.store.folders import remove
 from pysnid.store.recordings import OUTLINE_SECONDS, outline_in
@@ -21,14 +23,17 @@ def place_of_media(analysis: Analysis) -> Path:
     return analysis.place_for("media", "", room="report")
 
 
-def listening(analysis: Analysis) -> Listener:
+def listening(analysis: Analysis, has_spare_core: bool = False) -> Listener:
+    """The copy takes about as long as the analysis, so a second core nearly hides it."""
+
     def listen(blocks: Iterator[Samples]) -> None:
         from pysnid.report.media import write_media
 
         place = place_of_media(analysis)
         draft = place.with_name(f"{place.name}.{uuid.uuid4().hex}")
         try:
-            write_media(_outlining(analysis, blocks), draft)
+            with ahead_of(blocks) if has_spare_core else nullcontext(blocks) as heard:
+                write_media(_outlining(analysis, heard), draft)
             remove(place)
             draft.rename(place)
         finally:

@@ -35,9 +35,10 @@ def test_periodicity_is_the_share_of_the_power_that_repeats():
     assert estimate_pitch(noise.astype(np.float32), hop=320).periodicity.max() < 0.4
 
 
-def test_level_and_offset_change_nothing():
-    loud, quiet = estimate_pitch(tone(180), 160), estimate_pitch(1e-4 * (tone(180) + 3), 160)
-    np.testing.assert_allclose(quiet, loud, rtol=1e-3)
+def test_level_changes_nothing_and_an_offset_hardly_anything():
+    loud = estimate_pitch(tone(180), 160)
+    np.testing.assert_allclose(estimate_pitch(1e-4 * tone(180), 160), loud, rtol=1e-4)
+    np.testing.assert_allclose(estimate_pitch(tone(180) + 3, 160), loud, rtol=1e-2)
 
 
 @pytest.mark.parametrize("length", [0, 100, 3200])

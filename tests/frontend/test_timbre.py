@@ -4,6 +4,8 @@ import pytest
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.frontend.base import extract
 from pysnid.frontend.timbre import APERIODICITY, LEVEL, PITCH, Timbre
+from pysnid.simulate.voices import make_voices, sing
+from pysnid.sound.network import SoundNetwork
 
 CEPSTRA = slice(LEVEL + 1, APERIODICITY)
 
@@ -48,3 +50,10 @@ def test_chunks_leave_no_seam():
     noise = np.random.default_rng(0).normal(size=31 * SAMPLE_RATE).astype(np.float32)
     levels = extract([noise], {"timbre": Timbre()})["timbre"][:, LEVEL]
     np.testing.assert_allclose(levels, Timbre().analyse(noise)[:, LEVEL], atol=1e-4)
+
+
+def test_the_frames_are_the_same_whatever_shares_their_spectra():
+    samples = sing(make_voices(1)[0], 65)
+    together = extract([samples], {"timbre": Timbre(), "sounds": SoundNetwork()})
+    for name, front_end in (("timbre", Timbre()), ("sounds", SoundNetwork())):
+        assert np.array_equal(together[name], extract([samples], {name: front_end})[name])

@@ -252,3 +252,10 @@ def test_one_noisy_enrolment_does_not_loosen_the_test_for_strangers(model):
         for db in (-60, -24)
     )
     assert max(noisy, quiet) < 0.01
+
+
+def test_a_prepared_clip_gets_each_models_own_answer(model):
+    clip = for_test(sing(KNOWN[0], 4, 77))
+    prepared = METHOD.prepared(clip)
+    for each in (model, model.without(KNOWN[0].name), model):
+        assert each.identify(prepared) == each.identify(clip)

@@ -40,6 +40,11 @@ def test_all_penalties_at_once_equal_each_alone_by_the_book(seed):
     assert find_changes(frames, penalties) == [by_the_book(frames, each) for each in penalties]
 
 
+def test_a_window_goes_on_from_one_section_of_a_long_region_to_the_next():
+    frames = changing(3, [9000, 1230, 45, 900, 400])
+    assert find_changes(frames, [0.6, 2.0]) == [by_the_book(frames, each) for each in (0.6, 2.0)]
+
+
 def test_finds_the_true_changes_and_no_others():
     (found,) = find_changes(changing(1, [300, 700, 400]), [1.5])
     np.testing.assert_allclose(found, [300, 1000], atol=5)

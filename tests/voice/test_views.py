@@ -11,7 +11,7 @@ from pysnid.frontend.timbre import LEVEL
 from pysnid.gaussian import Statistics
 from pysnid.voice.network import WIDTH
 from pysnid.voice.scorer import SCORER
-from pysnid.voice.sketch import FRAME_COLUMNS, SYLLABLE_COLUMNS, Sketch
+from pysnid.voice.sketch import FRAME_COLUMNS, SYLLABLE, SYLLABLE_COLUMNS, Sketch
 from pysnid.voice.views import Views
 
 
@@ -83,3 +83,13 @@ def test_pooled_gaussians_score_groups_as_scipy_does():
     np.testing.assert_allclose(
         scores[:, 1], oracle.logpdf(groups).sum(axis=1) + constant, rtol=1e-5
     )
+
+
+@pytest.mark.parametrize("length", [1, 7, 200])
+def test_syllables_are_running_means_that_wrap_round(length):
+    frames = timbre_of(0)[100 : 100 + length]
+    own = frames[:, SYLLABLE_COLUMNS].astype(float)
+    means = np.mean([np.roll(own, -lag, axis=0) for lag in range(SYLLABLE)], axis=0)
+    expected = 0.95 * Statistics.of(means).moments + 0.05 * Statistics.of(own).moments
+    found = Sketch.of(frames, np.ones((1, WIDTH), dtype=np.float32)).syllables
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)

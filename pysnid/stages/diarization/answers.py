@@ -1,6 +1,7 @@
 """What a diarization stage hands to the next: a file for each recording, listed in answers.scp."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,10 +17,10 @@ Value = TypeVar("Value")
 
 
 class OnDemand(Mapping[str, Value]):
-    """A value for each recording, made when it is asked for, so that none has to be kept."""
+    """A value for each recording, made when it is asked for, so that only the last is kept."""
 
     def __init__(self, keys: Mapping[str, object], make: Callable[[str], Value]) -> None:
-        self._keys, self._make = keys, make
+        self._keys, self._make = keys, lru_cache(maxsize=1)(make)
 
     def __getitem__(self, id_: str) -> Value:
         if id_ not in self._keys:

@@ -17,6 +17,7 @@ from pysnid.formats.roster import FOLDER, Roster
 from pysnid.frontend.base import FrontEnd
 from pysnid.identification.model import Model
 from pysnid.methods import method_from, method_options
+from pysnid.pipelines.batch import allotted_cores
 from pysnid.pipelines.diarization import Hints, diarize_features, further_front_ends
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.arguments import arguments_of
@@ -124,7 +125,9 @@ class Diarize(ResultStep):
         )
 
     def compute(self, item: str, folder: Path) -> None:
-        features, hints = self.analyse(item, self.front_ends), self.hints[item]
+        # Even among many recordings, one may be the only new one, or outlast the rest.
+        features = self.analyse(item, self.front_ends, has_spare_core=allotted_cores() > 1)
+        hints = self.hints[item]
         state, found = self.at_hand.get(item, (None, None))
         if found is None or state != self.state(item, hints):
             with self.remembering(item):

@@ -96,10 +96,13 @@ class ResultStep(RecordingStep):
     def has_lapsed(self, item: str) -> bool:
         return not self.media(item)
 
-    def analyse(self, id_: str, front_ends: Mapping[str, FrontEnd]) -> Features:
+    def analyse(
+        self, id_: str, front_ends: Mapping[str, FrontEnd], has_spare_core: bool = False
+    ) -> Features:
         """The same decode makes the page's media, if they are missing."""
         analysis = self.analysis(id_)
-        return analysis.features(front_ends, None if self.media(id_) else listening(analysis))
+        listener = None if self.media(id_) else listening(analysis, has_spare_core)
+        return analysis.features(front_ends, listener)
 
     def inputs(self) -> object:
         # An older table that has been put back changes no decision, but must be replaced.

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.ark import read_matrix, write_matrix
+from pysnid.formats.kaldi.ark import ArkRows, begin_matrix, end_matrix, read_matrix, write_matrix
 from pysnid.formats.kaldi.tables import read_table
 
 MATRIX = np.arange(60, dtype=np.float32).reshape(20, 3)
@@ -115,3 +115,32 @@ def test_damaged_records_give_numbers_or_a_message(tmp_path_factory, method, edi
         assert np.isfinite(read_matrix(f"{path}:2", "a")).all()
     except UserError as error:
         assert str(error).startswith(f"{path}: the record for a")
+
+
+@pytest.mark.parametrize("rows", [0, 1, 20])
+def test_a_matrix_written_in_pieces_is_the_same_ark(tmp_path, rows):
+    with (tmp_path / "pieces").open("wb") as stream:
+        begin_matrix(stream, "é")
+        stream.writelines(row.tobytes() for row in MATRIX[:rows])
+        end_matrix(stream, "é", 3)
+    ark(tmp_path / "whole", é=MATRIX[:rows])
+    assert (tmp_path / "pieces").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+@pytest.mark.parametrize("columns", [slice(None), 1, slice(0, None, 2)])
+def test_rows_on_disk_are_indexed_as_an_array_is(tmp_path, columns):
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(30_000, 3)).astype(np.float32)
+    stored = ArkRows(ark(tmp_path / "a", a=matrix)["a"], "a")
+    scattered = rng.integers(len(matrix), size=60)
+    slices = slice(None), slice(8000, 40_000, 3), slice(9, 2)
+    for rows in (*slices, scattered, np.sort(scattered).reshape(12, 5), scattered[:0]):
+        np.testing.assert_array_equal(stored[rows, columns], matrix[rows, columns], strict=True)
+    assert len(stored) == len(matrix)
+
+
+def test_rows_of_an_ark_that_is_cut_short_meanwhile_are_refused(tmp_path):
+    stored = ArkRows(ark(tmp_path / "a", a=MATRIX)["a"], "a")
+    (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-4])
+    with pytest.raises(UserError, match="cut short"):
+        stored[:]
