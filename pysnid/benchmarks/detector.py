@@ -16,9 +16,9 @@ import numpy as np
 from scipy import signal
 
 from pysnid.arrays import SAMPLE_RATE, Integers, Samples
-from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.figure import Figure, rate, share
 from pysnid.benchmarks.inputs import STORAGES
-from pysnid.benchmarks.listening import Heard, Listener, rate, seconds, share, spans_of
+from pysnid.benchmarks.listening import Heard, Listener, spans_of
 from pysnid.benchmarks.processes import read_night, run, write_tape
 from pysnid.corpora.layouts import read_corpus
 from pysnid.corpora.sefire import read_sefire
@@ -32,7 +32,7 @@ from pysnid.sound.activity import NetworkDetector
 from pysnid.sound.classes import Voicing
 from pysnid.sound.detector import Sounds
 from pysnid.store.sources import find_audio, open_sources
-from pysnid.timeline import Sound, Span, frame_mask, intersect, subtract, union
+from pysnid.timeline import Sound, Span, frame_mask, intersect, subtract, total_seconds, union
 
 UNSEEN_IN_MIR1K = ("amy", "fdps", "heycat")
 """egs/models/conf/sets leaves them out."""
@@ -133,8 +133,8 @@ def records(listener: Listener, folder: Path) -> Iterator[Figure]:
         sounds = listener.sounds(Audio(file.path).read())
         singing = spans_of(sounds, Sound.SINGING)
         rest = subtract([Span(0, sounds.turns[-1].end)], lines)
-        found.append((seconds(intersect(singing, lines)), seconds(lines)))
-        extra.append((seconds(intersect(singing, rest)), seconds(rest)))
+        found.append((total_seconds(intersect(singing, lines)), total_seconds(lines)))
+        extra.append((total_seconds(intersect(singing, rest)), total_seconds(rest)))
     yield share("records/: sung lines found", found)
     yield share("records/: the rest taken for singing", extra)
 

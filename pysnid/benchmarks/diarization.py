@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.figure import Figure, error_rate, rate, share
 from pysnid.benchmarks.processes import read_night
 from pysnid.corpora.layouts import read_corpus
 from pysnid.diarization.default import DefaultDiarizer
@@ -20,7 +20,7 @@ from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.rttm import read_rttm
 from pysnid.frontend.base import Features
-from pysnid.metrics.boundaries import BoundaryCounts, compare_boundaries
+from pysnid.metrics.boundaries import compare_boundaries
 from pysnid.metrics.der import ErrorTimes, compare
 from pysnid.pipelines.diarization import (
     Hints,
@@ -64,12 +64,10 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
 
     def rates(system: str, found: Sequence[Sequence[Turn]]) -> Iterator[Figure]:
         pairs = list(zip(tapes, found, strict=True))
-        errors = sum((tape.errors(turns) for tape, turns in pairs), ErrorTimes())
-        edges = sum(
-            (compare_boundaries(t.reference, turns) for t, turns in pairs), BoundaryCounts()
-        )
-        yield Figure(f"{folder.name}, {system}: DER", errors.der, "%", "constructed")
-        yield Figure(f"{folder.name}, {system}: boundary F", edges.f, "%", "constructed")
+        yield error_rate(f"{folder.name}, {system}: DER", (t.errors(turns) for t, turns in pairs))
+        edges = (compare_boundaries(tape.reference, turns) for tape, turns in pairs)
+        parts = [(2 * each.matched, each.reference + each.hypothesis) for each in edges]
+        yield share(f"{folder.name}, {system}: boundary F", parts, "constructed")
 
     for method in (PAPER, DEFAULT):
         alone = [_diarize(method, tape.features) for tape in tapes]
@@ -86,9 +84,15 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
             variant(tape, found).singing for tape, found in zip(tapes, segmented, strict=True)
         ]
         yield from rates(f"default, regions given, {change}", changed)
-    errors = sum(map(_errors_after_corrections, tapes), ErrorTimes())
+        differences = [
+            (tape.errors(turns).wrong - usual.wrong, usual.scored)
+            for tape, turns, usual in zip(
+                tapes, changed, map(Tape.errors, tapes, given), strict=True
+            )
+        ]
+        yield share("Its DER less the default's", differences, "constructed")
     measured = f"{folder.name}, from the audio and each singer's first turn: DER on the rest"
-    yield Figure(measured, errors.der, "%", "constructed")
+    yield error_rate(measured, map(_errors_after_corrections, tapes))
 
 
 def _without_dcap(tape: Tape, found: Diarization) -> Diarization:
@@ -147,16 +151,14 @@ def soloists(folder: Path) -> Iterator[Figure]:
         )
         for own in read_corpus(folder).singing.by_speaker().values()
     ]
-    yield Figure(
-        "MIR-1K, each singer's songs: exactly one singer", _share_of_ones(counts), "%", "real"
-    )
+    yield rate("MIR-1K, each singer's songs: exactly one singer", (count == 1 for count in counts))
 
 
 def excerpts(folder: Path) -> Iterator[Figure]:
     files = {path.stem: path for path in folder.iterdir()}
     rows = list(csv.DictReader(read_text(folder / "labels.tsv").splitlines(), delimiter="\t"))
     solos = [_singers_in(files[row["song"]]) for row in rows if row["voices"] == "solo"]
-    yield Figure("field_excerpts, solo: exactly one singer", _share_of_ones(solos), "%", "real")
+    yield rate("field_excerpts, solo: exactly one singer", (count == 1 for count in solos))
     calls = [_singers_in(files[row["song"]]) for row in rows if row["call_response"] == "1"]
     measured = f"field_excerpts, {len(calls)} of call and response: two labels or more"
     yield Figure(measured, sum(count >= 2 for count in calls), "excerpts", "real")
@@ -187,7 +189,3 @@ def _singers_in(clip: Clip) -> int:
 
 def _count(turns: Sequence[Turn]) -> int:
     return len({turn.label for turn in turns})
-
-
-def _share_of_ones(counts: Sequence[int]) -> float:
-    return 100 * counts.count(1) / len(counts)

@@ -4,13 +4,13 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Samples
-from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.figure import Figure, rate_by_person
 from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.layouts import read_corpus
 from pysnid.corpora.mixing import PHONE_BIT_RATE
@@ -47,21 +47,21 @@ def mir1k(corpus: Corpus) -> Iterator[Figure]:
     enrolment, test = corpus.singing.subset(fold.adaptation), corpus.singing.subset(fold.test)
     model = _enrolled(enrolment)
     voice, mix = _trials(test), _trials(corpus.mixed.subset(fold.test))
-    yield from _figures("MIR-1K voice", _named(model, voice), "real")
-    yield from _figures("MIR-1K voice to mix", _named(model, mix), "real")
+    yield rate_by_person("MIR-1K voice", _named(model, voice), "real")
+    yield rate_by_person("MIR-1K voice to mix", _named(model, mix), "real")
     on_mix = _enrolled(corpus.mixed.subset(fold.adaptation))
-    yield from _figures("MIR-1K mix to mix", _named(on_mix, mix), "real")
+    yield rate_by_person("MIR-1K mix to mix", _named(on_mix, mix), "real")
     for name, effect in (("a loudspeaker, room and phone", _by_phone), ("8 kHz", _at_8_khz)):
         outcomes = _named(model, _trials(test, effect))
-        yield from _figures(f"MIR-1K voice, tested through {name}", outcomes, "constructed")
+        yield rate_by_person(f"MIR-1K voice, tested through {name}", outcomes, "constructed")
     outcomes = _named(_enrolled(enrolment, _at_8_khz), voice)
-    yield from _figures("MIR-1K voice, enrolled through 8 kHz", outcomes, "constructed")
+    yield rate_by_person("MIR-1K voice, enrolled through 8 kHz", outcomes, "constructed")
     for count in (1, 2, len(model.singers) // 2):
         yield from _open_set("MIR-1K voice", [(model, voice)], count)
     yield from _open_set("MIR-1K voice to mix", [(model, mix)], len(model.singers) // 2)
     backing = _trials(corpus.backing.subset(fold.test))
     outcomes = [(singer, model.identify(clip).singer == UNKNOWN) for singer, clip in backing]
-    yield from _figures("MIR-1K backing alone: unknown", outcomes, "real")
+    yield rate_by_person("MIR-1K backing alone: unknown", outcomes, "real")
 
 
 def ravdess(corpus: Corpus, backing: DataDir) -> Iterator[Figure]:
@@ -84,9 +84,9 @@ def ravdess(corpus: Corpus, backing: DataDir) -> Iterator[Figure]:
             if count in backed:
                 backed[count] += _named(model, mix)
     for count, outcomes in alone.items():
-        yield from _figures(f"RAVDESS, J = {count}", outcomes, "real")
+        yield rate_by_person(f"RAVDESS, J = {count}", outcomes, "real")
     for count, outcomes in backed.items():
-        yield from _figures(f"RAVDESS, J = {count}, backing at -6 dB", outcomes, "constructed")
+        yield rate_by_person(f"RAVDESS, J = {count}, backing at -6 dB", outcomes, "constructed")
     for count in (2, len(spoken.singers) // 2):
         yield from _open_set("RAVDESS, J = 0", from_speech, count)
 
@@ -121,7 +121,12 @@ def _adapted(spoken: Model, sung: DataDir, counts: Iterable[int]) -> Iterator[tu
 def _trials(data: DataDir, effect: Effect = lambda samples, _: samples) -> list[Trial]:
     rng, front_ends = np.random.default_rng(0), _method().front_ends()
     return [
-        (clip.speaker, features_of((effect(clip.audio.read(), rng), SAMPLE_RATE), front_ends))
+        (
+            clip.speaker,
+            _method().prepared(
+                features_of((effect(clip.audio.read(), rng), SAMPLE_RATE), front_ends)
+            ),
+        )
         for clip in data.utterances.values()
     ]
 
@@ -141,7 +146,8 @@ def _by_phone(samples: Samples, rng: np.random.Generator) -> Samples:
 
 
 def _named(model: Model, trials: Sequence[Trial]) -> list[Outcome]:
-    return [(who, model.identify(clip, closed_set=True).singer == who) for who, clip in trials]
+    answers = model.identify_together([clip for _, clip in trials], closed_set=True)
+    return [(who, found.singer == who) for (who, _), found in zip(trials, answers, strict=True)]
 
 
 def _open_set(
@@ -156,14 +162,9 @@ def _open_set(
         orders = [rng.permutation(names)[: len(names) // count * count] for _ in range(shuffles)]
         for group in np.reshape(orders, (-1, count)).tolist():
             model = Model(_method(), {singer: everyone.singers[singer] for singer in group})
-            for singer, clip in trials:
+            answers = model.identify_together([clip for _, clip in trials])
+            for (singer, _), found in zip(trials, answers, strict=True):
                 expected = singer if singer in group else UNKNOWN
-                outcomes[singer in group].append((singer, model.identify(clip).singer == expected))
-    yield from _figures(f"{name}, {count} enrolled: named", outcomes[True], "real")
-    yield from _figures(f"{name}, {count} enrolled: others unknown", outcomes[False], "real")
-
-
-def _figures(
-    name: str, outcomes: Sequence[Outcome], audio: Literal["real", "constructed"]
-) -> Iterator[Figure]:
-    yield Figure(name, 100 * float(np.mean([right for _, right in outcomes])), "%", audio)
+                outcomes[singer in group].append((singer, found.singer == expected))
+    yield rate_by_person(f"{name}, {count} enrolled: named", outcomes[True], "real")
+    yield rate_by_person(f"{name}, {count} enrolled: others unknown", outcomes[False], "real")

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
-from pysnid.benchmarks.figure import Figure
-from pysnid.benchmarks.listening import rate, seconds, share
+from pysnid.benchmarks.figure import Figure, rate, share
 from pysnid.benchmarks.night import enrolled, grouped_rightly, repertoire
 from pysnid.benchmarks.scorers import SHIPPED, Scorers
 from pysnid.benchmarks.verification import songs_by_corpus
@@ -27,7 +26,7 @@ from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.tape import RECORD, Mix
-from pysnid.timeline import subtract
+from pysnid.timeline import subtract, total_seconds
 
 TAPE_TOLERANCE, PARTY_TOLERANCE = 3.0, 5.0
 MIXED_TAPES, MIXED_PARTIES, UNUSED_SEED = 16, 8, 1000
@@ -131,7 +130,12 @@ def _mixed(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
         found = songs_in(extract([party.samples], night_front_ends(None, method)), method=method)
         nights.append(_Night(_true(party), found))
         singing = [turn.span for turn in party.turns if turn.label != BAND]
-        kept.append((seconds(subtract(singing, (song.span for song in found))), seconds(singing)))
+        kept.append(
+            (
+                total_seconds(subtract(singing, (song.span for song in found))),
+                total_seconds(singing),
+            )
+        )
     yield from _nights("mixed parties", nights)
     yield share("mixed parties: singing outside every track", kept, "constructed")
 

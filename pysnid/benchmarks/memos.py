@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
-from pysnid.benchmarks.figure import Figure
-from pysnid.benchmarks.listening import share
+from pysnid.benchmarks.figure import Figure, rate_by_person
 from pysnid.benchmarks.scorers import SHIPPED, Scorers
 from pysnid.benchmarks.verification import pieces_of
 from pysnid.corpora.layouts import read_corpus
@@ -66,10 +65,11 @@ def measure(data: Path, scorers: Scorers = SHIPPED, encoder: str | None = None) 
             ]
             model = model.enrolled(person, heard)
         plain = [
-            (who, features_of((piece, SAMPLE_RATE), method.front_ends())) for who, piece in pieces
+            (who, method.prepared(features_of((piece, SAMPLE_RATE), method.front_ends())))
+            for who, piece in pieces
         ]
         outcomes = _closed_set(model, plain)
-        yield _rate(f"Memos, {name}: closed set", outcomes)
+        yield rate_by_person(f"Memos, {name}: closed set", outcomes)
         each = [np.mean([right for who, right in outcomes if who == person]) for person in speech]
         yield Figure(f"Memos, {name}: the mean per person", float(100 * np.mean(each)), "%", "real")
         for what, effect in (
@@ -78,7 +78,8 @@ def measure(data: Path, scorers: Scorers = SHIPPED, encoder: str | None = None) 
         ):
             trials = _through(effect, pieces * DRAWS, method, range(DRAWS * len(pieces)))
             yield replace(
-                _rate(f"Memos, {name}: {what}", _closed_set(model, trials)), audio="constructed"
+                rate_by_person(f"Memos, {name}: {what}", _closed_set(model, trials)),
+                audio="constructed",
             )
         if name != "paper":
             yield from _one_room(name, model, pieces, elsewhere)
@@ -101,7 +102,7 @@ def _one_room(
         apart += _closed_set(model, trials)
     for how, outcomes in (("one at a time", apart), ("together", together)):
         yield replace(
-            _rate(f"Memos, {name}: all in one room, {how}", outcomes), audio="constructed"
+            rate_by_person(f"Memos, {name}: all in one room, {how}", outcomes), audio="constructed"
         )
 
 
@@ -115,8 +116,8 @@ def _strangers(name: str, model: Model, trials: Sequence[tuple[str, Features]]) 
         for who, clip in trials:
             is_right = some.identify(clip).singer == (who if who in half else UNKNOWN)
             (named if who in half else unknown).append((who, is_right))
-    yield _rate(f"Memos, {name}, half enrolled: named rightly", named)
-    yield _rate(f"Memos, {name}, half enrolled: strangers unknown", unknown)
+    yield rate_by_person(f"Memos, {name}, half enrolled: named rightly", named)
+    yield rate_by_person(f"Memos, {name}, half enrolled: strangers unknown", unknown)
 
 
 def _through(
@@ -138,10 +139,3 @@ def _through(
 
 def _closed_set(model: Model, trials: Sequence[tuple[str, Features]]) -> list[tuple[str, bool]]:
     return [(who, model.identify(clip, closed_set=True).singer == who) for who, clip in trials]
-
-
-def _rate(name: str, outcomes: Sequence[tuple[str, bool]]) -> Figure:
-    by_person = defaultdict(list)
-    for who, is_right in outcomes:
-        by_person[who].append(is_right)
-    return share(name, [(sum(own), len(own)) for own in by_person.values()])

@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
-from pysnid.benchmarks.figure import Figure
-from pysnid.benchmarks.listening import rate, seconds, share
+from pysnid.benchmarks.figure import Figure, error_rate, rate, share
 from pysnid.benchmarks.scorers import SHIPPED, Scorers
 from pysnid.benchmarks.verification import songs_by_corpus
 from pysnid.diarization.default import DefaultDiarizer
@@ -31,7 +30,7 @@ from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.features import Clip, features_of
 from pysnid.pipelines.linking import link_collection, voiceprints
 from pysnid.simulate.room import from_db
-from pysnid.timeline import Span, Turn, crop, intersect, subtract
+from pysnid.timeline import Span, Turn, crop, intersect, subtract, total_seconds
 from pysnid.voice.scorer import Scorer
 
 DELAY = 0.3
@@ -90,7 +89,7 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
 
 def _rates(name: str, tapes: Sequence[Tape]) -> Iterator[Figure]:
     errors = [tape.errors(tape.found) for tape in tapes]
-    yield _der(f"{name}: DER", errors)
+    yield error_rate(f"{name}: DER", errors)
     yield share(f"{name}: confusion", [(e.confusion, e.scored) for e in errors], "constructed")
     exact = sum(_count(tape.found) == _count(tape.reference) for tape in tapes)
     yield Figure(f"{name}: exact count, groups included", exact, f"of {len(tapes)}", "constructed")
@@ -138,7 +137,7 @@ def _linking(tapes: Sequence[Tape], scorer: Scorer) -> Iterator[Figure]:
     for tape in tapes:
         for turn in links.relabel(tape.clip.id, tape.found):
             for item in tape.items:
-                cells[turn.label, item.label] += seconds(intersect([turn.span], [item.span]))
+                cells[turn.label, item.label] += total_seconds(intersect([turn.span], [item.span]))
     for side, what in enumerate(
         ("a label's time that is its main singer's", "a singer's time under their main label")
     ):
@@ -167,7 +166,7 @@ def _copies(tapes: Sequence[Tape]) -> Iterator[Figure]:
             errors.append(compare(tape.found, turns, tape.scored, COLLAR).times)
     what = f"tapes as {', '.join(copiers)}"
     yield replace(rate(f"{what}: the same count", counts), audio="constructed")
-    yield _der(f"{what}: DER against the original's result", errors)
+    yield error_rate(f"{what}: DER against the original's result", errors)
 
 
 def _whole_songs(data: Path, scorers: Scorers) -> Iterator[Figure]:
@@ -216,11 +215,6 @@ def _coded(samples: Samples, suffix: str, codec: str) -> Samples:
 
 def _diarized(method: Diarizer, clip: Clip) -> list[Turn]:
     return diarize_features(method, features_of(clip, method.front_ends()), Hints()).singing
-
-
-def _der(name: str, errors: Sequence[ErrorTimes]) -> Figure:
-    parts = [(e.missed + e.false_alarm + e.confusion, e.scored) for e in errors]
-    return share(name, parts, "constructed")
 
 
 def _count(turns: Sequence[Turn]) -> int:

@@ -43,8 +43,12 @@ class ErrorTimes:
         return 100 * seconds / self.scored if self.scored else 100.0 * (seconds > 0)
 
     @property
+    def wrong(self) -> float:
+        return self.missed + self.false_alarm + self.confusion
+
+    @property
     def der(self) -> float:
-        return self.percent(self.missed + self.false_alarm + self.confusion)
+        return self.percent(self.wrong)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from pysnid.report.lanes import lay_out
 from pysnid.report.media import write_media
 from pysnid.report.results import Recording
 from pysnid.review.desk import OVERTAKEN, Act, Desk, History, StaleError, View
-from pysnid.review.runs import without_summary
 from pysnid.review.songs import songs_after
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.tracks import CutTracks, enroll_night
@@ -116,8 +115,8 @@ class NightDesk(Desk):
         return before
 
     def _cut(self) -> str:
-        with without_summary():
-            return f"Cut the tracks: {len(CutTracks(out=self.folder).run().files)} written"
+        album = CutTracks(out=self.folder).run(with_summary=False)
+        return f"Cut the tracks: {len(album.files)} written"
 
     def _enroll(self, songs: list[Item], name: str) -> str:
         """The page names only a folder beside this one."""

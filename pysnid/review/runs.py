@@ -2,8 +2,8 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -199,21 +199,6 @@ def _holding(step: RecordingStep, id_: str) -> RecordingStep:
 
 
 def _run(step: Step, pause: Pause) -> None:
-    with without_summary():
-        for failure in run_here(step, lambda done, total: pause()):
-            logger.warning("%s", failure)
-
-
-@contextmanager
-def without_summary() -> Iterator[None]:
-    """A step ends by saying what to open or edit next, which is no advice for one who reviews."""
-
-    def is_warning(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.WARNING
-
-    runner = logging.getLogger(run_here.__module__)
-    runner.addFilter(is_warning)
-    try:
-        yield
-    finally:
-        runner.removeFilter(is_warning)
+    # A summary says what to open or edit next, which is no advice for one who reviews.
+    for failure in run_here(step, lambda done, total: pause(), with_summary=False):
+        logger.warning("%s", failure)

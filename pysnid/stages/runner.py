@@ -156,7 +156,7 @@ class Run:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
-    def publish(self) -> None:
+    def publish(self, with_summary: bool = True) -> None:
         """Gather whatever succeeded. If nothing did, earlier output stays as it is."""
         results = {item: folder for item, folder in self.folders.items() if folder.exists()}
         for item in self.folders.keys() - results.keys():
@@ -166,7 +166,7 @@ class Run:
             return
         if not self.is_current():
             self._gather(results)
-        if summary := self.step.summary():
+        if with_summary and (summary := self.step.summary()):
             logger.info("%s", summary)
 
     def refresh(self) -> None:
@@ -202,7 +202,7 @@ class Run:
                 remove(entry)
 
 
-def run_here(step: Step, progress: Progress = quietly) -> Sequence[str]:
+def run_here(step: Step, progress: Progress = quietly, with_summary: bool = True) -> Sequence[str]:
     """Run a step on this process's cores. Returns the messages of the items that failed."""
     run = Run(step)
     with claimed(step.out, step.command):
@@ -210,5 +210,5 @@ def run_here(step: Step, progress: Progress = quietly) -> Sequence[str]:
         folders = run.folders
         for _ in each(lambda item: run.compute(item, folders[item]), run.pending(), progress):
             pass
-        run.publish()
+        run.publish(with_summary)
         return run.failures()

@@ -189,8 +189,8 @@ class CutTracks(Step):
             return f"No song found, so no track written; rows added to {listed} get cut"
         return f"{self.out}: {len(songs)} written; to correct them, edit {listed}"
 
-    def run(self) -> Album:
-        if failures := run_here(self):
+    def run(self, with_summary: bool = True) -> Album:
+        if failures := run_here(self, with_summary=with_summary):
             raise UserError(failures[0])
         return Album(self.options["album"], self.night, *self.folder.last_list(self.night))
 

@@ -53,7 +53,7 @@ class ScoreTurns(FeatureStep, LaterStep):
         write_text(draft / "scores.txt", "\n".join(lines) + "\n" + notice)
         write_text(draft / "scores.json", scores.as_json() + "\n")
         times = {id_: each.errors for id_, each in scores.recordings.items()}
-        errors = {i: (t.missed + t.false_alarm + t.confusion, t.scored) for i, t in times.items()}
+        errors = {i: (t.wrong, t.scored) for i, t in times.items()}
         confusion = {id_: (each.confusion, each.scored) for id_, each in times.items()}
         write_tallies({"DER": errors, "confusion": confusion}, draft)
 
