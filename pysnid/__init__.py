@@ -44,6 +44,8 @@ _HOMES = {
     "tracks": "stages.album",
     "verify": "pipelines.verification",
 }
+if not TYPE_CHECKING:
+    __all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin, get_typ
 import numpy as np
 
 from pysnid.errors import UserError
-from pysnid.timeline import Span, Turn
+from pysnid.timeline import Sound, Span, Turn
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -36,19 +36,27 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
-            given = signature.bind(*args, **kwargs).arguments
+            given = signature.bind(*args, **kwargs)
         except TypeError as error:
             raise UserError(f"{function.__name__}: {error}") from None
-        for name, value in given.items():
+        for name, own in given.arguments.items():
+            value = given.arguments[name] = _listed(own)
             if not _fits(value, hints[name]):
                 wanted, found = _in_words(hints[name]), reprlib.repr(value)
                 raise UserError(f"{function.__name__}: {name} takes {wanted}; not {found}")
         try:
-            return function(*args, **kwargs)
+            return function(*given.args, **given.kwargs)
         except OSError as error:
             raise UserError(error.strerror or str(error), error.filename) from error
 
     return call
+
+
+def _listed(value: Any) -> Any:
+    """With lists for iterators, which a check would use up."""
+    if isinstance(value, dict):
+        return {key: _listed(each) for key, each in value.items()}
+    return [*value] if isinstance(value, Iterator) else value
 
 
 def _fits(value: Any, hint: Any) -> bool:
@@ -62,23 +70,23 @@ def _fits(value: Any, hint: Any) -> bool:
     is_several = isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping)
     is_several = is_several and getattr(value, "ndim", 1) > 0
     if kind is Sequence:
-        # Looking into an iterator would use it up.
-        return isinstance(value, Iterator) or (
-            is_several and all(_fits(v, parts[0]) for v in value)
-        )
+        return is_several and all(_fits(each, parts[0]) for each in value)
     if kind is Span or parts == (float, float):
         return is_several and len(value) == 2 and _is_span(*value)
     if kind is tuple:
         return is_several and len(value) == len(parts) and all(map(_fits, value, parts))
     if kind is Turn:
-        return isinstance(value, Turn) and _is_span(*value.span) and _fits(value.label, str)
+        is_turn = isinstance(value, Turn) and isinstance(value.sound, Sound)
+        return is_turn and _is_span(*value.span) and _fits(value.label, str)
     if kind is np.ndarray:
         return isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
     if kind is float:
         return isinstance(value, Real) and not np.isnan(float(value))
     if kind in (str, os.PathLike):
         return isinstance(value, kind) and "\0" not in os.fsdecode(value)
-    return isinstance(value, {int: Integral, bool: Integral | np.bool_}.get(kind, kind))
+    if kind is bool:
+        return isinstance(value, Integral | np.bool_) and value in (0, 1)
+    return isinstance(value, Integral if kind is int else kind)
 
 
 def _is_span(start: Any, end: Any) -> bool:
@@ -100,5 +108,5 @@ def _in_words(hint: Any) -> str:
     if kind is tuple:
         return f"({', '.join(map(_in_words, parts))})"
     if kind is Turn:
-        return "a Turn that has a label and does not end before it starts"
+        return "a Turn that has a label and a pysnid.Sound, and does not end before it starts"
     return _WORDS.get(kind) or f"an instance of {kind.__name__}"

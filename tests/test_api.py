@@ -63,6 +63,10 @@ def test_nonsense_in_any_argument_is_a_user_error(name):
         (lambda: pysnid.enroll({"ann": "ann.wav"}), "speech takes"),
         (lambda: pysnid.embed("x" * 300), "too long"),
         (lambda: pysnid.verify({"a": CLIP}, [("a", "b")]), "'b' is no utterance"),
+        (lambda: pysnid.verify({"a": CLIP}, iter([("a", "a", "target")])), "trials takes"),
+        (lambda: pysnid.verify({"a": CLIP}, [("a", "a", -1)]), "trials takes"),
+        (lambda: pysnid.diarize(CLIP, corrections=[pysnid.Turn(0, 1, "a", "singing")]), "Sound"),
+        (lambda: pysnid.embed(""), "empty"),
         (lambda: pysnid.tracks([], "out"), "out"),
     ],
 )

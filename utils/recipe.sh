@@ -3,7 +3,7 @@
 # It reads the options, locks the work folder, and sets $prepared, $analyses, $features and $exp.
 
 stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel='' own_features=false
-xvectors=''
+xvectors='' name=''
 recipe_arguments=("$@")
 # shellcheck source=utils/parse_options.sh
 . "$recipe/../../utils/parse_options.sh"
@@ -11,6 +11,7 @@ recipe_arguments=("$@")
 [[ $stage =~ ^[0-9]+$ && $stop_stage =~ ^[0-9]+$ ]] || option_error "a stage is a number"
 [[ $nj =~ ^([1-9][0-9]*)?$ ]] || option_error "--nj takes a number from 1 up"
 [[ $method =~ ^(default|paper)?$ ]] || option_error "--method is default or paper"
+[[ $name =~ ^([[:alnum:]][[:alnum:]_.+-]*)?$ ]] || option_error "--name takes letters, digits and _.+-"
 [ -n "$work" ] || option_error "--work needs a folder"
 [ -z "$xvectors" ] || [ -f "$xvectors" ] || option_error "--xvectors takes an xvector.scp"
 case $work in /*) ;; *) work=$PWD/$work ;; esac
@@ -29,6 +30,7 @@ fi
 system=${method:-default}
 [ -z "$config" ] || system=${method:+${method}_}$(basename -- "$config" .conf)
 ! $own_features || system=${system}_own
+system=${name:-$system}
 exp=$work/exp/$system features=$work/data/features/$system prepared=$work/data/prepared
 analyses=$work/data/analyses
 
@@ -59,12 +61,19 @@ resuming() {
 
 # Usage: xvector_system true|false. Prints the folder of the embeddings, fused with ours or alone.
 xvector_system() {
-  local home name
-  home=$(CDPATH='' cd -- "$(dirname -- "$xvectors")" && pwd)
-  name=${home##*/}
-  [[ $name == xvector* ]] || name=xvectors_$name
-  ! $1 || name=$system+$name
-  echo "$work/exp/$name"
+  local home stem folder number=1
+  home=$(CDPATH='' cd -- "$(dirname -- "$xvectors")" && pwd -P)
+  stem=${home##*/}
+  [[ $stem == xvector* ]] || stem=xvectors_$stem
+  ! $1 || stem=$system+$stem
+  # Two models' folders often have one name, and the second must not replace the first.
+  folder=$work/exp/$stem
+  while [ -f "$folder/source" ] && [ "$(<"$folder/source")" != "$home/${xvectors##*/}" ]; do
+    folder=$work/exp/${stem}_$((++number))
+  done
+  mkdir -p -- "$folder"
+  printf '%s\n' "$home/${xvectors##*/}" >"$folder/source"
+  echo "$folder"
 }
 
 # Usage: compare UNITS. Sets this system beside the others in the work folder.

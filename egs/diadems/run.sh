@@ -18,6 +18,7 @@
 #   --dev-xvectors SCP    those of the development set, if they are in another file
 #   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
+#   --name NAME           what to call this system, to compare it with others in the work folder
 #   --stage N, --stop-stage N, --nj N, --work DIR
 # shellcheck disable=SC2154
 set -euo pipefail
@@ -49,6 +50,9 @@ if stage 1 "Analyse the audio"; then
   [ ! -f "$prepared/dev/wav.scp" ] ||
     "$root/steps/make_features.sh" "${settings[@]}" \
       --analysis-cache "$analyses/dev" tuning "$prepared/dev" "$features/dev"
+  [ ! -f "$prepared/dev/wav.scp" ] || ! $own_features ||
+    [ "$(<"$features/dev/front_ends")" = "$(<"$features/recordings/front_ends")" ] ||
+    option_error "the feats.scp of --data and of --dev differ in width; compute both alike"
 fi
 
 tuned=''

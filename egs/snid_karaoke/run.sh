@@ -13,6 +13,7 @@
 #   --encoder DIR|none    a copy of openai/whisper-tiny, or none; by default it is fetched once
 #   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
+#   --name NAME           what to call this system, to compare it with others in the work folder
 #   --stage N, --stop-stage N, --nj N, --work DIR
 # shellcheck disable=SC2154
 set -euo pipefail

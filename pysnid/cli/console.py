@@ -38,11 +38,12 @@ def show_error(error: object) -> None:
 @contextmanager
 def carrying_on() -> Iterator[Callable[[object], None]]:
     """A place to report errors that do not stop the work. Any of them fails the command."""
-    errors = []
+    errors = set()
 
     def report(error: object) -> None:
-        errors.append(error)
-        show_error(error)
+        if str(error) not in errors:
+            errors.add(str(error))
+            show_error(error)
 
     yield report
     if errors:

@@ -58,7 +58,7 @@ def verify(
         ),
     ],
     trials: Annotated[
-        Path, typer.Argument(metavar="TRIALS", help="Lines of 'id id [target|nontarget]'.")
+        Path, typer.Argument(metavar="TRIALS", help="Lines of 'id id [target|nontarget]', or -.")
     ],
     det: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw the DET curve of labelled trials.")
@@ -81,6 +81,7 @@ def verify(
         raise UserError("--p-target takes a number between 0 and 1")
     if det and det.suffix.lower() != ".png":
         raise UserError("--det takes a name that ends in .png", det)
+    trials = Path("/dev/stdin") if trials == Path("-") else trials
     clips = open_sources([source], channel, references=False).utterances
     with carrying_on() as report:
         with progress("Listening") as tick:

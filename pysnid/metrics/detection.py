@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pysnid.arrays import Floats
+from pysnid.errors import UserError
 
 P_TARGET = 0.01
 """The prior of Kaldi's compute_min_dcf.py."""
@@ -34,6 +35,8 @@ class Detection:
 
     def min_dcf(self, p_target: float = P_TARGET) -> float:
         """At the best threshold, with both errors costing alike. Ignoring the scores gives 1."""
+        if not 0 < p_target < 1:
+            raise UserError(f"the prior of a target lies between 0 and 1; not {p_target!r}")
         misses, alarms = self.curve()
         costs = p_target * misses + (1 - p_target) * alarms
         return float(costs.min() / min(p_target, 1 - p_target))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
 from pysnid.arrays import Floats, Frames
+from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, array_blocks
 from pysnid.formats.kaldi.table_kinds import note_unused_features
 from pysnid.formats.kaldi.utterances import DataDir, Utterance
@@ -35,14 +36,14 @@ def is_folder(clip: Clip) -> TypeGuard[str | PathLike[str]]:
 
 
 def utterances_in(clips: Clips) -> Mapping[str, Clip]:
-    return clips if isinstance(clips, Mapping) else _opened(Path(clips)).utterances
+    return clips if isinstance(clips, Mapping) else _opened(clips).utterances
 
 
 def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
     """Each whole recording, with the stretches that any segments cover."""
     if isinstance(clips, Mapping):
         return {id_: (clip, None) for id_, clip in clips.items()}
-    data = _opened(Path(clips))
+    data = _opened(clips)
     wholes = data.whole_recordings().utterances
     return {id_: (wholes[id_], within) for id_, within in segments_of(data).items()}
 
@@ -54,6 +55,8 @@ def segments_of(data: DataDir) -> dict[str, list[Span]]:
     }
 
 
-def _opened(source: Path) -> DataDir:
-    note_unused_features(source)
-    return open_sources([source], references=False)
+def _opened(source: str | PathLike[str]) -> DataDir:
+    if source == "":
+        raise UserError("the path is empty; give a file, a folder or a data directory")
+    note_unused_features(Path(source))
+    return open_sources([Path(source)], references=False)

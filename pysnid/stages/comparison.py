@@ -1,5 +1,6 @@
 """One table of every system in a work folder, with intervals and paired differences."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,8 +21,21 @@ _COLUMNS = ("measure", "unit", "part", "whole")
 _MAIN = ("results", "scores")
 """Measures from any other folder, such as accompanied/, are called after it."""
 
-Tallies: TypeAlias = dict[str, dict[str, tuple[float, float]]]
-"""For each measure, each recording's or singer's part and whole."""
+
+class Tally(NamedTuple):
+    part: float
+    whole: float
+    reference: str = ""
+    """A digest of what it was scored against. Another tool's tallies have none."""
+
+    def pairs_with(self, other: "Tally") -> bool:
+        """Another scorer rounds its seconds in its own way."""
+        references = {self.reference, other.reference} - {""}
+        return len(references) < 2 and math.isclose(self.whole, other.whole, rel_tol=0.01)
+
+
+Tallies: TypeAlias = dict[str, dict[str, Tally]]
+"""By measure, and then by recording or singer."""
 
 
 class _Row(NamedTuple):
@@ -34,11 +48,11 @@ class _Row(NamedTuple):
 
 def write_tallies(tallies: Tallies, draft: Path) -> None:
     rows = (
-        (measure, unit, round(part, 3), round(whole, 3))
+        (measure, unit, round(part, 3), round(whole, 3), reference)
         for measure, units in tallies.items()
-        for unit, (part, whole) in units.items()
+        for unit, (part, whole, reference) in units.items()
     )
-    write_spreadsheet(draft / TALLIES, _COLUMNS, rows)
+    write_spreadsheet(draft / TALLIES, (*_COLUMNS, "reference"), rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +89,9 @@ class Compare(Step):
         count = max((row.units for row in rows), default=0)
         lines.append(f"Intervals are from resampling the {self.units}, of which there are {count}.")
         shown = {row.system for row in rows}
-        if others := [name for name, own in self.systems.items() if own and name not in shown]:
-            lines.append(f"Left out, since they were scored on other data: {', '.join(others)}.")
+        for name, own in self.systems.items():
+            if own and name not in shown:
+                lines.append(f"{name} is left out, since {self._mismatch(own)}.")
         write_text(draft / "comparison.txt", "".join(f"{line.rstrip()}\n" for line in lines))
         ends = ("low", "high", "difference", "difference_low", "difference_high")
         write_spreadsheet(
@@ -91,14 +106,24 @@ class Compare(Step):
     def _rows(self) -> Iterator[_Row]:
         baseline = next(iter(self.systems.values()))
         for measure, first in baseline.items():
-            wholes = {unit: whole for unit, (_, whole) in first.items()}
-            for name, tallies in self.systems.items() if any(wholes.values()) else ():
-                own = tallies.get(measure, {})
-                if {unit: whole for unit, (_, whole) in own.items()} == wholes:
-                    pairs = np.array([own[unit] for unit in first])
-                    apart = pairs - [(part, 0) for part, _ in first.values()]
+            usual = np.array([each[:2] for each in first.values()])
+            for name, tallies in self.systems.items() if usual[:, 1].any() else ():
+                if not _unpaired(first, own := tallies.get(measure, {})):
+                    pairs = np.array([own[unit][:2] for unit in first])
+                    apart = pairs - usual * (1, 0)
                     difference = None if tallies is baseline else bootstrap(apart)
                     yield _Row(measure, name, len(own), bootstrap(pairs), difference)
+
+    def _mismatch(self, tallies: Tallies) -> str:
+        for measure, first in next(iter(self.systems.values())).items():
+            if measure in tallies and (units := _unpaired(first, tallies[measure])):
+                return f"it was scored on other data or another reference, as for {units[0]}"
+        return "it has none of these measures"
+
+
+def _unpaired(one: Mapping[str, Tally], other: Mapping[str, Tally]) -> list[str]:
+    paired = {unit for unit in one.keys() & other.keys() if one[unit].pairs_with(other[unit])}
+    return sorted({*one, *other} - paired)
 
 
 def _read(system: Path) -> Tallies:
@@ -107,10 +132,10 @@ def _read(system: Path) -> Tallies:
         prefix = "" if path.parent.name in _MAIN else f"{path.parent.name}: "
         for row in read_spreadsheet(path, _COLUMNS):
             try:
-                pair = float(row["part"]), float(row["whole"])
+                tally = Tally(float(row["part"]), float(row["whole"]), row["reference"])
             except ValueError:
                 raise row.error("expected two numbers; delete the file, and score again") from None
-            tallies.setdefault(prefix + row["measure"], {})[row["unit"]] = pair
+            tallies.setdefault(prefix + row["measure"], {})[row["unit"]] = tally
     return tallies
 
 

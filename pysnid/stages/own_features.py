@@ -83,9 +83,7 @@ class OwnTables:
 
     def _front_end(self, folder: Path, is_diarization: bool) -> OwnFeatures:
         feats, shift, table = self._feats[folder], Mfcc().shift, folder / "frame_shift"
-        columns = next((width for id_ in feats if (width := feats[id_].shape[1])), 0)
-        if columns == 0:
-            raise UserError("lists no frames; compute the features again", feats.path)
+        columns = _width(feats)
         if table.exists():
             text = read_text(table).strip()
             shift = float(text) if text.replace(".", "", 1).isdecimal() else 0
@@ -98,6 +96,18 @@ class OwnTables:
             needed = f"diarization needs at most {MOST_COLUMNS} every 10 ms"
             raise UserError(f"has {_shape(found)}, but {needed}", feats.path)
         return found
+
+
+def _width(feats: Scp) -> int:
+    """Of the first matrix that can be read. Any before it fail as their own utterances."""
+    errors = []
+    for id_ in feats:
+        try:
+            if width := feats[id_].shape[1]:
+                return int(width)
+        except UserError as error:
+            errors.append(error)
+    raise errors[0] if errors else UserError("lists no frames; compute them again", feats.path)
 
 
 def _shape(features: OwnFeatures) -> str:

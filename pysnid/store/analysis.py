@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -55,27 +55,34 @@ class Analysis:
         return f"{self.place(front_end)}:{len(self.id.encode()) + 1}"
 
     def lacks(self, front_ends: Mapping[str, FrontEnd]) -> bool:
-        return not all(self.place(front_end).exists() for front_end in front_ends.values())
+        return not all(map(self._has, front_ends.values()))
 
     def features(
         self, front_ends: Mapping[str, FrontEnd], listener: Listener | None = None
     ) -> Features:
         """The audio is decoded only for the front ends that are missing, or for a listener."""
-        missing = {
-            repr(each): each for each in front_ends.values() if not self.place(each).exists()
-        }
+        missing = {repr(each): each for each in front_ends.values() if not self._has(each)}
         if missing or listener:
             self._analyse(missing, listener)
         places = {name: self.scp_value(front_end) for name, front_end in front_ends.items()}
         return StoredFrames(self.id, places, front_ends)
 
+    def _has(self, front_end: FrontEnd) -> bool:
+        """An ark that is cut short is as good as missing."""
+        try:
+            ArkRows(self.scp_value(front_end), self.id)
+        except UserError:
+            return False
+        return True
+
     def _analyse(self, front_ends: Mapping[str, FrontEnd], listener: Listener | None) -> None:
         with ExitStack() as stack:
-            arks = {}
+            arks, begun = {}, 0
             for name, front_end in front_ends.items():
                 draft = stack.enter_context(replacing(self.place(front_end)))
                 arks[name] = stack.enter_context(draft.open("wb"))
                 begin_matrix(arks[name], self.id)
+                begun = begun or draft.stat().st_mtime_ns
             extraction = Extraction(front_ends, self.seed, arks)
             blocks = extraction.listen(self.blocks())
             if listener:
@@ -84,6 +91,11 @@ class Analysis:
                 end_matrix(arks[name], self.id, width)
         for front_end in front_ends.values():
             self.drop_older(self.place(front_end))
+        # A draft that nobody has written to in all this time is from a run that was stopped.
+        for draft in (self.cache / digest_of(self.id)).glob(".*.part.*"):
+            with suppress(FileNotFoundError):
+                if draft.stat().st_mtime_ns < begun:
+                    draft.unlink()
 
     @staticmethod
     def drop_older(place: Path) -> None:

@@ -52,7 +52,7 @@ def _read(place: Path) -> _Memory:
                 arrays.append(np.ndarray(shape, kind, content, start).copy())
                 start += arrays[-1].nbytes
             memory[key], memory.ages[key] = arrays, age + 1
-    except (OSError, ValueError, EOFError, BadZipFile):
+    except (OSError, ValueError, EOFError, BadZipFile, KeyError, RuntimeError):
         return _Memory()
     return memory
 

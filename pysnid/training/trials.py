@@ -39,7 +39,7 @@ TERMS: dict[Question, Sequence[str]] = {
         *("brevity", "brief_angle"),
     ),
     Question.OLD_COLLECTION: ("frame_distance", "frame_shape", "pitch", "brevity"),
-    Question.NIGHT: ("neighbours", "clarity", "brevity"),
+    Question.NIGHT: ("neighbours", "clarity"),
 }
 NIGHTS = ("night", "party")
 """How the ids begin that the mixers of karaoke write."""

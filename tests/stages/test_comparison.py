@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pysnid.metrics.bootstrap import bootstrap
-from pysnid.stages.comparison import Compare, write_tallies
+from pysnid.stages.comparison import Compare, Tally, write_tallies
 from pysnid.stages.runner import run_here
 
 
@@ -26,11 +26,25 @@ def test_a_recording_without_singing_adds_its_false_alarms():
 def test_a_steady_gain_shows_through_a_wide_spread(tmp_path):
     errors = {"ours": (10, 50, 90), "=better": (8, 48, 88), "elsewhere": (1, 1)}
     for system, parts in errors.items():
-        tallies = {"DER": {f"tape{n}": (part, 100) for n, part in enumerate(parts)}}
+        tallies = {"DER": {f"tape{n}": Tally(part, 100) for n, part in enumerate(parts)}}
         write_tallies(tallies, tmp_path / system / "scores")
     out = tmp_path / "ours/comparison"
     run_here(Compare(baseline=tmp_path / "ours", out=out))
     _, ours, better = csv.reader((out / "comparison.csv").read_text().splitlines())
     assert ours[1:6] == ["ours", "3", "50.0", "10.0", "90.0"]
     assert better[1:] == ["'=better", "3", "48.0", "8.0", "88.0", "-2.0", "-2.0", "-2.0"]
-    assert "scored on other data: elsewhere." in (out / "comparison.txt").read_text()
+    assert "elsewhere is left out" in (out / "comparison.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_paired"),
+    [("52.17,", True), ("52.167,ab12", True), ("52.167,cd34", False), ("60,", False)],
+)
+def test_systems_pair_only_on_the_same_reference(tmp_path, theirs, is_paired):
+    write_tallies({"DER": {"tape": Tally(5, 52.167, "ab12")}}, tmp_path / "ours/scores")
+    (tmp_path / "theirs/scores").mkdir(parents=True)
+    table = f"measure,unit,part,whole,reference\nDER,tape,4,{theirs}\n"
+    (tmp_path / "theirs/scores/tallies.csv").write_text(table)
+    run_here(Compare(baseline=tmp_path / "ours", out=tmp_path / "ours/comparison"))
+    text = (tmp_path / "ours/comparison/comparison.txt").read_text()
+    assert ("-1.9" in text, "as for tape" in text) == (is_paired, not is_paired)

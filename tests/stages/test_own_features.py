@@ -115,3 +115,10 @@ def test_they_are_neither_ignored_nor_misread_in_silence(pysnid, caplog):
         run("detect_singing", data="data", features="features", out="sounds")
     with pytest.raises(UserError, match="data: is not the output of steps/make_features"):
         run("detect_singing", data="data", features="data", out="sounds")
+
+
+def test_a_first_matrix_that_cannot_be_read_fails_alone():
+    scp = Path(directory("data", {"1a": frames(0, 100), "2a": frames(0, 100)}), "feats.scp")
+    scp.write_text(scp.read_text().replace("feats.ark", "gone.ark", 1))
+    (failure,) = run("make_features", task="identification", data="data", out="features", **OWN)
+    assert "feats.scp:1" in failure

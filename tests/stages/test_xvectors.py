@@ -67,6 +67,15 @@ def test_fusion_trusts_whichever_was_right_on_the_dev_set():
         return tuple(row["singer"] for row in csv.DictReader(table, delimiter="\t"))
 
     assert answers(False, True) == answers(True, False) == people
+    tests_alone = save({id_: vector for id_, vector in vectors.items() if "test" in id_})
+    with pytest.raises(UserError, match="no vector to enrol ann from"):
+        run(
+            "score_xvectors",
+            xvectors=tests_alone,
+            fold="ready/fold1",
+            decisions="ours_test",
+            out="o",
+        )
     with pytest.raises(UserError, match="has the id of none of these clips"):
         run(
             "score_xvectors",
@@ -112,6 +121,10 @@ def test_windows_decide_alone_and_get_a_weight_in_our_scorer():
     run("cluster_xvectors", **later, xvectors=scp, fuse="true", out="f")
     (failure,) = run_here(ClusterSingers(out=Path("o"), **{k: Path(v) for k, v in later.items()}))
     assert "give its --xvectors" in failure
+
+    wider = save({f"w{n}": np.ones(5, dtype=np.float32) for n in range(24)})
+    with pytest.raises(UserError, match="of 5 values, but those of the dev set have 4"):
+        run("cluster_xvectors", **later, xvectors=wider, fuse="true", out="f")
 
     run("tune", **both, out="adapted")
     shipped, adapted = SCORER.calibration, Scorer("adapted/scorer").calibration

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -94,3 +95,13 @@ def test_each_command_decodes_a_recording_once(pysnid, monkeypatch, tmp_path):
     pysnid("tracks", "tape.wav", "--singers", "model", "--out", "night")
     pysnid("tracks", "tape.wav", "--singers", "model", "--out", "night", "--album", "Again")
     assert decodes == {"tape.wav": 2}
+
+
+def test_an_ark_that_is_cut_short_is_made_again_and_a_stopped_runs_draft_goes(counted):
+    analysis, decodes = counted
+    whole, ark = analysis.features(MFCC)["mfcc"], analysis.place(Mfcc())
+    ark.write_bytes(ark.read_bytes()[:500])
+    (draft := ark.with_name(".0123.part.ark")).touch()
+    os.utime(draft, (0, 0))
+    assert np.array_equal(analysis.features(MFCC)["mfcc"], whole)
+    assert (len(decodes), [*ark.parent.iterdir()]) == (2, [ark])

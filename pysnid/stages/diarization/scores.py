@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.diarization.tuning import COLLAR, compare_segments
-from pysnid.formats.files import read_text, write_text
+from pysnid.formats.files import digest_of, read_text, write_text
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.metrics.boundaries import BoundaryCounts
 from pysnid.paper.dcap import segment
 from pysnid.pipelines.scoring import score
-from pysnid.stages.comparison import write_tallies
+from pysnid.stages.comparison import Tallies, Tally, write_tallies
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.diarization.answers import OnDemand
 from pysnid.stages.diarization.hints import LaterStep
@@ -52,10 +52,15 @@ class ScoreTurns(FeatureStep, LaterStep):
         notice = NOTICE if (self.data / SYNTHETIC).exists() else ""
         write_text(draft / "scores.txt", "\n".join(lines) + "\n" + notice)
         write_text(draft / "scores.json", scores.as_json() + "\n")
-        times = {id_: each.errors for id_, each in scores.recordings.items()}
-        errors = {i: (t.wrong, t.scored) for i, t in times.items()}
-        confusion = {id_: (each.confusion, each.scored) for id_, each in times.items()}
-        write_tallies({"DER": errors, "confusion": confusion}, draft)
+        tallies: Tallies = {"DER": {}, "confusion": {}}
+        for id_, each in scores.recordings.items():
+            turns = sorted(
+                (*turn.span, turn.label) for turn in (self.truth.turns or {}).get(id_, [])
+            )
+            reference = digest_of(turns, (self.truth.uem or {}).get(id_))
+            tallies["DER"][id_] = Tally(each.errors.wrong, each.errors.scored, reference)
+            tallies["confusion"][id_] = Tally(each.errors.confusion, each.errors.scored, reference)
+        write_tallies(tallies, draft)
 
     def _comparison(self, results: Mapping[str, Path]) -> list[str]:
         if not results:

@@ -23,7 +23,7 @@ from pysnid.stages.diarization.steps import ClusterSingers
 from pysnid.stages.diarization.tune import SCORER, Tune
 from pysnid.stages.runner import Step
 
-THRESHOLD = "threshold"
+THRESHOLD, WIDTH = "threshold", "width"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +35,16 @@ class XvectorStep(Step):
     def windows(self) -> dict[str, Floats]:
         return read_windows(self.xvectors)
 
+    @cached_property
+    def width(self) -> str:
+        return str(max((own.shape[1] - 2 for own in self.windows.values()), default=0))
+
     def state(self, id_: str) -> str:
-        if id_ not in self.windows:
-            raise UserError(f"has no window of the recording {id_}; embed it too", self.xvectors)
-        return digest_of(self.windows[id_].tobytes(), self.fuse)
+        return digest_of(id_ in self.windows and self.windows[id_].tobytes(), self.fuse)
 
     def with_windows(self, id_: str, features: Features) -> Features:
+        if id_ not in self.windows:
+            raise UserError(f"has no window of the recording {id_}; embed it too", self.xvectors)
         return ChainMap({XVECTORS: self.windows[id_]}, features)  # type: ignore[arg-type]
 
 
@@ -69,6 +73,7 @@ class TuneXvectors(XvectorStep, Tune):
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         super().gather(results, draft)
+        write_text(draft / WIDTH, f"{self.width}\n")
         if not self.fuse:
             write_text(draft / THRESHOLD, read_text(results["tuning"] / THRESHOLD))
 
@@ -83,6 +88,11 @@ class ClusterXvectors(XvectorStep, ClusterSingers):
             return self.method
         threshold = read_text(self.config.with_name(THRESHOLD)).strip()
         return XvectorDiarizer(ours=self.method, threshold=parse(THRESHOLD, threshold, float))
+
+    def prepare(self) -> None:
+        if self.config and (tuned := read_text(self.config.with_name(WIDTH)).strip()) != self.width:
+            problem = f"has vectors of {self.width} values, but those of the dev set have {tuned}"
+            raise UserError(f"{problem}; embed both with one model", self.xvectors)
 
     def items(self) -> Mapping[str, object]:
         return {i: (own, self.clusterer, self.state(i)) for i, own in super().items().items()}

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pysnid.errors import UserError
-from pysnid.formats.files import digest, write_text
+from pysnid.formats.files import digest, digest_of, write_text
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.formats.spreadsheet import read_spreadsheet, write_spreadsheet
 from pysnid.report.identification import write_identification_report
 from pysnid.report.pictures import draw_accuracy, draw_confusion
 from pysnid.report.results import Accuracy, Decision
-from pysnid.stages.comparison import write_tallies
+from pysnid.stages.comparison import Tally, write_tallies
 from pysnid.stages.demo import NOTICE, SYNTHETIC
 from pysnid.stages.runner import Step
 
@@ -105,10 +105,14 @@ class Summarise(Step):
             )
 
 
-def _by_singer(decisions: Sequence[Decision]) -> dict[str, tuple[float, float]]:
+def _by_singer(decisions: Sequence[Decision]) -> dict[str, Tally]:
     right = Counter(each.singer for each in decisions if each.answer == each.singer)
-    every = Counter(each.singer for each in decisions)
-    return {singer: (right[singer], every[singer]) for singer in sorted(every)}
+    clips = defaultdict(list)
+    for each in decisions:
+        clips[each.singer].append(each.id)
+    return {
+        s: Tally(right[s], len(ids), digest_of(sorted(ids))) for s, ids in sorted(clips.items())
+    }
 
 
 def _system(name: str) -> System:

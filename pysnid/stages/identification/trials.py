@@ -59,6 +59,9 @@ class MakeTrials(Step):
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         data, spoken, songs = self.parts
         write_data_dir(replace(data, songs={clip.id: song for clip, song in songs.items()}), draft)
+        if len(songs) == len({*songs.values()}) > 0:
+            note = "%s: each clip is taken for a song; if several are from one, say so in utt2song"
+            logger.warning(note, self.corpus)
         lists = {
             "trials_songs": ((a, b) for a, b in combinations(songs, 2) if songs[a] != songs[b]),
             "trials_speech": product(spoken, songs),
@@ -68,6 +71,8 @@ class MakeTrials(Step):
                 write_trials(draft / name, trials)
                 targets = sum(bool(trial.is_target) for trial in trials)
                 logger.info("%s: %d trials, %d target", self.out / name, len(trials), targets)
+                if targets in (0, len(trials)):
+                    logger.warning("%s: has only one label, so gives no EER", self.out / name)
 
     def _drawn(self, pairs: Iterable[tuple[Utterance, Utterance]]) -> list[Trial]:
         """A reservoir for each label, since a large corpus has too many pairs to hold."""

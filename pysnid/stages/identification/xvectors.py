@@ -101,6 +101,10 @@ class ScoreXvectors(Step):
 
     def _centres(self, folder: Path, names: Sequence[str]) -> Floats:
         people = by_person(read_data_dir(folder, references=False))
+        for name, clips in people.items():
+            if not any(clip.id in self.vectors for clip in clips):
+                problem = f"has no vector to enrol {name} from, such as {self.keys[clips[0].id]}"
+                raise UserError(f"{problem}; join all your sets' scp files into one", self.xvectors)
         none = 0 * next(iter(self.vectors.values()))
         sums = [sum((self.vectors.get(c.id, none) for c in people.get(n, ())), none) for n in names]
         return _unit(np.array(sums))
