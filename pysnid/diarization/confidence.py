@@ -7,11 +7,11 @@ the other labellings are that would move the turn, and the other is how well its
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats, Integers
 
-LEANS = special.logit((np.arange(15) + 0.5) / 15)
+LEANS = np.log((np.arange(15) + 0.5) / (14.5 - np.arange(15)))
 """Equally likely errors of a log-odds. Under them, a decision turns as often as it is wrong."""
 
 _MAX_MARGIN = 8.0
@@ -44,5 +44,5 @@ def turn_evidence(agreements: Floats, step_margins: Floats) -> dict[str, float]:
     """Given a value of each kind for each of a turn's steps."""
     # A turn of a few steps is in doubt however well they fit.
     margin = step_margins.clip(-_MAX_MARGIN, _MAX_MARGIN).sum() / (len(step_margins) + 5)
-    share = agreements.mean() * special.expit(margin)
-    return {"agreement": float(special.logit(share.clip(0.02, 0.98)))}
+    share = agreements.mean() * scipy.special.expit(margin)
+    return {"agreement": float(scipy.special.logit(share.clip(0.02, 0.98)))}

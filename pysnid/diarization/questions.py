@@ -11,7 +11,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats, Integers, Mask
 
@@ -39,14 +39,14 @@ class Choice(NamedTuple):
 
 def worth(log_odds: Floats | float, seconds: Floats | float) -> Floats:
     """Of asking, once or else twice, about a change to so many seconds that has these odds."""
-    right = special.expit(log_odds)
+    right = scipy.special.expit(log_odds)
     once, twice = ((1 - SLIP) ** n * right - SLIP**n * (1 - right) for n in (1, 2))
     return np.asarray(seconds * np.maximum(once, twice))
 
 
 def log_odds_after(log_odds: float, said: Sequence[bool | None]) -> float:
     """That two voices are one, given the answers about them. Two to none always settle it."""
-    lead, trust = said.count(True) - said.count(False), float(special.logit(1 - SLIP))
+    lead, trust = said.count(True) - said.count(False), float(scipy.special.logit(1 - SLIP))
     if abs(lead) > 1:
         return float(np.copysign(np.inf, lead))
     return log_odds + trust * lead
@@ -105,7 +105,7 @@ class Pieces:
 
     def _halves(self, own: Integers) -> tuple[Integers, Integers]:
         """Seeded by the two pieces that have the most at stake."""
-        stakes = special.expit(-self.log_odds[np.ix_(own, own)])
+        stakes = scipy.special.expit(-self.log_odds[np.ix_(own, own)])
         stakes *= np.minimum.outer(self.seconds[own], self.seconds[own])
         np.fill_diagonal(stakes, -1)
         ones, others = self._parted(own, *own[[*divmod(int(stakes.argmax()), len(own))]])
@@ -130,7 +130,7 @@ class Pieces:
 
     def _typical(self, side: Integers) -> int:
         """The piece that stands for the most of a side's time."""
-        shared = special.expit(self.log_odds[np.ix_(side, side)]) @ self.seconds[side]
+        shared = scipy.special.expit(self.log_odds[np.ix_(side, side)]) @ self.seconds[side]
         return int(side[np.argmax(shared * np.sqrt(self.seconds[side]))])
 
 

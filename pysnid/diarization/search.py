@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.diarization.confidence import agreement
@@ -205,7 +205,7 @@ def search(
         most = max(count.maximum or np.inf, descent[-1].size)
         allowed = [place for place, one in enumerate(descent) if one.size <= most]
         found += [descent[place] for place in allowed]
-        chances.extend(special.softmax(np.cumsum([0, *merges])[allowed]))
+        chances.extend(scipy.special.softmax(np.cumsum([0, *merges])[allowed]))
         if len(found) == len(allowed) and found[-1].size == 1 and chances[-1] > SURELY_ONE:
             break
     size = np.bincount([one.size for one in found], chances).argmax()
@@ -226,8 +226,6 @@ def _starts(
     trellis: Trellis, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
     """First labellings: the passage cut evenly or at `boundaries`, with like pieces grouped."""
-    from scipy.cluster.hierarchy import fcluster, ward  # Slow to import.
-
     passage = trellis.passage
     steps = np.arange(len(passage.owners))
     cuts: list[Integers] = [
@@ -244,7 +242,8 @@ def _starts(
             pieces = _renumbered(steps * fewest // len(steps))
         elif len(sizes) > most:
             means = np.add.reduceat(features, np.cumsum(sizes) - sizes) / sizes[:, None]
-            pieces = fcluster(ward(means), most, "maxclust")[pieces]
+            tree = scipy.cluster.hierarchy.ward(means)
+            pieces = scipy.cluster.hierarchy.fcluster(tree, most, "maxclust")[pieces]
         yield _renumbered(np.where(passage.owners == NOBODY, pieces, -1 - passage.owners))
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from pysnid.arrays import Floats, Integers, Rows
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
@@ -144,7 +144,7 @@ def _label_steps(
         voices += sketches
         gaussians += list(models.moments)
         owners += list(owners_of(labels, passage.owners))
-        middles = ndimage.median(passage.rows, labels[passage.steps], range(labels.max() + 1))
+        middles = scipy.ndimage.median(passage.rows, labels[passage.steps], range(labels.max() + 1))
         places += [(number, bisect(task.items, (row * SHIFT,))) for row in middles]
     groups, firmness = _joined(voices, np.array(places), np.array(owners), task.count, scorer, lean)
     models = Statistics(np.stack(gaussians)).pooled(groups)
@@ -201,7 +201,7 @@ def _tile(region: Span, steps: _Steps, scorer: Scorer) -> Iterator[tuple[Span, i
     edges = [region.start, *(to_seconds(middle, SHIFT) for middle in pauses), region.end]
     for index, (begin, end) in enumerate(itertools.pairwise([first, *changes, stop])):
         evidence = turn_evidence(steps.agreements[begin:end], steps.margins[begin:end])
-        confidence = round(float(special.expit(scorer.weigh(Question.TURN, evidence))), 3)
+        confidence = round(float(scipy.special.expit(scorer.weigh(Question.TURN, evidence))), 3)
         yield Span(edges[index], edges[index + 1]), int(steps.singers[begin]), confidence
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.errors import UserError
@@ -48,7 +48,9 @@ class Stem(FrontEnd):
         rows = np.zeros((count_frames(len(samples), self.hop), 2 + 2 * CHANNELS), dtype=np.float32)
         if len(rows) == 0:
             return rows
-        bands = np.square(np.abs(fft.rfft(windows(samples, _WINDOW, _HOP) * _TAPER))) @ mel_bank()
+        bands = (
+            np.square(np.abs(scipy.fft.rfft(windows(samples, _WINDOW, _HOP) * _TAPER))) @ mel_bank()
+        )
         energy = bands.sum(axis=1)
         top = np.percentile(energy, 95) + np.float32(1e-30)
         # Whisper's own scaling, at a fixed level and so with a fixed floor.
@@ -103,7 +105,7 @@ def mel_bank() -> Frames:
     """Bins by bands: Slaney's, which is linear up to 1 kHz. librosa would cost each clip 2 s."""
     mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), _NUM_BANDS + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    hertz = fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)
+    hertz = scipy.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)
     triangles = [np.interp(hertz, edges[n : n + 3], (0, 1, 0)) for n in range(_NUM_BANDS)]
     return np.asarray(np.transpose(triangles) * 2 / (edges[2:] - edges[:-2]), dtype=np.float32)
 

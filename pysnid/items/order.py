@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats
 from pysnid.items.item import ANONYMOUS, Item, Kind
@@ -94,7 +94,9 @@ def align(order: Sequence[Request], alike: Floats, fits: Floats) -> list[Placing
     for song in range(len(alike)):
         longer = (each for path in paths for each in onward(path, song))
         paths = sorted(longer, key=lambda path: -path.score)[:BEAM]
-    chances = special.softmax([p.score + (len(order) - p.next_line) * NEVER_REACHED for p in paths])
+    chances = scipy.special.softmax(
+        [p.score + (len(order) - p.next_line) * NEVER_REACHED for p in paths]
+    )
     return [
         Placing(line, float(chances @ [path.lines[song] == line for path in paths]))
         for song, line in enumerate(paths[chances.argmax()].lines)
@@ -104,7 +106,7 @@ def align(order: Sequence[Request], alike: Floats, fits: Floats) -> list[Placing
 def _fit(song: Item, request: Request, enrolled: Collection[str]) -> float:
     if not song.kind.is_sung:
         return float(UNLISTED + 1)
-    sureness = float(special.logit(song.confirmed or song.confidence or 0.5).clip(0, SUREST))
+    sureness = float(scipy.special.logit(song.confirmed or song.confidence or 0.5).clip(0, SUREST))
     is_theirs = _folded(song.singers) & _folded(request.singers)
     by_name = sureness if is_theirs else -sureness * _is_other(song, request, enrolled)
     is_several = len(song.singers) > 1 or song.kind is Kind.GROUP

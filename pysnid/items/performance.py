@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd, rows_of
@@ -95,7 +95,7 @@ def telling_rows(song: Item, sounds: Floats) -> Integers:
     frames = to_frames(song.span, SHIFT)
     first = min(frames.start, len(sounds) - 1)
     voicing = voicing_of(sounds[first : max(frames.stop, first + 1)])
-    is_voice = ndimage.uniform_filter1d(voicing[:, Voicing.NONE], round(0.5 / SHIFT)) < 0.5
+    is_voice = scipy.ndimage.uniform_filter1d(voicing[:, Voicing.NONE], round(0.5 / SHIFT)) < 0.5
     singing, speech = (
         voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP],
         voicing[:, Voicing.SPEECH],

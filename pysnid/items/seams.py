@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend import music
@@ -89,7 +89,7 @@ class Seams:
             - _Running(_chroma(survey)).sides(every, 4).cosine
             + _Running(survey.level[survey.rows]).sides(every, 3).step / 6
         )
-        is_best = salience == ndimage.maximum_filter1d(salience, 2 * frames(SPACING) + 1)
+        is_best = salience == scipy.ndimage.maximum_filter1d(salience, 2 * frames(SPACING) + 1)
         is_best[: frames(SPACING)] = is_best[-frames(SPACING) :] = False
         at_join = np.isin(every, np.searchsorted(survey.rows, joins))
         return cls(survey, every[is_best | (gaps >= SURE_GAP) | at_join])
@@ -201,7 +201,9 @@ class Seams:
     def _most_nearby(self, values: Floats) -> Floats:
         spread = np.full(len(self.survey.rows), -np.inf)
         spread[self.places] = values
-        return np.asarray(ndimage.maximum_filter1d(spread, 2 * frames(RIVALRY) + 1)[self.places])
+        return np.asarray(
+            scipy.ndimage.maximum_filter1d(spread, 2 * frames(RIVALRY) + 1)[self.places]
+        )
 
 
 def _chroma(survey: Survey) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from pysnid.arrays import Floats, Frames, Integers, Mask, Rows
 from pysnid.frontend.base import Features, rows_of
@@ -58,7 +58,7 @@ class Survey:
         recordings = np.split(music[:, LEVEL], [frames(time) for time in joins])
         level = np.concatenate([own - np.percentile(own, 95) for own in recordings if len(own)])
         level = level.clip(min=-_RANGE_DB)
-        floor = ndimage.minimum_filter1d(smoothed(level, 0.7), frames(_FLOOR_SECONDS))
+        floor = scipy.ndimage.minimum_filter1d(smoothed(level, 0.7), frames(_FLOOR_SECONDS))
         playing = _playing(answers[:, INSTRUMENTS])
         chatter = _chatter(is_sung & ~playing, voicing, level, is_sung)
         is_sung, is_spoken = is_sung & ~chatter, is_spoken | chatter
@@ -73,7 +73,7 @@ class Survey:
             singing,
             voicing[:, Voicing.GROUP],
             voicing[:, Voicing.SPEECH] * is_spoken,
-            special.expit(answers[:, INSTRUMENTS]),
+            scipy.special.expit(answers[:, INSTRUMENTS]),
             np.flatnonzero(_lasting(is_music & ~_hushed(smoothed(level, 0.3), floor))),
         )
 
@@ -89,7 +89,7 @@ def frames(seconds: float) -> int:
 
 
 def smoothed(values: Floats, seconds: float) -> Floats:
-    return np.asarray(ndimage.uniform_filter1d(values, frames(seconds), axis=0))
+    return np.asarray(scipy.ndimage.uniform_filter1d(values, frames(seconds), axis=0))
 
 
 def _playing(log_odds: Floats) -> Mask:
@@ -113,9 +113,9 @@ def _chatter(bare: Mask, voicing: Floats, level: Floats, is_sung: Mask) -> Mask:
 
 def _hushed(level: Floats, floor: Floats) -> Mask:
     """Where the level drops most of the way to the floor, and comes back."""
-    around = ndimage.grey_closing(level, frames(LONGEST_HUSH) + 1)
+    around = scipy.ndimage.grey_closing(level, frames(LONGEST_HUSH) + 1)
     return _lasting(around - level > np.maximum(0.6 * (around - floor), SHALLOWEST_HUSH))
 
 
 def _lasting(mask: Mask) -> Mask:
-    return np.asarray(ndimage.binary_opening(mask, np.ones(frames(SHORTEST_RUN))))
+    return np.asarray(scipy.ndimage.binary_opening(mask, np.ones(frames(SHORTEST_RUN))))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.harmonics import LEAD, LEVEL, SALIENCE
@@ -41,7 +41,7 @@ class Sample:
     @classmethod
     def of(cls, harmonics: Frames) -> Self:
         """It needs at least one row of `Harmonics`."""
-        salience = ndimage.uniform_filter1d(harmonics[:, SALIENCE], SMOOTHING)
+        salience = scipy.ndimage.uniform_filter1d(harmonics[:, SALIENCE], SMOOTHING)
         clearest = np.flatnonzero(salience >= np.quantile(salience, 1 - SUNG_SHARE))
         rows = clearest[np.linspace(0, len(clearest) - 1, SAMPLE_SIZE).astype(int)]
         envelopes = harmonics[:, LEAD][:, BASS_POINTS:]
@@ -50,7 +50,7 @@ class Sample:
             dct_matrix(envelopes.shape[1], NUM_CEPSTRA + 1)[:, 1:] * np.sqrt(orders)
         )
         clarity = float(np.percentile(harmonics[:, SALIENCE] - harmonics[:, LEVEL], 75))
-        return cls(ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, clarity)
+        return cls(scipy.ndimage.uniform_filter1d(cepstra, SMOOTHING, axis=0)[rows], rows, clarity)
 
 
 def further_afield(heard: Sequence[Sample], known: Sequence[Sample]) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from pysnid.arrays import Floats, Frames, Integers, Rows
 from pysnid.frontend.timbre import LEVEL
@@ -48,9 +48,11 @@ class VoiceNetwork:
         for name in ("second", "third"):
             state += np.maximum(through(name, state), 0)
         answer = through("last", state)
-        return np.asarray(answer[:, 1:] * special.expit(answer[:, :1]))
+        return np.asarray(answer[:, 1:] * scipy.special.expit(answer[:, :1]))
 
 
 def relative_levels(levels: Floats) -> Floats:
     """Against the loudest frame within a second, so that no gain changes them."""
-    return np.asarray(np.maximum(levels - ndimage.maximum_filter1d(levels, 2 * _NEARBY + 1), -10))
+    return np.asarray(
+        np.maximum(levels - scipy.ndimage.maximum_filter1d(levels, 2 * _NEARBY + 1), -10)
+    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from pysnid.arrays import Floats
 from pysnid.voice.scorer import BIAS, weighed
@@ -39,10 +39,10 @@ def refit(start: Mapping[str, float], trials: Sequence[Trial]) -> dict[str, floa
     def cost(moves: Floats) -> tuple[float, Floats]:
         log_odds = before + inputs @ moves
         losses = np.logaddexp(0, log_odds) - answers * log_odds
-        slope = (weights * (special.expit(log_odds) - answers)) @ inputs + moves
+        slope = (weights * (scipy.special.expit(log_odds) - answers)) @ inputs + moves
         return float(weights @ losses + moves @ moves / 2), slope
 
-    moves = optimize.minimize(cost, np.zeros(len(names) + 1), jac=True, method="L-BFGS-B").x
+    moves = scipy.optimize.minimize(cost, np.zeros(len(names) + 1), jac=True, method="L-BFGS-B").x
     slopes = moves[:-1] * scales
     changes = zip([*names, BIAS], [*slopes, DRIFT * moves[-1] - slopes @ centre], strict=True)
     return {name: round(start.get(name, 0) + float(change), 4) for name, change in changes}
