@@ -8,5 +8,6 @@ options='corrections tier'
 . "$(dirname -- "$0")/../utils/step.sh"
 [ $# -eq 2 ] || option_error "expected DATA RESULTS"
 
+[ -e "$2" ] || [ -n "${corrections:-}" ] || exit 0
 exec "$utils/pysnid" step take-edits data="$1" out="$2" \
   corrections="${corrections:-}" tier="${tier:-}"

@@ -90,6 +90,8 @@ def main() -> None:
     # Searching for cycles among imported modules takes a tenth of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # A thread that comes back from NumPy would wait 5 ms for one that runs Python.
+    sys.setswitchinterval(0.0001)
     show_notes()
     try:
         app(prog_name="pysnid")

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -30,7 +30,7 @@ class SoundNetwork(SpectralFrontEnd):
     context: ClassVar[int] = 24 * POOLING
     """All that the convolutions reach. Their furthest rows lose some context of their own."""
 
-    @property
+    @cached_property
     def identity(self) -> str:
         self._session()  # A bad model is refused here, before any audio is read.
         return f"SoundNetwork({hashlib.sha256(self._weights()).hexdigest()})"

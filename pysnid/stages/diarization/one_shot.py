@@ -119,14 +119,17 @@ class Diarize(ResultStep):
         model = self.singers and self.model and model_digest(self.singers)
         return model, [front_end.identity for front_end in self.front_ends.values()]
 
+    @cached_property
+    def _has_spare_core(self) -> bool:
+        return sum(map(self.has_lapsed, self.recordings)) < allotted_cores()
+
     def remembering(self, id_: str) -> AbstractContextManager[None]:
         return remembered(
             self.analysis(id_), [e.identity for e in self.method.front_ends().values()]
         )
 
     def compute(self, item: str, folder: Path) -> None:
-        # Even among many recordings, one may be the only new one, or outlast the rest.
-        features = self.analyse(item, self.front_ends, has_spare_core=allotted_cores() > 1)
+        features = self.analyse(item, self.front_ends, self._has_spare_core)
         hints = self.hints[item]
         state, found = self.at_hand.get(item, (None, None))
         if found is None or state != self.state(item, hints):
