@@ -23,10 +23,13 @@ class Cohort:
         components = np.searchsorted(np.cumsum(gmm.weights) / gmm.weights.sum(), shares)
         frames = rng.normal(gmm.means[components], np.sqrt(gmm.variances[components]))
         self.gmm, self._frames = gmm, frames.astype(np.float32)
+        self._own = log_likelihoods([gmm], self._frames)
         self.breadth = lru_cache(maxsize=256)(self._breadth)
 
     def _breadth(self, gmm: Gmm) -> float:
-        return float(over_cohort(log_likelihoods([gmm, self.gmm], self._frames)).mean())
+        return float(
+            over_cohort(np.hstack([log_likelihoods([gmm], self._frames), self._own])).mean()
+        )
 
 
 def over_cohort(densities: Floats) -> Floats:

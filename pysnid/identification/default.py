@@ -16,7 +16,7 @@ from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, 
 from pysnid.frontend.stem import CHANNELS, Stem, pooled
 from pysnid.frontend.timbre import Timbre
 from pysnid.identification.cohort import over_cohort
-from pysnid.identification.hearing import Hearing
+from pysnid.identification.hearing import REMIX, Hearing
 from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
 from pysnid.identification.match import Match, without_room
 from pysnid.identification.method import Comparison, Method, Mixture, Voice
@@ -105,14 +105,14 @@ class DefaultMethod(Method):
         return {"harmonics": Harmonics(), "timbre": Timbre(), **stem}
 
     def enrolment_front_ends(self) -> dict[str, FrontEnd]:
-        return self.front_ends() | {f"remix{n}": Remixed(n) for n in range(self.remixes)}
+        return self.front_ends() | {f"{REMIX}{n}": Remixed(n) for n in range(self.remixes)}
 
     def voiced_seconds(self, clip: Features) -> float:
         heard = self.prepared(clip).survey
         return heard.seconds if heard.seconds and heard.presence > NO_VOICE else 0.0
 
     def train(self, clips: Sequence[Features], seed: int) -> Voice:
-        heard = self._heard(clips)
+        heard = [self.prepared(clip).survey for clip in clips]
         seconds = [clip.seconds for clip in heard]
         band = int(_median([clip.band for clip in heard], seconds))
         background_db = _median([clip.background_db for clip in heard], seconds)
@@ -129,7 +129,7 @@ class DefaultMethod(Method):
         return self._with_embeddings(self._with_stem(voice, clips, heard, row=0), clips)
 
     def adapt(self, voice: Voice, clips: Sequence[Features]) -> Voice:
-        heard = self._heard(clips)
+        heard = [self.prepared(clip).survey for clip in clips]
         voice = self._with_stem(self._adapted(voice, heard), clips, heard, row=1)
         return self._with_embeddings(voice, clips)
 
@@ -199,12 +199,6 @@ class DefaultMethod(Method):
             if heard.background_db <= ACCOMPANIED_DB:
                 added[row] += pooled(clip["stem"], heard.voiced)
         return replace(voice, stem=added if voice.stem is None else voice.stem + added)
-
-    def _heard(self, clips: Sequence[Features]) -> list[Survey]:
-        return [
-            Survey(clip["harmonics"], tuple(clip[f"remix{n}"] for n in range(self.remixes)))
-            for clip in clips
-        ]
 
     def _adapted(self, voice: Voice, clips: Sequence[Survey]) -> Voice:
         mixtures, own_band = dict(voice.mixtures), band_of(voice)

@@ -14,13 +14,17 @@ from pysnid.identification.survey import Survey
 from pysnid.voice.network import WIDTH
 from pysnid.voice.scorer import Scorer
 
+REMIX = "remix"
+"""How the names begin of the front ends that only enrolment has."""
+
 
 class Hearing(Mapping[str, Frames]):
     """It is the clip's features too, so it can be put to one model after another."""
 
     def __init__(self, clip: Features, scorer: Scorer) -> None:
         self._clip, self.scorer = clip, scorer
-        self.survey = Survey(clip["harmonics"])
+        remixes = (clip[name] for name in clip if name.startswith(REMIX))
+        self.survey = Survey(clip["harmonics"], tuple(remixes))
         self.weights = cache(self.survey.weights)
         self._streams: dict[object, tuple[Frames, float]] = {}
 

@@ -114,7 +114,10 @@ class Model:
     def _unheard(self, clips: Sequence[Features], singer: Singer | None) -> dict[str, Features]:
         """The new clips that hold a voice, by digest."""
         witness = next(iter(self.method.front_ends()))
-        found = {hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]: clip for clip in clips}
+        found = {
+            hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]: clip
+            for clip in map(self.method.prepared, clips)
+        }
         return {
             digest: clip
             for digest, clip in found.items()

@@ -130,9 +130,10 @@ def _convolve(samples: Floats, response: Floats) -> Samples:
     """Overlap-add, because one transform of a whole night would take gigabytes."""
     size = 4 << len(response).bit_length()
     step = size - len(response)
-    spectrum = np.fft.rfft(response.astype(np.float32), size)
+    # Given a norm, NumPy stays in single precision.
+    spectrum = np.fft.rfft(response.astype(np.float32), size, norm="ortho") * size**0.5
     result = np.zeros(len(samples) + size, dtype=np.float32)
     for start in range(0, len(samples), step):
-        block = np.fft.rfft(samples[start : start + step], size)
-        result[start : start + size] += np.fft.irfft(block * spectrum)
+        block = np.fft.rfft(samples[start : start + step], size, norm="ortho")
+        result[start : start + size] += np.fft.irfft(block * spectrum, norm="ortho")
     return result

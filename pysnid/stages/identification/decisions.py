@@ -14,9 +14,9 @@ from pysnid.frontend.base import Features
 from pysnid.stages.features import StoredFeatures
 from pysnid.stages.runner import Step
 
-CLIPS_PER_ITEM = 200
-BYTES_PER_ITEM = 2**25
-"""Of one front end's features: about 20 minutes of audio, which are in memory together."""
+CLIPS_PER_ITEM = 500
+BYTES_PER_ITEM = 2**26
+"""Of one front end's features: about 40 minutes of audio, which are in memory together."""
 
 
 @dataclass(frozen=True, kw_only=True)
