@@ -61,7 +61,7 @@ def each(
         except UserError as error:
             return error
 
-    # Threads will do, since NumPy, the decoders and our kernels all release the interpreter.
+    # Threads mostly do, since NumPy, the decoders and our kernels all release the interpreter.
     workers = workers or allotted_cores()
     pool = ThreadPoolExecutor(workers)
     ahead: deque[Future[Result | UserError]] = deque()

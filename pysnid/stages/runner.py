@@ -13,7 +13,7 @@ import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ from typing import ClassVar
 from pysnid.errors import UserError
 from pysnid.formats.files import read_text, replacing, write_text
 from pysnid.pipelines.batch import Progress, each, quietly
+from pysnid.stages.workers import in_processes
 from pysnid.store.code import code_digest
 from pysnid.store.folders import CACHE, claimed, remove, written_files
 from pysnid.store.locks import BOOKKEEPING
@@ -68,6 +69,10 @@ class Step(ABC):
     def prepare(self) -> None:
         """Called once, with the folder held, before anyone asks what there is to do."""
         return
+
+    def for_workers(self, pending: Sequence[str]) -> "Step | None":
+        """A copy that pickles, if these items are worth a process for each core."""
+        return None
 
     def has_lapsed(self, item: str) -> bool:
         """Whether a result in the cache refers to something that is gone."""
@@ -207,8 +212,10 @@ def run_here(step: Step, progress: Progress = quietly, with_summary: bool = True
     run = Run(step)
     with claimed(step.out, step.command):
         run.prepare()
-        folders = run.folders
-        for _ in each(lambda item: run.compute(item, folders[item]), run.pending(), progress):
-            pass
+        folders, pending = run.folders, run.pending()
+        copy = step.for_workers(pending)
+        with in_processes(Run(copy).compute) if copy else nullcontext(run.compute) as compute:
+            for _ in each(lambda item: compute(item, folders[item]), pending, progress):
+                pass
         run.publish(with_summary)
         return run.failures()

@@ -1,10 +1,11 @@
 """`pysnid diarize`: the whole pipeline as one step, so that it too resumes and skips."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ from pysnid.pipelines.diarization import Hints, diarize_features, further_front_
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.arguments import arguments_of
 from pysnid.stages.diarization.linking import link, write_voiceprints
-from pysnid.stages.diarization.results import ResultStep
+from pysnid.stages.diarization.results import ResultStep, no_pause
 from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, remove
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.memory import remembered
@@ -30,6 +31,9 @@ from pysnid.store.output import SINGERS
 from pysnid.store.singers import take_singers
 from pysnid.store.sources import open_sources
 from pysnid.store.work import Work
+
+WORTH_PROCESSES = 1200.0
+"""Seconds of new audio. For less, starting them takes longer than they save."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +126,17 @@ class Diarize(ResultStep):
     @cached_property
     def _has_spare_core(self) -> bool:
         return sum(map(self.has_lapsed, self.recordings)) < allotted_cores()
+
+    def for_workers(self, pending: Sequence[str]) -> Self | None:
+        seconds = accumulate(self.cost(item) for item in pending if self.has_lapsed(item))
+        if min(len(pending), allotted_cores()) < 2 or not any(s > WORTH_PROCESSES for s in seconds):
+            return None
+        copy = replace(self, pause=no_pause)
+        # They must not read the folder's decisions, which only its holder may.
+        vars(copy).update(
+            source=self.source, hints=self.hints, _has_spare_core=self._has_spare_core
+        )
+        return copy
 
     def remembering(self, id_: str) -> AbstractContextManager[None]:
         return remembered(

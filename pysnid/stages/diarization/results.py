@@ -43,13 +43,17 @@ from pysnid.timeline import Span, intersect
 logger = logging.getLogger(__name__)
 
 
+def no_pause() -> None:
+    """For a run that gives way to nobody."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ResultStep(RecordingStep):
     """What the recipe's last step and `pysnid diarize` share."""
 
     format: str = ""
     """Kinds of annotation file to write, joined by commas."""
-    pause: Callable[[], None] = lambda: None
+    pause: Callable[[], None] = no_pause
     """Called between recordings. It may raise, which leaves the folder as it was."""
 
     @cached_property
