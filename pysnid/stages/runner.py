@@ -6,6 +6,7 @@ addition does only the items that are missing, and the number of jobs changes no
 """
 
 import hashlib
+import json
 import logging
 import os
 import re
@@ -29,6 +30,7 @@ from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.publishing import publishing
 
 _CACHE_ENTRY = re.compile(r"[0-9a-f]{24}(\.[0-9a-f]{32}\.part|\.failed|\.notes)?")
+_CONTENTS = "contents.json"
 
 logger = logging.getLogger(__name__)
 
@@ -121,7 +123,7 @@ class Run:
             self.step.prepare()
             self.step.inputs()  # Bad arguments are refused before any work is done.
             for item, folder in self.folders.items():
-                if folder.exists() and self.step.has_lapsed(item):
+                if folder.exists() and not self._is_whole(item):
                     remove(folder)
 
     def pending(self) -> list[str]:
@@ -138,7 +140,7 @@ class Run:
     def is_done(self) -> bool:
         """Whether every item has its result still, or has failed."""
         return all(
-            not self.step.has_lapsed(item) if at.exists() else at.with_suffix(".failed").exists()
+            self._is_whole(item) if at.exists() else at.with_suffix(".failed").exists()
             for item, at in self.folders.items()
         )
 
@@ -153,6 +155,8 @@ class Run:
         draft.mkdir(parents=True)
         try:
             self.step.compute(item, draft)
+            names = sorted(str(path.relative_to(draft)) for path in draft.rglob("*"))
+            write_text(draft / _CONTENTS, json.dumps(names))
             if not folder.exists():
                 draft.rename(folder)
         except UserError as error:
@@ -181,6 +185,15 @@ class Run:
         probe.touch()
         probe.unlink()
         os.listdir(self.step.cache)  # noqa: PTH208  Reading it anew drops what was remembered.
+
+    def _is_whole(self, item: str) -> bool:
+        """A cluster's purge of old files leaves their folders behind."""
+        folder = self.folders[item]
+        try:
+            names = json.loads((folder / _CONTENTS).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return False
+        return all((folder / name).exists() for name in names) and not self.step.has_lapsed(item)
 
     def _gather(self, results: Mapping[str, Path]) -> None:
         with claimed(self.step.out, self.step.command):

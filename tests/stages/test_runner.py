@@ -65,6 +65,17 @@ def test_deleted_output_is_not_current_and_is_written_again(tmp_path):
     assert shout(tmp_path, a="x") == ([], "X", [])
 
 
+@pytest.mark.parametrize("purged", ["word", "contents.json", "*"])
+def test_an_item_whose_files_were_purged_is_done_again(tmp_path, purged):
+    shout(tmp_path, a="x", b="y")
+    run = Run(Shout(out=tmp_path, words={"a": "x", "b": "y"}))
+    assert run.is_done()
+    for path in run.folders["a"].glob(purged):
+        path.unlink()
+    assert not run.is_done()
+    assert shout(tmp_path, a="x", b="y", c="z") == (["a", "c"], "X Y Z", [])
+
+
 def test_a_runner_that_ran_nothing_is_noticed(tmp_path):
     with pytest.raises(UserError, match="no job finished a"):
         Run(Shout(out=tmp_path, words={"a": "x"})).publish()
