@@ -11,24 +11,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
-from pysnid.formats.annotations.columns import Note
-from pysnid.formats.annotations.names import text_of, turn_of
-from pysnid.formats.annotations.tiers import Interval, Tier
 from pysnid.formats.annotations.writing import rounded, version_of
 from pysnid.formats.files import read_text, replacing, write_text
 from pysnid.formats.item_list import version_of as item_version_of
 from pysnid.items.item import Item, Kind
 from pysnid.store.folders import DECISIONS, Ledger
-from pysnid.store.work import Entry, Statement, Work
-from pysnid.timeline import Span, Turn, Voices
+from pysnid.store.work import Statement, Work
+from pysnid.store.work_json import Row, read_statement, read_work, statement_as_json, work_as_json
+from pysnid.timeline import Turn
 
 FORMAT_VERSION = 1
 MOST_VERSIONS = 50
 """Of a recording's result or a night's list. An edit is told from any of so many."""
-
-Row = dict[str, Any]
 
 
 @dataclass
@@ -161,7 +156,7 @@ def read_decisions(path: Path) -> Decisions:
         return Decisions(
             stored["command"],
             {
-                id_: KnownRecording(**own, work=_read_work(stored["recordings"].get(id_, {})))
+                id_: KnownRecording(**own, work=read_work(stored["recordings"].get(id_, {})))
                 for id_, own in ours["recordings"].items()
             },
             {label: SingerRow(**own) for label, own in stored["singers"].items()},
@@ -185,7 +180,7 @@ def write_decisions(decisions: Decisions, path: Path) -> None:
     stored = {
         "format_version": FORMAT_VERSION,
         "command": decisions.command,
-        "recordings": {id_: _work_as_json(own) for id_, own in recordings if own.work},
+        "recordings": {id_: _recording_as_json(own) for id_, own in recordings if own.work},
         "singers": {label: vars(singer) for label, singer in decisions.singers.items()},
         "songs": decisions.songs,
         "columns": decisions.columns,
@@ -212,7 +207,7 @@ def write_decisions(decisions: Decisions, path: Path) -> None:
 
 def as_stored(recording: KnownRecording) -> Work:
     """Its work as the next run will read it, to the last digit of its digest."""
-    return _read_work(json.loads(json.dumps(_work_as_json(recording))))
+    return read_work(json.loads(json.dumps(work_as_json(recording.work))))
 
 
 def pack(value: object) -> str:
@@ -260,99 +255,15 @@ def _laid_out(value: Any, indent: str = "\n") -> str:
     return f"{{{','.join(lines)}{indent}}}"
 
 
-def _work_as_json(recording: KnownRecording) -> Row:
-    work = recording.work
-    stored = {
-        "file": recording.file,
-        "turns": _turns_as_json(work.turns),
-        "names": _turns_as_json(work.names),
-        "marks": [*map(list, work.marks)],
-        "tiers": [vars(tier) | {"intervals": [*map(list, tier.intervals)]} for tier in work.tiers],
-        "notes": [note._asdict() for note in work.notes],
-        "elan": work.elan,
-        "voices": work.voices,
-        "accompaniment": _turns_as_json(work.accompaniment),
-        "anchors": _turns_as_json(work.anchors),
-        "answers": [[*a.first, *a.second, a.same, a.elsewhere] for a in work.answers],
-    }
-    items = {} if work.items is None else {"items": [*map(_entry_as_json, work.items)]}
-    return {key: value for key, value in stored.items() if value} | items
-
-
-def _read_work(stored: Row) -> Work:
-    def intervals(rows: Iterable[Sequence[Any]]) -> tuple[Interval, ...]:
-        return tuple(Interval(float(start), float(end), str(text)) for start, end, text in rows)
-
-    return Work(
-        _read_turns(stored.get("turns", ()), checked=True),
-        _read_turns(stored.get("names", ()), checked=False),
-        intervals(stored.get("marks", ())),
-        tuple(
-            Tier(**t | {"intervals": intervals(t["intervals"])}) for t in stored.get("tiers", ())
-        ),
-        tuple(Note(**note) for note in stored.get("notes", ())),
-        stored.get("elan", ""),
-        {name: Voices(own) for name, own in stored.get("voices", {}).items()},
-        _read_turns(stored.get("accompaniment", ()), checked=True),
-        _read_entries(stored["items"]) if "items" in stored else None,
-        _read_turns(stored.get("anchors", ()), checked=False),
-        tuple(
-            Answer(Span(*map(float, times[:2])), Span(*map(float, times[2:])), same, str(elsewhere))
-            for *times, same, elsewhere in stored.get("answers", ())
-        ),
-    )
-
-
-def _entry_as_json(entry: Entry) -> Row:
-    return {key: value for key, value in vars(entry).items() if value or key == "start"}
-
-
-def _read_entries(rows: Iterable[Row]) -> tuple[Entry, ...]:
-    entries: list[Entry] = []
-    for entry in (Entry(**row) for row in rows):
-        if not (entries[-1].end if entries else 0) <= entry.start < entry.end:
-            raise ValueError(f"an item from {entry.start} to {entry.end} s")
-        kind = entry.kind and Kind(entry.kind)
-        entries.append(replace(entry, kind=kind, singers=tuple(entry.singers)))
-    return tuple(entries)
-
-
-def _turns_as_json(turns: Iterable[Turn]) -> list[Row]:
-    return [
-        {"start": turn.start, "end": turn.end, "who": text_of(turn)}
-        | ({} if turn.confidence is None else {"confidence": turn.confidence})
-        for turn in sorted(turns, key=lambda turn: (turn.span, turn.label))
-    ]
-
-
-def _read_turns(rows: Iterable[Row], checked: bool) -> tuple[Turn, ...]:
-    turns = []
-    for row in rows:
-        turn = turn_of(Span(float(row["start"]), float(row["end"])), row["who"])
-        if not (0 <= turn.start < turn.end and turn.label):
-            raise ValueError(f"a turn from {turn.start} to {turn.end} s")
-        turns.append(Turn(*turn.span, turn.label, turn.sound, "", row.get("confidence"), checked))
-    return tuple(turns)
+def _recording_as_json(recording: KnownRecording) -> Row:
+    return ({"file": recording.file} if recording.file else {}) | work_as_json(recording.work)
 
 
 def _taken_as_json(taken: Taken) -> list[str]:
-    said = {}
-    for id_, (version, own) in taken.said.items():
-        turns = map(_turns_as_json, (own.turns, own.names, own.accompaniment))
-        said[id_] = [version, *turns, sorted(own.marks), own.tiers, sorted(own.voices)]
+    said = {id_: [version, *statement_as_json(own)] for id_, (version, own) in taken.said.items()}
     return [taken.digest, pack(said)]
 
 
 def _read_taken(digest: str, packed: str) -> Taken:
-    said = {}
-    for id_, (version, turns, names, playing, marks, tiers, voices) in unpack(packed).items():
-        statement = Statement(
-            frozenset(_read_turns(turns, True)),
-            frozenset(_read_turns(names, False)),
-            frozenset(Interval(*mark) for mark in marks),
-            tiers,
-            frozenset((name, Voices(own)) for name, own in voices),
-            frozenset(_read_turns(playing, True)),
-        )
-        said[id_] = version, statement
+    said = {id_: (version, read_statement(own)) for id_, (version, *own) in unpack(packed).items()}
     return Taken(digest, said)

@@ -15,7 +15,6 @@ from pysnid.items.item import Item
 from pysnid.store.decisions import (
     MOST_VERSIONS,
     KnownRecording,
-    Row,
     item_as_json,
     pack,
     read_item,
@@ -26,6 +25,7 @@ from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import TRACK_LIST, Output
 from pysnid.store.recordings import SAME_LENGTH, content_of, describe, pair_up
 from pysnid.store.song_edits import as_it_stands, differences, rebase, without_guesses
+from pysnid.store.work_json import Row
 
 _RELEASED_MEMORY, _RELEASED_LIST = f"{BOOKKEEPING}/night.json", f"{BOOKKEEPING}/written.csv"
 """Where version 0.1 kept what it was given, and the list as it wrote it."""
