@@ -3,6 +3,7 @@
 Names are imported on first use, so that the command line starts without NumPy.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,11 @@ if TYPE_CHECKING:
     from pysnid.timeline import Turn as Turn
 
 __version__ = "0.2.0"
+
+# By default, ONNX Runtime and Hugging Face's client report their use to their makers. Each reads
+# its variable when it is imported, and every command, job and script passes through here first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
     "Item": "items.item",

@@ -54,7 +54,8 @@ def fetch_encoder() -> Path:
     )
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # It warns at every retry.
     try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION)).parent
+        # The model is public, so the user's account is none of the hub's business.
+        return Path(hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, token=False)).parent
     except Exception as error:  # Its errors come from several libraries, and share no other base.
         raise UserError(
             f"{REPOSITORY} cannot be fetched ({type(error).__name__}); give a copy of it as "

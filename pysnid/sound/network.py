@@ -12,6 +12,7 @@ from pysnid.arrays import Frames
 from pysnid.errors import UserError
 from pysnid.frontend.bands import NUM_BANDS, NUM_CUES, describe
 from pysnid.frontend.base import SpectralFrontEnd
+from pysnid.onnx_runtime import open_session
 from pysnid.sound.classes import INSTRUMENTS, POOLING
 
 SHIPPED = Path(__file__).with_name("sounds.onnx")
@@ -74,17 +75,12 @@ def sealed(graph: bytes) -> bytes:
 
 @lru_cache(maxsize=2)
 def _opened(weights: bytes) -> Any:
-    """A session on one thread, or None unless the model is whole and has our input and output."""
-    import onnxruntime
-
+    """A session, or None unless the model is whole and has our input and output."""
     if sealed(weights[: -SEAL_LENGTH - 2]) != weights:
         return None
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
     probe = np.zeros((1, POOLING, NUM_BANDS + NUM_CUES), dtype=np.float32)
     try:
-        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        session = open_session(weights)
         (logits,) = session.run(None, {"rows": probe})
     except Exception:  # ONNX Runtime's errors share no other base.
         return None
