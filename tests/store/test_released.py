@@ -1,4 +1,4 @@
-"""What version 0.1.0 wrote (released/make.py) opens whole, with or without its hidden folders."""
+"""What 0.1.0 wrote (released/make_0_1_0.py) opens whole, with or without its hidden folders."""
 
 import shutil
 import tarfile
