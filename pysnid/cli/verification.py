@@ -33,12 +33,12 @@ def embed(
     from pysnid.formats.kaldi.datadir import is_data_dir
     from pysnid.formats.kaldi.xvectors import write_xvectors
     from pysnid.pipelines import verification
+    from pysnid.stages.identification.trials import open_trial_clips
     from pysnid.store.publishing import publishing
-    from pysnid.store.sources import open_sources
 
     if is_data_dir(out):
         raise UserError("is a data directory, whose tables would be replaced; choose another", out)
-    data = open_sources(sources, channel, references=False)
+    data = open_trial_clips(sources, channel)
     with carrying_on() as report, publishing(out, EMBED, sources) as draft:
         with progress("Embedding") as tick:
             vectors = verification.embed(
@@ -75,14 +75,14 @@ def verify(
     """
     from pysnid.formats.files import replacing
     from pysnid.pipelines import verification
-    from pysnid.store.sources import open_sources
+    from pysnid.stages.identification.trials import open_trial_clips
 
     if not 0 < p_target < 1:
         raise UserError("--p-target takes a number between 0 and 1")
     if det and det.suffix.lower() != ".png":
         raise UserError("--det takes a name that ends in .png", det)
     trials = Path("/dev/stdin") if trials == Path("-") else trials
-    clips = open_sources([source], channel, references=False).utterances
+    clips = open_trial_clips([source], channel).utterances
     with carrying_on() as report:
         with progress("Listening") as tick:
             found = verification.verify(

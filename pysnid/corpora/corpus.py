@@ -31,6 +31,8 @@ class Corpus:
     """The clips of `singing` with their accompaniment, under the same ids."""
     backing: DataDir | None = None
     """That accompaniment alone."""
+    has_person_folders: bool = False
+    """Whether every clip is a file in its person's folder, with no id but its name."""
 
 
 def write_corpus(corpus: Corpus, draft: Path) -> None:

@@ -19,7 +19,9 @@ TAKE = re.compile(r"(song|speech)\d+")
 def read_labelled(name: str, singing_folder: Path, speech_folder: Path | None) -> Corpus:
     """Two folds, which swap the halves of each person's singing and share all the speech."""
     speech = DataDir({}) if speech_folder is None else _open(speech_folder)
-    return _corpus(name, speech, _open(singing_folder))
+    is_listed = any(map(is_data_dir, filter(None, (singing_folder, speech_folder))))
+    corpus = _corpus(name, speech, _open(singing_folder))
+    return replace(corpus, has_person_folders=not is_listed)
 
 
 def read_takes(folder: Path) -> Corpus:
@@ -27,7 +29,8 @@ def read_takes(folder: Path) -> Corpus:
     data = _open(folder)
     spoken = {id_ for id_, u in data.utterances.items() if Path(u.name).stem.startswith("speech")}
     singing = data.subset(data.utterances.keys() - spoken)
-    return _corpus(folder.resolve().name, data.subset(spoken), singing)
+    corpus = _corpus(folder.resolve().name, data.subset(spoken), singing)
+    return replace(corpus, has_person_folders=True)
 
 
 def _corpus(name: str, speech: DataDir, singing: DataDir) -> Corpus:

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def read_corpus(folder: Path) -> Corpus:
     """A corpus for identification, in whose folds every system chooses among the same people."""
-    corpus = _recognise(folder)
+    corpus = recognise_corpus(folder)
     if corpus is None:
         raise UserError(
             "holds no singing from RAVDESS or MIR-1K, and no singing/ folder; put a folder per "
@@ -51,10 +51,11 @@ def read_corpus(folder: Path) -> Corpus:
 
 def read_singers(folder: Path) -> Corpus:
     """A corpus, or singing alone as a data directory or a folder per person."""
-    return _recognise(folder) or read_labelled(folder.resolve().name, folder, None)
+    return recognise_corpus(folder) or read_labelled(folder.resolve().name, folder, None)
 
 
-def _recognise(folder: Path) -> Corpus | None:
+def recognise_corpus(folder: Path) -> Corpus | None:
+    """The corpus in a folder, or None if it has none of the layouts that we know."""
     if (folder / "singing").is_dir():
         speech = folder / "speech" if (folder / "speech").is_dir() else None
         return read_labelled(folder.resolve().name, folder / "singing", speech)

@@ -13,7 +13,7 @@ from pysnid.formats.kaldi.table_kinds import note_unused_features
 from pysnid.formats.kaldi.utterances import DataDir, Utterance
 from pysnid.frontend.base import FrontEnd, extract
 from pysnid.store.analysis import seed_of
-from pysnid.store.sources import open_sources
+from pysnid.store.sources import open_clips, open_sources
 from pysnid.timeline import Span, union
 
 Clip: TypeAlias = str | PathLike[str] | tuple[Floats, int] | Utterance
@@ -39,6 +39,11 @@ def utterances_in(clips: Clips) -> Mapping[str, Clip]:
     return clips if isinstance(clips, Mapping) else _opened(clips).utterances
 
 
+def clips_by_person(clips: Clips) -> Mapping[str, Clip]:
+    """Like `utterances_in`, but the id of a file in a subfolder starts with that person's."""
+    return clips if isinstance(clips, Mapping) else open_clips([_checked(clips)]).utterances
+
+
 def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
     """Each whole recording, with the stretches that any segments cover."""
     if isinstance(clips, Mapping):
@@ -56,7 +61,11 @@ def segments_of(data: DataDir) -> dict[str, list[Span]]:
 
 
 def _opened(source: str | PathLike[str]) -> DataDir:
+    return open_sources([_checked(source)], references=False)
+
+
+def _checked(source: str | PathLike[str]) -> Path:
     if source == "":
         raise UserError("the path is empty; give a file, a folder or a data directory")
     note_unused_features(Path(source))
-    return open_sources([Path(source)], references=False)
+    return Path(source)

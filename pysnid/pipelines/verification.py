@@ -12,13 +12,14 @@ import numpy as np
 
 from pysnid.arrays import Floats
 from pysnid.errors import UserError
+from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
 from pysnid.frontend.timbre import Timbre
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
-from pysnid.pipelines.features import Clip, Clips, features_of, utterances_in
+from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of
 from pysnid.voice.scorer import Question, Scorer
 from pysnid.voice.sketch import Sketch
 
@@ -54,7 +55,7 @@ def embed(
 
     `on_problem` is told of each clip that is silent or cannot be read, and by default raises.
     """
-    heard = _sketches(utterances_in(clips), Scorer(str(scorer or "")), progress, on_problem)
+    heard = _sketches(clips_by_person(clips), Scorer(str(scorer or "")), progress, on_problem)
     sums = ((id_, sketch.phrases[1:]) for id_, sketch in heard)
     return {id_: (total / np.linalg.norm(total)).astype(np.float32) for id_, total in sums}
 
@@ -72,11 +73,13 @@ def verify(
     An id is a clip's or else a speaker's, who stands for all their clips but the one under test.
     The trials of a clip that `on_problem` lets pass are left out.
     """
-    every, chosen = utterances_in(clips), Scorer(str(scorer or ""))
+    every, chosen = clips_by_person(clips), Scorer(str(scorer or ""))
     members: dict[str, list[str]] = {}
     for id_, clip in every.items():
         if isinstance(clip, Utterance):
             members.setdefault(clip.speaker, []).append(id_)
+    short_ids = {name: id_ for name, id_ in _short_ids(every).items() if name not in every}
+    members |= {name: [id_] for name, id_ in short_ids.items()}
     members |= {id_: [id_] for id_ in every}
     if isinstance(trials, str | PathLike):
         asked = read_trials(Path(trials), members)
@@ -96,6 +99,7 @@ def verify(
         )
 
     def side(name: str, other: str) -> Sketch:
+        other = short_ids.get(other, other)
         return voice(name, other if other in heard[name] else None)
 
     kept = [trial for trial in asked if heard[trial.enrolled] and heard[trial.test]]
@@ -113,6 +117,15 @@ def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Sketch, Sketch]]) ->
             others = [pairs[row][1] for row in some]
             log_odds[some] = scorer.compare(Question.TAPE, pairs[some[0]][:1], others)[0]
     return np.asarray(log_odds - np.log(TAPE_PRIOR / (1 - TAPE_PRIOR)))
+
+
+def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
+    """The id of each file in a subfolder, by its bare name if no other file has that name."""
+    ids = defaultdict(list)
+    for id_, clip in clips.items():
+        if isinstance(clip, Utterance) and "/" in clip.name and id_.startswith(f"{clip.speaker}-"):
+            ids[safe_id(Path(clip.name).stem)].append(id_)
+    return {name: found[0] for name, found in ids.items() if len(found) == 1}
 
 
 def _sketches(

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -12,7 +13,7 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.media import in_recorded_order, is_recording
 from pysnid.formats.audio.night import Night
-from pysnid.formats.ids import distinct_ids, one_line, safe_id, safe_speaker_id
+from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir, read_data_dir
 from pysnid.store.decisions import read_decisions
 from pysnid.store.folders import CACHE, DECISIONS, TRACKS, is_output, owner_of, written_files
@@ -52,6 +53,79 @@ def open_sources(
     directory gives. Without `references`, no rttm, uem or reco2num_spk is read. Files keep
     the ids that they have in the first folder of `results` to list its recordings.
     """
+    data, files = _gather(paths, references)
+    listed = (_listed_recordings(folder) for folder in results if folder and files)
+    earlier = next((each for each in listed if each.utterances), DataDir({}))
+    return _join(data, _from_files(files, earlier)).on_channel(channel)
+
+
+def open_clips(paths: Sequence[Path], channel: int | None = None) -> DataDir:
+    """Like `open_sources`, for clips that embeddings and trials refer to by id.
+
+    Files get the ids of `with_person_ids`. Data directories keep their own.
+    """
+    data, files = _gather(paths, references=False)
+    return add_clips(data, files.values()).on_channel(channel)
+
+
+def add_clips(data: DataDir, files: Iterable[Found]) -> DataDir:
+    """The data with these files too, under the ids of `with_person_ids`."""
+    by_path = {str(found.path): found for found in files}
+    clips = _from_files(by_path, DataDir({}))
+    return _join(data, with_person_ids(clips, others=data.by_speaker()))
+
+
+def with_person_ids(data: DataDir, others: Iterable[str] = ()) -> DataDir:
+    """Give whole files ids such as PERSON-PATH, where PATH starts inside the person's folder.
+
+    An id follows from the file's own path, so it cannot pass to another person's clip when files
+    are added. The ids sort as their speakers do, which Kaldi demands, even beside the clips of
+    the speakers in `others`.
+    """
+    names = data.speaker_names
+    by_name = _uncontested_ids({name: safe_speaker_id(name) for name in names.values()})
+    speakers = {old: by_name[name] for old, name in names.items()}
+    people, paths, wanted = {*speakers.values(), *others}, _distinct_paths(data), {}
+    for id_, clip in data.utterances.items():
+        inner = clip.name.partition("/")[2]
+        own = safe_id(str(PurePosixPath(inner or clip.name).with_suffix("")))
+        if inner:
+            own = prefixed(own, speakers[clip.speaker])
+        elif own.partition("-")[0] in people:
+            own = safe_speaker_id(own)  # A file of nobody's must not sort among a person's.
+        wanted[paths[id_]] = own
+    ids, successors = _uncontested_ids(wanted), {}
+    for id_, clip in data.utterances.items():
+        new = ids[paths[id_]]
+        speaker = speakers[clip.speaker] if "/" in clip.name else new
+        successors[id_] = replace(clip, id=new, recording=new, speaker=speaker)
+    renamed_people = {speakers[old]: name for old, name in names.items()}
+    return replace(data.renamed(successors), speaker_names=renamed_people)
+
+
+def _uncontested_ids(wanted: Mapping[str, str]) -> dict[str, str]:
+    """Where several names want one id, each gets a suffix, so that none takes it from another."""
+    claims = Counter(id_.casefold() for id_ in wanted.values())
+    contested = [name for name, id_ in wanted.items() if claims[id_.casefold()] > 1]
+    return {**wanted, **distinct_ids(contested, wanted.__getitem__, taken=wanted.values())}
+
+
+def _distinct_paths(data: DataDir) -> dict[str, str]:
+    """Each file's name, with as few of the folders above it as will tell it from its namesakes."""
+    namesakes: dict[str, dict[str, tuple[str, ...]]] = {}
+    for id_, clip in data.utterances.items():
+        namesakes.setdefault(clip.name, {})[id_] = Path(str(clip.audio.location)).parts
+    paths: dict[str, str] = {}
+    for name, files in namesakes.items():
+        depth = name.count("/") + 1
+        while len({parts[-depth:] for parts in files.values()}) < len({*files.values()}):
+            depth += 1
+        paths |= {id_: "/".join(parts[-depth:]) for id_, parts in files.items()}
+    return paths
+
+
+def _gather(paths: Sequence[Path], references: bool) -> tuple[DataDir, dict[str, Found]]:
+    """The data directories joined, and all the other files by their paths."""
     data, files = DataDir({}), {}
     for path in {os.path.abspath(path): path for path in paths}.values():  # noqa: PTH100
         if is_data_dir(path):
@@ -61,9 +135,7 @@ def open_sources(
             data = _join(data, directory)
         else:
             files.update({str(found.path): found for found in find_audio(path)})
-    listed = (_listed_recordings(folder) for folder in results if folder and files)
-    earlier = next((each for each in listed if each.utterances), DataDir({}))
-    return _join(data, _from_files(files, earlier)).on_channel(channel)
+    return data, files
 
 
 def _listed_recordings(folder: Path) -> DataDir:

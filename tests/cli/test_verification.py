@@ -8,7 +8,7 @@ import pytest
 
 from pysnid import UserError, embed, verify
 from pysnid.formats.audio import write_wav
-from pysnid.formats.kaldi.tables import read_table
+from pysnid.formats.kaldi.tables import first_out_of_speaker_order, read_table
 from pysnid.simulate.voices import make_voices, sing, speak
 from pysnid.stages.identification.trials import MakeTrials
 from pysnid.stages.runner import run_here
@@ -28,7 +28,10 @@ def test_embeddings_are_unit_vectors_that_kaldiio_reads(pysnid, corpus):
     write_wav(Path("silent.wav"), np.zeros(16000))
     shown = pysnid("embed", corpus / "singing", "silent.wav", "--out", "x v", status=1)
     assert "silent is silent or empty" in shown.err
-    assert read_table(Path("x v/spk2utt")) == {"ann": "ann1 ann2", "bob": "bob1 bob2"}
+    assert read_table(Path("x v/spk2utt")) == {
+        "ann": "ann-ann1 ann-ann2",
+        "bob": "bob-bob1 bob-bob2",
+    }
     vectors = np.array([*kaldiio.load_scp("x v/xvector.scp").values()])
     assert np.array_equal(vectors, [*embed(corpus / "singing").values()])
     cosines = vectors @ vectors.T
@@ -101,3 +104,69 @@ def test_trials_never_pair_a_song_with_itself(corpus, tmp_path):
     assert labels("trials_songs") == [2, 4]
     assert labels("trials_speech") == [4, 4]
     assert labels("trials_songs", most=3) == [2, 3]
+
+
+def write_clips(*names):
+    for name in names:
+        write_wav(Path("corpus", name), sing(make_voices(1)[0], 1))
+
+
+def embedded(pysnid, source="corpus"):
+    """The speaker and the file of each id."""
+    pysnid("embed", source, "--out", "xvectors")
+    speakers, files = (read_table(Path("xvectors", name)) for name in ("utt2spk", "reco2name"))
+    assert first_out_of_speaker_order(speakers) is None
+    return {id_: (speakers[id_], files[id_]) for id_ in speakers}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "ann/1.wav ann/2.wav bob/1.wav bob/2.wav",
+        "ann/z.wav ann/live/z.wav ann-marie/a.wav ann+bob/a.wav ann_bob/a.wav",
+        "ann/song1.wav ann/song2.wav ann/speech1.wav bob/song1.wav",
+        "singing/ann/1.wav singing/ann/2.wav singing/bob/1.wav speech/ann/1.wav",
+        "Actor_01/03-02-01-01-01-01-01.wav Actor_01/03-02-01-01-02-01-01.wav",
+    ],
+)
+def test_embed_verify_and_the_trials_give_a_clip_one_id(pysnid, names):
+    write_clips(*names.split())
+    run_here(MakeTrials(corpus=Path("corpus"), out=Path("data")))
+    clips = embedded(pysnid)
+    assert len(clips) == len(names.split())
+    assert clips == embedded(pysnid, "data")
+    scores = pysnid("verify", "corpus", "data/trials_songs").out
+    assert scores == pysnid("verify", "data", "data/trials_songs").out
+    Path("corpus").rename("moved")
+    assert embedded(pysnid, "moved") == clips
+
+
+def test_trials_keep_the_ids_of_a_data_directory(pysnid):
+    write_clips("1.wav", "2.wav")
+    Path("corpus/wav.scp").write_text("a1 1.wav\nb1 2.wav\n")
+    Path("corpus/utt2spk").write_text("a1 a\nb1 b\n")
+    Path("corpus/spk2name").write_text("a Zoe\nb Amy\n")
+    run_here(MakeTrials(corpus=Path("corpus"), out=Path("data")))
+    assert sorted(Path("data/trials_songs").read_text().split()) == ["a1", "b1", "nontarget"]
+    assert [*embedded(pysnid)] == ["a1", "b1"]
+
+
+def test_files_beside_a_corpus_are_embedded_too(pysnid):
+    write_clips("singing/ann/1.wav", "guests/1.wav", "ann-0.wav")
+    assert {*embedded(pysnid)} >= {"ann-1", "guests-1"}
+    assert len(embedded(pysnid)) == 3
+
+
+def test_an_id_never_passes_to_another_clip_when_files_are_added(pysnid):
+    seen = {}
+    for name in ("zoe/1.wav", "ann-marie/1.wav", "amy/1.wav", "ann_marie/1.wav", "zoe-0.wav"):
+        write_clips(name)
+        for id_, (_, file) in embedded(pysnid).items():
+            assert seen.setdefault(id_, file) == file
+    assert embedded(pysnid)["zoe-1"] == ("zoe", "zoe/1.wav")
+
+
+def test_a_bare_name_that_two_files_have_is_refused_in_a_trial(pysnid):
+    write_clips("amy/1.wav", "amy/2.wav", "bob/1.wav")
+    Path("trials").write_text("2 bob-1\n2 1\n")
+    assert "trials:2: '1' is no utterance" in pysnid("verify", "corpus", "trials", status=1).err

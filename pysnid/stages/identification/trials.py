@@ -3,24 +3,57 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
 
+from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.labelled import by_song
-from pysnid.corpora.layouts import read_singers
+from pysnid.corpora.layouts import read_singers, recognise_corpus
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.datadir import DataDir, Utterance, write_data_dir
+from pysnid.formats.audio.media import is_recording
+from pysnid.formats.kaldi.datadir import (
+    DataDir,
+    Utterance,
+    is_data_dir,
+    kaldi_ready,
+    write_data_dir,
+)
 from pysnid.formats.kaldi.trials import Trial, write_trials
 from pysnid.pipelines.identification import by_person
 from pysnid.stages.identification.experiment import pool
 from pysnid.stages.runner import Step
 from pysnid.store.code import METHODS
 from pysnid.store.folders import check_inputs
+from pysnid.store.sources import add_clips, open_clips, walk, with_person_ids
 
 logger = logging.getLogger(__name__)
+
+
+def open_trial_clips(sources: Sequence[Path], channel: int | None = None) -> DataDir:
+    """All the clips at these paths, under the ids that `MakeTrials` gives them."""
+    folder, corpus = sources[0], None
+    if len(sources) == 1 and folder.is_dir() and not is_data_dir(folder):
+        with suppress(UserError):  # A folder that only resembles a corpus is a plain folder.
+            corpus = recognise_corpus(folder)
+    if corpus is None:
+        return open_clips(sources, channel)
+    data = _clips_of(corpus)
+    in_corpus = {clip.audio.location for clip in data.utterances.values()}
+    others = []
+    for found in walk(folder.absolute()):
+        if found.path not in in_corpus and is_recording(found.path):
+            others.append(found)
+    return add_clips(data, others).on_channel(channel)
+
+
+def _clips_of(corpus: Corpus) -> DataDir:
+    """Its speech and its singing together."""
+    data = pool(by_person(part) for part in (corpus.speech, corpus.singing))
+    return with_person_ids(data) if corpus.has_person_folders else data
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +71,7 @@ class MakeTrials(Step):
     def parts(self) -> tuple[DataDir, list[Utterance], dict[Utterance, str]]:
         """All the clips, the spoken ones, and the song of each sung one."""
         corpus = read_singers(self.corpus)
-        data = pool(by_person(part) for part in (corpus.speech, corpus.singing))
+        data = self._listed_clips() if is_data_dir(self.corpus) else _clips_of(corpus)
         pooled = {clip.audio: clip for clip in data.utterances.values()}
         songs = {
             pooled[clip.audio]: song[0].id
@@ -73,6 +106,19 @@ class MakeTrials(Step):
                 logger.info("%s: %d trials, %d target", self.out / name, len(trials), targets)
                 if targets in (0, len(trials)):
                     logger.warning("%s: has only one label, so gives no EER", self.out / name)
+
+    def _listed_clips(self) -> DataDir:
+        """Those of a data directory, which keep their ids if Kaldi accepts them."""
+        listed = open_clips([self.corpus])
+        data = kaldi_ready(listed)
+        if data.utterances.keys() != listed.utterances.keys():
+            logger.warning(
+                "%s: its ids do not sort as their speakers do, so the trials have new ones; "
+                "give %s to embed and verify",
+                self.corpus,
+                self.out,
+            )
+        return data
 
     def _drawn(self, pairs: Iterable[tuple[Utterance, Utterance]]) -> list[Trial]:
         """A reservoir for each label, since a large corpus has too many pairs to hold."""
