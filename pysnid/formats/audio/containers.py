@@ -23,17 +23,23 @@ _SAFE = (
 _MAX_RETRIES = 1000
 """After damage. Each searches up to 64 KiB for the next packet."""
 
+# Old files have tags that are not UTF-8. PyAV 18, the last for Python 3.11, refuses such a file
+# unless it is given this argument. Later versions always behave so, and have no such argument.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+)
+
 
 def open_container(file: IO[bytes]) -> InputContainer:
     view = spliced(file, [range(size_of(file))], str(file.name))
     options = {"format_whitelist": _SAFE}
-    container = av.open(view, "r", options=options, metadata_errors="ignore")
+    container = av.open(view, "r", options=options, **_LENIENT_TAGS)
     if kind_of(container) != "aac":
         return container
     # The parser of raw AAC gives its packets false offsets, which hide the bytes that were skipped.
     container.close()
     view.seek(0)
-    return av.open(view, "r", options={**options, "fflags": "noparse"}, metadata_errors="ignore")
+    return av.open(view, "r", options={**options, "fflags": "noparse"}, **_LENIENT_TAGS)
 
 
 def kind_of(container: InputContainer) -> str:

@@ -56,18 +56,19 @@ class SndfileDecoder(Decoder):
                     return
                 yield block
         except SoundFileError:
-            # libsndfile gives up at the first bad frame, and FFmpeg finds the next good one.
-            rest = _open_ffmpeg(self._file)
-            if rest is None or (rest.rate, rest.channels) != (self.rate, self.channels):
+            # libsndfile gives up at the first bad frame, and even at an Opus page whose time is a
+            # little off. FFmpeg reads on, but left alone it would give Opus at 48 kHz.
+            rest = _open_ffmpeg(self._file, self.rate)
+            if rest is None or rest.channels != self.channels:
                 raise ValueError(f"it is damaged after {start / self.rate:.0f} s") from None
             self.flaws = rest.flaws
             yield from rest.blocks(start, stop)
 
 
-def _open_ffmpeg(file: IO[bytes]) -> Decoder | None:
+def _open_ffmpeg(file: IO[bytes], rate: int | None = None) -> Decoder | None:
     from pysnid.formats.audio.ffmpeg import open_ffmpeg  # Slow to import.
 
-    return open_ffmpeg(file)
+    return open_ffmpeg(file, rate)
 
 
 def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:

@@ -36,8 +36,11 @@ _DRIFT = 0.1
 _AAC_FRAME = 1024
 
 
-def open_ffmpeg(file: IO[bytes]) -> Decoder | None:
-    """A decoder for the default audio stream, or else for the first that decodes."""
+def open_ffmpeg(file: IO[bytes], rate: int | None = None) -> Decoder | None:
+    """A decoder for the default audio stream, or else for the first that decodes.
+
+    Its samples are at `rate` if that is given, and otherwise at the stream's own.
+    """
     with suppress(*UNREADABLE):
         file = mend_mp4(file)
         with open_container(file) as container:
@@ -48,7 +51,7 @@ def open_ffmpeg(file: IO[bytes]) -> Decoder | None:
             is_split = kind_of(container) == "mxf" and [count for count, _ in shapes] == [1]
         firsts = ((index, first_frame(file, index)) for index in is_lossless)
         decoders = (
-            StreamDecoder(file, index, first, is_lossless[index])
+            StreamDecoder(file, index, first, is_lossless[index], rate)
             for index, first in firsts
             if first
         )
@@ -62,10 +65,10 @@ class StreamDecoder(Decoder):
     slack = 0.2  # The headers of lossy files may count their encoder's padding.
 
     def __init__(
-        self, file: IO[bytes], index: int, first: av.AudioFrame, is_lossless: bool
+        self, file: IO[bytes], index: int, first: av.AudioFrame, is_lossless: bool, rate: int | None
     ) -> None:
         self._file, self._index, self._layout = file, index, first.layout
-        self.rate, self.channels = first.sample_rate, first.layout.nb_channels
+        self.rate, self.channels = rate or first.sample_rate, first.layout.nb_channels
         self.bits = 24 if is_lossless and first.format.bits > 16 else 16
         clock = self._clock = remembered(file, index, lambda: read_clock(file, index, first))
         self.claimed = None if clock.claimed is None else round(clock.claimed * self.rate)
@@ -79,7 +82,8 @@ class StreamDecoder(Decoder):
         def end(seconds: float) -> int:
             return max((at + len(piece) for at, piece in self._pieces(seconds)), default=0)
 
-        return remembered(self._file, ("length", self._index), lambda: end(np.inf) or end(0))
+        what = ("length", self._index, self.rate)
+        return remembered(self._file, what, lambda: end(np.inf) or end(0))
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
         return _in_blocks(self._unbroken(first, stop))
@@ -154,6 +158,10 @@ class StreamDecoder(Decoder):
             if form != (form := (frame.format.name, frame.layout.name, frame.sample_rate)):
                 to_float = av.AudioResampler("fltp", self._layout, self.rate)
             for converted in to_float.resample(frame):
+                yield position, cast(Block, converted.to_ndarray().T)
+                position += converted.samples
+        if position is not None:
+            for converted in to_float.resample(None):  # A change of rate holds some samples back.
                 yield position, cast(Block, converted.to_ndarray().T)
                 position += converted.samples
         if lost_at is not None:

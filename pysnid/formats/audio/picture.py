@@ -76,7 +76,7 @@ def add_picture(output: OutputContainer, night: Night, span: Span) -> Iterator[P
         with _video(shots[0].path) as source:
             stream = output.add_stream_from_template(source, opaque=True, time_base=_TICK)
             if source.codec_context.codec.canonical_name == "hevc":
-                stream.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
+                stream.codec_context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
         return _copied(shots, plans, stream)
     return _encoded(shots, _add_encoder(output, shots[0]))
 
@@ -223,10 +223,11 @@ def _add_encoder(output: OutputContainer, shot: _Shot) -> av.VideoStream:
         size = first.width * (source.sample_aspect_ratio or 1), first.height
         stream = output.add_stream("libx264", source.guessed_rate, _X264, time_base=_TICK)
     width, height = size[::-1] if first.rotation % 180 == 90 else size
-    stream.width, stream.height = 2 * round(width / 2), 2 * round(height / 2)
-    stream.color_primaries, stream.color_trc = first.color_primaries, first.color_trc
+    codec = stream.codec_context
+    codec.width, codec.height = 2 * round(width / 2), 2 * round(height / 2)
+    codec.color_primaries, codec.color_trc = first.color_primaries, first.color_trc
     if not first.format.is_rgb:
-        stream.colorspace = first.colorspace
+        codec.colorspace = first.colorspace
     return stream
 
 
@@ -265,7 +266,7 @@ def _frames(shot: _Shot) -> Iterator[tuple[int, av.VideoFrame]]:
 
 def _fitting(shot: _Shot, frame: av.VideoFrame, stream: av.VideoStream) -> Graph:
     """Turns a frame upright, and fits it to the clip between black bars."""
-    graph, size = Graph(), f"{stream.width}:{stream.height}"
+    graph, size = Graph(), f"{stream.codec_context.width}:{stream.codec_context.height}"
     with _video(shot.path) as source:
         width = round(frame.width * (source.sample_aspect_ratio or 1))
     steps = [

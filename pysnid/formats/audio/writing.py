@@ -41,10 +41,14 @@ def open_output(
     path: Path, tags: Mapping[str, str], options: Mapping[str, str] = {}
 ) -> Iterator[OutputContainer]:
     """The path's suffix chooses the container. The same input gives the same bytes."""
+    container_options = {"fflags": "+bitexact", **options}
+    if path.suffix == ".mp3":
+        # Older Windows and many car stereos cannot read FFmpeg's default, ID3v2.4.
+        container_options["id3v2_version"] = "3"
     # Given a name instead of a stream, FFmpeg would take "a:b.mp3" for a protocol and an address.
     with (
         path.open("w+b") as file,
-        av.open(file, "w", container_options={"fflags": "+bitexact", **options}) as output,
+        av.open(file, "w", container_options=container_options) as output,
     ):
         output.metadata.update(tags)
         yield output
@@ -76,9 +80,9 @@ def add_sound(
         av.AudioStream, output.add_stream(codec, stored_rate, dict(options), layout=layout)
     )
     if bit_rate is not None:
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
     if bits > 16:
-        stream.format = "s32"  # Of which FLAC keeps the upper 24 bits.
+        stream.codec_context.format = "s32"  # Of which FLAC keeps the upper 24 bits.
 
     def encoded() -> Iterator[Packet]:
         written, peak = 0, 1.0
@@ -90,7 +94,26 @@ def add_sound(
             written += frame.samples
         yield from stream.encode(None)
 
+    if stream.codec_context.codec.canonical_name == "mp3":
+        return _with_priming_in_first_packet(encoded())
     return encoded()
+
+
+def _with_priming_in_first_packet(packets: Iterator[Packet]) -> Iterator[Packet]:
+    """Have the first packet count all the samples that a player must skip at the start.
+
+    FFmpeg writes only that packet's count into an MP3's header. Below 32 kHz, the priming is longer
+    than a packet, and FFmpeg 9 shares it between two, so that the file would play 529 samples late.
+    """
+    for number, packet in enumerate(packets):
+        start = packet.pts or 0
+        if start < 0 and packet.has_sidedata("skip_samples"):
+            priming = -start if number == 0 else 0
+            skip = packet.get_sidedata("skip_samples")
+            # The count is the first four bytes. The rest concerns the packet's end.
+            skip.update(priming.to_bytes(4, "little") + bytes(skip)[4:])
+            packet.set_sidedata(skip)
+        yield packet
 
 
 def _planes(block: NDArray[np.float32], most_channels: int) -> NDArray[np.float32]:

@@ -18,7 +18,7 @@ def mux():
             video = picture and file.add_stream(picture[0], 25, width=16, height=16)
             streams = [file.add_stream(codec, rate, layout="mono") for _ in tracks]
             for number, stream in enumerate(streams):
-                stream.bit_rate = bit_rate or 64_000
+                stream.codec_context.bit_rate = bit_rate or 64_000
                 if default is not None:
                     stream.disposition = int(number == default)
             for number in range(25 * picture[1], 25 * picture[2]) if picture else ():

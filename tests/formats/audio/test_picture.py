@@ -24,8 +24,8 @@ def film(path, codec="libx264", options=OPEN_H264, *, sound="aac", seconds=4, **
     late, width = settings.get("late", 0), settings.get("width", 64)
     with av.open(path, "w") as file:
         video = file.add_stream(codec, FPS, options, width=width, height=32)
-        video.pix_fmt = settings.get("pix_fmt", "yuv420p")
-        video.color_trc, video.color_primaries = HLG, BT2020
+        pixels = video.codec_context.pix_fmt = settings.get("pix_fmt", "yuv420p")
+        video.codec_context.color_trc, video.codec_context.color_primaries = HLG, BT2020
         if "rotation" in settings:
             video.set_display_rotation(settings["rotation"])
         audio = file.add_stream(sound, RATE, layout="mono")
@@ -33,7 +33,7 @@ def film(path, codec="libx264", options=OPEN_H264, *, sound="aac", seconds=4, **
         for number in settings.get("frames", range(seconds * FPS)):
             image = np.zeros((32, width), np.uint8)
             image[:, : width // 2] = 255 * (number % FPS == 0)
-            frame = av.VideoFrame.from_ndarray(image, "gray").reformat(format=video.pix_fmt)
+            frame = av.VideoFrame.from_ndarray(image, "gray").reformat(format=pixels)
             frame.pts, frame.time_base = number, Fraction(1, FPS)
             written += video.encode(frame)
         time = np.arange(round(late * RATE), seconds * RATE) / RATE

@@ -1,5 +1,6 @@
 import av
 import mutagen
+import mutagen.id3
 import numpy as np
 import pytest
 import soundfile
@@ -78,3 +79,17 @@ def test_an_instrumental_has_a_date_and_no_artist(tmp_path, suffix):
     write_track(tmp_path / track, tunes[0], night, "Friday", 1, "2024-05-03")
     tags = mutagen.File(tmp_path / track, easy=True)
     assert (tags["date"], "artist" in tags) == (["2024-05-03"], False)
+
+
+@pytest.mark.parametrize("date", ["2024-05-03", "2024-05", "2024"])
+def test_mp3_tags_are_id3v23_with_the_date_and_every_singer(tmp_path, date):
+    night = Night.of({Audio(noise(tmp_path / "a.wav", "PCM_16")): "a"})
+    duet = Item(0, 0.1, ("Zoë", "李", "AC/DC"), "Зоя")
+    write_track(tmp_path / "1.mp3", duet, night, "Friday", 1, date)
+    stored = mutagen.id3.ID3(tmp_path / "1.mp3", translate=False)
+    assert stored.version == (2, 3, 0)
+    assert stored["TYER"].text == ["2024"]
+    tags = mutagen.File(tmp_path / "1.mp3", easy=True)
+    assert (tags["artist"], tags["title"]) == ([duet.credit], ["Зоя"])
+    # This version has a frame for the year, and one for the day and the month together.
+    assert tags["date"] == [date if date == "2024-05-03" else "2024"]

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
 
 CODECS = [("libmp3lame", ".mp3"), ("aac", ".m4a"), ("libopus", ".opus"), ("flac", ".flac")]
@@ -48,10 +49,22 @@ def test_no_samples_give_a_file_that_opens(tmp_path):
 def test_any_rate_and_any_channels_keep_the_length(tmp_path, codec, suffix, rate, channels):
     path = tmp_path / f"a{suffix}"
     encode(np.split(tones(*[440] * channels, rate=rate), 2), path, codec=codec, rate=rate)
-    assert mutagen.File(path).info.length == pytest.approx(1, abs=0.2)
+    # Mutagen counts AAC's priming and padding, up to two frames, which are long at a low rate.
+    assert mutagen.File(path).info.length == pytest.approx(1, abs=0.3)
+    assert Audio(path).duration() == pytest.approx(1, abs=0.12)
 
 
 def test_audio_past_full_scale_is_turned_down_not_clipped(tmp_path):
     samples = tones(440)[:, 0]
     encode([samples * 2**15], tmp_path / "a.flac", codec="flac")
     np.testing.assert_allclose(soundfile.read(tmp_path / "a.flac")[0], samples / 0.3, atol=1e-3)
+
+
+@pytest.mark.parametrize("codec", ["mp3", "libmp3lame"])
+@pytest.mark.parametrize("rate", [8_000, 16_000, 24_000, 44_100])
+def test_an_mp3_declares_its_priming_and_so_plays_on_time(tmp_path, codec, rate):
+    noise = np.random.default_rng(0).normal(0, 0.1, rate).astype(np.float32)
+    encode([noise], tmp_path / "a.mp3", codec=codec, rate=rate, bit_rate=64_000)
+    decoded, _ = soundfile.read(tmp_path / "a.mp3")
+    assert len(decoded) == len(noise)
+    assert np.correlate(decoded[:4000], noise[:2000]).argmax() == 0
