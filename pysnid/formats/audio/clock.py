@@ -74,8 +74,11 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
         elif kind in ("aac", "mp3") and (
             counted := count_frames(file, table["head"], offsets, table["size"])
         ):
-            times, durations, after_loss, flaws, is_joined = counted
-            is_junk, claimed = np.isnan(times), None if is_joined else claimed
+            times, durations, after_loss, flaws, is_complete = counted
+            is_junk = np.isnan(times)
+            if is_complete:
+                # FFmpeg guesses the length from the file's size, which may count a closing tag.
+                claimed = None
         elif kind == "avi" and stream.frames > table["duration"].sum():
             times += ticks_waited(file, index, offsets) * tick
         elif kind == "ogg":

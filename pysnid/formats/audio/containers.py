@@ -33,13 +33,13 @@ _LENIENT_TAGS: dict[str, Any] = (
 def open_container(file: IO[bytes]) -> InputContainer:
     view = spliced(file, [range(size_of(file))], str(file.name))
     options = {"format_whitelist": _SAFE}
-    container = av.open(view, "r", options=options, **_LENIENT_TAGS)
-    if kind_of(container) != "aac":
-        return container
-    # The parser of raw AAC gives its packets false offsets, which hide the bytes that were skipped.
-    container.close()
-    view.seek(0)
-    return av.open(view, "r", options={**options, "fflags": "noparse"}, **_LENIENT_TAGS)
+    container: InputContainer = av.open(view, "r", options=options, **_LENIENT_TAGS)
+    if kind_of(container) == "aac":
+        # The parser of raw AAC gives its packets false offsets, which hide any skipped bytes.
+        container.close()
+        view.seek(0)
+        container = av.open(view, "r", options={**options, "fflags": "noparse"}, **_LENIENT_TAGS)
+    return container
 
 
 def kind_of(container: InputContainer) -> str:

@@ -25,8 +25,8 @@ class Counted(NamedTuple):
     durations: NDArray[np.float64]
     after_loss: list[int]
     flaws: Flaws
-    is_joined: bool
-    """It has more frames than its first one says, so that one speaks for a part only."""
+    is_complete: bool
+    """It has as many frames as its first one says, or more, as when files were joined."""
 
 
 def count_frames(
@@ -59,8 +59,8 @@ def count_frames(
     times = np.full(len(heads), np.nan)
     times[frames] = np.cumsum(steps)
     flaws = Flaws(is_estimated=len(holes) > 0 and not is_counted, is_cut_off=is_cut_off)
-    is_joined = total is not None and total < len(frames)
-    return Counted(times, durations, frames[holes].tolist(), flaws, is_joined)
+    is_complete = total is not None and total <= len(frames)
+    return Counted(times, durations, frames[holes].tolist(), flaws, is_complete)
 
 
 def _frame(head: int) -> tuple[float, int]:

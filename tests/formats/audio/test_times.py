@@ -1,12 +1,15 @@
 """A burst at a known time must be found there, whatever comes before it."""
 
+import shutil
 import tracemalloc
 
 import numpy as np
 import pytest
 import soundfile
+from mutagen.apev2 import APEv2
 
 from pysnid.formats.audio import Audio
+from pysnid.formats.audio.probing import read_tags
 from pysnid.formats.audio.stamps import without_corrupt_stamps, without_jitter
 
 RATE = 48_000
@@ -237,3 +240,39 @@ def test_seeking_in_compressed_wav(tmp_path, mux, caplog, codec):
 def test_sound_files_have_libsndfiles_samples(sound, name):
     expected = soundfile.read(sound / name, dtype="float32", always_2d=True)[0]
     np.testing.assert_array_equal(np.concatenate([*Audio(sound / name).source_blocks()]), expected)
+
+
+@pytest.mark.parametrize("rate", [8_000, 16_000, 48_000])
+def test_opus_whose_page_times_wander_is_whole(tmp_path, mux, caplog, rate):
+    """FFmpeg writes such times when it converts from Vorbis, and libsndfile gives up at them."""
+    samples = hiss(45, 40, rate)
+    early = {
+        0: samples[: 35 * rate],
+        34.99: samples[35 * rate : 37 * rate],
+        37: samples[37 * rate :],
+    }
+    path = mux(tmp_path / "a.opus", "libopus", early, rate=rate)
+    with pytest.raises(soundfile.SoundFileError):
+        soundfile.read(path)
+    assert Audio(path).header()[:4] == (rate, 1, 45, None)
+    assert_burst(path, 40)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("name", ["cbr.mp3", "vbr.mp3"])
+def test_cover_art_at_the_end_of_an_mp3_is_not_missing_audio(sound, tmp_path, caplog, name):
+    path = shutil.copy(sound / name, tmp_path / name)
+    tag = APEv2()
+    tag["Cover Art (Front)"] = b"cover.jpg\0" + np.random.default_rng(0).bytes(100_000)
+    tag.save(path)
+    assert_burst(path, 8)
+    assert Audio(path).header().warning is None
+    assert not caplog.records
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path, mux, caplog):
+    path = mux(tmp_path / "a.aiff", "pcm_s16be", {0: hiss(2, 1)}, tags={"title": "Zo#"})
+    path.write_bytes(path.read_bytes().replace(b"Zo#", "Zoë".encode("latin-1"), 1))
+    assert_burst(path, 1)
+    assert read_tags(path)[0]["title"].startswith("Zo")
+    assert not caplog.records
