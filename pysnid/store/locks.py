@@ -23,7 +23,9 @@ def locked(folder: Path) -> Iterator[None]:
     import filelock  # Slow to import, and most jobs take no lock.
 
     (folder / BOOKKEEPING).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock((folder / LOCK).resolve(), is_singleton=True)
+    # On a disk without flock, filelock would fall back on a marker file. A job that is killed on
+    # another node never removes its marker, and every later run would wait for ever.
+    lock = filelock.FileLock((folder / LOCK).resolve(), is_singleton=True, fallback_to_soft=False)
     is_held = _acquire(folder, lambda wait: lock.acquire(blocking=wait), filelock.Timeout)
     try:
         yield
@@ -67,8 +69,8 @@ def _acquire(folder: Path, take: Callable[[bool], object], busy: type[Exception]
     except busy:
         logger.warning("%s: waiting for another run to finish with it", folder)
         take(True)
-    except (OSError, NotImplementedError) as error:
-        if isinstance(error, OSError) and error.errno not in _UNSUPPORTED:
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
             raise
         _say_unlocked(folder)
         return False
