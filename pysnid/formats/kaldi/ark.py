@@ -10,6 +10,7 @@ import re
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,6 +28,8 @@ _RANGE = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
 _CUT_SHORT = "is cut short; compute the features again"
 _ROW_OVERSHOOT = 3
 """Kaldi lets a range of rows run this far past the end, since segment times are rounded."""
+_LONGEST_KEY = 4096
+"""Bytes."""
 _FLOATS, _HEADER = b"\0BFM ", struct.Struct("<5sbibi")
 _PAGE = 8192
 """The most rows that are read for the sake of scattered ones."""
@@ -109,9 +112,10 @@ class ArkRows:
 def read_matrix(scp_value: str, key: str | None, folder: Path = Path()) -> Frames:
     """The matrix at `ark:offset`, with any inclusive `[r0:r1]` or `[r0:r1,c0:c1]` applied.
 
-    The record must bear `key`, unless that is None or there is a range: Kaldi's sub-segments
-    point into their parent's record. A relative path may be from `folder`. A vector comes back
-    as one column, and a matrix without rows has no columns either.
+    The record must bear `key`, or the key from which Kaldi made it by adding a prefix or a suffix.
+    That is not checked if `key` is None or there is a range: Kaldi's sub-segments point into their
+    parent's record. A relative path may be from `folder`. A vector comes back as one column, and
+    a matrix without rows has no columns either.
     """
     if not (parts := _SCP_VALUE.fullmatch(scp_value)) or "\0" in scp_value:
         raise UserError(f"expected 'file.ark:offset' for {key}, not {scp_value[:200]!r}")
@@ -185,8 +189,44 @@ def _finite(matrix: Frames) -> Frames:
 def _check_key(file: IO[bytes], key: str, offset: int) -> None:
     expected = f"{key} ".encode()
     file.seek(max(0, offset - len(expected)))
-    if offset < len(expected) or file.read(len(expected)) != expected:
+    if offset >= len(expected) and file.read(len(expected)) == expected:
+        return
+    state = os.fstat(file.fileno())
+    keys, all_keys = _list_keys(file.name, state.st_size, state.st_mtime_ns)
+    # If the ark has this very key somewhere else, then it was written again after the scp.
+    if offset not in keys or key in all_keys or not _is_renamed(keys[offset], key):
         raise ValueError("is not there; the scp is older than the ark, or the ark was cut short")
+
+
+def _is_renamed(stored: str, key: str) -> bool:
+    """Whether `key` is `stored` with a prefix or a suffix.
+
+    Kaldi's copy_data_dir.sh adds those in the scp and leaves the ark as it is.
+    """
+    # More digits make another number, not a suffix: utt10 is no copy of utt1.
+    ending = r"(?![0-9])" if stored[-1].isdigit() else ""
+    return re.search(re.escape(stored) + ending, key) is not None
+
+
+@lru_cache(maxsize=64)
+def _list_keys(path: str, size: int, modified: int) -> tuple[dict[int, str], frozenset[str]]:
+    """An ark's keys by their records' offsets, and as a set, up to any record that is not whole.
+
+    Nothing marks where a key begins, so the ark is walked from its start. Its size and time are
+    arguments so that a rewritten ark is walked again.
+    """
+    keys = {}
+    with Path(path).open("rb") as file, suppress(ValueError):
+        start = 0
+        while start < size:
+            file.seek(start)
+            stored, space, _ = file.read(_LONGEST_KEY).partition(b" ")
+            if not (stored and space):
+                break
+            offset = start + len(stored) + len(space)
+            keys[offset] = stored.decode(errors="replace")
+            start = offset + _record_size(file, offset)
+    return keys, frozenset(keys.values())
 
 
 def _record_size(file: IO[bytes], offset: int) -> int:

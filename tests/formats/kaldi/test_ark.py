@@ -74,6 +74,26 @@ def test_an_old_scp_over_a_rewritten_ark_is_noticed(tmp_path, new_key):
         read_matrix(old["aa"], "aa")
 
 
+@pytest.mark.parametrize("method", [None, 2])
+@pytest.mark.parametrize("renamed", ["amy-{}", "{}-reverb", "sp0.9-rev1_{}-noise", "a{}"])
+def test_keys_that_kaldi_renamed_in_the_scp_alone_are_read(tmp_path, method, renamed):
+    matrices = {"u1": MATRIX, "u10": MATRIX[:4], "é": MATRIX[5:]}
+    scp = tmp_path / "a.scp"
+    kaldiio.save_ark(str(tmp_path / "a.ark"), matrices, scp=str(scp), compression_method=method)
+    for key, value in read_table(scp).items():
+        np.testing.assert_allclose(read_matrix(value, renamed.format(key)), matrices[key], atol=0.3)
+
+
+@pytest.mark.parametrize(
+    ("key", "now_in_ark"),
+    [("amy-u1", ["u2"]), ("amy-u12", ["u21"]), ("amy-u10", ["u1"]), ("u1-b", ["u1", "u1-b"])],
+)
+def test_another_record_does_not_pass_for_a_renamed_one(tmp_path, key, now_in_ark):
+    values = ark(tmp_path / "a.ark", **dict.fromkeys(now_in_ark, MATRIX))
+    with pytest.raises(UserError, match="older than the ark"):
+        read_matrix(values[now_in_ark[0]], key)
+
+
 def test_an_ark_cut_anywhere_is_noticed(tmp_path):
     value = ark(tmp_path / "a.ark", a=MATRIX[:2], b=MATRIX[:4, 0])["b"]
     content = (tmp_path / "a.ark").read_bytes()
