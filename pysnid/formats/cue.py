@@ -12,12 +12,20 @@ CUE = "cue"
 _FRAMES_PER_SECOND, _MOST_TRACKS, _LONGEST_TEXT = 75, 99, 80
 _FILE_TYPES = {".mp3": "MP3", ".aif": "AIFF", ".aiff": "AIFF"}
 """By custom, any other audio is WAVE."""
+_REST_TITLE = "(rest of the recording)"
+_SHORTEST_REST = 1.0
+"""Seconds. Less than this after the last item is not worth a track."""
 
 logger = logging.getLogger(__name__)
 
 
-def write_cue(path: Path, recording: str, media: str, items: Sequence[Item]) -> None:
-    """Write to a draft. `media` is the way from the sheet's folder to the audio."""
+def write_cue(
+    path: Path, recording: str, media: str, items: Sequence[Item], duration: float = 0.0
+) -> None:
+    """Write to a draft. `media` is the way from the sheet's folder to the audio.
+
+    `duration` is the recording's length in seconds, or 0 if that is not known.
+    """
     if len(items) > _MOST_TRACKS:
         message = "%s: has the %d longest of %d items, since a cue sheet holds no more"
         logger.warning(message, path.name, _MOST_TRACKS, len(items))
@@ -38,7 +46,25 @@ def write_cue(path: Path, recording: str, media: str, items: Sequence[Item]) -> 
             lines.append(f"    INDEX 00 {_clock(reached)}")
         lines.append(f"    INDEX 01 {_clock(start)}")
         reached = end
+    ends_with_recording = duration > 0 and duration - tracks[-1].span.end < _SHORTEST_REST
+    if items and not ends_with_recording:
+        lines += _ending(len(tracks), reached)
     write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def _ending(num_tracks: int, end: int) -> list[str]:
+    """The lines that end the last item at this frame.
+
+    A track lasts until the next one, so the rest of the recording needs a track of its own. In a
+    full sheet, a further index of the last track is all that can mark the place.
+    """
+    if num_tracks == _MOST_TRACKS:
+        return [f"    INDEX 02 {_clock(end)}"]
+    return [
+        f"  TRACK {num_tracks + 1:02} AUDIO",
+        f"    TITLE {_quoted(_REST_TITLE)}",
+        f"    INDEX 01 {_clock(end)}",
+    ]
 
 
 def _quoted(text: str) -> str:
