@@ -36,7 +36,7 @@ def source(tmp_path):
     shutil.copytree(
         ROOT / "pysnid", folder / "pysnid", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", ".gitignore", ".gitattributes"):
         shutil.copy(ROOT / name, folder)
     return folder
 
@@ -81,3 +81,11 @@ def test_an_installed_recipe_runs(source, tmp_path, package, options, result):
     run(copy / "egs/diadems/run.sh", "--data", "a.wav", "--method", "paper", *options, **bare)
     assert (copy / "egs/diadems" / result).exists()
     assert not (copy / ".venv").exists()
+
+
+def test_a_clone_made_with_windows_settings_has_the_same_bytes(source, tmp_path):
+    clone = tmp_path / "clone"
+    address = as_git_url(source).removeprefix("git+")
+    run("git", "clone", "--config", "core.autocrlf=true", address, clone)
+    for name in files_in(source) | {"pysnid/sound/sounds.onnx"}:
+        assert (clone / name).read_bytes() == (source / name).read_bytes(), name
