@@ -1,0 +1,136 @@
+"""A run contacts nobody, except to download a model that it has announced.
+
+Each run is a new process with an empty home folder. A server on loopback is both its hub and its
+proxy, so it also sees what a compiled library would send elsewhere.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from pysnid.formats.audio import write_wav
+from pysnid.formats.encoder import REPOSITORY, REVISION
+from pysnid.frontend.stem import WEIGHTS
+from pysnid.simulate.voices import make_voices, sing, speak
+
+ROOT = Path(__file__).parents[1]
+TOKEN = "hf_not_a_real_token"
+CONTENT = b"These are not the weights."
+
+# Python code could ignore the proxy, so each process also notes and stops any other connection.
+WATCH_SOCKETS = """
+import os, sys
+
+def watch(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if host != "127.0.0.1":
+        with open(os.environ["CONTACTS"], "a") as contacts:
+            print(host, file=contacts)
+        raise PermissionError(host)
+
+sys.addaudithook(watch)
+"""
+
+
+class StandInHub(BaseHTTPRequestHandler):
+    def parse_request(self):
+        is_valid = super().parse_request()
+        self.server.requests.append((self.path, self.headers))
+        return is_valid
+
+    def do_HEAD(self):
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(CONTENT)))
+        self.send_header("ETag", '"1234"')
+        self.send_header("X-Repo-Commit", REVISION)
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(CONTENT)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandInHub) as server:
+        server.requests = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(hub, tmp_path):
+    (voice,) = make_voices(1)
+    write_wav(tmp_path / "tape.wav", sing(voice, 6))
+    write_wav(tmp_path / "memos/ana.wav", speak(voice, 6))
+    (tmp_path / "home").mkdir()
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(WATCH_SOCKETS)
+    address = f"http://127.0.0.1:{hub.server_port}"
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(tmp_path / "home"),
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)]),
+        "PYSNID_PYTHON": sys.executable,
+        "CONTACTS": str(tmp_path / "contacts"),
+        "HF_ENDPOINT": address,
+        "HF_TOKEN": TOKEN,
+        "http_proxy": address,
+        "https_proxy": address,
+        "no_proxy": "127.0.0.1",
+    }
+
+    def run_watched(*command):
+        ended = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert not (tmp_path / "contacts").exists(), (tmp_path / "contacts").read_text()
+        # ONNX Runtime's telemetry keeps a device id, and events to send later, under this name.
+        stored = [path.name.lower() for path in (tmp_path / "home").rglob("*")]
+        assert "microsoft" not in " ".join(stored)
+        return ended
+
+    return run_watched
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [sys.executable, "-m", "pysnid", "diarize", "tape.wav", "--out", "out"],
+        [sys.executable, "-c", "import pysnid; pysnid.diarize('tape.wav')"],
+        [sys.executable, "-c", "import pysnid, onnxruntime; pysnid.diarize('tape.wav')"],
+        [ROOT / "egs/diadems/run.sh", "--data", "tape.wav", "--nj", "1", "--work", "work"],
+    ],
+    ids=["command", "Python", "a program that uses ONNX Runtime too", "recipe"],
+)
+def test_analysing_audio_contacts_nobody(run, hub, command):
+    ended = run(*command)
+    assert ended.returncode == 0, ended.stderr
+    assert hub.requests == []
+
+
+def test_a_download_is_announced_anonymous_and_made_once(run, hub):
+    enroll = [sys.executable, "-m", "pysnid", "enroll", "--out", "model", "--speech", "memos"]
+    assert f"Fetching {REPOSITORY}" in run(*enroll).stderr
+    assert {path for path, _ in hub.requests} == {f"/{REPOSITORY}/resolve/{REVISION}/{WEIGHTS}"}
+    for _, headers in hub.requests:
+        assert TOKEN not in str(headers)
+        assert "torch" not in headers["User-Agent"]  # Telemetry lists what is installed.
+
+    hub.requests.clear()
+    assert "Fetching" not in run(*enroll).stderr
+    assert hub.requests == []
