@@ -1,4 +1,4 @@
-"""Write generated voices into the working folder, for .ci/lowest."""
+"""Write generated voices into the working folder, for .ci/exercise."""
 
 from pathlib import Path
 
