@@ -51,6 +51,16 @@ def test_a_spreadsheets_way_with_cells_is_no_edit(run, person):
     assert Path("out/tracks.csv").read_bytes() == before
 
 
+def test_a_part_added_to_a_name_a_date_or_a_shelf_mark_is_an_edit(run, person):
+    for cells in (
+        {"singer": "Jana Novak", "recorded": "May 1987", "shelf": "4.2"},
+        {"singer": "Jana Marie Novak", "recorded": "12 May 1987", "shelf": "4.2.1"},
+    ):
+        person.set_cell("out/tracks.csv", 1, **cells)
+        run()
+        assert person.rows("out/tracks.csv")[1].items() >= cells.items()
+
+
 def test_a_list_that_stayed_open_adds_only_its_new_edit(run, person):
     person.set_cell("out/tracks.csv", 0, singer="Ana")
     shutil.copy("out/tracks.csv", "open.csv")
