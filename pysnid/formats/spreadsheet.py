@@ -122,9 +122,9 @@ def write_spreadsheet(path: Path, columns: Sequence[str], rows: Iterable[Sequenc
     writer = csv.writer(sheet, lineterminator="\n")
     for row in (columns, *rows):
         writer.writerow(protect(cell) if isinstance(cell, str) else cell for cell in row)
-    text = sheet.getvalue()
-    # Without a byte-order mark, Excel takes UTF-8 for the local code page.
-    write_text(path, text if text.isascii() else f"\ufeff{text}")
+    # Excel opens a file without a byte-order mark in the local code page, and saves it so too.
+    # Even a list in ASCII needs the mark, for the names that will be typed into it.
+    write_text(path, f"\ufeff{sheet.getvalue()}")
 
 
 def protect(text: str) -> str:

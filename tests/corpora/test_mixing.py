@@ -132,7 +132,7 @@ def test_a_whole_tape_has_its_singers_where_the_reference_says(tones, tmp_path):
         ".wav",
         ".m4a",
     ]
-    items = list(csv.DictReader((tmp_path / "out/items.csv").read_text().splitlines()))
+    items = list(csv.DictReader((tmp_path / "out/items.csv").read_text("utf-8-sig").splitlines()))
     for id_, clip in data.utterances.items():
         samples, own = clip.audio.read(), [item for item in items if item["recording"] == id_]
         solos = [item for item in own if item["kind"] == "solo"]

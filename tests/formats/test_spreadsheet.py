@@ -62,6 +62,11 @@ def test_text_stays_text_and_reads_back(tmp_path_factory, titles):
         assert not any(row[1].startswith(tuple("=+-@")) for row in csv.reader(file))
 
 
+def test_even_a_list_in_ascii_has_a_byte_order_mark(tmp_path):
+    write_spreadsheet(tmp_path / "a.csv", ["title"], [["Song 1"]])
+    assert (tmp_path / "a.csv").read_bytes() == b"\xef\xbb\xbftitle\nSong 1\n"
+
+
 @given(st.text('a1,;"\t\r\n\0: '))
 def test_any_text_gives_rows_or_a_message(tmp_path_factory, text):
     try:
