@@ -75,8 +75,11 @@ def ids_in_speaker_order(utt2spk: Mapping[str, str]) -> tuple[dict[str, str], di
 
 
 def safe_file_name(text: str) -> str:
-    """A name that Windows, macOS and Linux all accept, with room left for an extension."""
-    name = re.sub(r'[<>:"/\\|?*]', "_", one_line(unicodedata.normalize("NFC", text)))
+    """A name that Windows, macOS and Linux all accept, with room left for an extension.
+
+    It has no `#` or `%`, since players may read a playlist's line or a link as a URL.
+    """
+    name = re.sub(r'[<>:"/\\|?*#%]', "_", one_line(unicodedata.normalize("NFC", text)))
     name = _shorten(name.lstrip(". -"), _MAX_FILE_NAME_BYTES).rstrip(". ") or "unnamed"
     return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
 

@@ -1,6 +1,8 @@
 """The editing loop, on lists written by hand, so that nothing here depends on finding songs."""
 
 import csv
+import re
+from urllib.parse import unquote, urlsplit
 
 import mutagen
 import numpy as np
@@ -70,6 +72,16 @@ def test_another_library_reads_the_tags_rate_and_channels(out, audio_format):
         "report.html",
         "tracks.csv",
     ]
+
+
+@pytest.mark.parametrize("title", ["Waltz #2", "#9 Dream", "100%25 Love", "Why?"])
+def test_the_playlist_and_the_page_find_a_track_by_path_and_by_url(out, title):
+    edit(out, "Singer 1,A", f",{title}")
+    make_tracks([], out)
+    line = (out / "playlist.m3u8").read_text("utf-8").splitlines()[2]
+    link = re.findall(r'data-file="(.*?)"', (out / "report.html").read_text("utf-8"))[0]
+    for name in (line, unquote(urlsplit(line).path), unquote(urlsplit(link).path)):
+        assert mutagen.File(out / name, easy=True)["title"] == [title]
 
 
 def test_a_lossless_track_is_the_recording_between_its_times(out, recording):
