@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,7 +25,7 @@ from pysnid.formats.ids import one_line
 from pysnid.formats.model import is_model, load_model, model_digest
 from pysnid.frontend.base import FrontEnd, extract
 from pysnid.identification.model import Model
-from pysnid.items.item import Item
+from pysnid.items.item import Item, Kind
 from pysnid.items.naming import NightHints
 from pysnid.pipelines import tracks
 from pysnid.pipelines.batch import Progress, Rising, each, quietly
@@ -210,8 +210,23 @@ class CutTracks(Step):
         with joined([*self.sections.values()], self.front_ends, self.analyses) as features:
             heard = features, joins, self.model, self.method, self.hints
             if self.listed is None:
-                return tracks.songs_in(*heard)
-            return tracks.hear_again(self.listed, added, *heard)
+                songs = tracks.songs_in(*heard)
+            else:
+                songs = tracks.hear_again(self.listed, added, *heard)
+        if self.hints.num_singers:
+            self._check_singer_count(songs, self.hints.num_singers)
+        return songs
+
+    def _check_singer_count(self, songs: Sequence[Item], expected: int) -> None:
+        soloists = {name for song in songs if song.kind is not Kind.GROUP for name in song.singers}
+        if len(soloists) != expected:
+            logger.warning(
+                "You gave %d as the number of singers, but the tracks have %d; "
+                "listen to them, and correct the songs and singers in %s",
+                expected,
+                len(soloists),
+                self.out / TRACK_LIST,
+            )
 
 
 def enroll_night(

@@ -71,6 +71,12 @@ def test_a_list_that_stayed_open_adds_only_its_new_edit(run, person):
     assert [row["Votes"] for row in person.rows("out/tracks.csv")] == ["", "3", ""]
 
 
+@pytest.mark.parametrize(("count", "warnings"), [(2, 0), (5, 1)])
+def test_a_number_of_singers_that_is_not_met_is_reported(run, caplog, count, warnings):
+    run("night.wav", "--num-singers", count)
+    assert caplog.text.count(f"{count} as the number of singers, but the tracks have 2") == warnings
+
+
 def test_a_mark_can_be_set_and_cleared(run, person):
     for mark, shown in (("yes", "007!"), ("", "007")):
         person.set_cell("out/tracks.csv", 1, confirmed=mark)
