@@ -1,6 +1,7 @@
 """Whose an output folder is, and which of its files we wrote."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -137,6 +138,15 @@ def note_written(folder: Path, command: str, ledger: Mapping[str, list[str]]) ->
     for name, text in ((_OWNER, command), (_LEDGER, json.dumps(ledger, indent=0, sort_keys=True))):
         with replacing(folder / name) as draft:
             write_text(draft, text + "\n")
+
+
+def moved_along(path: Path, old_folder: str | Path, folder: Path) -> Path:
+    """Where an input is if it has moved together with its output folder."""
+    try:
+        way = os.path.relpath(path, old_folder)
+    except ValueError:  # It was on another Windows drive, so the two did not move together.
+        return path
+    return Path(os.path.normpath(folder.absolute() / way))
 
 
 def remove(path: Path) -> None:

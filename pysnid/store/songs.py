@@ -1,7 +1,6 @@
 """A folder of tracks, with every edit to tracks.csv taken into its decisions."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from pysnid.store.decisions import (
     read_item,
     unpack,
 )
-from pysnid.store.folders import TRACKS, written_files
+from pysnid.store.folders import TRACKS, moved_along, written_files
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import TRACK_LIST, Output
 from pysnid.store.recordings import SAME_LENGTH, content_of, describe, pair_up
@@ -67,10 +66,7 @@ class TrackFolder(Output):
         contents = {own.path: own.content for own in self.decisions.recordings.values()}
         found = []
         for path in map(Path, paths):
-            places = [
-                path,
-                Path(os.path.normpath(self.folder.absolute() / os.path.relpath(path, home))),
-            ]
+            places = [path, moved_along(path, home, self.folder)]
             beside = (
                 file for at in places if at.parent.is_dir() for file in sorted(at.parent.iterdir())
             )

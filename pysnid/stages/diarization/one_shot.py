@@ -1,6 +1,5 @@
 """`pysnid diarize`: the whole pipeline as one step, so that it too resumes and skips."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,7 @@ from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.arguments import arguments_of
 from pysnid.stages.diarization.linking import link, write_voiceprints
 from pysnid.stages.diarization.results import ResultStep, no_pause
-from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, remove
+from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, moved_along, remove
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.memory import remembered
 from pysnid.store.output import SINGERS
@@ -53,8 +52,9 @@ class Diarize(ResultStep):
         """The step that wrote a folder. Its inputs may have moved along with that."""
 
         def place(text: str) -> Path:
-            moved = os.path.normpath(out.absolute() / os.path.relpath(text, options["out"]))
-            return Path(moved if not Path(text).exists() and Path(moved).exists() else text)
+            path = Path(text)
+            moved = moved_along(path, options["out"], out)
+            return moved if not path.exists() and moved.exists() else path
 
         paths = ("data", "regions", "reco2num_spk", "singers")
         given: dict[str, Any]
