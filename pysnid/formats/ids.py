@@ -84,6 +84,11 @@ def safe_file_name(text: str) -> str:
     return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
 
 
+def file_stems(ids: Iterable[str]) -> dict[str, str]:
+    """A file name for each id, distinct from the others even on a disk that ignores case."""
+    return distinct_ids(ids, safe_file_name)
+
+
 def one_line(text: str) -> str:
     """The text without what would break a line of a table, or could not be written as UTF-8."""
     whole = re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)

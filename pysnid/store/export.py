@@ -16,7 +16,7 @@ from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS, write_turns
 from pysnid.formats.annotations.writing import as_result, file_name, write_file
 from pysnid.formats.cue import CUE
-from pysnid.formats.ids import safe_file_name
+from pysnid.formats.ids import distinct_ids, file_stems, safe_file_name
 from pysnid.formats.item_list import write_item_list
 from pysnid.formats.rttm import write_rttm
 from pysnid.store.decisions import KnownRecording
@@ -79,11 +79,12 @@ def _export_results(
     if with_audio:
         media |= _copy_recordings({id_: known[id_] for id_ in sheets}, draft)
         _copy(source, draft, (name for name in written_files(source) if name.startswith(_PAGE)))
+    stems = file_stems(sheets)
     for id_, sheet in sheets.items():
         annotated = as_result(id_, timelines[id_], None, known[id_].seconds or 0.0, _private(sheet))
         annotated = replace(annotated, has_record=False, links=(f"./{media[id_]}",) * 2)
         for format_ in formats:
-            write_file(draft / file_name(id_, format_), draft, format_, [annotated])
+            write_file(draft / file_name(stems[id_], format_), draft, format_, [annotated])
 
 
 def _export_tracks(tracks: Output, draft: Path, with_audio: bool) -> None:
@@ -121,15 +122,17 @@ def _private(sheet: Sheet) -> Sheet:
 def _copy_recordings(known: dict[str, KnownRecording], draft: Path) -> dict[str, str]:
     """Returns where each went. One from a command or an ark has only the page's copy."""
     paths = {id_: Path(own.path) for id_, own in known.items() if not _NO_FILE.search(own.path)}
-    counts = Counter(path.name.casefold() for path in paths.values())
+    counts = Counter(safe_file_name(path.stem).casefold() for path in paths.values())
+    stems = {id_: safe_file_name(path.stem) for id_, path in paths.items()}
+    alike = [id_ for id_, stem in stems.items() if counts[stem.casefold()] > 1]
+    stems |= distinct_ids(alike, safe_file_name, taken=(stems[i] for i in stems.keys() - alike))
     (draft / "audio").mkdir()
     places = {}
     for id_, path in paths.items():
         if not path.is_file():
             message = "is no longer there; diarize it again where it is now, or leave out --audio"
             raise UserError(message, known[id_].path or known[id_].file)
-        stem = path.stem if counts[path.name.casefold()] == 1 else id_
-        places[id_] = f"audio/{safe_file_name(stem)}{path.suffix}"
+        places[id_] = f"audio/{stems[id_]}{path.suffix}"
         shutil.copyfile(path, draft / places[id_])
     return places
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,6 +43,25 @@ _DERIVED = {
 }
 """What nobody edits, and so is known for ours even in a copy that lacks the hidden folder."""
 _DEEPEST_PART = 3
+
+
+class Spellings:
+    """Names of files in a folder. On most disks of macOS and Windows, `Amy` opens `amy`."""
+
+    def __init__(self, folder: Path, names: Iterable[str]) -> None:
+        self._folder = folder
+        self._names: dict[str, list[str]] = {}
+        for name in names:
+            self._names.setdefault(_without_case(name), []).append(name)
+
+    def of(self, name: str) -> list[str]:
+        """Those of the names that stand for the same file as this one."""
+        alike = self._names.get(_without_case(name), [])
+        return [other for other in alike if other == name or self._is_one_file(name, other)]
+
+    def _is_one_file(self, name: str, other: str) -> bool:
+        first, second = self._folder / name, self._folder / other
+        return first.exists() and second.exists() and first.samefile(second)
 
 
 def owner_of(folder: Path) -> str | None:
@@ -92,12 +112,11 @@ def check_owner(folder: Path, command: str) -> None:
 def check_inputs(folder: Path, inputs: Iterable[Path]) -> None:
     """Refuse to read what writing this folder would replace or remove."""
     real = folder.resolve()
-    if not (ours := written_files(folder)):
-        return
+    ours = Spellings(folder, written_files(folder))
     for path in inputs:
         if (inside := path.resolve()).is_relative_to(real):
             name = inside.relative_to(real).as_posix()
-            if name in ours or f"{name}/wav.scp".removeprefix("./") in ours:
+            if ours.of(name) or ours.of(f"{name}/wav.scp".removeprefix("./")):
                 message = (
                     f"is an input, and writing {folder} would replace it; choose another folder"
                 )
@@ -152,6 +171,11 @@ def moved_along(path: Path, old_folder: str | Path, folder: Path) -> Path:
 def remove(path: Path) -> None:
     """A file or folder of our own, if it is there."""
     shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def _without_case(name: str) -> str:
+    """macOS also ignores whether an accent is a character of its own."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _holds_output(folder: Path) -> bool:

@@ -11,9 +11,9 @@ from pathlib import Path
 from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.files import digest
 from pysnid.store.decisions import Decisions, Taken, read_decisions, write_decisions
-from pysnid.store.folders import DECISIONS, Ledger, written_files
+from pysnid.store.folders import DECISIONS, Ledger, Spellings, written_files
 from pysnid.store.locks import BOOKKEEPING
-from pysnid.store.publishing import Manners, free_name, publishing
+from pysnid.store.publishing import Manners, SpentFiles, publishing
 
 ITEMS, SINGERS, TRACK_LIST = "items.csv", "singers.csv", "tracks.csv"
 TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST)
@@ -79,8 +79,7 @@ class Output:
 
     def free_name(self, name: str) -> str:
         """The name that a file of ours will get, if a person's file has its own."""
-        spent = self._spent()
-        return free_name(self.folder, name, lambda name, content: content in spent.get(name, ()))
+        return SpentFiles(self.folder, self._spent()).free_name(name)
 
     @contextmanager
     def publishing(
@@ -88,10 +87,10 @@ class Output:
     ) -> Iterator[Path]:
         """A draft of the results. The `inputs` stay, even if they are results no longer written."""
         real = self.folder.resolve()
-        read = {path.name for path in inputs if path.parent.resolve() == real}
+        read = Spellings(real, (path.name for path in inputs if path.parent.resolve() == real))
         manners = Manners(
             lambda name: "/" not in name,
-            lambda name: name in read or is_kept(name),
+            lambda name: bool(read.of(name)) or is_kept(name),
             self._spent(),
             self._on_written,
         )
@@ -127,7 +126,8 @@ class Output:
     def _note_files(self, ledger: Ledger) -> None:
         decisions = self.decisions
         # A file that a person has edited is no longer in the ledger, yet its edits still count.
-        left = (name for name in decisions.files.keys() - ledger if (self.folder / name).is_file())
+        listed = Spellings(self.folder, ledger)
+        left = (n for n in decisions.files if not listed.of(n) and (self.folder / n).is_file())
         edited = {n: [*{digest(self.folder / n)} & {*decisions.files[n]}] for n in left}
         decisions.files = edited | {name: own for name, own in ledger.items() if "/" not in name}
         every = (content for own in decisions.files.values() for content in own)

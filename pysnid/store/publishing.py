@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from pysnid.errors import UserError
@@ -13,6 +12,7 @@ from pysnid.formats.files import digest
 from pysnid.store.folders import (
     DRAFT,
     Ledger,
+    Spellings,
     check_inputs,
     claimed,
     note_written,
@@ -59,14 +59,33 @@ def publishing(
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def free_name(folder: Path, name: str, is_spent: Callable[[str, str], bool]) -> str:
-    """The name, or else NAME.new.EXT and so on: the first that no person's file has."""
-    suffix = Path(name).suffix
-    while (path := folder / name).exists() or path.is_symlink():
-        if path.is_file() and is_spent(name, digest(path)):
-            break
-        name = f"{name.removesuffix(suffix)}.new{suffix}"
-    return name
+class SpentFiles:
+    """The files of a folder that hold nothing that would be lost, by their names and digests."""
+
+    def __init__(self, folder: Path, *ledgers: Mapping[str, Collection[str]]) -> None:
+        self._folder, self._ledgers = folder, ledgers
+        self._spellings = Spellings(folder, set().union(*ledgers))
+
+    def __contains__(self, name: str) -> bool:
+        if not (self._folder / name).is_file():
+            return False
+        content = digest(self._folder / name)
+        for spelling in self._spellings.of(name):
+            if any(content in ledger.get(spelling, ()) for ledger in self._ledgers):
+                return True
+        return False
+
+    def free_name(self, name: str, content: str = "") -> str:
+        """The name, or else NAME.new.EXT and so on: the first that no person's file has.
+
+        A file that has the new `content` already, given as a digest, is not in the way.
+        """
+        suffix = Path(name).suffix
+        while (path := self._folder / name).exists() or path.is_symlink():
+            if name in self or (path.is_file() and digest(path) == content):
+                break
+            name = f"{name.removesuffix(suffix)}.new{suffix}"
+        return name
 
 
 def published_as(folder: Path, name: str) -> Path:
@@ -78,10 +97,7 @@ def published_as(folder: Path, name: str) -> Path:
 
 def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
     earlier = written_files(folder)
-
-    def is_spent(name: str, content: str, new: str = "") -> bool:
-        return content in (new, *earlier.get(name, ())) or content in manners.spent.get(name, ())
-
+    spent = SpentFiles(folder, earlier, manners.spent)
     moves: dict[str, Path] = {}
     current = {name: own for name, own in earlier.items() if manners.is_kept(name)}
     for source in sorted(path for path in draft.rglob("*") if path.is_file()):
@@ -89,7 +105,7 @@ def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
         if wanted == "rttm.names":  # It goes wherever its RTTM went.
             rttm = next((name for name, moved in moves.items() if moved == draft / "rttm"), "rttm")
             wanted = f"{rttm}.names"
-        name = free_name(folder, wanted, partial(is_spent, new=content))
+        name = spent.free_name(wanted, content)
         if name != wanted and not manners.is_editable(wanted):
             raise UserError(
                 "was not written by pysnid, or has been edited since; "
@@ -106,16 +122,27 @@ def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
     note_written(folder, command, either)
     for name, source in moves.items():
         _move(source, folder / name, current[name][0])
+    published = Spellings(folder, current)
     for name in sorted((earlier.keys() | manners.spent.keys()) - current.keys()):
         path = folder / name
         is_inside = path.resolve().is_relative_to(folder.resolve()) and not manners.is_kept(name)
-        if is_inside and path.is_file() and is_spent(name, digest(path)):
+        if respelt := published.of(name):  # The old name opens the new file, which must stay.
+            _respell(folder, name, respelt[0])
+        elif is_inside and name in spent:
             path.unlink()
             with suppress(OSError):  # Raised by the first folder that is not empty.
                 for parent in Path(name).parents[:-1]:
                     (folder / parent).rmdir()
     note_written(folder, command, current)
     manners.on_written(current)
+
+
+def _respell(folder: Path, old: str, new: str) -> None:
+    """Give a file and its folders their new case, which replacing the file does not do."""
+    for old_part, new_part in zip(Path(old).parts, Path(new).parts, strict=True):
+        if old_part != new_part:
+            (folder / old_part).replace(folder / new_part)
+        folder /= new_part
 
 
 def _move(source: Path, target: Path, content: str) -> None:

@@ -67,12 +67,14 @@ def write_annotations(
     media: Path | None,
     duration: float,
     corrected: Sheet | None = None,
+    stem: str = "",
 ) -> Path:
     """Write one recording's result into `draft`, which will be published as `folder`.
 
-    The other tiers and checked marks of a `corrected` file are carried over.
+    The other tiers and checked marks of a `corrected` file are carried over. The file is named
+    after `stem`, or else after the recording.
     """
-    path = draft / file_name(recording, format_)
+    path = draft / file_name(stem or recording, format_)
     write_file(path, folder, format_, [as_result(recording, turns, media, duration, corrected)])
     return path
 

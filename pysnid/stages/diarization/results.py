@@ -16,7 +16,7 @@ from pysnid.formats.annotations import write_annotations
 from pysnid.formats.annotations.turns import TURNS, write_turns
 from pysnid.formats.annotations.writing import formats_in
 from pysnid.formats.files import digest
-from pysnid.formats.ids import safe_file_name
+from pysnid.formats.ids import file_stems
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.formats.rttm import write_rttm, write_uem
 from pysnid.frontend.base import Features, FrontEnd
@@ -155,6 +155,7 @@ class ResultStep(RecordingStep):
             for id_, found in answers.items()
         }
         self.results.write_items(items, draft)
+        stems = file_stems(answers)
         for id_, found in answers.items():
             self.pause()
             whole = [Span(0.0, found.duration)]
@@ -167,9 +168,10 @@ class ResultStep(RecordingStep):
             self.results.remember(id_, found.turns, found.duration, self.outline(id_))
             place = self.recordings[id_].audio.location
             media, theirs = place if isinstance(place, Path) else None, self.results.sheet(id_)
+            stem = stems[id_]
             for format_ in formats_in(self.format):
                 write_annotations(
-                    draft, self.out, format_, id_, found.turns, media, found.duration, theirs
+                    draft, self.out, format_, id_, found.turns, media, found.duration, theirs, stem
                 )
         write_rttm(draft / "rttm", turns)
         write_uem(draft / "uem", examined)
@@ -235,9 +237,8 @@ class WriteResults(ResultStep, LaterStep):
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         self.write(OnDemand(results, self.earlier.__getitem__), draft)
         (draft / "timelines").mkdir()
-        for id_, folder in results.items():
-            picture = draft / "timelines" / f"{safe_file_name(id_)}.png"
-            shutil.copyfile(folder / "timeline.png", picture)
+        for id_, stem in file_stems(results).items():
+            shutil.copyfile(results[id_] / "timeline.png", draft / "timelines" / f"{stem}.png")
 
 
 def disagreements(disputes: Sequence[Dispute]) -> Iterator[str]:
