@@ -161,6 +161,7 @@ class CutTracks(Step):
             self.compute(missing[0], draft)  # A night needs every part, so its error ends the run.
         songs, night, name = self._songs(), self.night, self.options["album"]
         date, tell = date_of(night), self._bar.phase(LISTENING if self._heard else 0, 1)
+        self.folder.make_room()
         # A track that a person has retagged stays, and ours goes beside it.
         files = [*map(self.folder.free_name, name_tracks(songs, self.options["audio_format"]))]
 
@@ -194,7 +195,7 @@ class CutTracks(Step):
             raise UserError(failures[0])
         return Album(self.options["album"], self.night, *self.folder.last_list(self.night))
 
-    @property
+    @cached_property
     def _given(self) -> list[Path]:
         ours = self.folder.own_paths()
         return [path for path in self.paths if path.resolve() not in ours] or self.paths

@@ -95,6 +95,16 @@ def published_as(folder: Path, name: str) -> Path:
     return folder / next(filter(written.__contains__, names), name)
 
 
+def move(source: Path, target: Path) -> None:
+    """Windows neither moves nor replaces a file that another program has open."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.replace(target)
+    except PermissionError:
+        in_use = target if target.exists() else source
+        raise UserError("cannot be updated; close it, and run again", in_use) from None
+
+
 def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
     earlier = written_files(folder)
     spent = SpentFiles(folder, earlier, manners.spent)
@@ -121,7 +131,8 @@ def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
     manners.on_written(either)
     note_written(folder, command, either)
     for name, source in moves.items():
-        _move(source, folder / name, current[name][0])
+        if not ((folder / name).is_file() and [digest(folder / name)] == current[name]):
+            move(source, folder / name)
     published = Spellings(folder, current)
     for name in sorted((earlier.keys() | manners.spent.keys()) - current.keys()):
         path = folder / name
@@ -143,13 +154,3 @@ def _respell(folder: Path, old: str, new: str) -> None:
         if old_part != new_part:
             (folder / old_part).replace(folder / new_part)
         folder /= new_part
-
-
-def _move(source: Path, target: Path, content: str) -> None:
-    if target.is_file() and digest(target) == content:
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        source.replace(target)
-    except PermissionError:
-        raise UserError("cannot be updated; close it, and run again", target) from None

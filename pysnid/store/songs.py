@@ -1,12 +1,15 @@
 """A folder of tracks, with every edit to tracks.csv taken into its decisions."""
 
+import itertools
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
+from pysnid.formats.audio.tracks import CODECS
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.track_list import TrackList, read_track_list, write_track_list
 from pysnid.items.edits import accept_edits
@@ -19,9 +22,10 @@ from pysnid.store.decisions import (
     read_item,
     unpack,
 )
-from pysnid.store.folders import TRACKS, moved_along, written_files
+from pysnid.store.folders import TRACKS, moved_along, note_written, written_files
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.output import TRACK_LIST, Output
+from pysnid.store.publishing import move
 from pysnid.store.recordings import SAME_LENGTH, content_of, describe, pair_up
 from pysnid.store.song_edits import as_it_stands, differences, rebase, without_guesses
 from pysnid.store.work_json import Row
@@ -31,6 +35,8 @@ _RELEASED_MEMORY, _RELEASED_LIST = f"{BOOKKEEPING}/night.json", f"{BOOKKEEPING}/
 _SAVED = "saved"
 """Marks the rows of a list that a person saved."""
 
+logger = logging.getLogger(__name__)
+
 
 class TrackFolder(Output):
     """The recordings go by their names in the list."""
@@ -39,6 +45,8 @@ class TrackFolder(Output):
         super().__init__(folder, TRACKS)
         self._as_read = self._list_digest()
         self._was_decided = False
+        self._has_other_night = False
+        """Whether the tracks in it may be from a recording that this run was not given."""
         self._saves: list[str] = []
         """The person's list, packed, if this run has read one. They may still have it open."""
         if self.is_new and (folder / _RELEASED_MEMORY).exists():
@@ -83,6 +91,7 @@ class TrackFolder(Output):
         if self._as_read is None:
             if self.is_decided:
                 self.set_aside(f"{path} is gone")
+            self._has_other_night = not self._has_every_recording(night)
             decisions.recordings, decisions.songs, decisions.lists = {}, None, []
             decisions.columns.pop(TRACK_LIST, None)
             return None
@@ -115,6 +124,27 @@ class TrackFolder(Output):
         decisions.columns[TRACK_LIST] = saved.headings
         self.note_taken(TRACK_LIST, self._as_read)
         return edited
+
+    def make_room(self) -> None:
+        """Move another night's tracks, with their playlist and page, into a folder of their own.
+
+        Their recording may be gone, and then they are the only copy of its songs.
+        """
+        if not self._has_other_night:
+            return
+        home = self.folder.resolve()
+        files = [path for path in self.own_paths() if path.is_relative_to(home) and path.is_file()]
+        if not any(file.suffix[1:] in CODECS for file in files):
+            return
+        places = (self.folder / f"tracks.old{number}" for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        (place / BOOKKEEPING).mkdir(parents=True)  # So that nobody takes them for recordings.
+        for file in files:
+            move(file, place / file.relative_to(home))
+        # They are the person's from now on, even if they are moved back.
+        note_written(self.folder, self.command, {})
+        self.decisions.files, self.decisions.earlier_files = {}, []
+        logger.info("The tracks of the earlier night have been moved to %s", place)
 
     def last_list(self, night: Night) -> tuple[list[Item], list[str]]:
         """The songs that were last cut, and their files."""
@@ -149,6 +179,12 @@ class TrackFolder(Output):
     def _list_digest(self) -> str | None:
         return digest(self.folder / TRACK_LIST) if (self.folder / TRACK_LIST).exists() else None
 
+    def _has_every_recording(self, night: Night) -> bool:
+        """Whether the night has the very files that the folder's tracks were cut from."""
+        earlier = {known.content for known in self.decisions.recordings.values()}
+        given = {content_of(part.audio) for part in night.parts} - {""}
+        return bool(earlier) and earlier <= given
+
     def _adopt_memory(self, path: Path) -> None:
         try:
             memory = json.loads(read_text(path))
@@ -173,7 +209,8 @@ class TrackFolder(Output):
             if old not in names or abs(parts[names[old]].span.duration - seconds) > SAME_LENGTH:
                 raise UserError(
                     f"lists the songs of {old} ({seconds:.0f} s), which is not among those given; "
-                    "choose another output folder, or delete this file to start afresh",
+                    "choose another output folder, or delete this file to start afresh, "
+                    "which moves the present tracks into a folder of their own",
                     self.folder / TRACK_LIST,
                 )
         decisions.recordings = {names[old]: own for old, own in known.items()}

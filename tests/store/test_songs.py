@@ -100,6 +100,34 @@ def test_deleting_the_list_starts_afresh_and_sets_the_decisions_aside(run, perso
     Path("out/tracks.csv").unlink()
     assert run("night.wav") == ["Singer 1", "007", "Singer 1"]
     assert "Ana" in Path("out/decisions.old1.json").read_text()
+    assert not Path("out/tracks.old1").exists()
+
+
+@pytest.mark.parametrize(
+    ("recording", "lost"),
+    [("next.wav", ""), ("night.wav", ""), ("next.wav", "decisions.json"), ("next.wav", ".pysnid")],
+)
+def test_starting_afresh_keeps_the_tracks_of_another_night(run, write_tape, recording, lost):
+    earlier = {path.name: path.read_bytes() for path in Path("out").glob("*.flac")}
+    Path("night.wav").unlink()
+    write_tape(recording, seed=1)
+    for name in filter(None, ("tracks.csv", lost)):
+        Path("out", name).rename(name)
+    for words in ([recording], ["--album", "Again"]):
+        run(*words)
+        kept = {path.name: path.read_bytes() for path in Path("out/tracks.old1").glob("*.flac")}
+        assert kept == earlier
+    assert {path.name for path in Path("out").glob("*.flac")} == earlier.keys()
+    assert Path("out/tracks.old1/playlist.m3u8").exists()
+
+
+def test_the_tracks_of_another_night_are_not_heard_as_recordings(run, write_tape, person):
+    Path("out/tracks.csv").unlink()
+    write_tape("out/next.wav", seed=1)
+    for _ in range(2):
+        run("out")
+    assert {row["recording"] for row in person.rows("out/tracks.csv")} == {"next.wav"}
+    assert [path.name for path in Path("out").glob("*.old*")] == ["tracks.old1"]
 
 
 def test_everything_names_our_track_where_a_person_has_changed_theirs(run, pysnid, person):
