@@ -10,6 +10,7 @@ from types import UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pysnid.errors import UserError
 from pysnid.timeline import Sound, Span, Turn
@@ -59,8 +60,15 @@ def _listed(value: Any) -> Any:
     return [*value] if isinstance(value, Iterator) else value
 
 
+def _kind_of(hint: Any) -> Any:
+    """The annotation without its parameters, such as `tuple` for `tuple[int, str]`."""
+    kind = get_origin(hint) or hint
+    # From NumPy 2.5, NDArray is an alias that get_origin does not see through.
+    return np.ndarray if kind is NDArray else kind
+
+
 def _fits(value: Any, hint: Any) -> bool:
-    kind, parts = get_origin(hint) or hint, get_args(hint)
+    kind, parts = _kind_of(hint), get_args(hint)
     if kind in (Union, UnionType):
         return any(_fits(value, part) for part in parts)
     if kind is Mapping:
@@ -94,7 +102,7 @@ def _is_span(start: Any, end: Any) -> bool:
 
 
 def _in_words(hint: Any) -> str:
-    kind, parts = get_origin(hint) or hint, get_args(hint)
+    kind, parts = _kind_of(hint), get_args(hint)
     if kind in (Union, UnionType):
         # Beside a path, text is only another way to write one.
         has_path = os.PathLike[str] in parts
