@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pysnid.formats.annotations.names import tidy
 from pysnid.formats.files import digest_of
-from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet, write_spreadsheet
+from pysnid.formats.lost_letters import NO_ORIGINALS, Original, Originals, read_list
+from pysnid.formats.spreadsheet import Row, parse_time, write_spreadsheet
 from pysnid.items.item import SHORTEST, Item, Kind, singers_in
 from pysnid.timeline import OVERSHOOT, Span
 
@@ -53,8 +54,14 @@ def version_of(items: Sequence[Item], is_decided: bool) -> str:
     return (DECIDED if is_decided else GUESSED) + digest_of(cells, marks)[:8]
 
 
-def read_item_rows(path: Path) -> list[Row]:
-    return read_spreadsheet(path, ("start", "end"), {"artist": "singer"})
+def read_item_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
+    return read_list(path, ("start", "end"), {"artist": "singer"}, originals)
+
+
+def original_of(item: Item, version: str = "", file: str = "") -> Original:
+    """An item's row in items.csv or tracks.csv."""
+    cells = {**item.notes, "singer": item.credit, "title": item.title}
+    return Original({"file": file} | cells, item.span, version)
 
 
 def saved_items(rows: Sequence[Row], name: str, seconds: float, version: str) -> SavedItems:

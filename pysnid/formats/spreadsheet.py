@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,25 +85,31 @@ def parse_time(text: str) -> float | None:
 
 
 def read_spreadsheet(
-    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, str] | None = None,
+    restore_header: Callable[[list[str], int], list[str]] = lambda header, line: header,
 ) -> list[Row]:
     """The rows under the first line that names every required column, without the empty ones.
 
-    `aliases` maps other names for a column, in lower case, to its own.
+    `aliases` maps other names for a column, in lower case, to its own. `restore_header` is given
+    the headings and their line, and may correct them.
     """
     text = read_text(path)
     delimiter, header_line, header = _find_header(text, path, required, aliases or {})
     records = list(_records(text, delimiter, path, header_line))
     sure = (c for _, cells in records for c in cells if not _FRACTION_OR_THOUSANDS.fullmatch(c))
     marks = frozenset(number[1] for number in map(_DECIMAL_MARK.fullmatch, sure) if number)
+    header = restore_header([_unprotect(" ".join(cell.split())) for cell in header], header_line)
     columns = _column_names(header, aliases or {})
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise UserError(f"has two columns for {twice[0]!r}", path, header_line)
     # A column without a heading is a person's too, if they have typed in it.
     filled = {at for _, cells in records for at, cell in enumerate(cells) if cell}
     names = [
         name or (f"column {at + 1}" if at in filled else "") for at, name in enumerate(columns)
     ]
-    typed = (_unprotect(" ".join(heading.split())) for heading in header)
-    headings = {name: text or name for name, text in zip(names, typed, strict=True) if name}
+    headings = {name: text or name for name, text in zip(names, header, strict=True) if name}
     rows = []
     for line, cells in records:
         if any(cells[len(columns) :]):
@@ -146,10 +152,7 @@ def _find_header(
                 cells = next(csv.reader([candidate], delimiter=delimiter, skipinitialspace=True))
             except csv.Error:
                 continue
-            columns = _column_names(cells, aliases)
-            if set(required) <= set(columns):
-                if twice := [name for name in columns if name and columns.count(name) > 1]:
-                    raise UserError(f"has two columns for {twice[0]!r}", path, line)
+            if set(required) <= set(_column_names(cells, aliases)):
                 return delimiter, line, cells
     raise UserError(f"needs a header row with the columns {', '.join(required)}", path)
 

@@ -9,7 +9,8 @@ from pysnid.formats.annotations.names import tidy
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.item_list import item_in, span_in, trust_cells
-from pysnid.formats.spreadsheet import Row, read_spreadsheet, write_spreadsheet
+from pysnid.formats.lost_letters import NO_ORIGINALS, Originals, read_list
+from pysnid.formats.spreadsheet import Row, write_spreadsheet
 from pysnid.items.item import Item, Kind
 from pysnid.timeline import Span
 
@@ -34,9 +35,18 @@ class TrackList(NamedTuple):
     """Those with a no under `confirmed`, where we leave the cell empty."""
 
 
-def read_track_list(path: Path, night: Night, former_names: Mapping[str, str] = {}) -> TrackList:
+def read_track_rows(path: Path, originals: Originals) -> list[Row]:
+    return read_list(path, ("start", "end", "singer", "title"), {"artist": "singer"}, originals)
+
+
+def read_track_list(
+    path: Path,
+    night: Night,
+    former_names: Mapping[str, str] = {},
+    originals: Originals = NO_ORIGINALS,
+) -> TrackList:
     """`former_names` gives the present name of each recording that has been renamed."""
-    rows = read_spreadsheet(path, ("start", "end", "singer", "title"), {"artist": "singer"})
+    rows = read_track_rows(path, originals)
     parts = {part.name: part for part in night.parts}
     parts |= {old: parts[new] for old, new in former_names.items()}
     listed = sorted(((_song(r, night, parts), r) for r in rows), key=lambda p: p[0].span)

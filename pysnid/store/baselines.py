@@ -9,7 +9,7 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import Catalogue
 from pysnid.formats.annotations.names import text_of, tidy
-from pysnid.formats.annotations.plain import against, bare_rttm_sheets
+from pysnid.formats.annotations.plain import against, bare_rttm_sheets, turn_table_sheets
 from pysnid.formats.annotations.reading import (
     as_sheets,
     format_named,
@@ -21,13 +21,17 @@ from pysnid.formats.annotations.reading import (
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles
 from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
+from pysnid.formats.annotations.table import parse_table, read_rows
 from pysnid.formats.annotations.tiers import RECORD, Document, check_size
+from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
 from pysnid.formats.cells import restored
 from pysnid.formats.files import digest
 from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.formats.rttm import names_file, read_names
+from pysnid.formats.spreadsheet import Row
 from pysnid.store.decisions import Decisions, KnownRecording
+from pysnid.store.originals import turn_originals
 from pysnid.store.output import ITEMS, SINGERS, TRACK_LIST
 from pysnid.timeline import Span, Turn, sung
 
@@ -76,12 +80,21 @@ def reread(
         # A file without a single line is more likely an accident than a verdict.
         sheets += [Sheet(path, id_, ()) for id_ in emptied if sheets]
         return rttm_against(path, decisions, sheets)
-    file_names = [own.file for own in decisions.recordings.values()]
-    if not is_ours and format_of(path) == "tsv" and (told := _told_by_itself(path, decisions)):
-        return told
+    parsed: Sequence[Document | Sheet]
+    if format_of(path) in ("csv", "tsv"):
+        check_size(path.stat().st_size, path)
+        rows = read_rows(path, turn_originals(decisions))
+        if not (rows and is_turn_table(rows[0])):
+            parsed = parse_table(rows)
+        elif not is_ours and (told := _told_by_itself(rows, decisions)):
+            return told
+        else:
+            parsed = turn_table_sheets(rows, _Written(decisions.recordings))
+    else:
+        parsed = parse_file(path, [own.file for own in decisions.recordings.values()])
     documents = [
         _with_record(each, path, decisions, is_ours) if isinstance(each, Document) else each
-        for each in parse_file(path, file_names, _Written(decisions.recordings))
+        for each in parsed
     ]
     return as_sheets(documents, tier, path)
 
@@ -159,11 +172,11 @@ def recording_of(sheet: Sheet, decisions: Decisions) -> str | None:
     return found if found is None or found in known else former[found]
 
 
-def _told_by_itself(path: Path, decisions: Decisions) -> list[Sheet]:
+def _told_by_itself(rows: Sequence[Row], decisions: Decisions) -> list[Sheet]:
     """The sheets of a table without checksums that is another folder's, or is as we exported it."""
-    sheets = [each for each in parse_file(path, ()) if isinstance(each, Sheet)]
-    if any(sheet.record and sheet.record.version for sheet in sheets):
+    if any(row["checksum"] for row in rows):
         return []
+    sheets = turn_table_sheets(rows)
     if not is_copy(sheets, decisions):
         return sheets
     told = []

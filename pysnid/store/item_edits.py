@@ -28,6 +28,7 @@ from pysnid.items.item import Item, singers_in
 from pysnid.store import items as acts
 from pysnid.store.decisions import Decisions, KnownRecording, pack_items, unpack_items
 from pysnid.store.edits import Intake
+from pysnid.store.originals import item_originals
 from pysnid.store.output import ITEMS, TABLES, took_in
 from pysnid.store.song_edits import changes_in, differences, rebase
 from pysnid.store.work import Entry
@@ -43,7 +44,7 @@ logger = logging.getLogger(__name__)
 
 def take_list(intake: Intake, key: str, path: Path, has_stayed: bool = False) -> None:
     """`key` is the file's name, or its whole path if it lies elsewhere."""
-    decisions, rows = intake.decisions, read_item_rows(path)
+    decisions, rows = intake.decisions, read_item_rows(path, item_originals(intake.decisions, key))
     is_inside = key == path.name
     grouped = _by_recording(rows, decisions, is_inside)
     lists = {}

@@ -11,8 +11,9 @@ from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
 from pysnid.formats.cells import is_resaved
 from pysnid.formats.files import digest
 from pysnid.formats.ids import label_of, singer_of
+from pysnid.formats.lost_letters import Original, Originals, read_list
 from pysnid.formats.roster import INDEX, START_AFRESH, Roster, read_roster, write_roster
-from pysnid.formats.spreadsheet import Row, read_spreadsheet, write_spreadsheet
+from pysnid.formats.spreadsheet import Row, write_spreadsheet
 from pysnid.store.decisions import SingerRow
 from pysnid.store.output import SINGERS, Output
 from pysnid.timeline import Sound, Span, Voices, voices_of_label
@@ -65,10 +66,22 @@ def take_singers(output: Output, links: bool = True) -> Roster:
         decisions.singers = {label: own for label, own in typed.items() if own != SingerRow()}
     if is_pending:
         content = digest(folder / SINGERS)
-        spaced = {column.replace("_", " "): column for column in COLUMNS}
-        _take_rows(output, read_spreadsheet(folder / SINGERS, ("label", "name"), spaced), roster)
+        _take_rows(output, read_singer_rows(output, roster), roster)
         output.note_taken(SINGERS, content)
     return roster
+
+
+def read_singer_rows(output: Output, roster: Roster) -> list[Row]:
+    """The rows of singers.csv, with any letters that a spreadsheet has lost."""
+    carried, keys, rows = roster.carried_names(), {}, {}
+    for place in range(roster.num_singers):
+        key = keys[roster.label(place)] = label_of(place)
+        singer = output.decisions.singers.get(key, SingerRow())
+        rows[key] = [Original({**singer.notes, "name": singer.name or carried.get(place, "")})]
+    headings = output.decisions.columns.get(SINGERS, [])
+    originals = Originals(keys, rows.__getitem__, headings, column="label")
+    spaced = {column.replace("_", " "): column for column in COLUMNS}
+    return read_list(output.folder / SINGERS, ("label", "name"), spaced, originals)
 
 
 def typed_names(output: Output, roster: Roster) -> dict[int, str]:

@@ -11,6 +11,8 @@ from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import CODECS
 from pysnid.formats.files import digest, read_text
+from pysnid.formats.item_list import original_of
+from pysnid.formats.lost_letters import Original, Originals
 from pysnid.formats.track_list import TrackList, read_track_list, write_track_list
 from pysnid.items.edits import accept_edits
 from pysnid.items.item import Item
@@ -106,7 +108,7 @@ class TrackFolder(Output):
         songs = _as_songs(rows, night)
         if decisions.lists and not self.is_edited(TRACK_LIST):
             return songs
-        saved = read_track_list(path, night, former)
+        saved = read_track_list(path, night, former, self.originals())
         if decisions.lists:
             merged = rebase(self._origin(saved, night), saved.songs, saved.columns, songs)
             edited = accept_edits(songs, merged)
@@ -124,6 +126,22 @@ class TrackFolder(Output):
         decisions.columns[TRACK_LIST] = saved.headings
         self.note_taken(TRACK_LIST, self._as_read)
         return edited
+
+    def originals(self) -> Originals:
+        """The rows that we wrote or a person saved, from which lost letters are put back."""
+        rows: dict[str, list[Original]] = {}
+        for packed in reversed(self.decisions.lists):
+            for row in unpack(packed):
+                original = original_of(read_item(row), file=row["file"])
+                rows.setdefault(row["recording"], []).append(original)
+        names: dict[str, str] = {}
+        for name, known in self.decisions.recordings.items():
+            names |= dict.fromkeys(known.former_ids, name)
+        names |= {name: name for name in self.decisions.recordings}
+        if len(self.decisions.recordings) == 1:
+            names[""] = next(iter(self.decisions.recordings))
+        headings = self.decisions.columns.get(TRACK_LIST, [])
+        return Originals(names, lambda name: rows.get(name, []), headings)
 
     def make_room(self) -> None:
         """Move another night's tracks, with their playlist and page, into a folder of their own.

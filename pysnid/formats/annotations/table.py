@@ -18,8 +18,16 @@ from pysnid.formats.annotations.tiers import (
     is_record_line,
     scatter_labels,
 )
+from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.cells import restored
-from pysnid.formats.spreadsheet import Row, read_spreadsheet, write_spreadsheet
+from pysnid.formats.lost_letters import (
+    NO_ORIGINALS,
+    Original,
+    Originals,
+    read_with_headings,
+    restore_rows,
+)
+from pysnid.formats.spreadsheet import Row, write_spreadsheet
 from pysnid.timeline import Sound, Span
 
 COLUMNS = ("recording", "start", "end", "singer")
@@ -66,8 +74,12 @@ def has_times(opening: str) -> bool:
     return "start" in found and bool(found & {"end", "offset", "duration"})
 
 
-def read_rows(path: Path) -> list[Row]:
-    return read_spreadsheet(path, ("start",), _ALIASES)
+def read_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
+    """A table with our columns gets back any letters that a spreadsheet has lost."""
+    rows = read_with_headings(path, ("start",), _ALIASES, originals.headings)
+    if rows and (is_turn_table(rows[0]) or rows[0].cells.keys() >= {*COLUMNS}):
+        return restore_rows(rows, _with_records(originals, rows))
+    return rows
 
 
 def parse_table(rows: Sequence[Row]) -> list[Document]:
@@ -99,6 +111,25 @@ def write_table(path: Path, documents: Iterable[Document], headings: Sequence[st
             times = f"{label.start:.3f}", f"{label.end:.3f}"
             rows.append((document.recording, *times, label.text, *theirs))
     write_spreadsheet(path, (*COLUMNS, *headings), rows)
+
+
+def _with_records(originals: Originals, rows: Sequence[Row]) -> Originals:
+    """A file's own record comes first, since it says what was written in this very file."""
+    lines: dict[str, list[str]] = {}
+    for row in rows:
+        if row["recording"] and is_record_line(row["singer"]):
+            lines.setdefault(row["recording"], []).append(row["singer"])
+    keys, recorded = dict(originals.keys), {}
+    for record_lines in lines.values():
+        record = Record.decode(record_lines, rows[0].path)
+        key = keys.setdefault(record.recording, record.recording)
+        recorded[key] = [Original({"singer": text_of(turn)}, turn.span) for turn in record.turns]
+
+    def rows_of(key: str) -> list[Original]:
+        remembered = originals.rows_of(key) if key in originals.keys else ()
+        return [*recorded.get(key, ()), *remembered]
+
+    return replace(originals, keys=keys, rows_of=rows_of)
 
 
 def _with_ends(rows: Sequence[Row]) -> Sequence[Row]:

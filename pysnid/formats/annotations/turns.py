@@ -17,6 +17,7 @@ from pysnid.formats.annotations.names import sound_of, tidy, turn_of
 from pysnid.formats.cells import is_resaved, restored
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import is_anonymous, one_line, safe_id
+from pysnid.formats.lost_letters import refuse_gaps
 from pysnid.formats.spreadsheet import Row, protect, read_spreadsheet
 from pysnid.timeline import Sound, Timelines, Turn, Voices, voices_of_label
 
@@ -67,6 +68,8 @@ def compare_rows(
             fitting = (each for each in _earlier_forms(turn) if content_sum(each) == stamp[2])
             was = known.get(stamp[2]) or next(fitting, None)
             was = was and replace(was, checked=stamp[1] == _CHECKED)
+            if not (was or known):
+                refuse_gaps(row, ("label", "name"))
         else:
             was = next(filter(None, map(known.get, map(content_sum, _earlier_forms(turn)))), None)
             if not (was or has_sums or known):
