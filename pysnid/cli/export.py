@@ -31,7 +31,7 @@ def export(
     Example: pysnid export results --out deposit --format eaf
     """
     from pysnid.formats.annotations.writing import formats_in
-    from pysnid.store.export import export
+    from pysnid.stages.export import export
 
     export(results, out, formats_in(",".join(formats or ())), audio)
     logger.info("Wrote %s, %s", out, "with audio" if audio else "without audio")

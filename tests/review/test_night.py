@@ -5,8 +5,8 @@ import pytest
 from pysnid.errors import UserError
 from pysnid.formats.model import load_model
 from pysnid.review.desk import StaleError
+from pysnid.stages.export import export
 from pysnid.stages.tracks import CutTracks
-from pysnid.store.export import export
 
 
 def test_songs_are_corrected_at_once_and_cut_when_asked(night, open_tab, table, tmp_path):
