@@ -33,9 +33,17 @@ class KnownRecording:
     file: str = ""
     path: str = ""
     content: str = ""
-    """A digest of the file, by which it is known under another name."""
+    """A digest of parts of the file, by which it is found under another name."""
+    fingerprint: str = ""
+    """Its acoustic `Fingerprint`, packed. It is taken once a person has decided something."""
+    state: str = ""
+    """Of the audio that last matched the fingerprint, which need not be decoded again."""
+    channel: int | None = None
+    """The one that was last analysed, or None for the mix of all."""
+    chosen_channel: int | None = None
+    """The last single channel that was analysed. Another may hold another programme."""
     outline: list[int] = field(default_factory=list)
-    """How its loudness runs, by which it is known after being tagged or converted."""
+    """The loudness of its first minute, which has to do where there is no fingerprint."""
     seconds: float | None = None
     former_ids: list[str] = field(default_factory=list)
     work: Work = field(default_factory=Work)
@@ -153,10 +161,14 @@ def read_decisions(path: Path) -> Decisions:
             version = str(stored["format_version"])[:20]
             raise UserError(f"has format version {version}; upgrade pysnid to read it", path)
         ours = stored["bookkeeping"]
+        # Older files have the channel only among the command's options.
+        channels = dict.fromkeys(("channel", "chosen_channel"), ours["options"].get("channel"))
         return Decisions(
             stored["command"],
             {
-                id_: KnownRecording(**own, work=read_work(stored["recordings"].get(id_, {})))
+                id_: KnownRecording(
+                    **channels | own, work=read_work(stored["recordings"].get(id_, {}))
+                )
                 for id_, own in ours["recordings"].items()
             },
             {label: SingerRow(**own) for label, own in stored["singers"].items()},

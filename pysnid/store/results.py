@@ -1,6 +1,8 @@
 """A diarization's output folder, with every edit in it taken into its decisions."""
 
+import hashlib
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -87,7 +89,7 @@ class Results(Output):
         )
 
     def recognise(self, present: Mapping[str, Utterance]) -> None:
-        recognise(self.decisions, present)
+        recognise(self.decisions, present, self._listening_copy)
 
     def correct(
         self, present: Mapping[str, Utterance], given: Sequence[Sheet], source: Path
@@ -144,6 +146,12 @@ class Results(Output):
         """The other recordings leave the results. Their decisions stay for their return."""
         for id_, known in self.decisions.recordings.items():
             known.shown = known.shown if id_ in ids else ""
+
+    def _listening_copy(self, id_: str) -> Path | None:
+        """The report's copy of a recording. Its folder is the id, or ends in a digest of that."""
+        report, ending = self.folder / "report", hashlib.sha256(id_.encode()).hexdigest()[:8]
+        copies = [*report.glob(f"*-{ending}/audio.mp3"), report / id_ / "audio.mp3"]
+        return next(filter(os.path.isfile, copies), None)
 
     def _take_files(self) -> None:
         changed = {}

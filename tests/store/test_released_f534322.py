@@ -17,6 +17,7 @@ from xml.etree import ElementTree
 import mutagen
 import numpy as np
 import pytest
+import soundfile
 from praatio.textgrid import openTextgrid
 from safetensors import safe_open
 from safetensors.numpy import save
@@ -213,3 +214,27 @@ def test_a_recipes_work_folder_keeps_its_edits_and_takes_in_the_last_ones(person
     singers = person.rows(tmp_path / "work/exp/default/linked/singers.csv")
     named = [row for row in singers if row["name"]]
     assert cells(named, "name", "village") == [("Ana", "Foix"), ("Bo B", ""), ("Лев", "")]
+
+
+def test_converted_recordings_keep_their_work_and_another_gets_none(pysnid, person):
+    for old, new in (("one.wav", "first.mp3"), ("two.wav", "two.flac")):
+        samples, rate = soundfile.read(f"tapes/{old}")
+        soundfile.write(f"tapes/{new}", 0.5 * samples, rate)
+        Path("tapes", old).unlink()
+    # Tape four has the length and the pauses of tape three.
+    shutil.copy("tapes/four.wav", "tapes/three.wav")
+    pysnid("diarize", "tapes", "--out", "linked", "--link")
+    titled = [row for row in person.rows("linked/items.csv") if row["title"]]
+    assert cells(titled, "recording", "title") == [("first", "Se canta"), ("first", "Waltz #2")]
+    assert singers_of_songs(person, "linked", "two") == ["Bo B", "Зоя", "Guest"]
+
+    samples, rate = soundfile.read("tapes/first.mp3")
+    soundfile.write("one.wav", np.roll(samples, 12 * rate), rate)  # Its songs in another order.
+    refusal = pysnid("tracks", "one.wav", "tapes/two.flac", "--out", "tracks", status=1)
+    assert "one.wav" in refusal.err
+    pysnid("tracks", "tapes/first.mp3", "tapes/two.flac", "--out", "tracks")
+    assert cells(person.rows("tracks/tracks.csv"), "recording", "title") == [
+        ("first.mp3", "Jolene"),
+        ("first.mp3", "Song 3"),
+        ("two.flac", "Калинка"),
+    ]
