@@ -9,12 +9,20 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.annotations.audacity import read_labels
 from pysnid.formats.annotations.elan import read_eaf
+from pysnid.formats.annotations.exports import (
+    check_headings,
+    is_elan_export,
+    is_export,
+    read_export,
+    read_turn_rows,
+)
 from pysnid.formats.annotations.plain import as_exported, rttm_sheets, turn_table_sheets
 from pysnid.formats.annotations.praat import read_textgrid
 from pysnid.formats.annotations.sheet import Sheet, interpret
-from pysnid.formats.annotations.table import has_times, parse_table, read_rows
+from pysnid.formats.annotations.table import has_times, read_rows
 from pysnid.formats.annotations.tiers import Document, check_size
 from pysnid.formats.annotations.turns import is_turn_table
+from pysnid.formats.files import read_text
 from pysnid.formats.rttm import read_uem
 from pysnid.timeline import Turn
 
@@ -28,6 +36,8 @@ FORMATS = {
 }
 """Each format's suffix."""
 
+_TABLES = ("audacity", "csv", "tsv")
+"""The formats whose suffixes other programs' tables have too."""
 _LABEL_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*[0-9]+[.,]?[0-9]*\t[0-9]+[.,]?[0-9]*\s")
 _RTTM_LINE = re.compile(rb"^(\xef\xbb\xbf)?\s*(SPEAKER|SPKR-INFO)\s+\S+\s+\S+\s+[0-9<]", re.M)
 
@@ -54,6 +64,8 @@ def is_annotation(path: Path) -> bool:
     format_ = format_named(path)
     if format_ is None or path.name.startswith(".") or not path.is_file():
         return False
+    if format_ in _TABLES and is_export(_opening(path).decode(errors="replace")):
+        return True
     if format_ == "audacity":
         opening = _opening(path)
         return bool(_LABEL_LINE.match(opening) or _RTTM_LINE.search(opening))
@@ -101,7 +113,13 @@ def parse_file(
     `written` holds turns that we are known to have written, by recording.
     """
     check_size(path.stat().st_size, path)
-    match format_of(path):
+    format_ = format_of(path)
+    if format_ in _TABLES:
+        opening = read_text(path)[:4096]
+        if is_export(opening):
+            return read_export(path, opening)
+        check_headings(opening, path)
+    match format_:
         case "rttm":
             return rttm_sheets(path)
         case "eaf":
@@ -113,7 +131,7 @@ def parse_file(
         case "csv" | "tsv":
             rows = read_rows(path)
             is_ours = rows and is_turn_table(rows[0])
-            return turn_table_sheets(rows, written) if is_ours else parse_table(rows)
+            return turn_table_sheets(rows, written) if is_ours else read_turn_rows(rows)
     if path.stat().st_size == 0:
         return []
     suffixes = ", ".join(FORMATS.values())
@@ -121,9 +139,15 @@ def parse_file(
 
 
 def as_sheets(parsed: Sequence[Document | Sheet], tier: str | None, path: Path) -> list[Sheet]:
-    tier = tier if format_of(path) in ("eaf", "textgrid") else None
+    tier = tier if tier and _has_tiers(path) else None
     sheets = [each if isinstance(each, Sheet) else interpret(each, tier, path) for each in parsed]
     return as_exported(sheets, path)
+
+
+def _has_tiers(path: Path) -> bool:
+    if format_of(path) in _TABLES:
+        return is_elan_export(read_text(path)[:4096])
+    return format_of(path) in ("eaf", "textgrid")
 
 
 def _data_dir_sheets(folder: Path) -> list[Sheet]:

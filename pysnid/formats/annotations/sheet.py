@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pysnid.errors import UserError
 from pysnid.formats.annotations.item_tier import item_tiers
-from pysnid.formats.annotations.names import text_of, turn_of
+from pysnid.formats.annotations.names import text_of, tidy, turn_of
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles, foreign_roles, likely_record, our_roles
 from pysnid.formats.annotations.tiers import CHECKED, SOUNDS, Document, Interval
@@ -131,6 +132,8 @@ def interpret(document: Document, tier: str | None, path: Path) -> Sheet:
     tiers = [each for each in document.tiers if each not in lists]
     if record is None:
         roles = foreign_roles(tiers, tier, path)
+        if not lists:
+            _check_points(document, roles, path)
         if document.vouched is None and {CHECKED, SOUNDS} <= {t.name for t in tiers}:
             logger.warning(_NO_RECORD, path, CHECKED)
             record = likely_record(tiers, roles)
@@ -157,6 +160,24 @@ def interpret(document: Document, tier: str | None, path: Path) -> Sheet:
     turns = tell_apart(turns, record, roles.renamed)
     recording = document.recording or (record.recording if record else "")
     return Sheet(path, recording, turns, record, roles, document)
+
+
+def _check_points(document: Document, roles: Roles, path: Path) -> None:
+    """A point does not say where a turn ends, so nobody must think that it has been read as one."""
+    points = [point for tier in document.tiers if tier.is_points for point in tier.intervals]
+    if not points or {CHECKED, SOUNDS} <= {tier.name for tier in document.tiers}:
+        return
+    first = min(points)
+    if not (roles.labels or roles.marks):
+        raise UserError(
+            f"has only points, such as {tidy(first.text)[:40]!r} at {first.start:g} s, and a turn "
+            "needs a start and an end; stretch each label over its turn",
+            path,
+            document.lines.get(first.span),
+        )
+    if document.lines:  # A format with tiers keeps its points apart from the singers.
+        message = "%s: passed over labels that mark only a point: %d, the first at %.1f s"
+        logger.warning(message, path, len(points), first.start)
 
 
 def _namings(renamed: dict[str, str], record: Record | None) -> dict[str, str]:

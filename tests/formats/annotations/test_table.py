@@ -46,7 +46,6 @@ def test_a_column_of_files_keeps_their_turns_apart(tmp_path):
         ("start,end,speaker,performer\n1,3,Bo,Ana\n", "which column"),
         ("start,end,village\n1,3,Foix\n", "which column"),
         ("start,offset,singer\n1,3,Ana\n", "end or duration"),
-        ("start (ms),end (ms),singer\n1000,3000,Ana\n", "needs a header"),
         ("1,3,Ana\n", "needs a header"),
     ],
 )
