@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,6 @@ from pysnid.formats.annotations.tiers import Document, check_size
 from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.files import read_text
 from pysnid.formats.rttm import read_uem
-from pysnid.timeline import Turn
 
 FORMATS = {
     "rttm": ".rttm",
@@ -105,13 +104,8 @@ def find_annotations(folder: Path) -> Iterator[Path]:
         yield from filter(is_annotation, (Path(parent, name) for name in sorted(names)))
 
 
-def parse_file(
-    path: Path, file_names: Collection[str], written: Mapping[str, Sequence[Turn]] = {}
-) -> Sequence[Document | Sheet]:
-    """A document for each recording, or a sheet where the format has no tiers to interpret.
-
-    `written` holds turns that we are known to have written, by recording.
-    """
+def parse_file(path: Path, file_names: Collection[str]) -> Sequence[Document | Sheet]:
+    """A document for each recording, or a sheet where the format has no tiers to interpret."""
     check_size(path.stat().st_size, path)
     format_ = format_of(path)
     if format_ in _TABLES:
@@ -131,7 +125,7 @@ def parse_file(
         case "csv" | "tsv":
             rows = read_rows(path)
             is_ours = rows and is_turn_table(rows[0])
-            return turn_table_sheets(rows, written) if is_ours else read_turn_rows(rows)
+            return turn_table_sheets(rows) if is_ours else read_turn_rows(rows)
     if path.stat().st_size == 0:
         return []
     suffixes = ", ".join(FORMATS.values())

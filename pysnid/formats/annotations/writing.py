@@ -136,7 +136,7 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
             named = source.record.file_name if source.record else ""
             media = (*_links(each, folder), named or each.recording)[0]
             items = items_on(source.roles.items or ())
-            write_cue(draft, each.recording, str(path_of(media)), items)
+            write_cue(draft, each.recording, str(path_of(media)), items, each.duration)
         case _:
             (document,) = documents
             writers = {"eaf": write_eaf, "textgrid": write_textgrid, "audacity": write_labels}
