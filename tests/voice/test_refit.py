@@ -26,3 +26,9 @@ def test_a_few_trials_of_one_answer_hardly_move_it():
     # Two sure misses pull with a force of 2, against a variance of 0.3 squared.
     moved = refit(start, [Trial("", {"old": -20.0}, True)] * 2)
     assert moved == pytest.approx({"old": 1, "bias": 0.18}, abs=1e-3)
+
+
+def test_evidence_that_hardly_varies_keeps_nearly_its_weight():
+    rng = np.random.default_rng(0)
+    steady = [Trial("", {"old": 0.72 + 1e-4 * n}, n < 5) for n in rng.permutation(10).tolist()]
+    assert refit({"old": 3.75, "bias": 0}, steady)["old"] == pytest.approx(3.75, abs=0.01)
