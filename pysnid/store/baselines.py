@@ -17,13 +17,12 @@ from pysnid.formats.annotations.reading import (
     is_annotation,
     is_item_list,
     parse_file,
+    turn_table_rows,
 )
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles
 from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
-from pysnid.formats.annotations.table import parse_table, read_rows
 from pysnid.formats.annotations.tiers import RECORD, Document, check_size
-from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
 from pysnid.formats.cells import restored
 from pysnid.formats.files import digest
@@ -81,17 +80,13 @@ def reread(
         sheets += [Sheet(path, id_, ()) for id_ in emptied if sheets]
         return rttm_against(path, decisions, sheets)
     parsed: Sequence[Document | Sheet]
-    if format_of(path) in ("csv", "tsv"):
-        check_size(path.stat().st_size, path)
-        rows = read_rows(path, turn_originals(decisions))
-        if not (rows and is_turn_table(rows[0])):
-            parsed = parse_table(rows)
-        elif not is_ours and (told := _told_by_itself(rows, decisions)):
+    originals = turn_originals(decisions)
+    if rows := turn_table_rows(path, originals):
+        if not is_ours and (told := _told_by_itself(rows, decisions)):
             return told
-        else:
-            parsed = turn_table_sheets(rows, _Written(decisions.recordings))
+        parsed = turn_table_sheets(rows, _Written(decisions.recordings))
     else:
-        parsed = parse_file(path, [own.file for own in decisions.recordings.values()])
+        parsed = parse_file(path, [own.file for own in decisions.recordings.values()], originals)
     documents = [
         _with_record(each, path, decisions, is_ours) if isinstance(each, Document) else each
         for each in parsed

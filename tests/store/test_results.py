@@ -459,3 +459,11 @@ def test_a_slip_is_named_and_stays_local(pysnid, person, write_tape, caplog):
     turns = read_rttm(Path("out/rttm"))["long"]
     heard = [turn.label for n in range(8) for turn in turns if turn.start <= 6 * n + 3 < turn.end]
     assert heard == ["Ana", "Bob", "Ana", "Bob", "Bob", "Bob", "Ana", "Bob"]
+
+
+def test_corrections_from_other_programs_are_read_as_convert_reads_them(run, person):
+    Path("tape.csv").write_text(
+        "Begin Time - ss.msec,End Time - ss.msec,Duration - ss.msec,singer\n1.0,5.0,4.0,Ana\n"
+    )
+    run("--corrections", "tape.csv")
+    assert [(round(end), name) for _, end, name in person.checked("out")] == [(5, "Ana")]

@@ -23,7 +23,9 @@ from pysnid.formats.annotations.table import has_times, read_rows
 from pysnid.formats.annotations.tiers import Document, check_size
 from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.files import read_text
+from pysnid.formats.lost_letters import NO_ORIGINALS, Originals
 from pysnid.formats.rttm import read_uem
+from pysnid.formats.spreadsheet import Row
 
 FORMATS = {
     "rttm": ".rttm",
@@ -104,8 +106,13 @@ def find_annotations(folder: Path) -> Iterator[Path]:
         yield from filter(is_annotation, (Path(parent, name) for name in sorted(names)))
 
 
-def parse_file(path: Path, file_names: Collection[str]) -> Sequence[Document | Sheet]:
-    """A document for each recording, or a sheet where the format has no tiers to interpret."""
+def parse_file(
+    path: Path, file_names: Collection[str], originals: Originals = NO_ORIGINALS
+) -> Sequence[Document | Sheet]:
+    """A document for each recording, or a sheet where the format has no tiers to interpret.
+
+    `originals` is the text that we wrote, from which a table gets back any letters that it lost.
+    """
     check_size(path.stat().st_size, path)
     format_ = format_of(path)
     if format_ in _TABLES:
@@ -123,13 +130,26 @@ def parse_file(path: Path, file_names: Collection[str]) -> Sequence[Document | S
         case "audacity":
             return [read_labels(path)]
         case "csv" | "tsv":
-            rows = read_rows(path)
+            rows = read_rows(path, originals)
             is_ours = rows and is_turn_table(rows[0])
             return turn_table_sheets(rows) if is_ours else read_turn_rows(rows)
     if path.stat().st_size == 0:
         return []
     suffixes = ", ".join(FORMATS.values())
     raise UserError(f"is not an annotation file; expected one of {suffixes}", path)
+
+
+def turn_table_rows(path: Path, originals: Originals) -> list[Row]:
+    """The rows of a table that has the columns of turns.tsv. Any other file gives none."""
+    if format_of(path) not in ("csv", "tsv"):
+        return []
+    check_size(path.stat().st_size, path)
+    opening = read_text(path)[:4096]
+    if is_export(opening):
+        return []
+    check_headings(opening, path)
+    rows = read_rows(path, originals)
+    return rows if rows and is_turn_table(rows[0]) else []
 
 
 def as_sheets(parsed: Sequence[Document | Sheet], tier: str | None, path: Path) -> list[Sheet]:
