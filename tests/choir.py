@@ -2,12 +2,11 @@
 
 from functools import cache
 
-import numpy as np
-
 from pysnid.frontend.timbre import Timbre
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.voice.scorer import SCORER
+from pysnid.voice.scorer import Scorer
 
+SCORER = Scorer()
 VOICES = make_voices(8)
 
 
@@ -18,6 +17,5 @@ def timbre_of(voice, seconds=20, tune=0):
     return frames
 
 
-def sketch_of(voice, seconds=20, tune=0):
-    frames = timbre_of(voice, seconds, tune)
-    return SCORER.sketch(frames, np.arange(len(frames)))
+def voiceprint_of(voice, seconds=20, tune=0):
+    return SCORER.voiceprint({"timbre": timbre_of(voice, seconds, tune)})

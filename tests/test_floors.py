@@ -91,5 +91,5 @@ def test_a_scorer_that_tells_no_voices_apart_fails(accuracy, monkeypatch):
 
 def test_a_scorer_that_takes_everyone_for_one_singer_fails(der, monkeypatch):
     monkeypatch.setitem(DIARIZER.scorer.calibration, "passage", {"bias": 9.0})
-    monkeypatch.setattr(Scorer, "compare", lambda _, __, a, b: np.full((len(a), len(b)), 9.0))
+    monkeypatch.setattr(Scorer, "score", lambda _, a, b, __: np.full((len(a), len(b)), 9.0))
     assert der() > MOST_DER

@@ -89,7 +89,7 @@ fi
 
 if $link && stage 7 "Link the singers across recordings"; then
   "$root/steps/link_singers.sh" --corrections "$decisions" "${cache[@]}" \
-    "$tapes" "$turns" "$exp/linked"
+    --config "${tuned:-$features/recordings/method.conf}" "$tapes" "$turns" "$exp/linked"
   turns=$exp/linked
 fi
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pysnid.arrays import Floats, Integers
+from pysnid.arrays import Integers
 from pysnid.benchmarks.figure import Figure
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.kaldi.datadir import read_data_dir
@@ -22,9 +22,10 @@ from pysnid.store.folders import DIARIZE
 from pysnid.store.output import Output
 from pysnid.store.singers import take_singers, write_singers
 from pysnid.timeline import Span, Timelines, Turn
-from pysnid.voice.sketch import SHIFT
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
-Recording = tuple[str, list[Turn], dict[str, Floats]]
+Recording = tuple[str, list[Turn], dict[str, Voiceprint]]
 
 
 def measure(data: Path) -> Iterator[Figure]:
@@ -44,7 +45,7 @@ def error_rates(folder: Path) -> Iterator[Figure]:
         found = diarize_features(method, features, Hints()).singing
         true = [Turn(*turn.span, turn.label) for turn in reference[id_]]
         for collection, turns in zip(collections.values(), (true, found), strict=True):
-            collection.append((id_, turns, voiceprints(features, turns)))
+            collection.append((id_, turns, voiceprints(features, turns, method.scorer)))
     stride = max(tape.audio.duration() for tape in directory.utterances.values())
 
     def end_to_end(timelines: Timelines) -> list[Turn]:
@@ -55,7 +56,7 @@ def error_rates(folder: Path) -> Iterator[Figure]:
         ]
 
     for source, collection in collections.items():
-        links = link_collection(Roster(), {}, collection)
+        links = link_collection(Roster(), {}, collection, method.scorer)
         linked = {id_: links.relabel(id_, turns) for id_, turns, _ in collection}
         whole = [Span(0.0, stride * len(linked))]
         der = compare(end_to_end(reference), end_to_end(linked), whole, collar=0.25).times.der
@@ -69,10 +70,10 @@ def large_collection(size: int) -> Iterator[Figure]:
     casts = [rng.choice(size, 3, replace=False) for _ in range(size)]
     turns = [Turn(10.0 * n, 10.0 * (n + 1), f"singer{n + 1}") for n in range(3)]
 
-    def simulate(cast: Integers) -> dict[str, Floats]:
+    def simulate(cast: Integers) -> dict[str, Voiceprint]:
         means = np.repeat(people[cast], round(turns[0].duration / SHIFT), axis=0)
         timbre = np.insert(means + rng.normal(size=means.shape), LEVEL, 0, axis=1)
-        return voiceprints({"timbre": timbre.astype(np.float32)}, turns)
+        return voiceprints({"timbre": timbre.astype(np.float32)}, turns, Scorer())
 
     collection = [(str(id_), turns, simulate(cast)) for id_, cast in enumerate(casts)]
     with tempfile.TemporaryDirectory() as out:
@@ -81,7 +82,7 @@ def large_collection(size: int) -> Iterator[Figure]:
             output = Output(Path(out), DIARIZE)
             with output.publishing() as draft:
                 roster = take_singers(output)
-                links = link_collection(roster, {}, collection)
+                links = link_collection(roster, {}, collection, Scorer())
                 write_singers(output, roster, links.tallies, draft)
             seconds = time.process_time() - started
             yield Figure(f"{size:,} recordings {occasion}", seconds, "CPU s", "none")

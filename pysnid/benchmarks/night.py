@@ -27,7 +27,7 @@ from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.store.sources import find_audio
 from pysnid.timeline import Span
-from pysnid.voice.scorer import SCORER, Scorer
+from pysnid.voice.scorer import Scorer
 
 TOLERANCE = 3.0
 LINES_EACH = 4
@@ -46,12 +46,15 @@ def measure(data: Path) -> Iterator[Figure]:
     nights = {name: read_data_dir(data / "night" / name) for name in ("voice", "backing")}
     regulars = sorted({song.credit for song in _truth(nights["voice"])})
     others = sorted({singer for singer, _ in songs} - set(regulars))
-    model = enrolled(songs, regulars)
+    model = enrolled(songs, regulars, Scorer())
     for name, night in nights.items():
         yield from _judge(f"night/{name}", night, model)
     with tempfile.TemporaryDirectory() as scratch:
         speech = [Audio(file.path).read() for file in find_audio(data / "speech")]
-        for cast, known in (("their singers", model), ("others", enrolled(songs, others))):
+        for cast, known in (
+            ("their singers", model),
+            ("others", enrolled(songs, others, Scorer())),
+        ):
             for condition, settings in CONDITIONS.items():
                 rng, folder = np.random.default_rng(0), Path(scratch, cast, condition)
                 mix = mix_night(_programme(songs, [*known.singers], rng), speech, settings, rng)
@@ -69,7 +72,7 @@ def repertoire(corpus: Corpus) -> Repertoire:
     return songs
 
 
-def enrolled(songs: Repertoire, singers: Sequence[str], scorer: Scorer = SCORER) -> Model:
+def enrolled(songs: Repertoire, singers: Sequence[str], scorer: Scorer) -> Model:
     """From the voice of each singer's first song, which no night holds."""
     clips = {name: [(line.voice, SAMPLE_RATE) for line in songs[name, 1]] for name in singers}
     return enroll(singing=clips, model=Model(DefaultMethod(encoder=find_encoder(), scorer=scorer)))

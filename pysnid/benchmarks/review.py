@@ -32,7 +32,6 @@ from pysnid.stages.diarization.one_shot import Diarize
 from pysnid.stages.runner import run_here
 from pysnid.store.results import Results
 from pysnid.timeline import Span, Voices, crop
-from pysnid.voice.scorer import SCORER
 
 QUESTIONS, DRAWS, RECORDINGS = 3, 100, 1000
 
@@ -96,7 +95,7 @@ def _asked(tape: Tape, choose: Chooser, slip: float, rng: np.random.Generator) -
         heard = crop(tape.reference, [span])
         return max(heard, key=lambda turn: turn.duration).label if heard else None
 
-    first = now = Solos(tape.features["timbre"], tape.found, (), SCORER)
+    first = now = Solos(tape.features, tape.found, (), tape.method.scorer)
     answers: list[Answer] = []
     with remembering(tape.memory):
         while len(answers) < QUESTIONS and (query := choose(now, answers)):

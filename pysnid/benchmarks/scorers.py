@@ -7,7 +7,7 @@ from typing import Self
 
 from pysnid.formats.files import read_text
 from pysnid.timeline import Turn
-from pysnid.voice.scorer import LEFT_OUT, SCORER, Scorer
+from pysnid.voice.scorer import LEFT_OUT, Scorer
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Scorers:
         return cls({name: Scorer(str(f.parent)) for f in lists for name in read_text(f).split()})
 
     def __getitem__(self, corpus: str) -> Scorer:
-        return self.by_corpus[corpus] if self.by_corpus else SCORER
+        return self.by_corpus[corpus] if self.by_corpus else Scorer()
 
     def for_soloists(self, reference: Iterable[Turn], data: Path) -> Scorer:
         """Those of a constructed recording come from one corpus, but for a choir's leader."""

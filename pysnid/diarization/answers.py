@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pysnid.arrays import Integers, Rows
-from pysnid.diarization.passages import BREAK
+from pysnid.arrays import Integers
+from pysnid.diarization.chunks import BREAK
 from pysnid.diarization.questions import SLIP, Pieces, Verdict
-from pysnid.diarization.recall import Arrays, recalled
+from pysnid.diarization.recall import recalled_voiceprint
 from pysnid.diarization.result import Answer
+from pysnid.frontend.base import Features, rows_of
 from pysnid.timeline import Span, Turn, Voices, crop, subtract, sung, to_frames
 from pysnid.voice.clustering import SUREST
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT, Sketch
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 EXCERPT = 6.0
 """Seconds of each voice that are played."""
@@ -32,7 +33,7 @@ class Query(NamedTuple):
 
 @dataclass(frozen=True)
 class Solos:
-    timbre: Rows
+    features: Features
     turns: Sequence[Turn]
     known: Sequence[Turn]
     """Those that a person has decided."""
@@ -66,15 +67,15 @@ class Solos:
 
     def least_like(self, span: Span, among: Sequence[Turn]) -> list[Turn]:
         """The run of those turns that is most surely not the voice in the span."""
-        runs = [(own, sketch) for own, sketch in self._sketched if own[0] in among]
-        voice = self._sketch([Turn(*span, "")])
+        runs = [(own, voiceprint) for own, voiceprint in self._voiced_runs if own[0] in among]
+        voice = self._voiceprint([Turn(*span, "")])
         if not (voice and runs):
             return []
-        (log_odds,) = self.scorer.compare(Question.TAPE, [voice], [sketch for _, sketch in runs])
+        (log_odds,) = self.scorer.score([voice], [other for _, other in runs], Condition.TAPE)
         return runs[int(log_odds.argmin())][0]
 
     @cached_property
-    def _sketched(self) -> list[tuple[list[Turn], Sketch]]:
+    def _voiced_runs(self) -> list[tuple[list[Turn], Voiceprint]]:
         """Each run of one soloist's turns, up to a break or another singer."""
         runs: list[list[Turn]] = []
         for turn in sorted(sung(self.turns)):
@@ -83,11 +84,11 @@ class Solos:
                 runs[-1].append(turn)
             elif turn.voices is not Voices.GROUP:
                 runs.append([turn])
-        return [(run, sketch) for run in runs if (sketch := self._sketch(run))]
+        return [(run, voiceprint) for run in runs if (voiceprint := self._voiceprint(run))]
 
     @cached_property
     def _runs(self) -> list[list[Turn]]:
-        return [run for run, _ in self._sketched]
+        return [run for run, _ in self._voiced_runs]
 
     @cached_property
     def _singers(self) -> Integers:
@@ -95,24 +96,18 @@ class Solos:
 
     @cached_property
     def _pieces(self) -> Pieces:
-        voices = [sketch for _, sketch in self._sketched]
+        voices = [voiceprint for _, voiceprint in self._voiced_runs]
         decided = {turn.span for turn in self.known}
         return Pieces(
-            self.scorer.compare(Question.TAPE, voices, voices).clip(-SUREST, SUREST),
+            self.scorer.score(voices, voices, Condition.TAPE).clip(-SUREST, SUREST),
             np.array([sum(turn.duration for turn in run) for run in self._runs]),
             np.array([any(turn.span in decided for turn in run) for run in self._runs]),
         )
 
-    def _sketch(self, turns: Sequence[Turn]) -> Sketch | None:
-        frames = (to_frames(turn.span, SHIFT).indices(len(self.timbre)) for turn in turns)
-        rows = np.concatenate([np.arange(*each) for each in frames])
-
-        def sketch() -> Arrays:
-            found = self.scorer.sketch(self.timbre, rows)
-            return found.sums if found else ()
-
-        sums = recalled(sketch, "sketch", self.scorer, rows)
-        return Sketch.from_sums(sums) if sums else None
+    def _voiceprint(self, turns: Sequence[Turn]) -> Voiceprint | None:
+        num_frames = len(rows_of(self.features, "timbre"))
+        rows = [np.arange(*to_frames(turn.span, SHIFT).indices(num_frames)) for turn in turns]
+        return recalled_voiceprint(self.scorer, self.features, np.concatenate(rows))
 
     def _verdicts(self, answers: Sequence[Answer]) -> list[Verdict]:
         """An answer lapses if either stretch is no solo any more."""

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pysnid.arrays import Rows
-from pysnid.diarization.passages import cut_passages
+from pysnid.diarization.chunks import cut_chunks
 from pysnid.diarization.search import PRIOR_FRAMES, SearchSettings
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, frame_mask, intersect, runs
 from pysnid.viterbi import best_path
 from pysnid.voice.clustering import LABEL_SECONDS, NOBODY
-from pysnid.voice.sketch import SHIFT, SYLLABLE_COLUMNS
+from pysnid.voice.voiceprint import SHIFT, SYLLABLE_COLUMNS
 
 LEAST_STEPS = 80
 """Of each kind, for a Gaussian worth asking."""
@@ -35,15 +35,15 @@ def refine_groups(
     singing, together = (frame_mask(spans, len(timbre), SHIFT) for spans in (regions, groups))
     is_changed = False
     before = None if uncorrected is None else frame_mask(uncorrected, len(timbre), SHIFT)
-    for passage in cut_passages(timbre, singing, singing, np.full(len(timbre), NOBODY), before):
-        firsts = passage.rows[passage.first_frames]
+    for chunk in cut_chunks(timbre, singing, singing, np.full(len(timbre), NOBODY), before):
+        firsts = chunk.rows[chunk.first_frames]
         heard = together[firsts].astype(int)
         if np.bincount(heard, minlength=2).min() < LEAST_STEPS:
             continue
-        frames = passage.frames[:, SYLLABLE_COLUMNS]
+        frames = chunk.frames[:, SYLLABLE_COLUMNS]
         whole = Statistics.of(frames)
-        steps, path = passage.step_statistics((frames - whole.mean) @ whole.whitening()), heard
-        costs = settings.switch_costs(passage)
+        steps, path = chunk.step_statistics((frames - whole.mean) @ whole.whitening()), heard
+        costs = settings.switch_costs(chunk)
         for _ in range(2):
             scores = steps.pooled(path).log_likelihoods(steps, PRIOR_FRAMES)
             # An answer often comes in before the call has ended, so a change is cheap.
@@ -52,9 +52,9 @@ def refine_groups(
                 break
         else:
             # A frame without a voice goes with the nearest that has one.
-            rows = np.arange(passage.rows[0], passage.rows[-1] + 1)
-            nearest = np.searchsorted((passage.rows[1:] + passage.rows[:-1]) / 2, rows)
-            together[rows], is_changed = path[passage.steps[nearest]], True
+            rows = np.arange(chunk.rows[0], chunk.rows[-1] + 1)
+            nearest = np.searchsorted((chunk.rows[1:] + chunk.rows[:-1]) / 2, rows)
+            together[rows], is_changed = path[chunk.steps[nearest]], True
     if not is_changed:
         return [*groups]
     return intersect((span for span, on in runs(together, SHIFT) if on), regions)

@@ -4,64 +4,66 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pysnid.arrays import Rows
-from pysnid.diarization.passages import BREAK
+from pysnid.diarization.chunks import BREAK
+from pysnid.diarization.recall import recalled_voiceprint
 from pysnid.diarization.result import Dispute
+from pysnid.frontend.base import Features, rows_of
 from pysnid.timeline import Span, Turn, subtract, to_frames, union
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT, Sketch
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 BENEFIT_OF_THE_DOUBT = np.log(30)
 """A person is taken to be wrong once in 30 times."""
 OUTWEIGHED = 3.0
-"""A name's only stretch is disputed only by a name with this many times its seconds."""
+"""A name's only segment is disputed only by a name with this many times its seconds."""
 SWEEPS = 3
 
 
-def find_disputes(timbre: Rows, known: Sequence[Turn], scorer: Scorer) -> list[Dispute]:
+def find_disputes(features: Features, known: Sequence[Turn], scorer: Scorer) -> list[Dispute]:
     """The worst goes first, and the others are judged again without it."""
     names = {turn.label: turn.display_name for turn in known}
-    stretches: dict[tuple[Span, str], Sketch] = {}
+    num_frames = len(rows_of(features, "timbre"))
+    segments: dict[tuple[Span, str], Voiceprint] = {}
     for label in names:
         own = union((turn.span for turn in known if turn.label == label), BREAK * SHIFT)
         for span in subtract(own, (turn.span for turn in known if turn.label != label)):
-            frames = to_frames(span, SHIFT)
-            if sketch := scorer.sketch(timbre, np.arange(*frames.indices(len(timbre)))):
-                stretches[span, label] = sketch
-    people: dict[str, Sketch] = {}
-    for (_, label), sketch in stretches.items():
-        people[label] = people[label] + sketch if label in people else sketch
+            rows = np.arange(*to_frames(span, SHIFT).indices(num_frames))
+            if voice := recalled_voiceprint(scorer, features, rows):
+                segments[span, label] = voice
+    people: dict[str, Voiceprint] = {}
+    for (_, label), voice in segments.items():
+        people[label] = people.get(label, Voiceprint()) + voice
 
     def case(key: tuple[Span, str]) -> tuple[float, str]:
-        return _case(key[1], stretches[key], people, scorer)
+        return _case(key[1], segments[key], people, scorer)
 
     disputes: list[Dispute] = []
     for _ in range(SWEEPS):
-        odds = {key: case(key)[0] for key in stretches}
-        suspects = [key for key in stretches if odds[key] > BENEFIT_OF_THE_DOUBT]
+        odds = {key: case(key)[0] for key in segments}
+        suspects = [key for key in segments if odds[key] > BENEFIT_OF_THE_DOUBT]
         if not suspects:
             break
         for span, label in sorted(suspects, key=odds.__getitem__, reverse=True):
             against, likelier = case((span, label))
             if against > BENEFIT_OF_THE_DOUBT:
                 disputes.append(Dispute(*span, names[label], names.get(likelier, "")))
-                people[label] -= stretches.pop((span, label))
+                people[label] -= segments.pop((span, label))
     return sorted(disputes)
 
 
 def _case(
-    label: str, stretch: Sketch, people: Mapping[str, Sketch], scorer: Scorer
+    label: str, segment: Voiceprint, people: Mapping[str, Voiceprint], scorer: Scorer
 ) -> tuple[float, str]:
-    """The log-odds against a stretch's label, and any likelier label."""
-    rest = people[label] - stretch
+    """The log-odds against a segment's label, and any likelier label."""
+    rest = people[label] - segment
     is_alone = rest.seconds < SHIFT / 2
-    least = OUTWEIGHED * stretch.seconds if is_alone else SHIFT / 2
+    least = OUTWEIGHED * segment.seconds if is_alone else SHIFT / 2
     rivals = [other for other, voice in people.items() if other != label and voice.seconds > least]
     voices = [people[other] for other in rivals] + ([] if is_alone else [rest])
-    (log_odds,) = scorer.compare(Question.TAPE, [stretch], voices)
+    (log_odds,) = scorer.score([segment], voices, Condition.TAPE)
     own = 0.0 if is_alone else float(log_odds[-1])
     if log_odds[: len(rivals)].max(initial=0) > 0:
         best = log_odds[: len(rivals)].argmax()
         return float(log_odds[best]) - own, rivals[best]
     # Of two voices under one name, the lesser gives way.
-    return -own * (stretch.seconds <= rest.seconds), ""
+    return -own * (segment.seconds <= rest.seconds), ""

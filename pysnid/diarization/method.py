@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from pysnid.arrays import Floats
 from pysnid.diarization.answers import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.frontend.base import Features, FrontEnd
@@ -14,9 +13,7 @@ from pysnid.paper.dcap import DcapSettings
 from pysnid.sound.detector import Detector
 from pysnid.timeline import Span, Turn
 from pysnid.voice.clustering import SingerCount
-
-XVECTORS = "xvectors"
-"""Among a recording's features, any embeddings of windows that the user has given."""
+from pysnid.voice.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -38,9 +35,7 @@ class Task:
     """The songs, in order."""
     heard: Sequence[Span] | None = None
     """The regions before any correction. Levels and scales come from these, so that a correction
-    changes the search of no passage but its own."""
-    windows: Floats | None = None
-    """Someone else's embeddings, in order: a row has a start, an end and a vector."""
+    changes the search of no chunk but its own."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,8 @@ class Diarizer(ABC):
 
     mfcc: Mfcc = field(default_factory=Mfcc)
     dcap: DcapSettings = field(default_factory=DcapSettings)
+    scorer: Scorer = field(default_factory=Scorer)
+    """The paper's method uses it only to link recordings."""
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {"mfcc": self.mfcc, **self.sound_detector().front_ends()}

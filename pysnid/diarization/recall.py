@@ -13,7 +13,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pysnid.arrays import Integers
+from pysnid.frontend.base import Features
 from pysnid.timeline import Span
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import Voiceprint
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
 Memory: TypeAlias = MutableMapping[str, Arrays]
@@ -50,3 +54,31 @@ def recalled(compute: Callable[[], Arrays], *inputs: object) -> Arrays:
 def recalled_spans(compute: Callable[[], Sequence[Span]], *inputs: object) -> list[Span]:
     (edges,) = recalled(lambda: [np.array(compute(), dtype=float)], *inputs)
     return [Span(*pair) for pair in edges.tolist()]
+
+
+def recalled_voiceprint(scorer: Scorer, features: Features, rows: Integers) -> Voiceprint | None:
+    """`Scorer.voiceprint`, which takes a speaker network a while."""
+
+    def compute() -> Arrays:
+        voice = scorer.voiceprint(features, rows)
+        return packed([voice]) if voice else []
+
+    arrays = recalled(compute, "voiceprint", scorer, rows)
+    return unpacked(arrays)[0] if arrays else None
+
+
+def packed(voices: Sequence[Voiceprint]) -> Arrays:
+    """Voiceprints from the same embedders, as arrays that a memory can hold."""
+    ids = list(voices[0].statistics)
+    arrays = [np.array(ids), np.array([voice.seconds for voice in voices])]
+    for id_ in ids:
+        arrays.append(np.array([voice.statistics[id_] for voice in voices]))
+    return arrays
+
+
+def unpacked(arrays: Arrays) -> list[Voiceprint]:
+    ids, durations, *statistics = arrays
+    voices = []
+    for seconds, *sums in zip(durations.tolist(), *statistics, strict=True):
+        voices.append(Voiceprint(seconds, dict(zip(ids.tolist(), sums, strict=True))))
+    return voices

@@ -1,11 +1,11 @@
-"""Who sings each step of a passage.
+"""Who sings each step of a chunk.
 
-From each of several starts, the search cuts the passage into more clusters than there can be
+From each of several starts, the search cuts the chunk into more clusters than there can be
 singers. It then alternates Viterbi passes with merges, and the scorer gives each merge its odds.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,16 +13,17 @@ import numpy as np
 import scipy
 
 from pysnid.arrays import Floats, Frames, Integers, Mask
+from pysnid.diarization.chunks import LONGEST, Chunk, owners_of
 from pysnid.diarization.confidence import agreement
-from pysnid.diarization.passages import LONGEST, Passage, owners_of
 from pysnid.errors import UserError
+from pysnid.frontend.base import Features
 from pysnid.gaussian import Statistics
 from pysnid.viterbi import best_path
-from pysnid.voice.clustering import NOBODY, SingerCount, thrift
-from pysnid.voice.network import FRAMES_PER_STEP
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT, SYLLABLE_COLUMNS, Sketch
-from pysnid.voice.views import Views
+from pysnid.voice.builtin import FRAMES_PER_WINDOW, pool_phrases
+from pysnid.voice.clustering import NOBODY, SingerCount, merge_bonus
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, SYLLABLE_COLUMNS, Voiceprint, timbre_statistics
+from pysnid.voice.xvectors import XVECTORS, XvectorEmbedder
 
 NUM_COLUMNS = 16
 """Viterbi reads the pitch, the level and 14 cepstra. Finer ones only add parameters."""
@@ -33,7 +34,7 @@ PAUSE = 0.2
 SPARE_CLUSTERS = 10
 """The most clusters that a start has beyond the fewest singers allowed."""
 CLUSTER_SECONDS = 6.0
-"""A short passage has one spare cluster for so much voice."""
+"""A short chunk has one spare cluster for so much voice."""
 SURELY_ONE = 0.9
 """If the first start gives one singer this chance, the others are not tried. They would agree."""
 
@@ -51,7 +52,7 @@ class SearchSettings:
     pause_switch_cost: float = 45.0
     """The same between phrases."""
     piece_seconds: tuple[float, ...] = (1.0, 1.6)
-    """Each is a start, which cuts a passage into pieces of that length."""
+    """Each is a start, which cuts a chunk into pieces of that length."""
 
     def __post_init__(self) -> None:
         if min(self.piece_seconds, default=0) < 0.5:
@@ -59,9 +60,9 @@ class SearchSettings:
         if self.min_contrast <= 0 or min(self.switch_cost, self.pause_switch_cost) < 0:
             raise UserError("the search needs a min-contrast above 0, and no switch cost below 0")
 
-    def switch_costs(self, passage: Passage) -> Floats:
+    def switch_costs(self, chunk: Chunk) -> Floats:
         """Of a change of singer before each step."""
-        return np.where(passage.pauses >= PAUSE, self.pause_switch_cost, self.switch_cost)
+        return np.where(chunk.pauses >= PAUSE, self.pause_switch_cost, self.switch_cost)
 
 
 class Labelling(NamedTuple):
@@ -80,64 +81,61 @@ class Labelling(NamedTuple):
 
 @dataclass(frozen=True)
 class Trellis:
-    """A passage as Viterbi sees it, with one full-covariance Gaussian for each cluster."""
+    """A chunk as Viterbi sees it, with one full-covariance Gaussian for each cluster."""
 
-    passage: Passage
+    chunk: Chunk
     frames: Frames
-    """The passage's, of `Timbre`."""
+    """The chunk's, of `Timbre`."""
     steps: Statistics
     """Of features that are white over the recording, so that the identity is a fair prior."""
     switch_costs: Floats
     scorer: Scorer
-    windows: Floats | None = None
-    """As in `Task`."""
-    _sketches: dict[bytes, Sketch] = field(default_factory=dict)
+    features: Features
+    """The whole recording's."""
+    _voiceprints: dict[bytes, Voiceprint] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
-        passage: Passage,
+        chunk: Chunk,
+        features: Features,
         whitening: Floats,
         scorer: Scorer,
         settings: SearchSettings,
-        windows: Floats | None = None,
     ) -> "Trellis":
-        frames = passage.frames
-        features = frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
-        costs = settings.switch_costs(passage)
-        return cls(passage, frames, passage.step_statistics(features), costs, scorer, windows)
+        frames = chunk.frames
+        white = frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
+        costs = settings.switch_costs(chunk)
+        return cls(chunk, frames, chunk.step_statistics(white), costs, scorer, features)
 
     @cached_property
-    def directions(self) -> Frames:
-        """Each step's, from the voice network. A pass that only decodes never asks for them."""
-        steps = self.passage.rows[self.passage.first_frames] // FRAMES_PER_STEP
-        return self.scorer.network.directions(self.passage.timbre, steps)
+    def embeddings(self) -> Frames:
+        """Each step's, from the built-in network. A pass that only decodes never asks for them."""
+        windows = self.chunk.rows[self.chunk.first_frames] // FRAMES_PER_WINDOW
+        return self.scorer.builtin.embed_windows(self.chunk.timbre, windows)
 
-    def sketches(self, labels: Integers) -> list[Sketch]:
+    def voiceprints(self, labels: Integers) -> list[Voiceprint]:
         """Of each label from 0 up, given each step's."""
-        return [self.sketch(labels == label) for label in range(labels.max() + 1)]
+        return [self.voiceprint(labels == label) for label in range(labels.max() + 1)]
 
-    def sketch(self, steps: Mask) -> Sketch:
+    def voiceprint(self, steps: Mask) -> Voiceprint:
         """Most clusters come through a merge as they were, so each is kept."""
-        if (key := steps.tobytes()) not in self._sketches:
-            self._sketches[key] = self._sketch(steps)
-        return self._sketches[key]
+        if (key := steps.tobytes()) not in self._voiceprints:
+            self._voiceprints[key] = self._voiceprint(steps)
+        return self._voiceprints[key]
 
-    def _sketch(self, steps: Mask) -> Sketch:
-        frames = steps[self.passage.steps]
-        own = Sketch.of(self.frames[frames], self.directions[steps])
-        if self.windows is None:
-            return own
-        middles = self.windows[:, :2].mean(axis=1)
-        nearest = np.searchsorted(
-            (middles[1:] + middles[:-1]) / 2, self.passage.rows[frames] * SHIFT
-        )
-        used, counts = np.unique(nearest, return_counts=True)
-        return replace(own, outside=counts @ self.windows[used, 2:])
+    def _voiceprint(self, steps: Mask) -> Voiceprint:
+        frames = steps[self.chunk.steps]
+        rows = self.chunk.rows[frames]
+        statistics = timbre_statistics(self.frames[frames])
+        statistics[self.scorer.builtin.id] = pool_phrases(self.embeddings[steps])
+        if XVECTORS in self.features:
+            statistics[XVECTORS] = XvectorEmbedder().statistics(self.features, rows)
+        return Voiceprint(len(rows) * SHIFT, statistics)
 
     @property
-    def further_views(self) -> tuple[str, ...]:
-        return () if self.windows is None else ("outside_angle",)
+    def further_features(self) -> tuple[str, ...]:
+        return ("outside_angle",) if XVECTORS in self.features else ()
 
     def scores(self, clusters: Statistics) -> Floats:
         """Log-likelihoods, steps by clusters."""
@@ -146,7 +144,7 @@ class Trellis:
     def decode(self, clusters: Statistics, owners: Integers) -> tuple[Integers, float]:
         """The best cluster for each step, and the score. A named step stays with its owner."""
         scores = self.scores(clusters)
-        named = self.passage.owners[:, None]
+        named = self.chunk.owners[:, None]
         scores[(named != NOBODY) & (named != owners)] = -np.inf
         return best_path(scores, self.switch_costs)
 
@@ -155,7 +153,7 @@ class Trellis:
         score = -np.inf
         for _ in range(2):
             path, new_score = self.decode(
-                self.steps.pooled(labels), owners_of(labels, self.passage.owners)
+                self.steps.pooled(labels), owners_of(labels, self.chunk.owners)
             )
             path = _renumbered(path)
             if path.max() < min(fewest - 1, labels.max()):
@@ -166,10 +164,10 @@ class Trellis:
         return labels, score
 
 
-def whitening_of(passages: Sequence[Passage]) -> Floats:
+def whitening_of(chunks: Sequence[Chunk]) -> Floats:
     """The matrix that takes [1, x] to features with zero mean and identity covariance."""
-    # In even blocks, so that no cut between passages changes its last digit.
-    rows, timbre = np.concatenate([passage.rows for passage in passages]), passages[0].timbre
+    # In even blocks, so that no cut between chunks changes its last digit.
+    rows, timbre = np.concatenate([chunk.rows for chunk in chunks]), chunks[0].timbre
     blocks = np.split(rows, range(LONGEST, len(rows), LONGEST))
     each = Statistics.of_each(timbre[block, :NUM_COLUMNS] for block in blocks)
     whole = Statistics(each.moments.sum(axis=0))
@@ -199,7 +197,9 @@ def search(
     chances: list[float] = []
     for descent in descents(trellis, boundaries, count.minimum, settings):
         merges = [
-            scorer.weigh(Question.PASSAGE, one.evidence) + thrift(one.evidence["seconds"], 0) + lean
+            scorer.weigh(Condition.CHUNK, one.evidence)
+            + merge_bonus(one.evidence["seconds"], 0)
+            + lean
             for one in descent[:-1]
         ]
         most = max(count.maximum or np.inf, descent[-1].size)
@@ -225,17 +225,17 @@ def descents(
 def _starts(
     trellis: Trellis, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
-    """First labellings: the passage cut evenly or at `boundaries`, with like pieces grouped."""
-    passage = trellis.passage
-    steps = np.arange(len(passage.owners))
+    """First labellings: the chunk cut evenly or at `boundaries`, with like pieces grouped."""
+    chunk = trellis.chunk
+    steps = np.arange(len(chunk.owners))
     cuts: list[Integers] = [
-        steps // round(seconds / SHIFT / FRAMES_PER_STEP) for seconds in piece_seconds
+        steps // round(seconds / SHIFT / FRAMES_PER_WINDOW) for seconds in piece_seconds
     ]
-    segments = _renumbered(np.searchsorted(boundaries, passage.rows[passage.first_frames] * SHIFT))
+    segments = _renumbered(np.searchsorted(boundaries, chunk.rows[chunk.first_frames] * SHIFT))
     if segments.max() >= fewest:
         cuts.append(segments)
-    features = _steady_features(trellis.frames[passage.first_frames][:, SYLLABLE_COLUMNS])
-    most = fewest + min(SPARE_CLUSTERS, 1 + int(len(passage.rows) * SHIFT / CLUSTER_SECONDS))
+    features = _steady_features(trellis.frames[chunk.first_frames][:, SYLLABLE_COLUMNS])
+    most = fewest + min(SPARE_CLUSTERS, 1 + int(len(chunk.rows) * SHIFT / CLUSTER_SECONDS))
     for pieces in cuts:
         sizes = np.bincount(pieces)
         if len(sizes) < fewest:
@@ -244,7 +244,7 @@ def _starts(
             means = np.add.reduceat(features, np.cumsum(sizes) - sizes) / sizes[:, None]
             tree = scipy.cluster.hierarchy.ward(means)
             pieces = scipy.cluster.hierarchy.fcluster(tree, most, "maxclust")[pieces]
-        yield _renumbered(np.where(passage.owners == NOBODY, pieces, -1 - passage.owners))
+        yield _renumbered(np.where(chunk.owners == NOBODY, pieces, -1 - chunk.owners))
 
 
 def _steady_features(steps: Frames) -> Floats:
@@ -259,25 +259,30 @@ def _steady_features(steps: Frames) -> Floats:
 
 def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labelling]:
     """The labelling after each merge, down to `fewest` clusters or the named ones."""
-    passage = trellis.passage
+    chunk = trellis.chunk
     while True:
         labels, score = trellis.refine(labels, fewest)
-        named = owners_of(labels, passage.owners) != NOBODY
+        named = owners_of(labels, chunk.owners) != NOBODY
         ones, others = np.nonzero(np.triu(~np.outer(named, named), 1))
         if len(named) <= fewest or len(ones) == 0:
             yield Labelling(labels, score, None, {})
             return
-        voices = trellis.sketches(labels)
-        views, losses = Views(voices, voices), _losses(trellis.steps.pooled(labels), ones, others)
+        voices = trellis.voiceprints(labels)
+        views, losses = (
+            trellis.scorer.pair_features(voices, voices),
+            _losses(trellis.steps.pooled(labels), ones, others),
+        )
         # Likelihood alone would keep a singer's registers apart and merge two brief singers.
         # The views alone are too noisy while the clusters are small.
         apart = (views.distance + 2 * views.angle - 4 * views.brevity)[ones, others]
         nearest = np.argmin(apart + np.log(losses))
         one, other = int(ones[nearest]), int(others[nearest])
-        pair = Views([voices[one]], [voices[other]])
+        pair = trellis.scorer.pair_features([voices[one]], [voices[other]])
         evidence = {name: float(views[name][one, other]) for name in _VIEWS}
-        evidence |= {name: pair[name].item() for name in ("frame_distance", *trellis.further_views)}
-        evidence |= _turn_taking(passage, labels, one, other)
+        evidence |= {
+            name: pair[name].item() for name in ("frame_distance", *trellis.further_features)
+        }
+        evidence |= _turn_taking(chunk, labels, one, other)
         seconds = np.array([voice.seconds for voice in voices])
         evidence |= {
             "loss": float(np.log(losses[nearest])),
@@ -294,11 +299,11 @@ def _descend(trellis: Trellis, labels: Integers, fewest: int) -> Iterator[Labell
         labels = _renumbered(np.where(labels == other, one, labels))
 
 
-def _turn_taking(passage: Passage, labels: Integers, one: int, other: int) -> dict[str, float]:
+def _turn_taking(chunk: Chunk, labels: Integers, one: int, other: int) -> dict[str, float]:
     """Two people mostly change over at a breath. One voice's registers change in mid-phrase."""
     own = np.flatnonzero((labels == one) | (labels == other))
     changes = np.flatnonzero(np.diff(labels[own]))
-    gaps = np.diff(passage.rows[passage.first_frames][own])[changes] * SHIFT
+    gaps = np.diff(chunk.rows[chunk.first_frames][own])[changes] * SHIFT
     return {
         "touching": float((np.sum(gaps <= PAUSE) + 0.5) / (len(gaps) + 1)),
         "least_gap": float(np.log(gaps.min().clip(0.1, 5))),

@@ -1,4 +1,4 @@
-"""Who is singing: search each passage, join the passages' voices, and label the regions."""
+"""Who is singing: search each chunk, join the chunks' voices, and label the regions."""
 
 import itertools
 from bisect import bisect
@@ -9,30 +9,31 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from pysnid.arrays import Floats, Integers, Rows
+from pysnid.arrays import Floats, Integers
+from pysnid.diarization.chunks import Chunk, cut_chunks, owners_of
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
 from pysnid.diarization.method import Task
-from pysnid.diarization.passages import Passage, cut_passages, owners_of
-from pysnid.diarization.recall import Arrays, recalled
+from pysnid.diarization.recall import Arrays, packed, recalled, unpacked
 from pysnid.diarization.search import SearchSettings, Trellis, search, whitening_of
+from pysnid.frontend.base import Features, rows_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds
-from pysnid.voice.clustering import NOBODY, SingerCount, join_voices
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT, Sketch
+from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 SAME_ITEM_LEAN = np.log(3)
-"""For two passages of one item, since a song rarely changes its soloist."""
+"""For two chunks of one item, since a song rarely changes its soloist."""
 GROUP_LEAN = np.log(20)
 """The scorer knows soloists, and a group's make-up drifts. So groups part only at 20 to 1."""
 
 
 class _Searched(NamedTuple):
-    """A passage's label and agreement for each step, and then each label's voice and model."""
+    """A chunk's label and agreement for each step, and then each label's voice and model."""
 
     labels: Integers
     agreements: Floats
-    sketches: list[Sketch]
+    voiceprints: list[Voiceprint]
     models: Statistics
 
 
@@ -50,16 +51,17 @@ class _Steps(NamedTuple):
     def of(
         cls, trellis: Trellis, models: Statistics, singers: Integers, agreements: Floats
     ) -> "_Steps":
-        passage, firsts = trellis.passage, trellis.passage.first_frames
+        chunk, firsts = trellis.chunk, trellis.chunk.first_frames
         fit = margins(trellis.scores(models) / trellis.steps.count[:, None], singers)
-        lasts = np.append(firsts[1:], len(passage.rows)) - 1
-        return cls(
-            passage.rows[firsts], passage.rows[lasts], passage.owners, singers, agreements, fit
-        )
+        lasts = np.append(firsts[1:], len(chunk.rows)) - 1
+        return cls(chunk.rows[firsts], chunk.rows[lasts], chunk.owners, singers, agreements, fit)
 
 
-def find_singers(timbre: Rows, task: Task, scorer: Scorer, settings: SearchSettings) -> list[Turn]:
+def find_singers(
+    features: Features, task: Task, scorer: Scorer, settings: SearchSettings
+) -> list[Turn]:
     """Turns that tile the regions. New voices are singer1, singer2, ... in order of appearance."""
+    timbre = rows_of(features, "timbre")
     people = list({turn.label: turn for turn in sung(task.known)}.values())
     owners = _frame_owners(task, [turn.label for turn in people], len(timbre))
     open_regions = subtract(task.regions, [turn.span for turn in task.known])
@@ -69,9 +71,11 @@ def find_singers(timbre: Rows, task: Task, scorer: Scorer, settings: SearchSetti
     found = [(region, 0, 0.0) for region in open_regions]
     names: dict[int, tuple[str, str]] = {}
     heard = None if task.heard is None else frame_mask(task.heard, len(timbre), SHIFT)
-    if passages := cut_passages(timbre, wanted, singing, owners, heard):
-        earlier = [] if heard is None else cut_passages(timbre, heard, heard, owners)
-        steps = _label_steps(passages, whitening_of(earlier or passages), task, scorer, settings)
+    if chunks := cut_chunks(timbre, wanted, singing, owners, heard):
+        earlier = [] if heard is None else cut_chunks(timbre, heard, heard, owners)
+        steps = _label_steps(
+            chunks, features, whitening_of(earlier or chunks), task, scorer, settings
+        )
         found = [turn for region in open_regions for turn in _tile(region, steps, scorer)]
         for singer, owner in enumerate(owners_of(steps.singers, steps.owners)):
             if owner != NOBODY:
@@ -99,7 +103,8 @@ def _frame_owners(task: Task, labels: Sequence[str], num_frames: int) -> Integer
 
 
 def _label_steps(
-    passages: Sequence[Passage],
+    chunks: Sequence[Chunk],
+    features: Features,
     whitening: Floats,
     task: Task,
     scorer: Scorer,
@@ -107,62 +112,61 @@ def _label_steps(
 ) -> _Steps:
     # A trellis is made anew each time that it is needed: a day's would fill the memory.
     trellis_of = partial(
-        Trellis.of, whitening=whitening, scorer=scorer, settings=settings, windows=task.windows
+        Trellis.of, features=features, whitening=whitening, scorer=scorer, settings=settings
     )
     lean = np.log(settings.min_contrast) + GROUP_LEAN * task.is_group
     boundaries = np.sort(task.boundaries)
 
-    def label(passage: Passage, count: SingerCount) -> _Searched:
+    def label(chunk: Chunk, count: SingerCount) -> _Searched:
         def run() -> Arrays:
-            trellis = trellis_of(passage)
+            trellis = trellis_of(chunk)
             labels, agreements = search(trellis, boundaries, count, scorer, settings, lean)
-            sums = zip(*(sketch.sums for sketch in trellis.sketches(labels)), strict=True)
-            return labels, agreements, trellis.steps.pooled(labels).moments, *map(np.array, sums)
+            voices = packed(trellis.voiceprints(labels))
+            return labels, agreements, trellis.steps.pooled(labels).moments, *voices
 
-        first, last = np.searchsorted(boundaries, passage.rows[[0, -1]] * SHIFT)
-        ranks = np.unique(np.append(passage.owners, NOBODY), return_inverse=True)[1]
-        own = passage.rows, passage.steps, ranks, boundaries[first:last]
+        first, last = np.searchsorted(boundaries, chunk.rows[[0, -1]] * SHIFT)
+        ranks = np.unique(np.append(chunk.owners, NOBODY), return_inverse=True)[1]
+        own = chunk.rows, chunk.steps, ranks, boundaries[first:last]
         given = whitening, count, scorer, settings, lean
-        labels, agreements, models, *sums = recalled(run, "search", *own, *given)
-        sketches = [*map(Sketch.from_sums, zip(*sums, strict=True))]
-        return _Searched(labels, agreements, sketches, Statistics(models))
+        labels, agreements, models, *voices = recalled(run, "search", *own, *given)
+        return _Searched(labels, agreements, unpacked(voices), Statistics(models))
 
-    if len(passages) == 1:
-        singers, agreements, _, models = label(passages[0], task.count)
-        return _Steps.of(trellis_of(passages[0]), models, singers, agreements)
+    if len(chunks) == 1:
+        singers, agreements, _, models = label(chunks[0], task.count)
+        return _Steps.of(trellis_of(chunks[0]), models, singers, agreements)
 
-    # Between them, the passages must offer the fewest singers allowed.
-    frames = sum(len(passage.rows) for passage in passages)
-    voices: list[Sketch] = []
+    # Between them, the chunks must offer the fewest singers allowed.
+    frames = sum(len(chunk.rows) for chunk in chunks)
+    voices: list[Voiceprint] = []
     gaussians, searched, owners, places = [], [], [], []
-    for number, passage in enumerate(passages):
-        share = -(-task.count.minimum * len(passage.rows) // frames)
-        labels, agreements, sketches, models = label(
-            passage, SingerCount(share, task.count.maximum)
+    for number, chunk in enumerate(chunks):
+        share = -(-task.count.minimum * len(chunk.rows) // frames)
+        labels, agreements, voiceprints, models = label(
+            chunk, SingerCount(share, task.count.maximum)
         )
         searched.append((len(voices) + labels, agreements))
-        voices += sketches
+        voices += voiceprints
         gaussians += list(models.moments)
-        owners += list(owners_of(labels, passage.owners))
-        middles = scipy.ndimage.median(passage.rows, labels[passage.steps], range(labels.max() + 1))
+        owners += list(owners_of(labels, chunk.owners))
+        middles = scipy.ndimage.median(chunk.rows, labels[chunk.steps], range(labels.max() + 1))
         places += [(number, bisect(task.items, (row * SHIFT,))) for row in middles]
     groups, firmness = _joined(voices, np.array(places), np.array(owners), task.count, scorer, lean)
     models = Statistics(np.stack(gaussians)).pooled(groups)
     model_owners = owners_of(groups, np.array(owners))
 
-    # A last pass finds the singers who were too brief in a passage to stand out there.
-    paths = [trellis_of(passage).decode(models, model_owners)[0] for passage in passages]
+    # A last pass finds the singers who were too brief in a chunk to stand out there.
+    paths = [trellis_of(chunk).decode(models, model_owners)[0] for chunk in chunks]
     if len(np.unique(np.concatenate(paths))) < task.count.minimum:
         paths = [groups[voice] for voice, _ in searched]
     parts = (
-        _Steps.of(trellis_of(passage), models, path, agreements * firmness[voice])
-        for passage, path, (voice, agreements) in zip(passages, paths, searched, strict=True)
+        _Steps.of(trellis_of(chunk), models, path, agreements * firmness[voice])
+        for chunk, path, (voice, agreements) in zip(chunks, paths, searched, strict=True)
     )
     return _Steps(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _joined(
-    voices: Sequence[Sketch],
+    voices: Sequence[Voiceprint],
     places: Integers,
     owners: Integers,
     count: SingerCount,
@@ -171,19 +175,19 @@ def _joined(
 ) -> tuple[Integers, Floats]:
     """Each voice's singer, and the chance that it stays with them.
 
-    `places` has the numbers of each one's passage and item.
+    `places` has the numbers of each one's chunk and item.
     """
 
     @lru_cache(maxsize=64)
     def compare(members: tuple[int, ...]) -> Floats:
         some = [voices[member] for member in members]
-        same_passage, same_item = (np.equal.outer(own, own) for own in places[[*members]].T)
+        same_chunk, same_item = (np.equal.outer(own, own) for own in places[[*members]].T)
         return np.asarray(
-            scorer.compare(Question.TAPE, some, some) + SAME_ITEM_LEAN * (same_item & ~same_passage)
+            scorer.score(some, some, Condition.TAPE) + SAME_ITEM_LEAN * (same_item & ~same_chunk)
         )
 
     seconds = np.array([voice.seconds for voice in voices])
-    join = partial(join_voices, compare, seconds, owners, count)
+    join = partial(cluster_voices, compare, seconds, owners, count)
     groups = join(lean)
     return groups, agreement(groups, [(join(lean + error), 1.0) for error in LEANS], seconds)
 
@@ -201,7 +205,7 @@ def _tile(region: Span, steps: _Steps, scorer: Scorer) -> Iterator[tuple[Span, i
     edges = [region.start, *(to_seconds(middle, SHIFT) for middle in pauses), region.end]
     for index, (begin, end) in enumerate(itertools.pairwise([first, *changes, stop])):
         evidence = turn_evidence(steps.agreements[begin:end], steps.margins[begin:end])
-        confidence = round(float(scipy.special.expit(scorer.weigh(Question.TURN, evidence))), 3)
+        confidence = round(float(scipy.special.expit(scorer.weigh(Condition.TURN, evidence))), 3)
         yield Span(edges[index], edges[index + 1]), int(steps.singers[begin]), confidence
 
 

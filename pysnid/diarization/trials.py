@@ -6,17 +6,15 @@ import numpy as np
 
 from pysnid.arrays import Integers, Mask
 from pysnid.diarization import search
+from pysnid.diarization.chunks import cut_chunks
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.method import XVECTORS
-from pysnid.diarization.passages import cut_passages
 from pysnid.diarization.result import Diarization
 from pysnid.frontend.base import Features, rows_of
 from pysnid.timeline import Turn, frame_mask, subtract, to_frames
 from pysnid.voice.clustering import NOBODY
 from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import Question
-from pysnid.voice.sketch import SHIFT, Sketch
-from pysnid.voice.views import Views
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 TAPE_VIEWS = (
     *("angle", "self_angle", "distance", "pitch", "aperiodicity"),
@@ -33,47 +31,55 @@ def within_recording(
     soloists: Sequence[Turn],
     seed: int,
 ) -> Iterator[Trial]:
-    """The merges that the search proposes, and the true voices of different passages."""
-    timbre, windows = rows_of(features, "timbre"), features.get(XVECTORS)
+    """The merges that the search proposes, and the true voices of different chunks."""
+    timbre = rows_of(features, "timbre")
     solos, singing = (
         frame_mask(subtract(found.regions, holes), len(timbre), SHIFT)
         for holes in (found.groups or (), ())
     )
-    if not (passages := cut_passages(timbre, solos, singing, np.full(len(timbre), NOBODY))):
+    if not (chunks := cut_chunks(timbre, solos, singing, np.full(len(timbre), NOBODY))):
         return
-    whitening, boundaries = search.whitening_of(passages), np.sort(method.dcap.kept(found.votes))
+    whitening, boundaries = search.whitening_of(chunks), np.sort(method.dcap.kept(found.votes))
     truth, rng = _numbered(soloists, len(timbre)), np.random.default_rng(seed)
     voices, singers, places = [], [], []
-    for place, passage in enumerate(passages):
-        trellis = search.Trellis.of(passage, whitening, method.scorer, method.search, windows)
-        true = truth[passage.rows[passage.first_frames]]
+    for place, chunk in enumerate(chunks):
+        trellis = search.Trellis.of(chunk, features, whitening, method.scorer, method.search)
+        true = truth[chunk.rows[chunk.first_frames]]
         for descent in search.descents(trellis, boundaries, 1, method.search):
             for labels, _, pair, evidence in descent[:-1]:
                 one, other = (_commonest(true[labels == label]) for label in pair or ())
                 if NOBODY not in (one, other):
                     terms = {name: value for name, value in evidence.items() if name != "seconds"}
-                    yield Trial(Question.PASSAGE, terms, one == other, evidence["seconds"] ** 0.5)
+                    yield Trial(Condition.CHUNK, terms, one == other, evidence["seconds"] ** 0.5)
         for singer in np.unique(true[true != NOBODY]):
             if len(own := np.flatnonzero(true == singer)) >= SHORTEST_STEPS:
                 excerpt = own[rng.integers(len(own) - SHORTEST_STEPS + 1) :]
                 for steps in (own, excerpt[: rng.integers(*EXCERPT_STEPS)]):
-                    voices.append(trellis.sketch(np.isin(np.arange(len(true)), steps)))
+                    voices.append(trellis.voiceprint(np.isin(np.arange(len(true)), steps)))
                     singers.append(singer)
                     places.append(place)
     is_whole = np.arange(len(voices)) % 2 == 0
     asked = np.not_equal.outer(places, places) & np.logical_or.outer(is_whole, is_whole)
-    yield from pairs(Question.TAPE, (*TAPE_VIEWS, *trellis.further_views), voices, singers, asked)
+    yield from pairs(
+        method.scorer,
+        Condition.TAPE,
+        (*TAPE_VIEWS, *trellis.further_features),
+        voices,
+        singers,
+        asked,
+    )
 
 
 def pairs(
-    question: Question,
+    scorer: Scorer,
+    question: Condition,
     terms: Sequence[str],
-    voices: Sequence[Sketch],
+    voices: Sequence[Voiceprint],
     singers: Sequence[object],
     asked: Mask,
 ) -> Iterator[Trial]:
     if voices:
-        views = Views(voices, voices)
+        views = scorer.pair_features(voices, voices)
         for one, other in np.argwhere(np.triu(asked, 1)):
             evidence = {name: float(views[name][one, other]) for name in terms}
             yield Trial(question, evidence, bool(singers[one] == singers[other]))

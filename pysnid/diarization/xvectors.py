@@ -9,11 +9,12 @@ from scipy.spatial.distance import pdist
 
 from pysnid.arrays import Floats
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.method import XVECTORS, Diarizer, Task
+from pysnid.diarization.method import Diarizer, Task
 from pysnid.frontend.base import Features
 from pysnid.paper.dcap import cut
 from pysnid.sound.detector import Detector
 from pysnid.timeline import Turn
+from pysnid.voice.xvectors import XVECTORS
 
 NUM_THRESHOLDS = 30
 

@@ -1,15 +1,15 @@
 """A saved model: model.json, an ark of plain matrices for each singer, and any encoder.
 
-A matrix is one mixture, with a row for each component: its weight, its MAP count, then its
-means, its variances and its MAP sums. One more holds the voice network's embedding, and with an
-encoder another holds the sums from its stem.
+A mixture's matrix has a row for each component: its weight, its MAP count, then its means, its
+variances and its MAP sums. The other matrices hold a voiceprint's statistics, and model.json gives
+the embedder and the shape of each.
 """
 
 import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -17,24 +17,22 @@ from typing import Any
 
 import numpy as np
 
-from pysnid.arrays import Floats
+from pysnid.arrays import Floats, Frames
 from pysnid.errors import UserError
 from pysnid.formats.encoder import write_encoder
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.ark import read_matrix, write_matrix
-from pysnid.frontend.stem import CHANNELS, WEIGHTS, read_stem
+from pysnid.frontend.stem import WEIGHTS, read_stem
 from pysnid.identification.method import Method, Mixture, Voice
 from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
 from pysnid.paper.gmm import Gmm, MapStatistics
 from pysnid.settings import as_options
-from pysnid.voice.network import WIDTH
+from pysnid.voice.stem import STEM
+from pysnid.voice.voiceprint import Voiceprint
 
-FORMAT_VERSION = 2
-"""Format 1 is the same without an encoder or embeddings."""
-ENCODER, STEM, TIMBRE = "encoder", "stem", "timbre"
-EMBEDDING = "embedding-"
-"""The network's digest follows."""
+FORMAT_VERSION = 3
+ENCODER = "encoder"
 INDEX = "model.json"
 MAX_COMPONENTS = 4096
 MAX_SINGERS = 10_000
@@ -70,20 +68,20 @@ def load_model(folder: str | PathLike[str]) -> Model:
     path = folder / INDEX
     try:
         index = json.loads(read_text(path))
-        if index["format_version"] not in (1, FORMAT_VERSION):
+        if index["format_version"] not in (1, 2, FORMAT_VERSION):
             version = str(index["format_version"])[:20]
             raise UserError(f"has format version {version}; upgrade pysnid to read it", path)
         options = {name: (text, 0) for name, text in index["settings"].items()}
-        method = method_from("identification", None, options, path)
-        if has_encoder := bool(index["settings"].get(ENCODER)):
+        method = method_from("identification", str(index["settings"]["method"]), options, path)
+        if index["settings"].get(ENCODER):
             method = replace(method, encoder=_own_encoder(folder))
-        if index["front_ends"] != _front_ends(method):
+        if _disagree(index["front_ends"], _front_ends(method)):
             raise UserError("lists other front ends than its settings give; enrol again", path)
         if len(index["singers"]) > MAX_SINGERS:
             raise UserError(f"claims more than the {MAX_SINGERS:,} singers allowed", path)
-        singers = {name: _read_singer(each, folder) for name, each in index["singers"].items()}
-        if has_encoder and any(singer.voice.stem is None for singer in singers.values()):
-            raise ValueError("a singer lacks the encoder's sums")
+        singers = {}
+        for name, entry in index["singers"].items():
+            singers[name] = _read_singer(entry, folder, index["format_version"])
     except json.JSONDecodeError as error:
         raise UserError(f"is damaged ({error.msg}); enrol again", path, error.lineno) from None
     except (
@@ -100,7 +98,20 @@ def load_model(folder: str | PathLike[str]) -> Model:
 
 def _front_ends(method: Method) -> dict[str, dict[str, str]]:
     front_ends = method.enrolment_front_ends()
-    return {name: as_options(own) for name, own in front_ends.items() if name not in (STEM, TIMBRE)}
+    settings = {name: as_options(front_end) for name, front_end in front_ends.items()}
+    settings.pop("stem", None)  # Its only setting is a path.
+    return settings
+
+
+def _disagree(
+    stored: Mapping[str, Mapping[str, str]], ours: Mapping[str, Mapping[str, str]]
+) -> bool:
+    """Whether a setting that both know has two values. One that came or went since is no damage."""
+    for name in stored.keys() & ours.keys():
+        for option in stored[name].keys() & ours[name].keys():
+            if stored[name][option] != ours[name][option]:
+                return True
+    return False
 
 
 def _own_encoder(folder: Path) -> str:
@@ -117,10 +128,10 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     ark = io.BytesIO()
     mixtures = singer.voice.mixtures
     offsets = {name: write_matrix(ark, name, _as_matrix(mixtures[name])) for name in mixtures}
-    if singer.voice.stem is not None:
-        offsets[STEM] = write_matrix(ark, STEM, singer.voice.stem)
-    for digest, embedding in singer.voice.embeddings.items():
-        offsets[EMBEDDING + digest] = write_matrix(ark, EMBEDDING + digest, embedding[None])
+    voiceprint, vectors = singer.voice.voiceprint, []
+    for id_, sums in voiceprint.statistics.items():
+        offsets[id_] = write_matrix(ark, id_, np.atleast_2d(sums))
+        vectors.append({"embedder": id_, "shape": list(sums.shape)})
     # Named by content and published before the index, so a killed update leaves a whole model.
     name = _ark_name(ark.getvalue(), offsets, singer.voice.facts)
     (draft / "gmms").mkdir(parents=True, exist_ok=True)
@@ -128,6 +139,7 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     return {
         "ark": name,
         "offsets": offsets,
+        "voiceprint": {"seconds": round(voiceprint.seconds, 2), "statistics": vectors},
         "facts": {name: float(value) for name, value in singer.voice.facts.items()},
         "speech_seconds": round(singer.speech_seconds, 2),
         "singing_seconds": round(singer.singing_seconds, 2),
@@ -135,33 +147,50 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     }
 
 
-def _read_singer(entry: dict[str, Any], folder: Path) -> Singer:
+def _read_singer(entry: dict[str, Any], folder: Path, version: int) -> Singer:
     if not re.fullmatch(r"gmms/\w+\.ark", entry["ark"]) or not entry["offsets"]:
-        raise ValueError("a singer's ark must lie in gmms/ and hold a mixture")
+        raise ValueError("a singer's ark must lie in gmms/ and hold a matrix")
     ark = folder.absolute() / entry["ark"]
     matrices = {name: read_matrix(f"{ark}:{at:d}", name) for name, at in entry["offsets"].items()}
-    stem = (
-        matrices.pop(STEM).astype(np.float64).reshape(2, 1 + 2 * CHANNELS)
-        if STEM in matrices
-        else None
-    )
-    embeddings = {
-        name.removeprefix(EMBEDDING): matrices.pop(name).astype(np.float64).reshape(WIDTH)
-        for name in entry["offsets"]
-        if name.startswith(EMBEDDING)
-    }
+    if version < 3:
+        voiceprint = _take_early_voiceprint(matrices)
+    else:
+        voiceprint = _take_voiceprint(matrices, entry["voiceprint"])
     mixtures = {name: _as_mixture(matrix) for name, matrix in matrices.items()}
     if entry["ark"] != _ark_name(ark.read_bytes(), entry["offsets"], entry["facts"]):
         raise ValueError("a singer's ark or entry is not as it was saved")
     heard = [word.partition("@") for word in entry["heard"].split()]
     facts = {name: float(value) for name, value in entry["facts"].items()}
     return Singer(
-        Voice(mixtures, facts, stem, embeddings),
+        Voice(mixtures, facts, voiceprint),
         float(entry["speech_seconds"]),
         float(entry["singing_seconds"]),
         frozenset(clip for clip, at, _ in heard if not at),
         frozenset((night, int(second)) for night, at, second in heard if at),
     )
+
+
+def _take_voiceprint(matrices: dict[str, Frames], schema: Mapping[str, Any]) -> Voiceprint:
+    """Remove the matrices that the schema lists, which leaves the mixtures."""
+    statistics = {}
+    for vector in schema["statistics"]:
+        id_ = vector["embedder"]
+        statistics[id_] = matrices.pop(id_).astype(np.float64).reshape(vector["shape"])
+    return Voiceprint(float(schema["seconds"]), statistics)
+
+
+def _take_early_voiceprint(matrices: dict[str, Frames]) -> Voiceprint:
+    """The same for formats 1 and 2, in which the name of a matrix says what it is."""
+    statistics = {}
+    for name in list(matrices):
+        if name == "stem":
+            statistics[STEM] = matrices.pop(name).astype(np.float64)
+        elif name.startswith("embedding-"):
+            (sums,) = matrices.pop(name).astype(np.float64)
+            # The number of unit vectors was not kept. It is at least the length of their sum.
+            id_ = name.replace("embedding-", "builtin-", 1)
+            statistics[id_] = np.append(np.linalg.norm(sums), sums)
+    return Voiceprint(0.0, statistics)
 
 
 def _ark_name(content: bytes, mixtures: Iterable[str], facts: Iterable[str]) -> str:

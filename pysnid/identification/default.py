@@ -13,19 +13,21 @@ from pysnid.arrays import Floats, Frames, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
-from pysnid.frontend.stem import CHANNELS, Stem, pooled
+from pysnid.frontend.stem import Stem
 from pysnid.frontend.timbre import Timbre
 from pysnid.identification.cohort import over_cohort
 from pysnid.identification.hearing import REMIX, Hearing
 from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
 from pysnid.identification.match import Match, without_room
 from pysnid.identification.method import Comparison, Method, Mixture, Voice
-from pysnid.identification.panel import Panel, band_of, unit
+from pysnid.identification.panel import Panel, band_of
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import BACKING_DB, Survey
 from pysnid.paper.gmm import train_gmm
-from pysnid.voice.network import WIDTH
+from pysnid.voice.embedder import embeddings_of
 from pysnid.voice.scorer import Scorer
+from pysnid.voice.stem import STEM, StemEmbedder
+from pysnid.voice.voiceprint import Voiceprint
 
 
 @dataclass(frozen=True)
@@ -126,12 +128,12 @@ class DefaultMethod(Method):
         held = sum(clip.held_seconds for clip in wide)
         voice = Voice(mixtures, {"band": band, "background_db": background_db, "held": held})
         voice = self._adapted(voice, [clip for clip in heard if clip.band < band])
-        return self._with_embeddings(self._with_stem(voice, clips, heard, row=0), clips)
+        return replace(voice, voiceprint=self._voiceprint(clips, is_adaptation=False))
 
     def adapt(self, voice: Voice, clips: Sequence[Features]) -> Voice:
         heard = [self.prepared(clip).survey for clip in clips]
-        voice = self._with_stem(self._adapted(voice, heard), clips, heard, row=1)
-        return self._with_embeddings(voice, clips)
+        voiceprint = voice.voiceprint + self._voiceprint(clips, is_adaptation=True)
+        return replace(self._adapted(voice, heard), voiceprint=voiceprint)
 
     def is_recognised(self, confidence: float) -> bool:
         return confidence > 0 and confidence >= self.min_confidence
@@ -152,7 +154,7 @@ class DefaultMethod(Method):
 
     def prepared(self, clip: Features) -> Hearing:
         is_ready = isinstance(clip, Hearing) and clip.scorer == self.scorer
-        return cast(Hearing, clip) if is_ready else Hearing(clip, self.scorer)
+        return cast(Hearing, clip) if is_ready else Hearing(clip, self.scorer, self._stem)
 
     def matches(self, clips: Iterable[Features], voices: Sequence[Voice]) -> Iterator[Match | None]:
         """Each in the band that it and all the voices share, unless it has no voice."""
@@ -169,36 +171,35 @@ class DefaultMethod(Method):
         if share > 0:
             scores += share * (_compare(ALONE, panel, clip, band)[0] - scores)
         suits_stem = GRID[band - 1] > STEM_HERTZ and heard.background_db < BACKING_DB
-        stems = panel.stems if self.encoder and suits_stem and len(clip["stem"]) else None
+        has_stem = self.encoder and suits_stem and len(clip["stem"])
+        stems = panel.embeddings(self._stem) if has_stem else None
+        embeddings = panel.embeddings(self.scorer.builtin)
+        (embedding,) = embeddings_of(self.scorer.builtin, [clip.voiceprint])
         return Match(
             scores[0],
             scores[1],
             misfits * NUM_POINTS / band,
-            None if stems is None else stems @ clip.stem,
-            None if panel.embeddings is None else panel.embeddings @ unit(clip.embedding),
+            None if stems is None else stems @ clip.stem_embedding,
+            None if embeddings is None else embeddings @ embedding,
             np.array([voice.facts["held"] for voice in voices]),
             np.array([float(voice.is_spoken) for voice in voices]),
             heard.background_db,
             heard.presence,
         )
 
-    def _with_embeddings(self, voice: Voice, clips: Sequence[Features]) -> Voice:
-        digest = self.scorer.network_digest
-        added = (self.prepared(clip).embedding for clip in clips)
-        total = sum(added, voice.embeddings.get(digest, np.zeros(WIDTH)))
-        return replace(voice, embeddings={digest: total})
+    @property
+    def _stem(self) -> StemEmbedder:
+        return StemEmbedder(self.encoder, self.scorer.stem_whitening)
 
-    def _with_stem(
-        self, voice: Voice, clips: Sequence[Features], surveys: Sequence[Survey], row: int
-    ) -> Voice:
-        if not self.encoder:
-            return voice
-        added = np.zeros((2, 1 + 2 * CHANNELS))
-        for clip, heard in zip(clips, surveys, strict=True):
-            # It would learn a backing track as readily as the voice.
-            if heard.background_db <= ACCOMPANIED_DB:
-                added[row] += pooled(clip["stem"], heard.voiced)
-        return replace(voice, stem=added if voice.stem is None else voice.stem + added)
+    def _voiceprint(self, clips: Sequence[Features], is_adaptation: bool) -> Voiceprint:
+        total = Voiceprint()
+        for clip in map(self.prepared, clips):
+            total += clip.voiceprint
+            # The stem would learn a backing track as readily as the voice.
+            if self.encoder and clip.survey.background_db <= ACCOMPANIED_DB:
+                sums = clip.stem_statistics
+                total += Voiceprint(0.0, {STEM: sums[::-1] if is_adaptation else sums})
+        return total
 
     def _adapted(self, voice: Voice, clips: Sequence[Survey]) -> Voice:
         mixtures, own_band = dict(voice.mixtures), band_of(voice)

@@ -7,12 +7,13 @@ import numpy as np
 
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.base import Features
-from pysnid.frontend.stem import moments, pooled
 from pysnid.identification.match import best_case
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import Survey
-from pysnid.voice.network import WIDTH
+from pysnid.voice.builtin import WIDTH
 from pysnid.voice.scorer import Scorer
+from pysnid.voice.stem import StemEmbedder
+from pysnid.voice.voiceprint import Voiceprint
 
 REMIX = "remix"
 """How the names begin of the front ends that only enrolment has."""
@@ -21,8 +22,8 @@ REMIX = "remix"
 class Hearing(Mapping[str, Frames]):
     """It is the clip's features too, so it can be put to one model after another."""
 
-    def __init__(self, clip: Features, scorer: Scorer) -> None:
-        self._clip, self.scorer = clip, scorer
+    def __init__(self, clip: Features, scorer: Scorer, stem: StemEmbedder) -> None:
+        self._clip, self.scorer, self._stem = clip, scorer, stem
         remixes = (clip[name] for name in clip if name.startswith(REMIX))
         self.survey = Survey(clip["harmonics"], tuple(remixes))
         self.weights = cache(self.survey.weights)
@@ -45,12 +46,16 @@ class Hearing(Mapping[str, Frames]):
         return self._streams[key]
 
     @cached_property
-    def stem(self) -> Floats:
-        """At unit length."""
-        return self.scorer.whitening.embeddings(moments(pooled(self["stem"], self.survey.voiced)))
+    def stem_statistics(self) -> Floats:
+        return self._stem.statistics(self, np.flatnonzero(self.survey.voiced))
 
     @cached_property
-    def embedding(self) -> Floats:
-        """The sum of the voice network's."""
-        sketch = self.scorer.sketch(self["timbre"], np.arange(len(self["timbre"])))
-        return sketch.phrases[1:] if sketch else np.zeros(WIDTH)
+    def stem_embedding(self) -> Floats:
+        return np.asarray(self._stem.embeddings(self.stem_statistics[None])[0])
+
+    @cached_property
+    def voiceprint(self) -> Voiceprint:
+        """From the built-in network alone. It is all zeros for a silent clip."""
+        id_ = self.scorer.builtin.id
+        voice = self.scorer.voiceprint(self)
+        return voice.only([id_]) if voice else Voiceprint(0.0, {id_: np.zeros(1 + WIDTH)})

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
-from pysnid.voice.scorer import Question, Scorer
+from pysnid.voice.scorer import Condition, Scorer
 
 PHRASE_FRAMES = 200
 """The yardstick is fitted a phrase at a time, so that a song is judged as a clip is."""
@@ -51,7 +51,7 @@ class Match:
         arrays = (name for name, value in vars(self).items() if isinstance(value, np.ndarray))
         return replace(self, **{name: getattr(self, name)[people] for name in arrays})
 
-    def who(self) -> tuple[Question, dict[str, Floats]]:
+    def who(self) -> tuple[Condition, dict[str, Floats]]:
         # Breadth decides only between models that have hardly heard a song.
         unsung = max(1 - self.held_seconds.min() / MUCH_SINGING, 0)
         evidence = {
@@ -62,10 +62,10 @@ class Match:
             "spoken_in_noise": self.spoken * np.interp(self.background_db, NOISY_DB, (0, 1)),
         }
         if self.cosine is None:
-            return Question.WHO_BY_GMMS, evidence
-        return Question.WHO, evidence | {"cosine": self.cosine}
+            return Condition.WHO_BY_GMMS, evidence
+        return Condition.WHO, evidence | {"cosine": self.cosine}
 
-    def whether(self, scores: Floats) -> tuple[Question, dict[str, Floats | float]]:
+    def whether(self, scores: Floats) -> tuple[Condition, dict[str, Floats | float]]:
         """That each person is the singer, given the scores from `who`."""
         second, best = np.sort([-np.inf, *scores])[-2:]
         is_alone, company = len(scores) == 1, 1 - 1 / len(scores)
@@ -74,7 +74,7 @@ class Match:
         closeness = {"misfit": self.misfit.clip(0, 12)}
         if self.likeness is not None:
             closeness["likeness"] = self.likeness
-        return Question.ENROLLED_BY_GMMS if self.likeness is None else Question.ENROLLED, {
+        return Condition.ENROLLED_BY_GMMS if self.likeness is None else Condition.ENROLLED, {
             "lead": np.sign(lead) * np.log1p(np.abs(lead)),
             **closeness,
             # The more rivals there are to beat, the more the lead says and the less closeness does.

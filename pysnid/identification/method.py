@@ -10,6 +10,7 @@ import numpy as np
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.paper.gmm import Gmm, MapStatistics, adapt_means, map_statistics
+from pysnid.voice.voiceprint import Voiceprint
 
 UNKNOWN = "unknown"
 """The answer for a stranger, and for audio without a voice."""
@@ -40,10 +41,8 @@ class Voice:
     mixtures: Mapping[str, Mixture]
     facts: Mapping[str, float] = field(default_factory=dict)
     """Whatever else the method measured at enrolment."""
-    stem: Floats | None = None
-    """The sums from Whisper's stem, if any: a row for training, and one for adaptation."""
-    embeddings: Mapping[str, Floats] = field(default_factory=dict)
-    """The sum of the voice network's, by that network's digest, since it suits no other."""
+    voiceprint: Voiceprint = field(default_factory=Voiceprint)
+    """The sums from each embedder that has heard them."""
     is_spoken: bool = False
     """Whether it has heard nothing but speech. `Model.voices` says so; it is not stored."""
 

@@ -1,27 +1,25 @@
 """Some enrolled people, laid out so that clip after clip is scored against them all at once."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from pysnid.arrays import Floats
 from pysnid.frontend.harmonics import NUM_POINTS
-from pysnid.frontend.stem import moments
 from pysnid.identification.cohort import Cohort
 from pysnid.identification.method import Mixture, Voice
 from pysnid.identification.streams import Stream
 from pysnid.paper.gmm import Gmm, Stack
+from pysnid.voice.embedder import Embedder, embeddings_of
 from pysnid.voice.scorer import Scorer
-
-STEM_FRAMES = 500
-"""With so many, training or adaptation has half of its full say in a person's embedding."""
 
 
 class Panel:
     def __init__(self, voices: Sequence[Voice], scorer: Scorer, relevance: float) -> None:
         self.voices, self._scorer, self._relevance = voices, scorer, relevance
         self._stacks: dict[tuple[str, int], tuple[Stack, Floats]] = {}
+        self._embeddings: dict[str, Floats | None] = {}
 
     def mixtures(self, key: str, stream: Stream, band: int) -> tuple[Stack, Floats]:
         """Everyone's GMM of that name and then the cohort's, and everyone's breadth."""
@@ -35,30 +33,17 @@ class Panel:
             self._stacks[key, band] = Stack([*gmms, cohort.gmm]), breadths
         return self._stacks[key, band]
 
-    @cached_property
-    def stems(self) -> Floats | None:
-        """Embeddings at unit length, if everyone has one."""
-        if not all(voice.stem is not None and voice.stem.any() for voice in self.voices):
-            return None
-        sums = np.array([voice.stem for voice in self.voices])
-        shares = sums[..., :1] / (sums[..., :1] + STEM_FRAMES)
-        return unit((self._scorer.whitening.embeddings(moments(sums)) * shares).sum(axis=1))
-
-    @cached_property
-    def embeddings(self) -> Floats | None:
-        """The same from the voice network."""
-        digest = self._scorer.network_digest
-        if not all(digest in voice.embeddings for voice in self.voices):
-            return None
-        return unit(np.array([voice.embeddings[digest] for voice in self.voices]))
+    def embeddings(self, embedder: Embedder) -> Floats | None:
+        """Everyone's unit vector from that embedder, if it has heard everyone."""
+        if embedder.id not in self._embeddings:
+            prints = [voice.voiceprint for voice in self.voices]
+            has_all = all(voice.has(embedder.id) for voice in prints)
+            self._embeddings[embedder.id] = embeddings_of(embedder, prints) if has_all else None
+        return self._embeddings[embedder.id]
 
 
 def band_of(voice: Voice) -> int:
     return int(voice.facts["band"])
-
-
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9))
 
 
 @lru_cache(maxsize=1024)

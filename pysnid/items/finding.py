@@ -40,7 +40,7 @@ MARGIN = 0.4
 logger = logging.getLogger(__name__)
 
 
-class Question(StrEnum):
+class Condition(StrEnum):
     """Their weights are kept with the scorer's."""
 
     BARE_SEAM, BACKED_SEAM = "seam", "seam, accompanied"
@@ -79,9 +79,11 @@ def weigh_seams(survey: Survey, scorer: Scorer, joins: Integers) -> tuple[Intege
         first, stop = max(start - margin, 0), start + frames(SECTION)
         seams = Seams.of(survey.section(first, stop + margin), joins)
         if (is_own := (first + seams.places >= start) & (first + seams.places < stop)).any():
-            evidence, backing = seams.evidence(scorer.network), seams.backing
-            bare = (1 - backing) * scorer.weigh(Question.BARE_SEAM, evidence)
-            log_odds.append((bare + backing * scorer.weigh(Question.BACKED_SEAM, evidence))[is_own])
+            evidence, backing = seams.evidence(scorer.builtin), seams.backing
+            bare = (1 - backing) * scorer.weigh(Condition.BARE_SEAM, evidence)
+            log_odds.append(
+                (bare + backing * scorer.weigh(Condition.BACKED_SEAM, evidence))[is_own]
+            )
             places.append(first + seams.places[is_own])
     every = np.concatenate(places)
     at_join = np.isin(every, np.searchsorted(survey.rows, joins))
@@ -153,7 +155,7 @@ def _music(
 
     def live(lean: float) -> list[Span]:
         pieces = cut(survey.rows, seams, log_odds + lean)
-        verdicts = scorer.weigh(Question.LIVE, liveness(survey, pieces)) + lean / 2 > 0
+        verdicts = scorer.weigh(Condition.LIVE, liveness(survey, pieces)) + lean / 2 > 0
         kept = [p for p, is_live in zip(pieces, verdicts, strict=True) if is_live or fills(p)]
         return [piece for piece in _without_scraps(kept) if fills(piece) or lasts(piece)]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pysnid.arrays import Floats, Integers, Mask
-from pysnid.voice.clustering import NOBODY, SingerCount, join_voices
+from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
 
 LEANS = sorted(np.linspace(-1, 1, 9).tolist(), key=abs)
 """Log-odds. A night's room and backing move all its songs' odds alike, by about so much."""
@@ -24,7 +24,7 @@ def group_songs(log_odds: Floats, is_part: Mask, count: SingerCount) -> Integers
 
 def _joined(log_odds: Floats, owners: Integers, count: SingerCount, lean: float) -> Integers:
     seconds = np.full(len(owners), _SECONDS)
-    return join_voices(lambda some: log_odds[np.ix_(some, some)], seconds, owners, count, lean)
+    return cluster_voices(lambda some: log_odds[np.ix_(some, some)], seconds, owners, count, lean)
 
 
 def _silhouette(log_odds: Floats, groups: Integers) -> float:

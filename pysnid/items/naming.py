@@ -14,7 +14,7 @@ from pysnid.items.item import Item, Kind
 from pysnid.items.order import Request, follow_order
 from pysnid.items.performance import Performance
 from pysnid.voice.clustering import SingerCount
-from pysnid.voice.scorer import Question, Scorer
+from pysnid.voice.scorer import Condition, Scorer
 
 FALSE_DUET_COST = 2.0
 """Against a missed one. It invents a singer, where a missed one only leaves one out."""
@@ -59,8 +59,8 @@ def name_songs(
         named[n] = replace(songs[n].credited_to(singers), confidence=least)
     if not (hints.order and songs):
         return named
-    voices, alike = [each.sketch for each in performances], np.zeros((len(songs), len(songs)))
-    alike[np.ix_(led, led)] = scorer.compare(Question.NIGHT, voices, voices)
+    voices, alike = [each.voiceprint for each in performances], np.zeros((len(songs), len(songs)))
+    alike[np.ix_(led, led)] = scorer.score(voices, voices, Condition.NIGHT)
     named = [song if song.confirmed else own for song, own in zip(songs, named, strict=True)]
     return follow_order(hints.order, named, alike, [*model.singers] if model else [])
 
@@ -99,8 +99,8 @@ def _credit(
 ) -> list[list[Credit]]:
     """A name for every part of every song. Voices that no model knows are numbered."""
     parts = [part for song in songs for part in song]
-    voices = [part.sketch for part in parts]
-    log_odds = parts[0].scorer.compare(Question.NIGHT, voices, voices)
+    voices = [part.voiceprint for part in parts]
+    log_odds = parts[0].scorer.score(voices, voices, Condition.NIGHT)
     is_part = np.array([len(song) > 1 for song in songs for _ in song])
     groups = group_songs(log_odds, is_part, count)
     known: Sequence[Credit | None] = [None] * len(parts)

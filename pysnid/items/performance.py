@@ -18,10 +18,8 @@ from pysnid.sound.classes import Voicing
 from pysnid.sound.network import voicing_of
 from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.neighbours import Sample
-from pysnid.voice.network import WIDTH
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT, Sketch
-from pysnid.voice.views import Views
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT, Voiceprint, timbre_statistics
 
 FRONT_ENDS: dict[str, FrontEnd] = {"harmonics": Harmonics(), "timbre": Timbre()}
 """Beside the sound network."""
@@ -48,13 +46,16 @@ class Performance:
         return spans_of(self.rows)
 
     @cached_property
-    def sketch(self) -> Sketch:
-        timbre = rows_of(self.night, "timbre")
-        voice = self.scorer.sketch(timbre, self.rows)
-        silent = Sketch.of(timbre[self.rows[:1]], np.zeros((1, WIDTH), dtype=np.float32))
-        return replace(
-            voice or silent, sample=Sample.of(rows_of(self.night, "harmonics")[self.rows])
-        )
+    def voiceprint(self) -> Voiceprint:
+        voice = self.scorer.voiceprint(self.night, self.rows) or self._silence()
+        return replace(voice, sample=Sample.of(rows_of(self.night, "harmonics")[self.rows]))
+
+    def _silence(self) -> Voiceprint:
+        """A person may list a song where nothing sounds. It is like no voice."""
+        first, embedder = self.rows[:1], self.scorer.embedder
+        statistics = timbre_statistics(rows_of(self.night, "timbre")[first])
+        statistics[embedder.id] = 0 * embedder.statistics(self.night, first)
+        return Voiceprint(SHIFT, statistics)
 
     @cached_property
     def parts(self) -> Sequence[Self]:
@@ -67,7 +68,7 @@ class Performance:
     def duet_evidence(self) -> dict[str, float]:
         """That its `parts` are one voice. It must have some."""
         assert self._split is not None
-        views = Views(*([part.sketch] for part in self.parts))
+        views = self.scorer.pair_features(*([part.voiceprint] for part in self.parts))
         one, other = (
             voicing_of(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts
         )
@@ -83,7 +84,7 @@ class Performance:
     def odds_of_duet(self) -> float:
         if not self.parts:
             return 0.0
-        return float(np.exp(-self.scorer.weigh(Question.DUET, self.duet_evidence)))
+        return float(np.exp(-self.scorer.weigh(Condition.DUET, self.duet_evidence)))
 
     @cached_property
     def _split(self) -> Split | None:

@@ -14,7 +14,7 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend import music
 from pysnid.frontend.timbre import LEVEL, PITCH
 from pysnid.items.survey import SHIFT, Survey, frames, smoothed
-from pysnid.voice.network import FRAMES_PER_STEP, VoiceNetwork
+from pysnid.voice.builtin import FRAMES_PER_WINDOW, BuiltinNetwork
 
 SURE_GAP = 0.75
 """Seconds. Any longer gap is a seam. Of other places, only the likeliest within SPACING is."""
@@ -108,7 +108,7 @@ class Seams:
         """From 0 to 1: whether instruments play on both sides."""
         return np.minimum(*self._sides(self.survey.instruments, 8))
 
-    def evidence(self, network: VoiceNetwork) -> dict[str, Floats]:
+    def evidence(self, network: BuiltinNetwork) -> dict[str, Floats]:
         found = self._pause() | self._music() | self._sound() | self._voice(network)
         for name in ("gap", "severed", "colour"):
             found[f"rivalled_{name}"] = found[name] - self._most_nearby(found[name])
@@ -141,7 +141,7 @@ class Seams:
 
     def _sound(self) -> dict[str, Floats]:
         survey = self.survey
-        middles = np.minimum(survey.rows * FRAMES_PER_STEP + 2, len(survey.timbre) - 1)
+        middles = np.minimum(survey.rows * FRAMES_PER_WINDOW + 2, len(survey.timbre) - 1)
         cepstra = survey.timbre[middles, _CEPSTRA]
         colours = _Running(cepstra / (smoothed(cepstra, 1).std(axis=0) + 1e-3))
         return {
@@ -154,16 +154,16 @@ class Seams:
             "sung_after": self._sides(survey.singing, 2).after,
         }
 
-    def _voice(self, network: VoiceNetwork) -> dict[str, Floats]:
+    def _voice(self, network: BuiltinNetwork) -> dict[str, Floats]:
         """The voices nearest on either side, as the scorer's network hears them."""
         timbre, voiced = self.survey.timbre, self.survey.voiced
-        steps, firsts = np.unique(voiced // FRAMES_PER_STEP, return_index=True)
+        steps, firsts = np.unique(voiced // FRAMES_PER_WINDOW, return_index=True)
         places = np.searchsorted(steps, self.starts)
         is_known = np.minimum(places, len(steps) - places) >= frames(LEAST_VOICE)
-        directions = _Running(network.directions(timbre, steps))
+        embeddings = _Running(network.embed_windows(timbre, steps))
         # In a duet the voices differ nearby, and are the same two further off.
         angles = {
-            name: np.where(is_known, np.log(1.02 - directions.sides(places, seconds).cosine), -1)
+            name: np.where(is_known, np.log(1.02 - embeddings.sides(places, seconds).cosine), -1)
             for name, seconds in (("near_angle", 6), ("angle", 20), ("far_angle", 40))
         }
         pitch = _Running(timbre[voiced[firsts], PITCH]).sides(places, 20).step

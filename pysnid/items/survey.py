@@ -16,7 +16,7 @@ from pysnid.sound.classes import INSTRUMENTS, Voicing
 from pysnid.sound.network import voicing_of
 from pysnid.timeline import Span, Turn, runs, sound_masks, to_frames
 from pysnid.viterbi import best_path
-from pysnid.voice.network import FRAMES_PER_STEP
+from pysnid.voice.builtin import FRAMES_PER_WINDOW
 
 SHIFT = Music().shift
 LONGEST_HUSH, SHALLOWEST_HUSH, SHORTEST_RUN = 6.0, 4.0, 0.3
@@ -32,7 +32,7 @@ _FLOOR_SECONDS = 240.0
 class Survey:
     music: Frames
     timbre: Rows
-    """It has FRAMES_PER_STEP rows for each of the others' one."""
+    """It has FRAMES_PER_WINDOW rows for each of the others' one."""
     voiced: Integers
     """The rows of `timbre` in which somebody is heard singing."""
     level: Floats
@@ -51,7 +51,7 @@ class Survey:
     def of(cls, features: Features, turns: Sequence[Turn], joins: Sequence[float]) -> Self:
         """`turns` are the sounds, with any corrections. A recording begins at each join."""
         music, timbre, logits = features["music"], rows_of(features, "timbre"), features["sounds"]
-        answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_STEP, len(logits) - 1)]
+        answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_WINDOW, len(logits) - 1)]
         voicing = voicing_of(answers)
         singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]
         is_sung, is_spoken, is_played = sound_masks(turns, len(music), SHIFT)
@@ -63,7 +63,9 @@ class Survey:
         chatter = _chatter(is_sung & ~playing, voicing, level, is_sung)
         is_sung, is_spoken = is_sung & ~chatter, is_spoken | chatter
         is_music = is_sung | (is_played | is_spoken) & playing
-        heard = np.flatnonzero((is_sung & (voicing[:, Voicing.NONE] < 0.5)).repeat(FRAMES_PER_STEP))
+        heard = np.flatnonzero(
+            (is_sung & (voicing[:, Voicing.NONE] < 0.5)).repeat(FRAMES_PER_WINDOW)
+        )
         return cls(
             music,
             timbre,
@@ -80,7 +82,7 @@ class Survey:
     def section(self, first: int, stop: int) -> Self:
         """With only so much of `rows`."""
         rows = self.rows[first:stop]
-        edges = np.searchsorted(self.voiced, np.array([rows[0], rows[-1] + 1]) * FRAMES_PER_STEP)
+        edges = np.searchsorted(self.voiced, np.array([rows[0], rows[-1] + 1]) * FRAMES_PER_WINDOW)
         return replace(self, rows=rows, voiced=self.voiced[slice(*edges)])
 
 

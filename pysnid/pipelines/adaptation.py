@@ -23,7 +23,7 @@ from pysnid.pipelines.diarization import (
 )
 from pysnid.timeline import Voices, sung
 from pysnid.voice.refit import Trial, refit
-from pysnid.voice.scorer import CALIBRATION, COHORT, NETWORK, SHIPPED, WHITENING, Question, Scorer
+from pysnid.voice.scorer import CALIBRATION, COHORT, NETWORK, SHIPPED, WHITENING, Condition, Scorer
 
 TRIALS_EACH = 4.0
 """The most that one recording's trials of a question are worth, since they share their singers."""
@@ -66,7 +66,7 @@ def _trials(method: DefaultDiarizer, recording: Segmented, seed: int) -> Iterato
     example, found = recording
     soloists = [turn for turn in sung(example.reference) if turn.voices is not Voices.GROUP]
     every = [*within_recording(method, example.features, found, soloists, seed)]
-    for question in (Question.PASSAGE, Question.TAPE):
+    for question in (Condition.CHUNK, Condition.TAPE):
         own = [trial for trial in every if trial.question == question]
         worth, total = min(len(own), TRIALS_EACH), sum(trial.weight for trial in own)
         yield from (trial._replace(weight=trial.weight * worth / total) for trial in own)

@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pysnid.arrays import Floats
 from pysnid.diarization.result import Diarization
 from pysnid.formats.roster import Roster
 from pysnid.identification.model import Model
@@ -18,6 +17,7 @@ from pysnid.pipelines.methods import choose_diarizer, model_from
 from pysnid.store.items import catalogued
 from pysnid.store.work import Work
 from pysnid.timeline import Turn
+from pysnid.voice.voiceprint import Voiceprint
 
 
 def find_items(
@@ -48,13 +48,13 @@ def link(
     """Diarize several recordings, and give each singer one label in all of them."""
     diarizer = choose_diarizer(method, Path(config) if config else None)
     model, found = model_from(singers) if singers else None, {}
-    front_ends = diarizer.front_ends() | further_front_ends(model, link=True)
+    front_ends = diarizer.front_ends() | further_front_ends(model, diarizer.scorer)
 
-    def heard() -> Iterator[tuple[str, list[Turn], dict[str, Floats]]]:
+    def heard() -> Iterator[tuple[str, list[Turn], dict[str, Voiceprint]]]:
         for id_, (clip, within) in recordings_in(recordings).items():
             features = features_of(clip, front_ends)
             own = found[id_] = diarize_features(diarizer, features, Hints(within=within), model)
-            yield id_, own.turns, voiceprints(features, own.singing)
+            yield id_, own.turns, voiceprints(features, own.singing, diarizer.scorer)
 
-    links = link_collection(Roster(), {}, heard())
+    links = link_collection(Roster(), {}, heard(), diarizer.scorer)
     return {id_: replace(own, turns=links.relabel(id_, own.turns)) for id_, own in found.items()}

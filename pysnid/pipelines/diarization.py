@@ -19,7 +19,6 @@ from pysnid.diarization.result import Answer, Diarization
 from pysnid.errors import UserError
 from pysnid.formats.ids import distinct_ids
 from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
-from pysnid.frontend.timbre import Timbre
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
@@ -45,6 +44,7 @@ from pysnid.timeline import (
     with_changes,
 )
 from pysnid.voice.clustering import SingerCount
+from pysnid.voice.scorer import Scorer
 
 NAMING_SECONDS = 120.0
 """How much of each singer, surest turns first, is compared with the enrolled people."""
@@ -235,11 +235,11 @@ def name_singers(model: Model, features: Features, found: Diarization) -> Diariz
     return replace(found, turns=[*map(named, found.turns)])
 
 
-def further_front_ends(model: Model | None, link: bool = False) -> dict[str, FrontEnd]:
+def further_front_ends(model: Model | None, linker: Scorer | None = None) -> dict[str, FrontEnd]:
     """What naming and linking need. A model's own go under names that no diarizer uses."""
     front_ends = model.method.front_ends() if model else {}
     named = {f"singers_{name}": front_end for name, front_end in front_ends.items()}
-    return named | ({"timbre": Timbre()} if link else {})
+    return named | (linker.front_ends() if linker else {})
 
 
 def singer_count(exactly: int | None, fewest: int | None, most: int | None) -> SingerCount:

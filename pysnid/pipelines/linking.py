@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pysnid.arrays import Floats
 from pysnid.formats.annotations.names import sound_of
 from pysnid.formats.ids import distinct_ids, is_anonymous, singer_of
 from pysnid.formats.roster import Appearance, Roster
@@ -16,22 +15,18 @@ from pysnid.frontend.base import Features, rows_of
 from pysnid.store.singers import Tally
 from pysnid.timeline import Sound, Turn, Voices, frame_mask, sung, union
 from pysnid.voice.clustering import pair_up
-from pysnid.voice.scorer import SCORER, Scorer
-from pysnid.voice.sketch import SHIFT
-from pysnid.voice.voiceprints import Gallery, compare_voiceprints, voiceprint
+from pysnid.voice.gallery import Gallery, linking_voiceprint, score_across_recordings
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import FRAMES, SHIFT, Voiceprint
 
 
-def voiceprints(
-    features: Features, turns: Sequence[Turn], scorer: Scorer = SCORER
-) -> dict[str, Floats]:
-    """All that linking needs of one recording's audio: a flat array for each singer's label."""
-    timbre = rows_of(features, "timbre")
-    return {
-        label: voiceprint(
-            scorer, timbre, np.flatnonzero(frame_mask((t.span for t in own), len(timbre), SHIFT))
-        )
-        for label, own in _by_label(turns).items()
-    }
+def voiceprints(features: Features, turns: Sequence[Turn], scorer: Scorer) -> dict[str, Voiceprint]:
+    """All that linking needs of one recording's audio: a voiceprint for each singer's label."""
+    num_frames, voices = len(rows_of(features, "timbre")), {}
+    for label, own in _by_label(turns).items():
+        is_theirs = frame_mask((turn.span for turn in own), num_frames, SHIFT)
+        voices[label] = linking_voiceprint(scorer, features, np.flatnonzero(is_theirs))
+    return voices
 
 
 class Links:
@@ -98,8 +93,8 @@ class Links:
 def link_collection(
     roster: Roster,
     names: Mapping[int, str],
-    recordings: Iterable[tuple[str, Sequence[Turn], Mapping[str, Floats]]],
-    scorer: Scorer = SCORER,
+    recordings: Iterable[tuple[str, Sequence[Turn], Mapping[str, Voiceprint]]],
+    scorer: Scorer,
 ) -> Links:
     """Link recordings, one at a time, to a roster's singers, and add them to it.
 
@@ -134,10 +129,10 @@ class _Linker:
                 self._count(voice, +1)
 
     def link(
-        self, recording: str, turns: Mapping[str, Sequence[Turn]], prints: Mapping[str, Floats]
+        self, recording: str, turns: Mapping[str, Sequence[Turn]], prints: Mapping[str, Voiceprint]
     ) -> list[Appearance]:
         """What a person said counts first, then the last run's answer, and only then the voice."""
-        prints = {label: prints[label].astype(np.float32) for label in turns}
+        prints = {label: prints[label] for label in turns}
         names = {label: _carried_name(own) for label, own in turns.items()}
         earlier = self.roster.recordings.get(recording, [])
         was = _recognised(prints, earlier, self.scorer)
@@ -201,7 +196,7 @@ class _Linker:
         return singer if singer is not None and singer < self.roster.num_singers else None
 
     def _count(self, voice: Appearance, sign: int) -> None:
-        self.gallery.add(voice.singer, sign * voice.voiceprint)
+        self.gallery.add(voice.singer, voice.voiceprint if sign > 0 else -voice.voiceprint)
         if voice.name:
             self.carried[voice.singer][_key(voice.name)] += sign
             self.by_name[_key(voice.name)] = voice.singer
@@ -211,20 +206,25 @@ class _Linker:
 
 
 def _recognised(
-    prints: Mapping[str, Floats], earlier: Sequence[Appearance], scorer: Scorer
+    prints: Mapping[str, Voiceprint], earlier: Sequence[Appearance], scorer: Scorer
 ) -> dict[str, Appearance]:
     """A recording's voices of the last run, by this run's labels, which corrections may shift."""
     same = {
         voice.local_label: voice
         for voice in earlier
-        if np.array_equal(voice.voiceprint, prints.get(voice.local_label, ()))
+        if voice.local_label in prints and _same_frames(voice.voiceprint, prints[voice.local_label])
     }
     labels = [label for label in prints if label not in same]
     others = [voice for voice in earlier if voice.local_label not in same]
-    found = compare_voiceprints(
+    found = score_across_recordings(
         scorer, [prints[own] for own in labels], [v.voiceprint for v in others]
     )
     return same | {labels[new]: others[old] for new, old in pair_up(found).items()}
+
+
+def _same_frames(one: Voiceprint, other: Voiceprint) -> bool:
+    """Whether both come from the same audio, whichever networks have heard it."""
+    return np.array_equal(one.statistics.get(FRAMES, ()), other.statistics.get(FRAMES, ()))
 
 
 def _carried_name(turns: Sequence[Turn]) -> str:

@@ -16,15 +16,15 @@ from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
-from pysnid.frontend.timbre import Timbre
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import Sketch
+from pysnid.voice.embedder import unit
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import Voiceprint
 
 TAPE_PRIOR = 1 / 4
-"""About the share of one-singer pairs in the mixes that `Question.TAPE` is fitted on."""
+"""About the share of one-singer pairs in the mixes that `Condition.TAPE` is fitted on."""
 _AT_ONCE = 512
 
 
@@ -55,9 +55,10 @@ def embed(
 
     `on_problem` is told of each clip that is silent or cannot be read, and by default raises.
     """
-    heard = _sketches(clips_by_person(clips), Scorer(str(scorer or "")), progress, on_problem)
-    sums = ((id_, sketch.phrases[1:]) for id_, sketch in heard)
-    return {id_: (total / np.linalg.norm(total)).astype(np.float32) for id_, total in sums}
+    chosen, vectors = Scorer(str(scorer or "")), {}
+    for id_, voice in _voiceprints(clips_by_person(clips), chosen, progress, on_problem):
+        vectors[id_] = unit(voice.statistics[chosen.embedder.id][1:]).astype(np.float32)
+    return vectors
 
 
 def verify(
@@ -89,16 +90,16 @@ def verify(
             check_ids(trial, members)
     named = {id_ for trial in asked for id_ in (trial.enrolled, trial.test)}
     needed = {id_: every[id_] for name in sorted(named) for id_ in members[name]}
-    sketches = dict(_sketches(needed, chosen, progress, on_problem))
-    heard = {name: {id_ for id_ in members[name] if id_ in sketches} for name in named}
+    voiceprints = dict(_voiceprints(needed, chosen, progress, on_problem))
+    heard = {name: {id_ for id_ in members[name] if id_ in voiceprints} for name in named}
 
     @cache
-    def voice(name: str, without: str | None) -> Sketch:
+    def voice(name: str, without: str | None) -> Voiceprint:
         return reduce(
-            add, (sketches[id_] for id_ in sorted(heard[name] - {without} or heard[name]))
+            add, (voiceprints[id_] for id_ in sorted(heard[name] - {without} or heard[name]))
         )
 
-    def side(name: str, other: str) -> Sketch:
+    def side(name: str, other: str) -> Voiceprint:
         other = short_ids.get(other, other)
         return voice(name, other if other in heard[name] else None)
 
@@ -107,7 +108,7 @@ def verify(
     return Verification(kept, likelihood_ratios(chosen, pairs))
 
 
-def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Sketch, Sketch]]) -> Floats:
+def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Voiceprint, Voiceprint]]) -> Floats:
     """Their logs: the scorer's log-odds, less the prior odds at which it was fitted."""
     rows, log_odds = defaultdict(list), np.zeros(len(pairs))
     for row, (one, _) in enumerate(pairs):
@@ -115,7 +116,7 @@ def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Sketch, Sketch]]) ->
     for own in rows.values():
         for some in (own[at : at + _AT_ONCE] for at in range(0, len(own), _AT_ONCE)):
             others = [pairs[row][1] for row in some]
-            log_odds[some] = scorer.compare(Question.TAPE, pairs[some[0]][:1], others)[0]
+            log_odds[some] = scorer.score(pairs[some[0]][:1], others, Condition.TAPE)[0]
     return np.asarray(log_odds - np.log(TAPE_PRIOR / (1 - TAPE_PRIOR)))
 
 
@@ -128,14 +129,13 @@ def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
     return {name: found[0] for name, found in ids.items() if len(found) == 1}
 
 
-def _sketches(
+def _voiceprints(
     clips: Mapping[str, Clip], scorer: Scorer, progress: Progress, on_problem: OnProblem
-) -> Iterable[tuple[str, Sketch]]:
-    def hear(id_: str) -> Sketch:
-        timbre = features_of(clips[id_], {"timbre": Timbre()})["timbre"]
-        if (sketch := scorer.sketch(timbre, np.arange(len(timbre)))) is None:
+) -> Iterable[tuple[str, Voiceprint]]:
+    def hear(id_: str) -> Voiceprint:
+        if (voiceprint := scorer.voiceprint(features_of(clips[id_], scorer.front_ends()))) is None:
             raise UserError(f"{id_} is silent or empty, so it has no voice to compare")
-        return sketch
+        return voiceprint
 
     repr(scorer)  # A bad scorer is one error, and not one for each clip.
     for id_, found in each(hear, [*clips], progress):

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from pysnid.arrays import Floats
 from pysnid.diarization.answers import Query, excerpt
 from pysnid.diarization.questions import LEAST_WORTH, worth
 from pysnid.diarization.result import Answer
@@ -21,22 +20,24 @@ from pysnid.store.output import Output
 from pysnid.store.singers import rename_singer, take_singers, typed_names
 from pysnid.store.turns import add_answer, give_turns, name_in
 from pysnid.timeline import Span, Turn, Voices, crop, sung
-from pysnid.voice.scorer import SCORER
-from pysnid.voice.sketch import SHIFT
-from pysnid.voice.voiceprints import compare_voiceprints
+from pysnid.voice.gallery import score_across_recordings
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import Voiceprint
 
 
 class Collection:
     """`output` has the roster and the rows of singers.csv, and must be held to change them."""
 
-    def __init__(self, output: Output, known: Mapping[str, KnownRecording]) -> None:
-        self.output, self._known = output, known
+    def __init__(self, output: Output, known: Mapping[str, KnownRecording], scorer: Scorer) -> None:
+        self.output, self._known, self._scorer = output, known, scorer
         self.roster = take_singers(output)
 
     def link(self, id_: str, features: Features, turns: Sequence[Turn]) -> list[Turn]:
         """Under the collection's labels. The roster is written, so that a later run keeps them."""
-        heard = id_, sung(turns), voiceprints(features, sung(turns))
-        links = link_collection(self.roster, typed_names(self.output, self.roster), [heard])
+        heard = id_, sung(turns), voiceprints(features, sung(turns), self._scorer)
+        links = link_collection(
+            self.roster, typed_names(self.output, self.roster), [heard], self._scorer
+        )
         with self.output.publishing(is_kept=lambda name: not name.startswith(FOLDER)) as draft:
             write_roster(self.roster, draft)
         return links.relabel(id_, turns)
@@ -87,7 +88,7 @@ class Collection:
         }
         for gain, label, other in sorted(self._pairs(id_), reverse=True):
             places = {at: own for at, own in self._voices[other].items() if at != id_}
-            elsewhere = max(places, key=lambda at: places[at][0])
+            elsewhere = max(places, key=lambda at: places[at].seconds)
             first, second = self._turns(id_, label), self._turns(elsewhere, other)
             is_theirs = label == other and any(turn.checked for turn in first)
             is_named = label != other and not (is_anonymous(label) or is_anonymous(other))
@@ -99,7 +100,7 @@ class Collection:
         """The worth of merging each two labels or, for a label with itself, of parting it."""
         voices = self._voices
         elsewhere = {
-            label: np.sum(prints, axis=0)
+            label: sum(prints, Voiceprint())
             for label, own in voices.items()
             if (prints := [voice for at, voice in own.items() if at != id_])
         }
@@ -109,26 +110,28 @@ class Collection:
             rivals = [o for o in elsewhere if o == label or not voices[o].keys() & own.keys()]
             if not rivals:
                 continue
-            (ratios,) = compare_voiceprints(SCORER, [own[id_]], [elsewhere[o] for o in rivals])
+            (ratios,) = score_across_recordings(
+                self._scorer, [own[id_]], [elsewhere[o] for o in rivals]
+            )
             # As in linking, a voice is as likely new as known.
             chances = special.softmax(np.append(ratios - np.log(len(elsewhere)), 0))[:-1]
             for other, odds in zip(rivals, special.logit(chances), strict=True):
-                frames = own[id_][0] if other == label else sum(v[0] for v in own.values())
-                seconds = SHIFT * min(frames, elsewhere[other][0])
+                moved = [own[id_]] if other == label else own.values()
+                seconds = min(sum(voice.seconds for voice in moved), elsewhere[other].seconds)
                 if (
                     gain := float(worth(-odds if other == label else odds, seconds))
                 ) >= LEAST_WORTH:
                     yield gain, label, other
 
     @cached_property
-    def _voices(self) -> dict[str, dict[str, Floats]]:
+    def _voices(self) -> dict[str, dict[str, Voiceprint]]:
         """Each soloist's voiceprint in each recording, by label."""
-        voices, links = defaultdict[str, dict[str, Floats]](dict), self._links()
+        voices, links = defaultdict[str, dict[str, Voiceprint]](dict), self._links()
         for id_, own in self.roster.recordings.items():
             for voice in own if id_ in self._known and self._known[id_].shown else ():
                 if voice.singer not in self.roster.groups:
                     prints = voices[links.label(voice.singer)]
-                    prints[id_] = prints.get(id_, 0) + voice.voiceprint
+                    prints[id_] = prints.get(id_, Voiceprint()) + voice.voiceprint
         return voices
 
     def _links(self) -> Links:

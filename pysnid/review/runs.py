@@ -188,7 +188,7 @@ class _Recipe(Rerun):
 
     def _features(self, id_: str) -> Features:
         last = cast(WriteResults, _holding(self._steps["write_results"], id_))
-        further = further_front_ends(self._model, bool(self.links))
+        further = further_front_ends(self._model, self.method.scorer if self.links else None)
         return {**last.analysis(id_).features(further), **self._clustering.stored[id_]}
 
 

@@ -216,7 +216,8 @@ class TapeDesk(Desk):
         if gone := [id_ for id_ in self._ids.values() if id_ not in known]:
             raise UserError(f"no longer has {gone[0]}; reload the page", self.folder)
         output = links and (results if links == self.folder else Output(links, RECIPE_LINKS))
-        return _Folder(results, Collection(output, known) if output else None)
+        scorer = self._rerun.method.scorer
+        return _Folder(results, Collection(output, known, scorer) if output else None)
 
     @contextmanager
     def _holding(self) -> Iterator[_Folder]:

@@ -84,7 +84,8 @@ class MakeFeatures(Step):
             return {}
         from pysnid.pipelines.diarization import further_front_ends
 
-        return further_front_ends(load_model(self.singers) if self.singers else None, self.link)
+        scorer = choose_diarizer(self.method, self.config).scorer if self.link else None
+        return further_front_ends(load_model(self.singers) if self.singers else None, scorer)
 
     @cached_property
     def source(self) -> DataDir:

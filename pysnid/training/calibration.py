@@ -25,10 +25,10 @@ from pysnid.training import enrolments, item_trials, trials
 from pysnid.training.folds import EVERYTHING, folds_of
 from pysnid.training.regression import fit_trimmed, fit_weights, losses
 from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, SCORER, Question, Scorer
+from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, Condition, Scorer
 
 Weights: TypeAlias = dict[str, Mapping[str, float]]
-_AT_EVEN_ODDS = (Question.COLLECTION, Question.OLD_COLLECTION)
+_AT_EVEN_ODDS = (Condition.COLLECTION, Condition.OLD_COLLECTION)
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def calibrate(
         TemporaryDirectory() as scratch,
         ProcessPoolExecutor(allotted_cores()) as pool,
     ):
-        first = _assemble(views, dict.fromkeys(folds, SCORER.calibration), Path(scratch, "1"))
+        first = _assemble(views, dict.fromkeys(folds, Scorer().calibration), Path(scratch, "1"))
         heard = _hear_all(pool, corpora, first, encoder, backing, seed)
         rng, rows = np.random.default_rng(seed), []
         kept = {name: [c for c in corpora if c.fold != fold] for name, fold in folds.items()}
@@ -71,14 +71,16 @@ def calibrate(
 
         logger.info("Diarizing them, to see how often a turn is right")
         raw = {
-            name: own | {Question.TURN: {BIAS: 0, "agreement": 1}} for name, own in weights.items()
+            name: own | {Condition.TURN: {BIAS: 0, "agreement": 1}} for name, own in weights.items()
         }
         second = _assemble(views, raw, Path(scratch, "2"))
         for each, own in heard.items():
             own.trials.extend(chain(*pool.map(partial(_turns, second[each.fit]), own.examples)))
         for name in folds:
-            turns = [t for c in kept[name] for t in heard[c].trials if t.question == Question.TURN]
-            weights[name][Question.TURN] = fit_weights(turns) or SCORER.calibration[Question.TURN]
+            turns = [t for c in kept[name] for t in heard[c].trials if t.question == Condition.TURN]
+            weights[name][Condition.TURN] = (
+                fit_weights(turns) or Scorer().calibration[Condition.TURN]
+            )
 
         _assemble(views, weights, draft)
         for name in folds:
@@ -136,7 +138,7 @@ def _turns(scorer: Scorer, example: trials.Example) -> list[Trial]:
 
 
 def _fit(heard: Sequence[_Heard], rng: np.random.Generator) -> Weights:
-    weights: Weights = dict(SCORER.calibration)
+    weights: Weights = dict(Scorer().calibration)
     rankings = (_evened([t for o in each.outcomes for t in enrolments.who(o)]) for each in heard)
     for question, own in _by_question([*chain(*rankings)]).items():
         weights[question] = fit_trimmed(own) or weights[question]

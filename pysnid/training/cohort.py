@@ -9,7 +9,7 @@ from pysnid.frontend.harmonics import NUM_POINTS
 from pysnid.identification.default import DefaultMethod
 from pysnid.identification.survey import Survey
 from pysnid.pipelines.features import features_of
-from pysnid.voice.scorer import SCORER
+from pysnid.voice.scorer import Scorer
 
 PHRASES_EACH = 8
 """Someone with fewer is left out: a lone clip is mostly a field recording, with its own noise."""
@@ -29,7 +29,7 @@ def fit_cohort(singers: Sequence[Sequence[Samples]], seed: int) -> dict[str, Flo
     gmms = (
         {n: m.prior for n, m in method.train(wide, seed).mixtures.items()}
         if wide
-        else SCORER.cohort
+        else Scorer().cohort
     )
     return {
         name: np.column_stack([gmm.weights, gmm.means, gmm.variances]).astype(np.float32)

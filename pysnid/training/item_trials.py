@@ -14,7 +14,7 @@ from pysnid.simulate.tape import RECORD
 from pysnid.timeline import Span, intersect
 from pysnid.training.trials import TERMS, Example
 from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import Question, Scorer
+from pysnid.voice.scorer import Condition, Scorer
 
 NEAR = 2.0
 """Seconds. The nearest seam within this of an edge is that edge, and the others are not asked."""
@@ -40,9 +40,9 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
         away = np.maximum(before - edge, edge - after).clip(0) - (after - before).clip(max=3) / 5
         if away.min() < NEAR:
             is_end[away.argmin()], weights[away.argmin()] = True, 1
-    evidence, is_backed = seams.evidence(scorer.network), seams.backing > 0.5
+    evidence, is_backed = seams.evidence(scorer.builtin), seams.backing > 0.5
     for n in np.flatnonzero(weights).tolist():
-        question = finding.Question.BACKED_SEAM if is_backed[n] else finding.Question.BARE_SEAM
+        question = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
         terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
         yield Trial(question, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
 
@@ -52,7 +52,7 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
     for n, piece in enumerate(pieces):
         is_live = sum(span.duration for span in intersect([piece], live)) > piece.duration / 2
         terms_of_piece = {name: values[n] for name, values in evidence.items()}
-        yield Trial(finding.Question.LIVE, terms_of_piece, is_live, min(piece.duration, 30) ** 0.5)
+        yield Trial(finding.Condition.LIVE, terms_of_piece, is_live, min(piece.duration, 30) ** 0.5)
 
 
 def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
@@ -63,13 +63,14 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
             song, is_solo = Item(start, end), len(singers_in(singer)) == 1
             heard = Performance.of(song, example.features, scorer)
             if heard.parts:
-                yield Trial(Question.DUET, heard.duet_evidence, is_solo)
+                yield Trial(Condition.DUET, heard.duet_evidence, is_solo)
             if is_solo:
-                voices.append(heard.sketch)
+                voices.append(heard.voiceprint)
                 singers.append(singer)
     yield from pairs(
-        Question.NIGHT,
-        TERMS[Question.NIGHT],
+        scorer,
+        Condition.NIGHT,
+        TERMS[Condition.NIGHT],
         voices,
         singers,
         np.ones((len(voices),) * 2, dtype=bool),

@@ -11,11 +11,11 @@ from pysnid.frontend.stem import Stem, moments, pooled
 from pysnid.frontend.timbre import LEVEL, Timbre
 from pysnid.simulate.room import at_level, equalise, from_db, rms
 from pysnid.training.conditions import Conditions
-from pysnid.voice.network import FRAMES_PER_STEP, relative_levels
+from pysnid.voice.builtin import FRAMES_PER_WINDOW, relative_levels
 
 LENGTH = 100
 """The frames that a batch reads of a take. It has a few more, so that the steps can move."""
-_SIZE = (LENGTH + FRAMES_PER_STEP) * Timbre.hop
+_SIZE = (LENGTH + FRAMES_PER_WINDOW) * Timbre.hop
 _PLENTY = 40 * SAMPLE_RATE
 
 

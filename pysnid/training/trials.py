@@ -28,18 +28,18 @@ from pysnid.pipelines.tracks import night_front_ends
 from pysnid.simulate.tape import Entry
 from pysnid.simulate.turn_mixer import CHOIR
 from pysnid.timeline import Span, Turn, frame_mask, intersect, union
+from pysnid.voice.gallery import linking_voiceprint
 from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import Question, Scorer
-from pysnid.voice.sketch import SHIFT
-from pysnid.voice.voiceprints import sketch_of, voiceprint
+from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.voiceprint import SHIFT
 
-TERMS: dict[Question, Sequence[str]] = {
-    Question.COLLECTION: (
+TERMS: dict[Condition, Sequence[str]] = {
+    Condition.COLLECTION: (
         *("angle", "self_angle", "frame_distance", "frame_shape", "pitch"),
         *("brevity", "brief_angle"),
     ),
-    Question.OLD_COLLECTION: ("frame_distance", "frame_shape", "pitch", "brevity"),
-    Question.NIGHT: ("neighbours", "clarity"),
+    Condition.OLD_COLLECTION: ("frame_distance", "frame_shape", "pitch", "brevity"),
+    Condition.NIGHT: ("neighbours", "clarity"),
 }
 NIGHTS = ("night", "party")
 """How the ids begin that the mixers of karaoke write."""
@@ -94,12 +94,12 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
             rows = np.flatnonzero(singing & frame_mask([Span(*item[:2])], len(timbre), SHIFT))
             excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_STEPS)]
             for own in (rows, excerpt):
-                voices.append(sketch_of(voiceprint(scorer, timbre, own)))
+                voices.append(linking_voiceprint(scorer, example.features, own))
                 facts.append((str(tape), item.singer, f"{item.singer} {item.take}"))
     tapes, singers, takes = np.reshape(facts, (-1, 3)).T
     asked = (tapes[:, None] != tapes) & (takes[:, None] != takes)
-    for question in (Question.COLLECTION, Question.OLD_COLLECTION):
-        yield from pairs(question, TERMS[question], voices, singers.tolist(), asked)
+    for question in (Condition.COLLECTION, Condition.OLD_COLLECTION):
+        yield from pairs(scorer, question, TERMS[question], voices, singers.tolist(), asked)
 
 
 def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
@@ -109,5 +109,5 @@ def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
     for turn, share in zip(found, rightness(example.reference, found), strict=True):
         if turn.confidence:
             evidence = {"agreement": float(special.logit(turn.confidence))}
-            yield Trial(Question.TURN, evidence, True, turn.duration * share)
-            yield Trial(Question.TURN, evidence, False, turn.duration * (1 - share))
+            yield Trial(Condition.TURN, evidence, True, turn.duration * share)
+            yield Trial(Condition.TURN, evidence, False, turn.duration * (1 - share))

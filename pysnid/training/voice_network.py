@@ -14,7 +14,7 @@ from pysnid.frontend.timbre import APERIODICITY, GRID, LEVEL, NUM_CEPSTRA, PITCH
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.training.muon import Muon
 from pysnid.training.takes import LENGTH, Identity
-from pysnid.voice.network import FRAMES_PER_STEP, LAYERS, WIDTH, VoiceNetwork
+from pysnid.voice.builtin import FRAMES_PER_WINDOW, LAYERS, WIDTH, BuiltinNetwork
 
 HIDDEN = 192
 PEOPLE = 64
@@ -27,15 +27,15 @@ logger = logging.getLogger(__name__)
 class VoiceModule(nn.Module):
     def __init__(self, examples: Frames) -> None:
         super().__init__()
-        self.centre = torch.from_numpy(examples.mean(axis=0)).repeat(FRAMES_PER_STEP)
-        self.spread = torch.from_numpy(examples.std(axis=0) + 1e-3).repeat(FRAMES_PER_STEP)
+        self.centre = torch.from_numpy(examples.mean(axis=0)).repeat(FRAMES_PER_WINDOW)
+        self.spread = torch.from_numpy(examples.std(axis=0) + 1e-3).repeat(FRAMES_PER_WINDOW)
         sizes = len(self.centre), HIDDEN, HIDDEN
         self.linears = nn.ModuleList(nn.Linear(size, HIDDEN, bias=False) for size in sizes)
         self.norms = nn.ModuleList(nn.BatchNorm1d(HIDDEN) for _ in sizes)
         self.last = nn.Linear(HIDDEN, 1 + WIDTH)
 
     def forward(self, takes: Tensor) -> Tensor:
-        """The sum of each take's directions."""
+        """The sum of each take's embeddings."""
         state = (takes.reshape(-1, len(self.centre)) - self.centre) / self.spread
         for depth, (linear, norm) in enumerate(zip(self.linears, self.norms, strict=True)):
             state = norm(linear(state)).relu() + (state if depth else 0)
@@ -43,7 +43,7 @@ class VoiceModule(nn.Module):
         return (answers[..., 1:] * answers[..., :1].sigmoid()).sum(dim=1)
 
     @torch.no_grad()
-    def export(self) -> VoiceNetwork:
+    def export(self) -> BuiltinNetwork:
         """Each normalisation is linear, so it goes into the matrix beside it."""
         self.eval()
         layers = []
@@ -55,7 +55,7 @@ class VoiceModule(nn.Module):
                 bias = bias - self.centre @ matrix
             layers.append(torch.cat([matrix, bias]).numpy())
         layers.append(torch.cat([self.last.weight.T, self.last.bias[None]]).numpy())
-        return VoiceNetwork(dict(zip(LAYERS, layers, strict=True)))
+        return BuiltinNetwork(dict(zip(LAYERS, layers, strict=True)))
 
 
 def fit_network(people: Sequence[Identity], weights: Floats, steps: int, seed: int) -> VoiceModule:
@@ -80,7 +80,7 @@ def _batch(people: Sequence[Identity], rng: np.random.Generator) -> Frames:
     """Two takes of each person, in another key and through another equaliser each."""
     takes = np.array(
         [
-            own[2 * rng.integers(len(own) // 2) + side, rng.integers(FRAMES_PER_STEP) :][:LENGTH]
+            own[2 * rng.integers(len(own) // 2) + side, rng.integers(FRAMES_PER_WINDOW) :][:LENGTH]
             for (own,) in people
             for side in (0, 1)
         ]
@@ -96,6 +96,6 @@ def _batch(people: Sequence[Identity], rng: np.random.Generator) -> Frames:
 
 def _loss(sums: Tensor) -> Tensor:
     """A softmax over cosines with an additive margin, in which each take picks its partner."""
-    directions, partners = functional.normalize(sums), torch.arange(len(sums)) ^ 1
-    cosines = directions @ directions.T - MARGIN * functional.one_hot(partners)
+    embeddings, partners = functional.normalize(sums), torch.arange(len(sums)) ^ 1
+    cosines = embeddings @ embeddings.T - MARGIN * functional.one_hot(partners)
     return functional.cross_entropy(SCALE * cosines - 1e4 * torch.eye(len(sums)), partners)

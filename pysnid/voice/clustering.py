@@ -26,7 +26,7 @@ class SingerCount:
     maximum: int | None = None
 
 
-def thrift(seconds: Floats | float, total: float) -> Floats:
+def merge_bonus(seconds: Floats | float, total: float) -> Floats:
     """The log-odds to add in favour of merging a voice this brief, given what a label costs.
 
     With a chance p of one singer, a merge costs (1 - p) t, and parting costs p t + a label. Among
@@ -36,7 +36,7 @@ def thrift(seconds: Floats | float, total: float) -> Floats:
     return np.asarray(np.log((1 + share) / (1 - share)))
 
 
-def join_voices(
+def cluster_voices(
     compare: Callable[[tuple[int, ...]], Floats],
     seconds: Floats,
     owners: Integers,
@@ -82,7 +82,7 @@ def _average_linkage(alike: Floats, sizes: Floats, named: Mask, count: SingerCou
     np.fill_diagonal(alike, -np.inf)
     for left in range(len(sizes), count.minimum, -1):
         # Brief voices first get their chance to gather. A named one has its label already.
-        bonus = thrift(np.where(named, np.inf, sizes), sizes.sum())
+        bonus = merge_bonus(np.where(named, np.inf, sizes), sizes.sum())
         worth = alike if alike.max() > 0 else alike + np.maximum.outer(bonus, bonus)
         kept, gone = divmod(int(worth.argmax()), len(sizes))
         too_many = count.maximum is not None and left > count.maximum

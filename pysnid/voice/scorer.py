@@ -1,12 +1,13 @@
-"""The one way to ask whether two stretches are one voice.
+"""The one way to ask whether two voices are one singer.
 
-Several views give evidence, and a logistic regression turns it into log-odds. What the evidence is
-worth depends on where the stretches come from, so each `Question` has weights of its own.
+An embedder gives each a voiceprint, and a logistic regression turns the features of the pair into
+log-odds. What a feature is worth depends on where the voices come from, so each `Condition` has
+weights of its own.
 """
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -16,14 +17,17 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from pysnid.arrays import Floats, Integers, Rows
+from pysnid.arrays import Floats, Integers
 from pysnid.errors import UserError
-from pysnid.frontend.timbre import voiced_rows
+from pysnid.frontend.base import Features, FrontEnd, rows_of
+from pysnid.frontend.timbre import Timbre, voiced_rows
 from pysnid.paper.gmm import Gmm
-from pysnid.voice.network import FRAMES_PER_STEP, LAYERS, VoiceNetwork
-from pysnid.voice.sketch import Sketch
-from pysnid.voice.views import Views
-from pysnid.voice.whitening import Whitening
+from pysnid.voice.builtin import LAYERS, BuiltinNetwork
+from pysnid.voice.embedder import Embedder
+from pysnid.voice.pair_features import PairFeatures
+from pysnid.voice.stem import Whitening
+from pysnid.voice.voiceprint import SHIFT, Voiceprint, timbre_statistics
+from pysnid.voice.xvectors import XVECTORS, XvectorEmbedder
 
 SHIPPED = Path(__file__).with_name("fitted")
 NETWORK, WHITENING, CALIBRATION = "network.npz", "whitening.npz", "calibration.json"
@@ -33,11 +37,13 @@ LEFT_OUT = "left_out"
 BIAS = "bias"
 
 
-class Question(StrEnum):
-    PASSAGE = "passage"
-    """Are two clusters that a search has made of one passage one singer?"""
+class Condition(StrEnum):
+    """What the scorer is asked. The values are the keys of a calibration's file."""
+
+    CHUNK = "passage"
+    """Are two clusters that a search has made of one chunk one singer?"""
     TAPE = "tape"
-    """Are two stretches from different parts of a recording?"""
+    """Are two segments from different parts of a recording?"""
     COLLECTION = "collection"
     """Are two from different recordings? It is fitted at even prior odds."""
     OLD_COLLECTION = "old collection"
@@ -58,13 +64,14 @@ class Question(StrEnum):
     """Does a turn have the right label?"""
 
 
-class Evidence(Protocol):
+class CalibrationFeatures(Protocol):
+    """Values by name: a `PairFeatures`, or a plain mapping."""
+
     def __getitem__(self, name: str, /) -> Floats | float: ...
 
 
 class _Fitted(NamedTuple):
-    network: VoiceNetwork
-    network_digest: str
+    network: BuiltinNetwork
     digest: str
     whitening: Whitening
     cohort: Mapping[str, Gmm]
@@ -73,19 +80,31 @@ class _Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
+    """Makes voiceprints and compares them. Whatever needs one is given it.
+
+    Attributes
+    ----------
+    model
+        A folder from egs/models/run.sh, in place of the one that ships.
+    """
+
     model: str = ""
-    """A folder from egs/models/run.sh, in place of the one that ships."""
 
     def __repr__(self) -> str:
         """A cache key holds this, so it follows the weights and not their place."""
         return f"Scorer({_read(self.model).digest})"
 
     @property
-    def network(self) -> VoiceNetwork:
+    def embedder(self) -> Embedder:
+        """The one whose embeddings it compares."""
+        return self.builtin
+
+    @property
+    def builtin(self) -> BuiltinNetwork:
         return _read(self.model).network
 
     @property
-    def whitening(self) -> Whitening:
+    def stem_whitening(self) -> Whitening:
         return _read(self.model).whitening
 
     @property
@@ -95,43 +114,70 @@ class Scorer:
 
     @property
     def calibration(self) -> Mapping[str, Mapping[str, float]]:
-        """For each question, the weight of each kind of evidence and the BIAS."""
+        """For each condition, the weight of each calibration feature and the BIAS."""
         return _read(self.model).weights
 
-    @property
-    def network_digest(self) -> str:
-        """Embeddings compare only with those of the same network."""
-        return _read(self.model).network_digest
+    def front_ends(self) -> dict[str, FrontEnd]:
+        """The features that `voiceprint` reads, by name."""
+        return {"timbre": Timbre(), **self.embedder.front_ends()}
 
-    def sketch(self, timbre: Rows, rows: Integers) -> Sketch | None:
-        """Of some rising rows of a recording's `Timbre`, unless they are all silent."""
-        if len(voiced := voiced_rows(timbre, rows)) == 0:
+    def voiceprint(
+        self, features: Features, rows: Integers | None = None, most_seconds: float = np.inf
+    ) -> Voiceprint | None:
+        """Describe one voice in a recording.
+
+        Parameters
+        ----------
+        features
+            The recording's, from `front_ends`. Any x-vectors among them are used too.
+        rows
+            The voice's frames, 20 ms apart, in rising order. By default it has them all.
+        most_seconds
+            As in `Embedder.statistics`.
+
+        Returns
+        -------
+        Voiceprint or None
+            None if all the frames are silent.
+        """
+        timbre = rows_of(features, "timbre")
+        voiced = voiced_rows(timbre, np.arange(len(timbre)) if rows is None else rows)
+        if len(voiced) == 0:
             return None
-        steps = np.unique(voiced // FRAMES_PER_STEP)
-        return Sketch.of(timbre[voiced], self.network.directions(timbre, steps))
+        statistics = timbre_statistics(timbre[voiced])
+        statistics[self.embedder.id] = self.embedder.statistics(features, voiced, most_seconds)
+        if XVECTORS in features:
+            statistics[XVECTORS] = XvectorEmbedder().statistics(features, voiced)
+        return Voiceprint(len(voiced) * SHIFT, statistics)
 
-    def compare(
-        self, question: Question, heard: Sequence[Sketch], known: Sequence[Sketch]
+    def score(
+        self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint], condition: Condition
     ) -> Floats:
-        """Log-odds, heard by known. Give one list as both to compare its voices with each other."""
-        if not (heard and known):
-            return np.zeros((len(heard), len(known)))
-        return self.weigh(question, Views(heard, known))
+        """Compute the log-odds of one singer against two, shape (n_test, n_enrolled).
 
-    def weigh(self, question: str, evidence: Evidence) -> Floats:
-        """The log-odds of yes."""
+        They include the prior at which the condition was fitted. Give one list as both sides to
+        compare its voices with each other, which takes half the time.
+        """
+        if not (test and enrolled):
+            return np.zeros((len(test), len(enrolled)))
+        return self.weigh(condition, self.pair_features(test, enrolled))
+
+    def pair_features(
+        self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint]
+    ) -> PairFeatures:
+        return PairFeatures(test, enrolled, self.embedder)
+
+    def weigh(self, condition: str, features: CalibrationFeatures) -> Floats:
+        """Compute the log-odds of yes from a condition's features."""
         try:
-            return weighed(self.calibration[question], evidence)
+            return weighed(self.calibration[condition], features)
         except (KeyError, AttributeError) as error:
-            problem = "weighs evidence that is not at hand; give its --xvectors, or fit it again"
+            problem = "weighs a score that is not at hand; give its --xvectors, or fit it again"
             raise UserError(f"{problem} ({error})", Path(self.model or SHIPPED)) from error
 
 
-SCORER = Scorer()
-
-
-def weighed(weights: Mapping[str, float], evidence: Evidence) -> Floats:
-    terms = (weight * evidence[name] for name, weight in weights.items() if name != BIAS)
+def weighed(weights: Mapping[str, float], features: CalibrationFeatures) -> Floats:
+    terms = (weight * features[name] for name, weight in weights.items() if name != BIAS)
     return np.asarray(sum(terms, weights[BIAS]))
 
 
@@ -149,12 +195,6 @@ def _read(model: str) -> _Fitted:
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         remedy = "give a folder from egs/models/run.sh" if model else "reinstall pysnid"
         raise UserError(f"the voice scorer is missing or damaged; {remedy}", folder) from None
-    own = _digest(each.tobytes() for each in layers.values())
-    whole = _digest(
-        (folder / name).read_bytes() for name in (NETWORK, WHITENING, COHORT, CALIBRATION)
-    )
-    return _Fitted(VoiceNetwork(layers), own, whole, whitening, cohort, weights)
-
-
-def _digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+    files = [(folder / name).read_bytes() for name in (NETWORK, WHITENING, COHORT, CALIBRATION)]
+    digest = hashlib.sha256(b"".join(files)).hexdigest()[:16]
+    return _Fitted(BuiltinNetwork(layers), digest, whitening, cohort, weights)

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from choir import timbre_of
+from choir import SCORER, timbre_of
 
 from pysnid.diarization import singers
+from pysnid.diarization.chunks import cut_chunks
 from pysnid.diarization.method import Task
-from pysnid.diarization.passages import cut_passages
 from pysnid.diarization.search import SearchSettings
 from pysnid.errors import UserError
 from pysnid.frontend.timbre import LEVEL, PITCH, Timbre
@@ -14,8 +14,7 @@ from pysnid.metrics.der import compare
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.timeline import Sound, Span, Turn, frame_mask, union
 from pysnid.voice.clustering import NOBODY, SingerCount
-from pysnid.voice.scorer import SCORER
-from pysnid.voice.sketch import SHIFT
+from pysnid.voice.voiceprint import SHIFT
 
 ONE_START = SearchSettings(piece_seconds=(1.5,))
 
@@ -28,7 +27,9 @@ def tape(order, seconds=6):
 
 
 def find_singers(frames, regions, settings=None, **task):
-    return singers.find_singers(frames, Task(regions, **task), SCORER, settings or SearchSettings())
+    return singers.find_singers(
+        {"timbre": frames}, Task(regions, **task), SCORER, settings or SearchSettings()
+    )
 
 
 def whole(frames):
@@ -80,12 +81,12 @@ def test_a_tape_may_have_many_singers():
     assert der(truth, turns) < 1
 
 
-def test_passages_end_where_nobody_sings_and_not_where_a_choir_answers():
+def test_chunks_end_where_nobody_sings_and_not_where_a_choir_answers():
     frames, _ = tape([0] * 4, seconds=25)
     calls = frame_mask([Span(n, n + 20) for n in range(0, 100, 25)], len(frames), SHIFT)
     nobody = np.full(len(frames), NOBODY)
-    assert len(cut_passages(frames, calls, calls, nobody)) == 4
-    assert len(cut_passages(frames, calls, np.ones_like(calls), nobody)) == 1
+    assert len(cut_chunks(frames, calls, calls, nobody)) == 4
+    assert len(cut_chunks(frames, calls, np.ones_like(calls), nobody)) == 1
 
 
 @pytest.mark.parametrize("seconds", [5, 17])

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from pysnid import UserError, enroll, identify, load_model, save_model
 from pysnid.simulate.voices import make_voices, sing, speak
+from pysnid.voice.voiceprint import Voiceprint
 
 VOICES = dict(zip(["Zoë & 李", "=1+1"], make_voices(2), strict=True))
 CLIP = (sing(VOICES["=1+1"], 2, seed=9), 16000)
@@ -44,7 +46,7 @@ def test_the_default_method_is_as_sure_after_saving(tmp_path):
     model = enroll(speech, encoder="none")
     save_model(model, tmp_path)
     loaded = load_model(tmp_path)
-    assert all(len(singer.voice.embeddings) == 1 for singer in loaded.singers.values())
+    assert all(len(singer.voice.voiceprint.statistics) == 1 for singer in loaded.singers.values())
     before, after = (identify(each, CLIP).confidence for each in (model, loaded))
     assert after == pytest.approx(before, abs=1e-3)
 
@@ -57,10 +59,27 @@ def test_the_unadapted_gmm_is_kept_with_its_statistics(model, saved):
     )
 
 
+def test_statistics_of_an_unknown_embedder_are_kept_whatever_their_size(model, tmp_path):
+    singer = model.singers["=1+1"]
+    voice = replace(singer.voice, voiceprint=Voiceprint(3.0, {"later": np.arange(1.0, 8.0)}))
+    save_model(replace(model, singers={"=1+1": replace(singer, voice=voice)}), tmp_path / "one")
+    save_model(load_model(tmp_path / "one"), tmp_path / "two")
+    kept = load_model(tmp_path / "two").singers["=1+1"].voice.voiceprint
+    assert (kept.seconds, kept.statistics["later"].tolist()) == (3, [1, 2, 3, 4, 5, 6, 7])
+
+
+def test_a_front_end_that_has_since_been_renamed_is_no_damage(saved, tmp_path):
+    def rename(index):
+        index["front_ends"]["mfcc"]["cepstra"] = index["front_ends"]["mfcc"].pop("num-ceps")
+        index["front_ends"]["gone"] = {}
+
+    assert identify(load_model(edited(saved, tmp_path, rename)), CLIP).singer == "=1+1"
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda index: index.update(format_version=3), "upgrade pysnid"),
+        (lambda index: index.update(format_version=4), "upgrade pysnid"),
         (lambda index: index["front_ends"]["mfcc"].update({"num-ceps": "9"}), "other front ends"),
         (lambda index: index["singers"]["=1+1"].update(ark="touch x |"), "must lie in gmms"),
         (lambda index: index["singers"]["=1+1"].update(offsets={"mfcc": 7}), "is not there"),

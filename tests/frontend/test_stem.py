@@ -15,6 +15,7 @@ from pysnid.frontend.base import extract
 from pysnid.frontend.spectra import windows
 from pysnid.frontend.stem import CHANNELS, WEIGHTS, Stem, mel_bank, moments, pooled, read_stem
 from pysnid.simulate.voices import make_voices, sing, speak
+from pysnid.voice.stem import STEM
 
 VOICES = dict(zip(("ana", "bob"), make_voices(2), strict=True))
 
@@ -101,7 +102,9 @@ def test_a_saved_model_holds_its_encoder_with_the_licence_and_works_offline(
     pysnid("model", "remove", moved, "bob")
     model = load_model(moved)
     assert [*model.singers] == ["ana", "cy"]
-    assert all(singer.voice.stem[0, 0] > 100 for singer in model.singers.values())
+    assert all(
+        singer.voice.voiceprint.statistics[STEM][0, 0] > 100 for singer in model.singers.values()
+    )
     for seconds in (0.3, 8):
         clip = (sing(VOICES["ana"], 8, 1)[-round(16_000 * seconds) - 8000 : -8000], 16_000)
         assert identify(model, clip, closed_set=True).singer == "ana"

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import soxr
+from choir import SCORER
 from scipy.special import expit
 from scipy.stats import norm
 
@@ -23,7 +24,7 @@ from pysnid.paper.gmm import Gmm
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import add_noise, at_level, rms
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.voice.scorer import SCORER
+from pysnid.voice.voiceprint import Voiceprint
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -205,7 +206,7 @@ def test_a_model_without_this_networks_embeddings_still_names(model, embeddings)
     first, *others = (singer.voice for singer in model.singers.values())
     clip = for_test(sing(next(v for v in KNOWN if v.name == min(model.singers)), 4))
     assert matched(clip, [first, *others]).likeness.argmax() == 0
-    older = [replace(first, embeddings=embeddings), *others]
+    older = [replace(first, voiceprint=Voiceprint(1, embeddings)), *others]
     assert matched(clip, older).likeness is None
     assert (METHOD.compare([clip], older).log_odds[0] > 0).tolist() == [True, False, False]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from choir import timbre_of
+from choir import SCORER, timbre_of
 
 from pysnid.errors import UserError
 from pysnid.formats.roster import INDEX, read_roster
@@ -14,7 +14,7 @@ from pysnid.store.folders import DIARIZE
 from pysnid.store.output import SINGERS, Output
 from pysnid.store.singers import take_singers, typed_names, write_singers
 from pysnid.timeline import Sound, Turn
-from pysnid.voice.voiceprints import GAUSSIAN_SIZE
+from pysnid.voice.voiceprint import Voiceprint
 
 
 def recording(id_, people, seconds=10, **changes):
@@ -27,7 +27,7 @@ def recording(id_, people, seconds=10, **changes):
         replace(Turn(slot * n, slot * n + seconds, f"singer{n + 1}"), **changes.get(person, {}))
         for n, person in enumerate(people)
     ]
-    return id_, turns, voiceprints({"timbre": timbre}, turns)
+    return id_, turns, voiceprints({"timbre": timbre}, turns, SCORER)
 
 
 def run(folder, *recordings):
@@ -35,7 +35,7 @@ def run(folder, *recordings):
     output = Output(folder, DIARIZE)
     roster = take_singers(output)
     with output.publishing() as draft:
-        links = link_collection(roster, typed_names(output, roster), iter(recordings))
+        links = link_collection(roster, typed_names(output, roster), iter(recordings), SCORER)
         write_singers(output, roster, links.tallies, draft)
     return [" ".join(t.label for t in links.relabel(id_, turns)) for id_, turns, _ in recordings]
 
@@ -210,18 +210,35 @@ def test_a_damaged_roster_is_refused(tmp_path, damage):
 
 
 @pytest.mark.parametrize("network", [None, "another"])
-def test_a_roster_without_our_embeddings_links_and_gains_them(tmp_path, network):
+def test_a_roster_of_format_2_without_our_embeddings_links_and_gains_them(tmp_path, network):
     run(tmp_path, recording("one", "AB", 30))
     two = recording("two", "CA", 30)
     index = json.loads((tmp_path / INDEX).read_text())
     array = tmp_path / "roster" / index["voiceprints"]
-    if network is None:
-        del index["network"]
-        np.save(array, np.load(array)[:, :GAUSSIAN_SIZE])
-    (tmp_path / INDEX).write_text(json.dumps(index | ({"network": network} if network else {})))
+    assert [(each["embedder"], each["size"]) for each in index.pop("columns")] == [
+        (SCORER.builtin.id, 97),
+        ("seconds", 1),
+        ("timbre-frames-1", 435),
+    ]
+    embeddings, _, frames = np.hsplit(np.load(array), [97, 98])
+    np.save(array, np.hstack([frames, embeddings]) if network else frames)
+    index |= {"format_version": 2} | ({"network": network} if network else {})
+    (tmp_path / INDEX).write_text(json.dumps(index))
     roster = read_roster(tmp_path)
-    assert not any(voice.voiceprint[GAUSSIAN_SIZE:].any() for voice in roster.recordings["one"])
-    links = link_collection(roster, {}, [two, recording("one", "BA", 30)])
+    assert not any(voice.voiceprint.has(SCORER.builtin.id) for voice in roster.recordings["one"])
+    links = link_collection(roster, {}, [two, recording("one", "BA", 30)], SCORER)
     assert [turn.label for turn in links.relabel("two", two[1])] == ["singer3", "singer1"]
     assert [voice.singer for voice in roster.recordings["one"]] == [1, 0]
-    assert all(voice.voiceprint[GAUSSIAN_SIZE:].any() for voice in roster.recordings["one"])
+    assert all(voice.voiceprint.has(SCORER.builtin.id) for voice in roster.recordings["one"])
+
+
+def test_a_roster_keeps_the_vectors_of_any_embedder_at_any_size(tmp_path):
+    id_, turns, voices = recording("one", "AB")
+    voices["singer1"] += Voiceprint(0, {"later": np.arange(1.0, 4.0)})
+    run(tmp_path, (id_, turns, voices))
+    run(tmp_path, TWO)
+    first, second = (voice.voiceprint for voice in read_roster(tmp_path).recordings["one"])
+    assert first.statistics["later"].tolist() == [1, 2, 3]
+    assert not second.has("later")
+    for name, sums in voices["singer2"].statistics.items():
+        np.testing.assert_array_equal(second.statistics[name], sums)

@@ -4,6 +4,7 @@ from pathlib import Path
 import kaldiio
 import numpy as np
 import pytest
+from choir import SCORER
 
 from pysnid import UserError
 from pysnid.formats.audio import write_wav
@@ -13,7 +14,7 @@ from pysnid.stages.diarization.answers import Answers
 from pysnid.stages.diarization.steps import ClusterSingers
 from pysnid.stages.jobs import make_step
 from pysnid.stages.runner import run_here
-from pysnid.voice.scorer import SCORER, Scorer
+from pysnid.voice.scorer import Scorer
 
 RNG = np.random.default_rng(0)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from choir import VOICES, timbre_of
+from choir import SCORER, VOICES, timbre_of
 
 from pysnid.frontend import timbre
 from pysnid.frontend.bands import describe
@@ -17,8 +17,8 @@ from pysnid.training.regression import Trial, fit_weights, losses
 from pysnid.training.scenes import LENGTH, SceneMaker
 from pysnid.training.stem_whitening import fit_whitening
 from pysnid.training.takes import Studio
-from pysnid.voice.network import relative_levels
-from pysnid.voice.scorer import SCORER, Scorer
+from pysnid.voice.builtin import relative_levels
+from pysnid.voice.scorer import Scorer
 
 ROOT = Path(__file__).parents[2]
 PITCHES = {Voicing.SOLO: 250, Voicing.SPEECH: 1000, Voicing.GROUP: 2500}
@@ -117,7 +117,7 @@ def test_the_voice_network_learns_and_numpy_agrees_with_it(torch):
     module = fit_network(people, np.ones(len(people)), steps=60, seed=0)
     network, steps = module.export(), np.arange(100)
     songs = [timbre_of(voice, 10, tune) for tune in (2, 3) for voice in range(4)]
-    sums = np.array([network.directions(song, steps).sum(axis=0) for song in songs])
+    sums = np.array([network.embed_windows(song, steps).sum(axis=0) for song in songs])
     units = sums / np.linalg.norm(sums, axis=1, keepdims=True)
     assert (units[:4] @ units[4:].T).argmax(axis=1).tolist() == [0, 1, 2, 3]
 
@@ -155,7 +155,7 @@ def test_the_recipe_runs_from_clips_to_figures(torch, tmp_path, monkeypatch):
     assert "generated_instruments" in (tmp_path / "exp/sounds/sets.csv").read_text()
     assert "solo and group apart" in (tmp_path / "exp/figures/figures.txt").read_text()
     scorer = Scorer(str(tmp_path / "exp/scorer/all"))
-    assert scorer.network_digest != SCORER.network_digest
+    assert scorer.builtin.id != SCORER.builtin.id
     assert scorer.calibration["passage"] != SCORER.calibration["passage"]
 
 

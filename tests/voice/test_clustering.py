@@ -9,16 +9,16 @@ from pysnid.voice.clustering import (
     LABEL_SECONDS,
     NOBODY,
     SingerCount,
-    join_voices,
+    cluster_voices,
+    merge_bonus,
     pair_up,
-    thrift,
 )
 
 
 def join(places, owners=None, count=(), seconds=1e6):
     """Voices on a line, which are at even odds when 4 apart."""
     log_odds = 4.0 - np.abs(np.subtract.outer(places, places))
-    return join_voices(
+    return cluster_voices(
         lambda members: log_odds[np.ix_(members, members)],
         np.broadcast_to(seconds, len(places)).astype(float),
         np.array(owners or [NOBODY] * len(places)),
@@ -50,7 +50,7 @@ def test_a_scrap_is_not_worth_a_label_unless_a_person_named_it():
 
 
 def test_thrift_is_where_merging_and_parting_cost_the_same():
-    chance = 1 / (1 + np.exp(thrift(20, total=1000)))
+    chance = 1 / (1 + np.exp(merge_bonus(20, total=1000)))
     assert (1 - chance) * 20 == pytest.approx(chance * 20 + LABEL_SECONDS)
 
 

@@ -4,46 +4,48 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from choir import VOICES, sketch_of
+from choir import SCORER, VOICES, voiceprint_of
 
 from pysnid.errors import UserError
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.items import finding
 from pysnid.simulate.voices import sing
 from pysnid.voice.neighbours import Sample
-from pysnid.voice.scorer import CALIBRATION, SCORER, SHIPPED, Question, Scorer, weighed
+from pysnid.voice.scorer import CALIBRATION, SHIPPED, Condition, Scorer, weighed
 
 
 @pytest.fixture(scope="module")
 def voices():
     return [
         replace(
-            sketch_of(voice, tune=tune),
+            voiceprint_of(voice, tune=tune),
             sample=Sample.of(Harmonics().analyse(sing(VOICES[voice], 20, 100 * voice + tune))),
         )
         for tune, voice in enumerate([0, 1, 0])
     ]
 
 
-@pytest.mark.parametrize("question", ["tape", "collection", "old collection", "night"])
-def test_the_odds_favour_one_voice_and_not_two(voices, question):
-    among = SCORER.compare(Question(question), voices, voices)
+@pytest.mark.parametrize("condition", ["tape", "collection", "old collection", "night"])
+def test_the_odds_favour_one_voice_and_not_two(voices, condition):
+    among = SCORER.score(voices, voices, Condition(condition))
     assert among[2, 0] > 0 > among[2, 1]
     np.testing.assert_allclose(among, among.T, atol=1e-3)
-    apart = SCORER.compare(Question(question), voices[2:], voices[:2])
+    apart = SCORER.score(voices[2:], voices[:2], Condition(condition))
     np.testing.assert_allclose(apart[0], among[2, :2], atol=1e-3)
 
 
 def test_less_of_two_voices_makes_it_less_sure():
     brief, long = (
-        SCORER.compare(Question.TAPE, [sketch_of(0, seconds)], [sketch_of(1, seconds)]).item()
+        SCORER.score(
+            [voiceprint_of(0, seconds)], [voiceprint_of(1, seconds)], Condition.TAPE
+        ).item()
         for seconds in (2, 20)
     )
     assert long < brief
 
 
-def test_every_question_has_weights():
-    assert set(SCORER.calibration) == {*Question, *finding.Question}
+def test_every_condition_has_weights():
+    assert set(SCORER.calibration) == {*Condition, *finding.Condition}
     assert weighed({"bias": 1, "a": 2, "b": -1}, {"a": 3, "b": 4, "unused": 9}) == 3
 
 
@@ -59,4 +61,4 @@ def test_a_missing_or_damaged_file_gets_one_clear_line(tmp_path, name, keep):
     file = shutil.copytree(SHIPPED, tmp_path / "own") / name
     file.unlink() if keep is None else file.write_bytes(file.read_bytes()[:keep])
     with pytest.raises(UserError, match="missing or damaged; give a folder"):
-        _ = Scorer(str(file.parent)).network
+        _ = Scorer(str(file.parent)).builtin

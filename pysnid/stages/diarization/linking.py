@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pysnid.arrays import Floats
 from pysnid.diarization.result import Diarization
 from pysnid.formats.annotations.turns import write_turns
 from pysnid.formats.diarization import write_diarization
@@ -20,8 +19,8 @@ from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.formats.roster import Roster
 from pysnid.frontend.base import Features
 from pysnid.items.item import Item, Kind
-from pysnid.pipelines.diarization import further_front_ends
 from pysnid.pipelines.linking import link_collection, voiceprints
+from pysnid.pipelines.methods import choose_method
 from pysnid.stages.diarization.answers import OnDemand
 from pysnid.stages.diarization.hints import LaterStep, file_names
 from pysnid.store.items import catalogued
@@ -30,18 +29,28 @@ from pysnid.store.recordings import content_of
 from pysnid.store.singers import take_singers, typed_names, write_singers
 from pysnid.store.work import Work
 from pysnid.timeline import Turn, Voices
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import Voiceprint
 
 _VOICEPRINTS = "voiceprints.json"
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinkSingers(LaterStep):
+    config: Path | None = None
+    """The diarizer's settings, which name its scorer."""
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return choose_method("diarization", config=self.config).scorer
+
     def items(self) -> Mapping[str, object]:
-        return {id_: (state, self.analysis(id_).state) for id_, state in super().items().items()}
+        states = super().items().items()
+        return {id_: (state, self.analysis(id_).state, self.scorer) for id_, state in states}
 
     def compute(self, item: str, folder: Path) -> None:
-        features = self.analysis(item).features(further_front_ends(None, link=True))
-        write_voiceprints(features, self.earlier[item].singing, folder)
+        features = self.analysis(item).features(self.scorer.front_ends())
+        write_voiceprints(features, self.earlier[item].singing, self.scorer, folder)
 
     @cached_property
     def output(self) -> Output:
@@ -62,7 +71,14 @@ class LinkSingers(LaterStep):
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         linked = link(
-            self.earlier, results, self.recordings, self.output, self.roster, self.work, draft
+            self.earlier,
+            results,
+            self.recordings,
+            self.output,
+            self.roster,
+            self.work,
+            self.scorer,
+            draft,
         )
         files = {id_: f"answers/{folder.name}.json" for id_, folder in results.items()}
         for id_, file in files.items():
@@ -72,9 +88,22 @@ class LinkSingers(LaterStep):
         write_turns(draft / "turns.tsv", turns, file_names(self.source))
 
 
-def write_voiceprints(features: Features, turns: Sequence[Turn], folder: Path) -> None:
-    prints = {label: each.tolist() for label, each in voiceprints(features, turns).items()}
-    write_text(folder / _VOICEPRINTS, json.dumps(prints))
+def write_voiceprints(
+    features: Features, turns: Sequence[Turn], scorer: Scorer, folder: Path
+) -> None:
+    stored = {}
+    for label, voice in voiceprints(features, turns, scorer).items():
+        statistics = {id_: sums.tolist() for id_, sums in voice.statistics.items()}
+        stored[label] = voice.seconds, statistics
+    write_text(folder / _VOICEPRINTS, json.dumps(stored))
+
+
+def _read_voiceprints(folder: Path) -> dict[str, Voiceprint]:
+    voices = {}
+    for label, (seconds, statistics) in json.loads(read_text(folder / _VOICEPRINTS)).items():
+        arrays = {id_: np.array(sums, dtype=np.float32) for id_, sums in statistics.items()}
+        voices[label] = Voiceprint(seconds, arrays)
+    return voices
 
 
 def link(
@@ -84,21 +113,18 @@ def link(
     output: Output,
     roster: Roster,
     work: Mapping[str, Work],
+    scorer: Scorer,
     draft: Path,
 ) -> Mapping[str, Diarization]:
     """The answers under the collection's labels. `folders` hold the recordings' voiceprints."""
-
-    def read_voiceprints(id_: str) -> dict[str, Floats]:
-        stored = json.loads(read_text(folders[id_] / _VOICEPRINTS))
-        return {label: np.array(values) for label, values in stored.items()}
 
     def relabelled(id_: str) -> Diarization:
         found = answers[id_]
         return replace(found, turns=links.relabel(id_, found.turns))
 
     roster.recognise({id_: content_of(recordings[id_].audio) for id_ in folders})
-    heard = ((id_, answers[id_].singing, read_voiceprints(id_)) for id_ in folders)
-    links = link_collection(roster, typed_names(output, roster), heard)
+    heard = ((id_, answers[id_].singing, _read_voiceprints(folders[id_])) for id_ in folders)
+    links = link_collection(roster, typed_names(output, roster), heard, scorer)
     numbers: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     linked = OnDemand(folders, relabelled)
     for id_, found in linked.items():

@@ -88,7 +88,8 @@ class Diarize(ResultStep):
 
     @cached_property
     def front_ends(self) -> dict[str, FrontEnd]:
-        return self.method.front_ends() | further_front_ends(self.model, self.link)
+        linker = self.method.scorer if self.link else None
+        return self.method.front_ends() | further_front_ends(self.model, linker)
 
     @cached_property
     def work(self) -> dict[str, Work]:
@@ -152,7 +153,7 @@ class Diarize(ResultStep):
                 found = diarize_features(self.method, features, hints, self.model)
         write_diarization(folder / ANSWER, found)
         if self.link:
-            write_voiceprints(features, found.singing, folder)
+            write_voiceprints(features, found.singing, self.method.scorer, folder)
 
     def inputs(self) -> object:
         return super().inputs(), self.options()
@@ -162,6 +163,13 @@ class Diarize(ResultStep):
         answers: Mapping[str, Diarization] = Answers.in_folders(folders)
         if self.link:
             answers = link(
-                answers, folders, self.recordings, self.results, self.roster, self.work, draft
+                answers,
+                folders,
+                self.recordings,
+                self.results,
+                self.roster,
+                self.work,
+                self.method.scorer,
+                draft,
             )
         self.write(answers, draft)

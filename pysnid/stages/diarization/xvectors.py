@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pysnid.arrays import Floats
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.method import XVECTORS, Diarizer
+from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization
 from pysnid.diarization.tuning import Example
 from pysnid.diarization.xvectors import XvectorDiarizer, thresholds_for
@@ -22,6 +22,7 @@ from pysnid.settings import parse
 from pysnid.stages.diarization.steps import ClusterSingers
 from pysnid.stages.diarization.tune import SCORER, Tune
 from pysnid.stages.runner import Step
+from pysnid.voice.xvectors import XVECTORS
 
 THRESHOLD, WIDTH = "threshold", "width"
 

@@ -25,7 +25,7 @@ from pysnid.pipelines.identification import by_person
 from pysnid.stages.origins import read_origins
 from pysnid.stages.runner import Step
 from pysnid.voice.refit import Trial, refit
-from pysnid.voice.scorer import BIAS, Question, weighed
+from pysnid.voice.scorer import BIAS, Condition, weighed
 
 logger = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ class ScoreXvectors(Step):
                 own = names.index(name)
                 for other, sign in product(set(range(len(names))) - {own}, (1, -1)):
                     leads = {view: sign * (at[own] - at[other]) for view, at in evidence.items()}
-                    yield Trial(Question.WHO, leads, sign > 0, 0.5 / (len(names) - 1))
+                    yield Trial(Condition.WHO, leads, sign > 0, 0.5 / (len(names) - 1))
 
     def _answer(self, names: Sequence[str], scores: Floats) -> Identification:
         ranking = [names[at] for at in np.argsort(-scores)] if np.ptp(scores) else [UNKNOWN]

@@ -1,18 +1,22 @@
-"""Each view, on statistics small enough to check by hand."""
-
-from dataclasses import replace
+"""Each feature, on statistics small enough to check by hand."""
 
 import numpy as np
 import pytest
-from choir import timbre_of
+from choir import SCORER, timbre_of
 from scipy.stats import multivariate_normal
 
 from pysnid.frontend.timbre import LEVEL
 from pysnid.gaussian import Statistics
-from pysnid.voice.network import WIDTH
-from pysnid.voice.scorer import SCORER
-from pysnid.voice.sketch import FRAME_COLUMNS, SYLLABLE, SYLLABLE_COLUMNS, Sketch
-from pysnid.voice.views import Views
+from pysnid.voice.builtin import WIDTH
+from pysnid.voice.voiceprint import (
+    FRAME_COLUMNS,
+    FRAMES,
+    SYLLABLE,
+    SYLLABLE_COLUMNS,
+    SYLLABLES,
+    Voiceprint,
+    timbre_statistics,
+)
 
 
 def moments(size, offset=0.0, column=10, spread=1.0, count=100_000):
@@ -23,54 +27,59 @@ def moments(size, offset=0.0, column=10, spread=1.0, count=100_000):
 
 def exact(**shape):
     sizes = len(FRAME_COLUMNS), len(SYLLABLE_COLUMNS)
-    return Sketch(moments(sizes[0], **shape), np.zeros(1 + WIDTH), moments(sizes[1], **shape))
+    return Voiceprint(
+        2000, {FRAMES: moments(sizes[0], **shape), SYLLABLES: moments(sizes[1], **shape)}
+    )
 
 
 def pointing(*angles):
     """A phrase in each of some directions in one plane."""
     total = np.sum([(np.cos(angle), np.sin(angle)) for angle in angles], axis=0)
-    return replace(exact(), phrases=np.r_[len(angles), total, np.zeros(WIDTH - 2)])
+    return Voiceprint(1, {SCORER.builtin.id: np.r_[len(angles), total, np.zeros(WIDTH - 2)]})
 
 
 @pytest.mark.parametrize("count", [100, 100_000])
 def test_the_distance_is_mahalanobis_at_any_length(count):
-    views = Views([exact(count=count)], [exact(offset=3, count=count)])
-    assert np.exp(views.distance.item()) == pytest.approx(0.1 + 9 / 1.15, rel=1e-4)
+    features = SCORER.pair_features([exact(count=count)], [exact(offset=3, count=count)])
+    assert np.exp(features.distance.item()) == pytest.approx(0.1 + 9 / 1.15, rel=1e-4)
 
 
 def test_pitch_alone_is_no_distance_but_a_view_of_its_own():
-    views = Views([exact()], [exact(offset=0.5, column=0)])
-    assert (np.exp(views.distance.item()), views.pitch.item()) == pytest.approx((0.1, 0.5))
+    features = SCORER.pair_features([exact()], [exact(offset=0.5, column=0)])
+    assert (np.exp(features.distance.item()), features.pitch.item()) == pytest.approx((0.1, 0.5))
 
 
-def test_the_frame_views_are_the_two_terms_of_bhattacharyyas_distance():
-    views = Views([exact()], [exact(offset=2), exact(spread=2)])
-    assert np.exp(views.frame_distance[0]) - 0.01 == pytest.approx([2**2 / 8, 0], abs=1e-3)
+def test_the_frame_features_are_the_two_terms_of_bhattacharyyas_distance():
+    features = SCORER.pair_features([exact()], [exact(offset=2), exact(spread=2)])
+    assert np.exp(features.frame_distance[0]) - 0.01 == pytest.approx([2**2 / 8, 0], abs=1e-3)
     of_shapes = len(FRAME_COLUMNS) * np.log(2.5 / 2) / 2
-    assert np.exp(views.frame_shape[0]) - 0.01 == pytest.approx([0, of_shapes], abs=1e-3)
+    assert np.exp(features.frame_shape[0]) - 0.01 == pytest.approx([0, of_shapes], abs=1e-3)
 
 
 def test_the_angles_are_between_voices_and_within_them():
     steady, restless = pointing(*[0] * 200), pointing(*[0, np.pi / 2] * 100)
-    views = Views([steady, restless], [steady, restless])
-    assert 1.02 - np.exp(views.angle[0]) == pytest.approx([1, 0.5**0.5])
-    assert 1.02 - np.exp(views.self_angle.diagonal()) == pytest.approx([0.72, 0.5], abs=0.01)
+    features = SCORER.pair_features([steady, restless], [steady, restless])
+    assert 1.02 - np.exp(features.angle[0]) == pytest.approx([1, 0.5**0.5])
+    assert 1.02 - np.exp(features.self_angle.diagonal()) == pytest.approx([0.72, 0.5], abs=0.01)
 
 
 @pytest.mark.parametrize("length", [1, 7, 200])
-def test_a_sketch_keeps_the_count_and_the_mean(length):
+def test_the_statistics_keep_the_count_and_the_mean(length):
     frames = timbre_of(0)[100:][:length]
-    sketch = Sketch.of(frames, np.ones((1, WIDTH), dtype=np.float32))
-    for own, columns in ((sketch.frames, FRAME_COLUMNS), (sketch.syllables, SYLLABLE_COLUMNS)):
+    statistics = timbre_statistics(frames)
+    for own, columns in (
+        (statistics[FRAMES], FRAME_COLUMNS),
+        (statistics[SYLLABLES], SYLLABLE_COLUMNS),
+    ):
         np.testing.assert_allclose(Statistics(own).count, length)
         np.testing.assert_allclose(Statistics(own).mean, frames[:, columns].mean(0), atol=1e-4)
 
 
-def test_a_steps_direction_depends_neither_on_gain_nor_on_which_others_are_asked_for():
+def test_a_windows_embedding_depends_neither_on_gain_nor_on_which_others_are_asked_for():
     frames, some = timbre_of(0), np.array([3, 50, 51, 199])
     quiet = frames - 9 * (np.arange(frames.shape[1]) == LEVEL).astype(np.float32)
-    every = SCORER.network.directions(frames, np.arange(200))
-    np.testing.assert_allclose(SCORER.network.directions(quiet, some), every[some], atol=1e-3)
+    every = SCORER.builtin.embed_windows(frames, np.arange(200))
+    np.testing.assert_allclose(SCORER.builtin.embed_windows(quiet, some), every[some], atol=1e-3)
 
 
 def test_pooled_gaussians_score_groups_as_scipy_does():
@@ -91,5 +100,5 @@ def test_syllables_are_running_means_that_wrap_round(length):
     own = frames[:, SYLLABLE_COLUMNS].astype(float)
     means = np.mean([np.roll(own, -lag, axis=0) for lag in range(SYLLABLE)], axis=0)
     expected = 0.95 * Statistics.of(means).moments + 0.05 * Statistics.of(own).moments
-    found = Sketch.of(frames, np.ones((1, WIDTH), dtype=np.float32)).syllables
+    found = timbre_statistics(frames)[SYLLABLES]
     np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)

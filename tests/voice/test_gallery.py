@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
-from choir import timbre_of
+from choir import SCORER, timbre_of
 
 from pysnid.frontend.timbre import LEVEL, SILENCE
-from pysnid.voice import voiceprints
-from pysnid.voice.scorer import SCORER
-from pysnid.voice.voiceprints import GAUSSIAN_SIZE, SHORTLIST, SIZE, Gallery, compare_voiceprints
+from pysnid.voice import gallery as module
+from pysnid.voice.gallery import SHORTLIST, Gallery, linking_voiceprint, score_across_recordings
+from pysnid.voice.voiceprint import FRAMES
 
 
 def voiceprint(frames):
-    return voiceprints.voiceprint(SCORER, frames, np.arange(len(frames)))
+    return linking_voiceprint(SCORER, {"timbre": frames}, np.arange(len(frames)))
+
+
+def numbers(voice):
+    return np.concatenate([np.ravel(sums) for sums in voice.statistics.values()])
 
 
 def gallery_of(*voices):
@@ -23,21 +27,25 @@ def test_voiceprints_add_up():
     first, second = timbre_of(0), timbre_of(0, tune=1)
     both = voiceprint(np.concatenate([first, second]))
     added = voiceprint(first) + voiceprint(second)
-    assert np.linalg.norm(added - both) < 0.02 * np.linalg.norm(both)
+    assert np.linalg.norm(numbers(added - both)) < 0.02 * np.linalg.norm(numbers(both))
+    assert added.seconds == pytest.approx(both.seconds, rel=0.02)
 
 
 def test_gain_and_silence_leave_a_voiceprint_alone():
     voice = timbre_of(0)
     padded = np.concatenate([voice, timbre_of(1)])
     padded[:, LEVEL] = np.append(voice[:, LEVEL] - 9, np.full(len(voice), np.log(SILENCE)))
-    np.testing.assert_allclose(voiceprint(padded), voiceprint(voice), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(
+        numbers(voiceprint(padded)), numbers(voiceprint(voice)), rtol=1e-3, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("count", [0, 1, 49])
 def test_a_voice_that_was_hardly_heard_is_near_nobody(count):
     faint = voiceprint(timbre_of(0)[100:][:count])
-    assert faint.shape == (SIZE,)
-    assert np.isinf(compare_voiceprints(SCORER, [faint], [faint, voiceprint(timbre_of(0))])).all()
+    assert np.isinf(
+        score_across_recordings(SCORER, [faint], [faint, voiceprint(timbre_of(0))])
+    ).all()
 
 
 def test_a_singer_is_found_among_many_by_comparing_a_few(monkeypatch):
@@ -51,9 +59,9 @@ def test_a_singer_is_found_among_many_by_comparing_a_few(monkeypatch):
 
     def counting(scorer, heard, known):
         sizes.append(len(known))
-        return compare_voiceprints(scorer, heard, known)
+        return score_across_recordings(scorer, heard, known)
 
-    monkeypatch.setattr(voiceprints, "compare_voiceprints", counting)
+    monkeypatch.setattr(module, "score_across_recordings", counting)
     voices = [voiceprint(timbre_of(voice, tune=1)) for voice in (1, 2, 0)]
     assert gallery.find(voices) == {0: 61, 2: 0}
     assert gallery.find(voices, barred={0}) == {0: 61}
@@ -62,7 +70,7 @@ def test_a_singer_is_found_among_many_by_comparing_a_few(monkeypatch):
 
 def test_a_larger_roster_needs_more_evidence_and_favours_its_latest_singers(monkeypatch):
     monkeypatch.setattr(
-        voiceprints, "compare_voiceprints", lambda _, a, b: np.full((len(a), len(b)), np.log(20))
+        module, "score_across_recordings", lambda _, a, b: np.full((len(a), len(b)), np.log(20))
     )
     voice = voiceprint(timbre_of(0))
     assert gallery_of(*[voice] * 4).find([voice]) == {0: 3}
@@ -77,5 +85,5 @@ def test_a_voiceprint_can_be_taken_back():
 
 
 def test_a_voiceprint_without_an_embedding_still_links():
-    old = [voiceprint(timbre_of(voice)) * (np.arange(SIZE) < GAUSSIAN_SIZE) for voice in (0, 1)]
+    old = [voiceprint(timbre_of(voice)).only([FRAMES]) for voice in (0, 1)]
     assert gallery_of(*old).find([voiceprint(timbre_of(1, tune=1))]) == {0: 1}

@@ -1,4 +1,4 @@
-"""A recording's sung frames, cut into passages short enough to search whole."""
+"""A recording's sung frames, cut into chunks short enough to search whole."""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ import numpy as np
 from pysnid.arrays import Floats, Frames, Integers, Mask, Rows
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.gaussian import Statistics
+from pysnid.voice.builtin import FRAMES_PER_WINDOW
 from pysnid.voice.clustering import NOBODY
-from pysnid.voice.network import FRAMES_PER_STEP
-from pysnid.voice.sketch import SHIFT
+from pysnid.voice.voiceprint import SHIFT
 
 LONGEST = round(130 / SHIFT)
-"""The most voiced frames in a passage, but for moving its end to a pause."""
+"""The most voiced frames in a chunk, but for moving its end to a pause."""
 SHORTEST = round(12 / SHIFT)
 """Fewer are searched with a neighbour's, since they say too little alone."""
 BREAK = round(3 / SHIFT)
@@ -23,7 +23,7 @@ BREAK = round(3 / SHIFT)
 
 
 @dataclass(frozen=True)
-class Passage:
+class Chunk:
     """The voiced frames of a song or so, in steps: the least that gets a singer of its own."""
 
     timbre: Rows
@@ -52,9 +52,9 @@ class Passage:
 
     def step_statistics(self, features: Floats) -> Statistics:
         """The statistics of each step, given one row of features for each frame."""
-        slots = np.zeros((len(self.owners), FRAMES_PER_STEP, 1 + features.shape[1]), np.float32)
+        slots = np.zeros((len(self.owners), FRAMES_PER_WINDOW, 1 + features.shape[1]), np.float32)
         extended = np.column_stack([np.ones(len(features)), features])
-        slots[self.steps, self.rows % FRAMES_PER_STEP] = extended
+        slots[self.steps, self.rows % FRAMES_PER_WINDOW] = extended
         return Statistics(slots.mT @ slots)
 
 
@@ -65,23 +65,23 @@ def owners_of(labels: Integers, owners: Integers) -> Integers:
     return found
 
 
-def cut_passages(
+def cut_chunks(
     timbre: Rows, wanted: Mask, singing: Mask, owners: Integers, heard: Mask | None = None
-) -> list[Passage]:
+) -> list[Chunk]:
     """The `wanted` frames, cut at the breaks in all the `singing`, and then at pauses.
 
     Each argument has one entry for each frame. One that is `heard` is voiced for those around it.
     """
-    passages, voiced = [], voiced_rows(timbre, np.flatnonzero(wanted))
+    chunks, voiced = [], voiced_rows(timbre, np.flatnonzero(wanted))
     if heard is not None:
         earlier = voiced_rows(timbre, np.flatnonzero(heard))
         voiced = np.sort(np.append(earlier[wanted[earlier]], voiced[~heard[voiced]]))
     for song in np.split(voiced, _breaks(np.diff(np.cumsum(~singing)[voiced]))):
         for rows in _cut_at_pauses(song):
-            starts = np.diff(rows // FRAMES_PER_STEP, prepend=-1) > 0
+            starts = np.diff(rows // FRAMES_PER_WINDOW, prepend=-1) > 0
             starts[1:] |= np.diff(owners[rows]) != 0
-            passages.append(Passage(timbre, rows, np.cumsum(starts) - 1, owners[rows[starts]]))
-    return passages
+            chunks.append(Chunk(timbre, rows, np.cumsum(starts) - 1, owners[rows[starts]]))
+    return chunks
 
 
 def _breaks(gaps: Integers) -> list[int]:

@@ -1,0 +1,54 @@
+"""The one interface to whatever turns a voice into a vector."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from pysnid.arrays import Floats, Integers
+from pysnid.frontend.base import Features, FrontEnd
+from pysnid.voice.voiceprint import Voiceprint
+
+
+class Embedder(Protocol):
+    """The built-in network, an ONNX speaker network, Whisper's stem, or a user's x-vectors."""
+
+    @property
+    def id(self) -> str:
+        """Names the weights and the front end. Only statistics under one id can be compared."""
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        """The features that `statistics` reads, by name."""
+
+    def statistics(
+        self, features: Features, rows: Integers, most_seconds: float = np.inf
+    ) -> Floats:
+        """Compute the sufficient statistics of one voice. Those of two segments add up.
+
+        Parameters
+        ----------
+        features
+            The whole recording's.
+        rows
+            The voiced frames, 20 ms apart, in rising order. There is at least one.
+        most_seconds
+            A slow embedder may listen to only so much, evenly spread over the rows.
+
+        Returns
+        -------
+        Floats
+            Sums, after a first column that says how much was heard.
+        """
+
+    def embeddings(self, statistics: Floats) -> Floats:
+        """Turn several voices' statistics into unit vectors, shape (n_voices, size)."""
+
+
+def embeddings_of(embedder: Embedder, voices: Sequence[Voiceprint]) -> Floats:
+    """The voices' unit vectors, shape (n_voices, size). Their dot products are cosines."""
+    return embedder.embeddings(np.array([voice.statistics[embedder.id] for voice in voices]))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale the last axis to unit length. A vector of zeros stays as it is."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9))

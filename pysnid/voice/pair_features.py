@@ -1,0 +1,187 @@
+"""The calibration features of pairs of voices. None decides anything; the `Scorer` weighs them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from pysnid.arrays import Floats
+from pysnid.gaussian import Statistics
+from pysnid.voice.embedder import Embedder, embeddings_of
+from pysnid.voice.neighbours import further_afield
+from pysnid.voice.voiceprint import COARSE_CEPSTRA, FRAMES, SYLLABLES, Voiceprint
+from pysnid.voice.xvectors import XvectorEmbedder
+
+NUM_DISCOUNTED = 4
+"""Pitch, level, c1 and c2 follow the tune and the effort more than the singer."""
+LONG = 60.0
+"""Seconds. More of a voice tells little more, and no calibration has heard much more."""
+
+_STEADIEST = 0.72
+"""Real singers seldom pass this cosine, so a calibration knows nothing beyond it."""
+_ADDED_VARIANCE = 0.15
+_PAIRS_AT_ONCE, _BEYOND_ANY_DISTANCE = 128, 1e30
+# A held note varies less than any singing does. Cepstrum k's variance falls as 1 / k².
+_ORDERS = np.maximum(np.arange(1, COARSE_CEPSTRA + 1), 5)
+_LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / _ORDERS**2, 0.01]
+
+
+class PairFeatures:
+    """Each feature has the shape (n_test, n_enrolled), and is computed only if it is asked for.
+
+    A calibration's file names its features as these properties are named.
+    """
+
+    def __init__(
+        self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint], embedder: Embedder
+    ) -> None:
+        self._test, self._enrolled, self._embedder = test, enrolled, embedder
+
+    def __getitem__(self, name: str) -> Floats:
+        feature: Floats = getattr(self, name)
+        return feature
+
+    @cached_property
+    def cosine(self) -> Floats:
+        """Between the embeddings."""
+        return self._cosines(self._embedder)
+
+    @cached_property
+    def angle(self) -> Floats:
+        """The same on a scale that spreads out the voices which are nearly alike."""
+        return np.asarray(np.log(1.02 - self.cosine))
+
+    @cached_property
+    def outside_angle(self) -> Floats:
+        """The same between the user's x-vectors."""
+        return np.asarray(np.log(1.02 - self._cosines(XvectorEmbedder())))
+
+    @cached_property
+    def self_angle(self) -> Floats:
+        """Between each voice's own phrases. In one room, unheard singers all look alike."""
+
+        def self_cosine(voice: Voiceprint) -> float:
+            statistics = voice.statistics[self._embedder.id]
+            count, total = statistics[0], statistics[1:]
+            # Two imagined pairs at a half stand in where there are hardly any.
+            return float((total @ total - count + 1) / (count * (count - 1) + 2))
+
+        return np.asarray(np.log(1.02 - self._mean(self_cosine).clip(max=_STEADIEST)))
+
+    @cached_property
+    def distance(self) -> Floats:
+        """The log of the squared Mahalanobis distance between the mean timbres.
+
+        Its yardstick is how these very voices vary from syllable to syllable. What pitch and effort
+        predict is left out. Unlike a likelihood ratio, it does not grow with length.
+        """
+        test, enrolled = self._gaussians(SYLLABLES)
+        is_square, size = self._enrolled is self._test, test.dimension
+        test_scatters = _scatters(test)
+        enrolled_scatters = test_scatters if is_square else _scatters(enrolled)
+        test_means, enrolled_means = test.mean, enrolled.mean
+        found = np.zeros((len(test), len(enrolled)))
+        # Among themselves, half is enough.
+        pairs = np.argwhere(~np.tri(len(test), dtype=bool) if is_square else found == 0)
+        for first in range(0, len(pairs), _PAIRS_AT_ONCE):
+            one, other = pairs[first : first + _PAIRS_AT_ONCE].T
+            # With the difference as a last row, the factor's last row solves for it. Each entry
+            # there is what the entries before it do not predict.
+            bordered = np.full((len(one), size + 1, size + 1), _BEYOND_ANY_DISTANCE)
+            counts = test.count[one] + enrolled.count[other]
+            scatters = test_scatters[one] + enrolled_scatters[other]
+            bordered[:, :size, :size] = scatters / counts[:, None, None]
+            bordered[:, size, :size] = enrolled_means[other] - test_means[one]
+            apart = np.linalg.cholesky(bordered)[:, size, NUM_DISCOUNTED:size]
+            found[one, other] = np.vecdot(apart, apart)
+        return np.asarray(np.log(0.1 + (found + found.T if is_square else found)))
+
+    @property
+    def frame_distance(self) -> Floats:
+        """The log of the first term of the Bhattacharyya distance between the frames' Gaussians."""
+        return self._bhattacharyya[0]
+
+    @property
+    def frame_shape(self) -> Floats:
+        """The log of its second term, which no equaliser changes."""
+        return self._bhattacharyya[1]
+
+    @cached_property
+    def neighbours(self) -> Floats:
+        """How much further frames must look for their like in the other voice than in their own."""
+        test = [voice.sample for voice in self._test if voice.sample]
+        enrolled = [voice.sample for voice in self._enrolled if voice.sample]
+        further = further_afield(test, test if self._enrolled is self._test else enrolled)
+        return np.asarray(np.log(0.1 + further.clip(min=0)))
+
+    @cached_property
+    def clarity(self) -> Floats:
+        """Backing, reverberation and noise blur voices together, and their harmonics in step."""
+        return self._mean(lambda voice: voice.sample.clarity if voice.sample else 0.0)
+
+    @cached_property
+    def aperiodicity(self) -> Floats:
+        """Noise and reverberation fill the envelope's valleys, and so draw all voices together."""
+        test, enrolled = self._gaussians(FRAMES)
+        return np.asarray(np.add.outer(test.mean[:, -1], enrolled.mean[:, -1]) / 2)
+
+    @cached_property
+    def pitch(self) -> Floats:
+        """The difference of mean pitch, in octaves."""
+        test, enrolled = self._gaussians(FRAMES)
+        return np.asarray(np.abs(np.subtract.outer(test.mean[:, 0], enrolled.mean[:, 0])))
+
+    @cached_property
+    def brevity(self) -> Floats:
+        """The log of how far apart chance alone sets the means of segments this long."""
+        return np.log(self._mean(lambda voice: 1 / np.clip(voice.seconds, 1, LONG))) / 2
+
+    @property
+    def brief_angle(self) -> Floats:
+        """Brief segments earn a score less trust."""
+        return self.brevity * self.angle
+
+    @property
+    def brief_distance(self) -> Floats:
+        return self.brevity * self.distance
+
+    @cached_property
+    def _bhattacharyya(self) -> tuple[Floats, Floats]:
+        test, enrolled = self._gaussians(FRAMES)
+        test_covariances, enrolled_covariances = test.covariance(1), enrolled.covariance(1)
+        shared = (test_covariances[:, None] + enrolled_covariances) / 2
+        apart = (test.mean[:, None] - enrolled.mean)[..., None]
+        of_means = (apart * np.linalg.solve(shared, apart)).sum(axis=(2, 3)) / 8
+        separate = (_log_det(test_covariances)[:, None] + _log_det(enrolled_covariances)) / 2
+        of_shapes = (_log_det(shared) - separate) / 2
+        return np.log(0.01 + of_means), np.log(0.01 + of_shapes)
+
+    def _cosines(self, embedder: Embedder) -> Floats:
+        test = embeddings_of(embedder, self._test)
+        enrolled = test if self._enrolled is self._test else embeddings_of(embedder, self._enrolled)
+        return np.asarray(test @ enrolled.T)
+
+    def _gaussians(self, id_: str) -> tuple[Statistics, Statistics]:
+        test, enrolled = self._of_each(lambda voice: voice.statistics[id_])
+        return Statistics(test.astype(np.float64)), Statistics(enrolled.astype(np.float64))
+
+    def _of_each(self, value: Callable[[Voiceprint], Floats | float]) -> tuple[Floats, Floats]:
+        test = np.array([value(voice) for voice in self._test])
+        if self._enrolled is self._test:
+            return test, test
+        return test, np.array([value(voice) for voice in self._enrolled])
+
+    def _mean(self, value: Callable[[Voiceprint], float]) -> Floats:
+        return np.asarray(np.add.outer(*self._of_each(value)) / 2)
+
+
+def _scatters(voices: Statistics) -> Floats:
+    """A cluster of a few vowels or notes is too narrow in some directions to be believed."""
+    scatters, diagonal = voices.covariance(), np.arange(voices.dimension)
+    variances = np.maximum(scatters[:, diagonal, diagonal], _LEAST_VARIANCES)
+    scatters[:, diagonal, diagonal] = (1 + _ADDED_VARIANCE) * variances
+    return scatters * voices.count[:, None, None]
+
+
+def _log_det(covariances: Floats) -> Floats:
+    return np.asarray(np.linalg.slogdet(covariances)[1])
