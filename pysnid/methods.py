@@ -1,6 +1,7 @@
 """The methods by name, and their settings as options."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from pysnid.settings import as_options, override
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
     from pysnid.identification.method import Method
+    from pysnid.identification.settings import DefaultSettings
+    from pysnid.voice.scorer import Scorer
 
 # Only the method that is asked for gets imported, which keeps a job's start-up short.
 _CLASSES = {
@@ -34,7 +37,19 @@ def method_from(
         from pysnid.frontend.own import OwnFeatures
 
         return override(kind(mfcc=OwnFeatures()), options, path)
-    return override(kind(), options, path)
+    method = override(kind(), options, path)
+    if task == "identification" and chosen == "default":
+        return with_scorer(method, method.scorer)
+    return method
+
+
+def with_scorer(settings: "DefaultSettings", scorer: "Scorer") -> "DefaultSettings":
+    """The default identification method that suits the scorer's network."""
+    from pysnid.identification.default import DefaultMethod
+    from pysnid.identification.embedding import EmbeddingMethod
+
+    settings = replace(settings, scorer=scorer)
+    return DefaultMethod.like(settings) if scorer.is_builtin else EmbeddingMethod.like(settings)
 
 
 def method_options(method: "Method | Diarizer") -> dict[str, str]:

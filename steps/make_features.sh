@@ -3,11 +3,12 @@
 #
 # Usage: make_features.sh [--nj N] [--cmd RUNNER] [--method NAME] [--config FILE]
 #                         [--sound-model FILE] [--encoder DIR|none] [--test-only true]
-#                         [--own-features true]
+#                         [--voice-model campplus|builtin|FILE] [--own-features true]
 #                         [--analysis-cache DIR] [--singers MODEL] [--link true] [--report true]
 #                         identification|diarization|tuning DATA FEATURES
 # The last three options put what naming, linking and the page need in the cache, from one decode.
-options='method config sound_model encoder test_only analysis_cache singers link report own_features'
+options='method config sound_model voice_model encoder test_only own_features'
+options+=' analysis_cache singers link report'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 [ $# -eq 3 ] || option_error "expected TASK DATA FEATURES"

@@ -8,8 +8,9 @@ from hypothesis import settings
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
-# Only the tests of the encoder itself may use the network.
+# Only the tests of downloads may contact a hub.
 os.environ["PYSNID_ENCODER"] = "none"
+os.environ["PYSNID_VOICE_MODEL"] = "builtin"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -22,6 +23,21 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("PYSNID_TEST_DATA does not name the folder of real test data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def campplus():
+    """An ONNX file of CAM++."""
+    path = os.environ.get("PYSNID_TEST_NETWORK")
+    if not path or not Path(path).is_file():
+        pytest.skip("PYSNID_TEST_NETWORK does not name an ONNX file of CAM++")
+    return Path(path).resolve()
+
+
+@pytest.fixture(scope="session", params=["builtin", "campplus"])
+def network(request):
+    """Each of the two networks that come with a calibration, as --voice-model takes it."""
+    return "builtin" if request.param == "builtin" else str(request.getfixturevalue("campplus"))
 
 
 @pytest.fixture

@@ -9,5 +9,6 @@ pysnid_extra='test'
 . "$(dirname -- "$0")/../utils/environment.sh"
 
 if [ -d "${PYSNID_TEST_DATA:-}" ]; then PYSNID_TEST_DATA=$(cd -- "$PYSNID_TEST_DATA" && pwd); fi
+[[ ${PYSNID_TEST_NETWORK:-/} == /* ]] || PYSNID_TEST_NETWORK=$PWD/$PYSNID_TEST_NETWORK
 cd "$root"
 exec "$pysnid_python" -m pytest --numprocesses auto --dist loadfile "$@"

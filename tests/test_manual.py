@@ -4,7 +4,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_python_examples_run(tmp_path, monkeypatch):
+def test_the_python_examples_run(tmp_path, monkeypatch, network):
+    monkeypatch.setenv("PYSNID_VOICE_MODEL", network)
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     names = {}

@@ -7,11 +7,10 @@ proxy, so it also sees what a compiled library would send elsewhere.
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from stand_ins import serving_hub
 
 from pysnid.formats.audio import write_wav
 from pysnid.formats.encoder import REPOSITORY, REVISION
@@ -42,34 +41,10 @@ sys.addaudithook(watch)
 """
 
 
-class StandInHub(BaseHTTPRequestHandler):
-    def parse_request(self):
-        is_valid = super().parse_request()
-        self.server.requests.append((self.path, self.headers))
-        return is_valid
-
-    def do_HEAD(self):
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(CONTENT)))
-        self.send_header("ETag", '"1234"')
-        self.send_header("X-Repo-Commit", REVISION)
-        self.end_headers()
-
-    def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(CONTENT)
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def hub():
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandInHub) as server:
-        server.requests = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with serving_hub(CONTENT) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -80,13 +55,14 @@ def run(hub, tmp_path):
     (tmp_path / "home").mkdir()
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(WATCH_SOCKETS)
-    address = f"http://127.0.0.1:{hub.server_port}"
+    address = hub.address
     environment = {
         "PATH": os.environ["PATH"],
         "HOME": str(tmp_path / "home"),
         "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), str(ROOT)]),
         "PYSNID_PYTHON": sys.executable,
         "CONTACTS": str(tmp_path / "contacts"),
+        "PYSNID_VOICE_MODEL": "builtin",  # voice/test_hub.py tests the download of CAM++.
         "HF_ENDPOINT": address,
         "HF_TOKEN": TOKEN,
         "http_proxy": address,

@@ -9,6 +9,7 @@ job_environment() {
     case $variable in
       PYSNID_* | PYTHON* | PATH | LD_LIBRARY_PATH | HOME | LANG | LC_*) ;;
       NUMBA_* | MPLCONFIGDIR | XDG_CACHE_HOME | XDG_CONFIG_HOME | *_NUM_THREADS) ;;
+      HF_HOME | HF_HUB_CACHE) ;;
       *) continue ;;
     esac
     [[ " $1" == *[\ =,]"$variable"=* ]] || printf 'export %s=%q\n' "$variable" "${!variable}"

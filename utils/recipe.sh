@@ -3,7 +3,7 @@
 # It reads the options, locks the work folder, and sets $prepared, $analyses, $features and $exp.
 
 stage=0 stop_stage=100 nj='' work=$recipe method='' config='' channel='' own_features=false
-xvectors='' name=''
+xvectors='' name='' voice_model=''
 recipe_arguments=("$@")
 # shellcheck source=utils/parse_options.sh
 . "$recipe/../../utils/parse_options.sh"
@@ -57,6 +57,12 @@ resuming() {
   [ "$stage" -gt 0 ] || grep -qvF " $work/data/demo/" "$table" || return 1
   [ -z "$2" ] || option_error "an option that stage 0 reads needs the audio's source given too"
   [ "$stage" -gt 0 ] || echo "Going on with the recordings in $prepared." >&2
+}
+
+# Usage: network_of FEATURES. Prints the voice model that they were made for, if they have one.
+network_of() {
+  [ ! -f "$1/method.conf" ] ||
+    sed -n -e 's/^--scorer\.network="\(.*\)"$/\1/p' -e 's/^--scorer\.network=//p' "$1/method.conf"
 }
 
 # Usage: xvector_system true|false. Prints the folder of the embeddings, fused with ours or alone.

@@ -13,6 +13,7 @@
 #   --singers MODEL       name the people enrolled in this model
 #   --link true           give each singer one label in all the recordings
 #   --format LIST         also write any of eaf,textgrid,audacity,csv,cue
+#   --voice-model NAME    campplus (the default), builtin, or the path of an ONNX file
 #   --sound-model FILE    a sound model of your own, from egs/models/run.sh
 #   --xvectors SCP        also find the singers from these embeddings of windows; it needs --dev
 #   --dev-xvectors SCP    those of the development set, if they are in another file
@@ -39,16 +40,23 @@ if ! resuming "$data" "$reference$dev$channel" && stage 0 "Prepare the data"; th
     --channel "$channel" -- "$data" "$prepared"
 fi
 
+# The demo downloads nothing.
+if grep -qsF " $work/data/demo/" "$tapes/wav.scp"; then
+  voice_model=${voice_model:-$(network_of "$features/recordings")}
+  voice_model=${voice_model:-builtin}
+fi
+
 [ -z "$xvectors" ] || [ -f "$prepared/dev/wav.scp" ] ||
   option_error "--xvectors needs --dev, to calibrate them on"
 
 if stage 1 "Analyse the audio"; then
   settings=(--method "$method" --config "$config" --sound-model "$sound_model"
     --own-features "$own_features")
-  "$root/steps/make_features.sh" "${settings[@]}" "${cache[@]}" \
+  "$root/steps/make_features.sh" "${settings[@]}" "${cache[@]}" --voice-model "$voice_model" \
     --singers "$singers" --link "$link" --report true diarization "$tapes" "$features/recordings"
   [ ! -f "$prepared/dev/wav.scp" ] ||
     "$root/steps/make_features.sh" "${settings[@]}" \
+      --voice-model "$(network_of "$features/recordings")" \
       --analysis-cache "$analyses/dev" tuning "$prepared/dev" "$features/dev"
   [ ! -f "$prepared/dev/wav.scp" ] || ! $own_features ||
     [ "$(<"$features/dev/front_ends")" = "$(<"$features/recordings/front_ends")" ] ||

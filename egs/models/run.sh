@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Train and measure all that ships: the sound network in stages 0-3, and the voice scorer in 4-7.
+# Train and measure all that ships: the sound network in stages 0-3, and the voice scorer in 4-9.
 # With no --data it runs a short demo, on synthetic audio alone.
 #
 # Usage: run.sh [--data DIR] [options]
@@ -7,6 +7,7 @@
 #   --sets FILE, --voices FILE
 #                         other lists than those
 #   --encoder DIR|none    a copy of openai/whisper-tiny, or none; by default it is fetched once
+#   --voice-model NAME    campplus or its ONNX file, whose weights stages 8 and 9 fit and measure
 #   --clips SRC           your own clips: a folder per label, or a data directory with utt2sound
 #   --tapes SRC           your own recordings, with
 #   --corrections PATH    their annotations or their folder of results; --tier NAME picks a tier
@@ -163,8 +164,19 @@ if stage 6 "Calibrate it" && [ "$stage" -le 6 ]; then
   cat "$work/exp/scorer/left_out.csv"
 fi
 
-if [ -d "$data/tapes" ] && stage 7 "Measure it on singers that it has not heard"; then
+if [ -d "$data/tapes" ] && stage 7 "Measure it on other singers" && [ "$stage" -le 7 ]; then
   pysnid voices measure --encoder "$encoder" "$work/exp/scorer" "$data" "$work/exp/unseen"
+fi
+
+network=(--voice-model "$voice_model")
+if [ -n "$voice_model" ] && stage 8 "Calibrate the speaker network" && [ "$stage" -le 8 ]; then
+  pysnid voices calibrate --seed "$seed" "${network[@]}" ${backing[@]+"${backing[@]}"} \
+    "$work/exp/views" "${mixes[@]}" "$work/exp/network"
+  cat "$work/exp/network/left_out.csv"
+fi
+
+if [[ -n $voice_model && -d $data/tapes ]] && stage 9 "Measure that on other singers"; then
+  pysnid voices measure "${network[@]}" "$work/exp/network" "$data" "$work/exp/network_unseen"
 fi
 
 finish

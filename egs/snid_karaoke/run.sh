@@ -10,7 +10,8 @@
 #   --dev SRC             more sung clips of the same people, on which to fuse those with ours
 #   --night AUDIO         a night of these singers, to cut into tagged tracks
 #   --draws N, --seed N   the random draws of J clips
-#   --encoder DIR|none    a copy of openai/whisper-tiny, or none; by default it is fetched once
+#   --voice-model NAME    campplus (the default), builtin, or the path of an ONNX file
+#   --encoder DIR|none    for the built-in network: a copy of openai/whisper-tiny, or none
 #   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
 #   --method paper, --config FILE, --channel N
 #   --name NAME           what to call this system, to compare it with others in the work folder
@@ -39,6 +40,8 @@ fi
   option_error "$prepared is from pysnid 0.1; give its audio again, from --stage 0"
 if [ -f "$prepared/synthetic" ]; then
   night=${night:-$work/data/demo/night/audio/night.m4a} encoder=${encoder:-none}
+  voice_model=${voice_model:-$(network_of "$features/clips")}
+  voice_model=${voice_model:-builtin}
 fi
 
 # A corpus may lack speech, or singing to adapt with, and then runs the systems that it can.
@@ -48,8 +51,8 @@ folds=("${folds[@]##*/}")
 
 if stage 1 "Compute features"; then
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
-    --own-features "$own_features" --analysis-cache "$analyses/clips" \
-    identification "$prepared/clips" "$features/clips"
+    --voice-model "$voice_model" --own-features "$own_features" \
+    --analysis-cache "$analyses/clips" identification "$prepared/clips" "$features/clips"
 fi
 
 if stage 2 "Train each person on speech alone, and on singing alone"; then
@@ -102,6 +105,7 @@ fi
 if ! $own_features && stage 5 "Identify them again, over a backing track"; then
   "$root/local/add_backing.sh" "$prepared" "$work/data/accompanied"
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
+    --voice-model "$(network_of "$features/clips")" \
     --test-only true --analysis-cache "$analyses/accompanied" \
     identification "$work/data/accompanied" "$features/accompanied"
   identify "$features/accompanied" test accompanied 'speech|_all|_j1_'
@@ -113,7 +117,9 @@ if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks
   for model in "$exp"/fold1/{gmm/speech,gmm/singing_all,map/singing_all}; do
     [ ! -f "$model/model.json" ] || singers=$model
   done
-  "$root/steps/make_tracks.sh" "$singers" "$night" "$exp/tracks"
+  network=$(network_of "$features/clips")
+  "$root/steps/make_tracks.sh" --voice-model "${network:-$voice_model}" \
+    "$singers" "$night" "$exp/tracks"
 fi
 
 if [ -n "$xvectors" ] && stage 7 "Identify them from your embeddings"; then

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.benchmarks.figure import Figure, error_rate, rate, share
 from pysnid.benchmarks.processes import read_night
+from pysnid.benchmarks.scorers import default_scorer
 from pysnid.corpora.layouts import read_corpus
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.search import SearchSettings
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.rttm import read_rttm
@@ -34,7 +36,12 @@ from pysnid.timeline import Span, Turn, subtract
 from pysnid.voice.clustering import SingerCount
 
 COLLAR = 0.25
-DEFAULT, PAPER = DefaultDiarizer(), PaperDiarizer()
+PAPER = PaperDiarizer()
+
+
+@cache
+def _default() -> DefaultDiarizer:
+    return DefaultDiarizer(scorer=default_scorer())
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
         parts = [(2 * each.matched, each.reference + each.hypothesis) for each in edges]
         yield share(f"{folder.name}, {system}: boundary F", parts, "constructed")
 
-    for method in (PAPER, DEFAULT):
+    for method in (PAPER, _default()):
         alone = [_diarize(method, tape.features) for tape in tapes]
         yield from rates(f"{method.name}, from the audio alone", alone)
         segmented = [_segment(method, tape.features, Hints(tape.regions)) for tape in tapes]
@@ -80,6 +87,8 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
         yield from rates(f"{method.name}, regions given", given)
 
     for change, variant in _VARIANTS.items():
+        if variant is not _told_the_count and not _default().scorer.is_builtin:
+            continue  # A speaker network has only one start.
         changed = [
             variant(tape, found).singing for tape, found in zip(tapes, segmented, strict=True)
         ]
@@ -96,17 +105,19 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
 
 
 def _without_dcap(tape: Tape, found: Diarization) -> Diarization:
-    return cluster_singers(DEFAULT, tape.features, replace(found, votes={}), Hints())
+    return cluster_singers(_default(), tape.features, replace(found, votes={}), Hints())
 
 
 def _from_one_start(tape: Tape, found: Diarization) -> Diarization:
-    method = replace(DEFAULT, search=SearchSettings(piece_seconds=DEFAULT.search.piece_seconds[:1]))
+    method = replace(
+        _default(), search=SearchSettings(piece_seconds=_default().search.piece_seconds[:1])
+    )
     return cluster_singers(method, tape.features, replace(found, votes={}), Hints())
 
 
 def _told_the_count(tape: Tape, found: Diarization) -> Diarization:
     count = _count(tape.reference)
-    return cluster_singers(DEFAULT, tape.features, found, Hints(count=SingerCount(count, count)))
+    return cluster_singers(_default(), tape.features, found, Hints(count=SingerCount(count, count)))
 
 
 _VARIANTS: dict[str, Callable[[Tape, Diarization], Diarization]] = {
@@ -118,7 +129,7 @@ _VARIANTS: dict[str, Callable[[Tape, Diarization], Diarization]] = {
 
 def _errors_after_corrections(tape: Tape) -> ErrorTimes:
     firsts = {turn.label: replace(turn, checked=True) for turn in sorted(tape.reference)[::-1]}
-    turns = _diarize(DEFAULT, tape.features, Hints(corrections=[*firsts.values()]))
+    turns = _diarize(_default(), tape.features, Hints(corrections=[*firsts.values()]))
     rest = subtract(tape.scored, [turn.span for turn in firsts.values()])
     return replace(tape, scored=rest).errors(turns)
 
@@ -133,7 +144,7 @@ def night(data: Path) -> Iterator[Figure]:
         ("whole", 60),
     ):
         features = _features((samples[: minutes * 60 * SAMPLE_RATE], SAMPLE_RATE))
-        turns = _diarize(DEFAULT, features)
+        turns = _diarize(_default(), features)
         error = _count(turns) - _count([song for song in songs if song.start < minutes * 60])
         yield Figure(f"night/voice, {part}: error in the count", error, "singers", "constructed")
     errors = compare(songs, turns, collar=COLLAR).times
@@ -172,7 +183,7 @@ def _tapes(folder: Path) -> Iterator[Tape]:
 
 
 def _features(clip: Clip) -> Features:
-    return features_of(clip, PAPER.front_ends() | DEFAULT.front_ends())
+    return features_of(clip, PAPER.front_ends() | _default().front_ends())
 
 
 def _segment(method: Diarizer, features: Features, hints: Hints) -> Diarization:
@@ -184,7 +195,7 @@ def _diarize(method: Diarizer, features: Features, hints: Hints | None = None) -
 
 
 def _singers_in(clip: Clip) -> int:
-    return _count(_diarize(DEFAULT, _features(clip)))
+    return _count(_diarize(_default(), _features(clip)))
 
 
 def _count(turns: Sequence[Turn]) -> int:

@@ -83,7 +83,9 @@ def _parties(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
         named += _Night(own, songs_in(features, model=model, method=method)).pairs
     yield from _nights("parties", unnamed)
     for who, names in (("from the voice of one song", amateurs), ("from speech", readers)):
-        right = sum(a.credit == b.credit for a, b in named if a.credit in names)
+        right = sum(
+            a.credit == b.credit and not b.is_in_doubt for a, b in named if a.credit in names
+        )
         total = sum(song.credit in names for own in truth.values() for song in own)
         yield _count(f"parties: named rightly, enrolled {who}", right, total)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pysnid.arrays import Integers
 from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.scorers import default_scorer
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.roster import Roster
@@ -37,7 +38,7 @@ def measure(data: Path) -> Iterator[Figure]:
 
 def error_rates(folder: Path) -> Iterator[Figure]:
     """DER with one label mapping for all the recordings, as if they were one tape."""
-    directory, method = read_data_dir(folder), DefaultDiarizer()
+    directory, method = read_data_dir(folder), DefaultDiarizer(scorer=default_scorer())
     reference = directory.turns or {}
     collections: dict[str, list[Recording]] = {"true turns": [], "the audio alone": []}
     for id_, tape in directory.utterances.items():

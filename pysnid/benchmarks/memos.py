@@ -9,17 +9,15 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.benchmarks.figure import Figure, rate_by_person
-from pysnid.benchmarks.scorers import SHIPPED, Scorers
+from pysnid.benchmarks.scorers import SHIPPED, Scorers, new_model_method
 from pysnid.benchmarks.verification import pieces_of
 from pysnid.corpora.layouts import read_corpus
 from pysnid.formats.audio import Audio
 from pysnid.frontend.base import Features
-from pysnid.identification.default import DefaultMethod
-from pysnid.identification.method import UNKNOWN, Method
-from pysnid.identification.model import Model
+from pysnid.identification.method import Method
+from pysnid.identification.model import Identification, Model
 from pysnid.identification.paper import PaperMethod
 from pysnid.pipelines.features import features_of
-from pysnid.pipelines.methods import find_encoder
 from pysnid.simulate.room import at_level, from_db, in_measured_room, rms, through_microphone
 from pysnid.store.sources import find_audio
 
@@ -51,10 +49,10 @@ def measure(data: Path, scorers: Scorers = SHIPPED, encoder: str | None = None) 
             in_measured_room(piece, rooms[rng.integers(len(rooms))], -8), 6, rng
         )
 
-    default = DefaultMethod(
-        encoder=find_encoder() if encoder is None else encoder, scorer=scorers["nhss"]
-    )
-    methods: dict[str, Method] = {"default": default, "no encoder": replace(default, encoder="")}
+    scorer = scorers["nhss"]
+    methods: dict[str, Method] = {"default": new_model_method(scorer, encoder)}
+    if scorer.is_builtin:
+        methods["no encoder"] = new_model_method(scorer, "")
     if scorers is SHIPPED:
         methods["paper"] = PaperMethod()
     for name, method in methods.items():
@@ -108,16 +106,27 @@ def _one_room(
 
 def _strangers(name: str, model: Model, trials: Sequence[tuple[str, Features]]) -> Iterator[Figure]:
     rng = np.random.default_rng(0)
-    named: list[tuple[str, bool]] = []
-    unknown: list[tuple[str, bool]] = []
+    friends: list[tuple[str, Identification]] = []
+    strangers: list[tuple[str, Identification]] = []
     for _ in range(HALVES):
         half = rng.permutation([*model.singers])[: len(model.singers) // 2].tolist()
         some = replace(model, singers={person: model.singers[person] for person in half})
         for who, clip in trials:
-            is_right = some.identify(clip).singer == (who if who in half else UNKNOWN)
-            (named if who in half else unknown).append((who, is_right))
-    yield rate_by_person(f"Memos, {name}, half enrolled: named rightly", named)
-    yield rate_by_person(f"Memos, {name}, half enrolled: strangers unknown", unknown)
+            (friends if who in half else strangers).append(
+                (who, some.identify(clip, closed_set=True))
+            )
+    what = f"Memos, {name}, half enrolled"
+
+    def named(least: float) -> list[tuple[str, bool]]:
+        return [(who, each.singer == who and each.confidence >= least) for who, each in friends]
+
+    yield rate_by_person(f"{what}: named rightly", named(0.5))
+    unknown = [(who, each.confidence < 0.5) for who, each in strangers]
+    yield rate_by_person(f"{what}: strangers unknown", unknown)
+    threshold = float(np.percentile([each.confidence for _, each in strangers], 85))
+    yield rate_by_person(
+        f"{what}: named, at the confidence that turns 85 % of strangers away", named(threshold)
+    )
 
 
 def _through(

@@ -12,17 +12,17 @@ from scipy.optimize import linear_sum_assignment
 
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.benchmarks.figure import Figure
+from pysnid.benchmarks.scorers import default_scorer, new_model_method
 from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.layouts import read_corpus
 from pysnid.corpora.mixing import write_mixes
+from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.audio import Audio
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.frontend.base import extract
-from pysnid.identification.default import DefaultMethod
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
 from pysnid.pipelines.identification import enroll
-from pysnid.pipelines.methods import find_encoder
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.store.sources import find_audio
@@ -46,14 +46,14 @@ def measure(data: Path) -> Iterator[Figure]:
     nights = {name: read_data_dir(data / "night" / name) for name in ("voice", "backing")}
     regulars = sorted({song.credit for song in _truth(nights["voice"])})
     others = sorted({singer for singer, _ in songs} - set(regulars))
-    model = enrolled(songs, regulars, Scorer())
+    model = enrolled(songs, regulars, default_scorer())
     for name, night in nights.items():
         yield from _judge(f"night/{name}", night, model)
     with tempfile.TemporaryDirectory() as scratch:
         speech = [Audio(file.path).read() for file in find_audio(data / "speech")]
         for cast, known in (
             ("their singers", model),
-            ("others", enrolled(songs, others, Scorer())),
+            ("others", enrolled(songs, others, default_scorer())),
         ):
             for condition, settings in CONDITIONS.items():
                 rng, folder = np.random.default_rng(0), Path(scratch, cast, condition)
@@ -75,7 +75,7 @@ def repertoire(corpus: Corpus) -> Repertoire:
 def enrolled(songs: Repertoire, singers: Sequence[str], scorer: Scorer) -> Model:
     """From the voice of each singer's first song, which no night holds."""
     clips = {name: [(line.voice, SAMPLE_RATE) for line in songs[name, 1]] for name in singers}
-    return enroll(singing=clips, model=Model(DefaultMethod(encoder=find_encoder(), scorer=scorer)))
+    return enroll(singing=clips, model=Model(new_model_method(scorer)))
 
 
 def _programme(
@@ -94,8 +94,12 @@ def _programme(
 
 
 def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
-    truth, features = _truth(night), extract(_audio(night).blocks(), night_front_ends(model))
-    answers = songs_in(features, model=model), songs_in(features)
+    method = DefaultDiarizer(scorer=default_scorer())
+    truth, features = (
+        _truth(night),
+        extract(_audio(night).blocks(), night_front_ends(model, method)),
+    )
+    answers = songs_in(features, (), model, method), songs_in(features, method=method)
     spans = [song.span for song in answers[0]]
     matches = [_match(song.span, spans) for song in truth]
     named, grouped = (
@@ -108,7 +112,11 @@ def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
     )
     solos = sum(song.is_solo for song in truth)
     errors = [np.abs(np.subtract(song.span, found.span)).max() for song, found in named]
-    right = [song for song, found in named if set(song.singers) == set(found.singers)]
+    right = [
+        song
+        for song, found in named
+        if set(song.singers) == set(found.singers) and not found.is_in_doubt
+    ]
     counts = {
         "both edges within 3 s": (sum(error <= TOLERANCE for error in errors), len(truth)),
         "extra tracks": (len(spans) - len(set(matches) - {None}), len(spans)),

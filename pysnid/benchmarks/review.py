@@ -18,6 +18,7 @@ import soundfile
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.benchmarks.figure import Figure
 from pysnid.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
+from pysnid.benchmarks.scorers import default_scorer
 from pysnid.benchmarks.tapes import Tape
 from pysnid.diarization.answers import Query, Solos, excerpt
 from pysnid.diarization.default import DefaultDiarizer
@@ -61,7 +62,10 @@ def _read(folder: Path) -> list[Tape]:
     data = read_data_dir(folder)
     reference, uem = data.turns or {}, data.uem or {}
     clips = data.utterances.items()
-    return [Tape(clip, DefaultDiarizer(), reference[id_], uem[id_], ()) for id_, clip in clips]
+    return [
+        Tape(clip, DefaultDiarizer(scorer=default_scorer()), reference[id_], uem[id_], ())
+        for id_, clip in clips
+    ]
 
 
 def questions(name: str, tapes: Sequence[Tape]) -> Iterator[Figure]:
@@ -112,7 +116,7 @@ def waits(tapes: Sequence[Tape], scratch: Path) -> Iterator[Figure]:
     for name, seconds in (("10 minutes", 600), ("2 hours", 7200)):
         tape, out = scratch / f"tape{seconds}.wav", scratch / str(seconds)
         _write_tape(tape, tapes, seconds)
-        run_here(Diarize(data=tape, out=out, method=DefaultDiarizer()))
+        run_here(Diarize(data=tape, out=out, method=DefaultDiarizer(scorer=default_scorer())))
         yield from _acting(name, out, tape.stem)
     yield from _opening(_multiplied(scratch / "600"))
 

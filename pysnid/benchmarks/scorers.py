@@ -6,8 +6,23 @@ from pathlib import Path
 from typing import Self
 
 from pysnid.formats.files import read_text
+from pysnid.identification.default import DefaultMethod
+from pysnid.identification.settings import DefaultSettings
+from pysnid.methods import with_scorer
+from pysnid.pipelines.methods import find_encoder
+from pysnid.pipelines.voice_model import choose_scorer, ready
 from pysnid.timeline import Turn
 from pysnid.voice.scorer import LEFT_OUT, Scorer
+
+
+def default_scorer() -> Scorer:
+    """With the network that a new result would get."""
+    return ready(choose_scorer(Scorer()))
+
+
+def new_model_method(scorer: Scorer, encoder: str | None = None) -> DefaultSettings:
+    folder = "" if not scorer.is_builtin else find_encoder() if encoder is None else encoder
+    return with_scorer(DefaultMethod(encoder=folder), scorer)
 
 
 @dataclass(frozen=True)
@@ -15,12 +30,14 @@ class Scorers:
     by_corpus: Mapping[str, Scorer] = field(default_factory=dict)
 
     @classmethod
-    def of_folds(cls, folder: Path) -> Self:
+    def of_folds(cls, folder: Path, network: str) -> Self:
         lists = folder.glob(f"*/{LEFT_OUT}")
-        return cls({name: Scorer(str(f.parent)) for f in lists for name in read_text(f).split()})
+        return cls(
+            {name: Scorer(str(f.parent), network) for f in lists for name in read_text(f).split()}
+        )
 
     def __getitem__(self, corpus: str) -> Scorer:
-        return self.by_corpus[corpus] if self.by_corpus else Scorer()
+        return self.by_corpus[corpus] if self.by_corpus else default_scorer()
 
     def for_soloists(self, reference: Iterable[Turn], data: Path) -> Scorer:
         """Those of a constructed recording come from one corpus, but for a choir's leader."""

@@ -1,10 +1,11 @@
 """The voice scorer alone: are two pieces of 8 s one singer?"""
 
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,24 @@ from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.benchmarks.figure import Figure
 from pysnid.benchmarks.scorers import SHIPPED, Scorers
 from pysnid.corpora.layouts import read_singers
+from pysnid.formats.audio import Audio
 from pysnid.formats.kaldi.trials import Trial
 from pysnid.frontend.timbre import PITCH, Timbre, voiced_rows
+from pysnid.metrics.detection import Detection
 from pysnid.pipelines.features import features_of
 from pysnid.pipelines.identification import by_person
 from pysnid.pipelines.verification import Verification, verify
+from pysnid.simulate.room import (
+    at_level,
+    by_telephone,
+    from_db,
+    in_measured_room,
+    low_pass,
+    rms,
+    through_microphone,
+)
 from pysnid.simulate.tape import without_pauses
+from pysnid.store.sources import find_audio
 
 PIECE = 8 * SAMPLE_RATE
 PIECES_EACH = 8
@@ -25,6 +38,12 @@ PIECES_EACH = 8
 REGISTER = 0.5
 """Octaves."""
 
+_AUDIO: dict[str, Literal["real", "constructed"]] = {
+    "across songs": "real",
+    "from speech to song": "real",
+    "in other rooms": "constructed",
+    "one side at 8 kHz": "constructed",
+}
 _MEASURES = {"EER": "%", "the larger error rate at its lowest": "%", "minDCF": "", "Cllr": "bits"}
 
 
@@ -39,28 +58,50 @@ class _Piece(NamedTuple):
 
 def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
     """Impostors are of the same corpus, and sing within half an octave of the true singer."""
-    found = defaultdict(list)
+    rooms = [Audio(file.path).read() for file in find_audio(data / "rooms")]
+    found: dict[str, list[Detection]] = defaultdict(list)
     for corpus, songs in songs_by_corpus(data):
         sung = {str(number): piece for number, piece in enumerate(_pieces(songs))}
         spoken = _speech(data / corpus if (data / corpus).is_dir() else data / "voices" / corpus)
         clips = {id_: piece.samples for id_, piece in sung.items()} | spoken
+        for id_, piece in sung.items():
+            clips[f"room {id_}"] = _in_its_room(piece, rooms)
+            clips[f"phone {id_}"] = by_telephone(piece.samples)
+        across = [*_across_songs(sung)]
+        tasks = {
+            "across songs": across,
+            "from speech to song": [*_from_speech(spoken, sung)],
+            "in other rooms": [Trial(f"room {a}", f"room {b}", label) for a, b, label in across],
+            "one side at 8 kHz": [Trial(a, f"phone {b}", label) for a, b, label in across],
+        }
+        scorer = scorers[corpus]
         scored = verify(
             {id_: (samples, SAMPLE_RATE) for id_, samples in clips.items()},
-            [*_across_songs(sung), *_from_speech(spoken, sung)],
-            scorer=scorers[corpus].model,
+            [trial for trials in tasks.values() for trial in trials],
+            voice_model=scorer.network,
+            scorer=scorer.model,
         )
-        for task, is_spoken in (("across songs", False), ("from speech to song", True)):
-            rows = [n for n, t in enumerate(scored.trials) if (t.enrolled in spoken) == is_spoken]
-            own = Verification([scored.trials[n] for n in rows], scored.scores[rows]).detection
-            if own:
-                unrounded = 100 * np.maximum(*own.curve()).min()
-                found[task].append((own.eer, unrounded, own.min_dcf(), own.cllr))
-                trials = f"{len(own.targets)} target and {len(own.nontargets)} nontarget trials"
-                yield Figure(f"{corpus}, {task}: EER of {trials}", own.eer, "%", "real")
+        scores = dict(zip(scored.trials, scored.scores, strict=True))
+        for task, trials in tasks.items():
+            if own := Verification(trials, np.array([scores[each] for each in trials])).detection:
+                found[task].append(own)
+                counts = f"{len(own.targets)} target and {len(own.nontargets)} nontarget trials"
+                yield Figure(f"{corpus}, {task}: EER of {counts}", own.eer, "%", _AUDIO[task])
     for task, each in found.items():
-        means = np.mean(each, axis=0).tolist()
-        for (name, unit), mean in zip(_MEASURES.items(), means, strict=True):
-            yield Figure(f"Mean of {len(each)} corpora, {task}: {name}", mean, unit, "real")
+        rows = [(d.eer, 100 * np.maximum(*d.curve()).min(), d.min_dcf(), d.cllr) for d in each]
+        for (name, unit), mean in zip(_MEASURES.items(), np.mean(rows, 0).tolist(), strict=True):
+            yield Figure(f"Mean of {len(each)} corpora, {task}: {name}", mean, unit, _AUDIO[task])
+
+
+def _in_its_room(piece: _Piece, rooms: Sequence[Samples]) -> Samples:
+    """Each song has its own measured room, equaliser, low-pass filter and level of hiss."""
+    rng = np.random.default_rng(zlib.crc32(f"{piece.singer} {piece.song}".encode()))
+    heard = in_measured_room(
+        piece.samples, rooms[int(rng.integers(len(rooms)))], rng.uniform(-12, -5)
+    )
+    heard = low_pass(through_microphone(heard, 6, rng), rng.uniform(4500, 7500))
+    level = rms(heard) * from_db(rng.uniform(-45, -30))
+    return heard + at_level(np.random.default_rng(piece.place).standard_normal(len(heard)), level)
 
 
 def _pieces(songs: Iterable[tuple[str, str, Samples]]) -> Iterator[_Piece]:

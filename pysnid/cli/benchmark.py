@@ -1,11 +1,13 @@
 """pysnid benchmark"""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 import typer
 
+from pysnid.cli.options import VoiceModel
 from pysnid.errors import UserError
 
 Topic = Literal[
@@ -24,6 +26,7 @@ Topic = Literal[
     "report",
     "review",
     "speed",
+    "peer",
     "scale",
 ]
 
@@ -31,6 +34,7 @@ Topic = Literal[
 def benchmark(
     topic: Annotated[Topic, typer.Argument(metavar="TOPIC", help=", ".join(get_args(Topic)))],
     data: Annotated[Path, typer.Argument(help="The folder of benchmark recordings.")],
+    voice_model: VoiceModel = None,
 ) -> None:
     """Measure the figures that the manual reports.
 
@@ -38,6 +42,11 @@ def benchmark(
     """
     if not data.is_dir():
         raise UserError("is not a folder", data)
+    from pysnid.pipelines.voice_model import VARIABLE, choose_scorer
+    from pysnid.voice.scorer import Scorer
+
+    # Through the environment, it reaches the commands that a benchmark starts too.
+    os.environ[VARIABLE] = choose_scorer(Scorer(), voice_model).network
     module = import_module(f"pysnid.benchmarks.{topic.replace('-', '_')}")
     for figure in module.measure(data.absolute()):
         print(figure, flush=True)

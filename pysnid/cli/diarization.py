@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Config, MethodName, SoundModel, Sources, Tier
+from pysnid.cli.options import Channel, Config, MethodName, SoundModel, Sources, Tier, VoiceModel
 
 
 def diarize(
@@ -41,6 +41,7 @@ def diarize(
     tier: Tier = None,
     method: MethodName = None,
     config: Config = None,
+    voice_model: VoiceModel = None,
     sound_model: SoundModel = None,
     channel: Channel = None,
 ) -> None:
@@ -50,15 +51,27 @@ def diarize(
 
     Example: pysnid diarize tapes --out results --format eaf
     """
+    from pysnid.formats.model import load_model
     from pysnid.pipelines.methods import choose_diarizer
-    from pysnid.stages.diarization.one_shot import Diarize
+    from pysnid.stages.diarization.one_shot import Diarize, last_network
     from pysnid.stages.runner import run_here
+    from pysnid.store.folders import DIARIZE, check_owner
 
+    check_owner(out, DIARIZE)
+    diarizer = choose_diarizer(
+        method,
+        config,
+        sound_model,
+        voice_model=voice_model,
+        remembered=last_network(out),
+        singers=load_model(singers) if singers else None,
+        link=link,
+    )
     step = Diarize(
         data=sources[0],
         more=tuple(sources[1:]),
         out=out,
-        method=choose_diarizer(method, config, sound_model),
+        method=diarizer,
         channel=channel,
         format=",".join(formats or ()),
         num_singers=num_singers,

@@ -15,6 +15,7 @@ from pysnid.cli.options import (
     ModelFolder,
     Sources,
     Tier,
+    VoiceModel,
     audio_alone,
 )
 from pysnid.errors import UserError
@@ -48,6 +49,7 @@ def enroll(
     tier: Tier = None,
     method: MethodName = None,
     config: Config = None,
+    voice_model: VoiceModel = None,
     encoder: Encoder = None,
     channel: Channel = None,
 ) -> None:
@@ -79,6 +81,7 @@ def enroll(
             method=method,
             config=config,
             encoder=encoder,
+            voice_model=voice_model,
             model=load_model(out) if is_model(out) else None,
             progress=tick,
             on_problem=report,
@@ -97,6 +100,7 @@ def identify(
     scores: Annotated[
         bool, typer.Option("--scores", help="Add a column with each singer's score.")
     ] = False,
+    voice_model: VoiceModel = None,
     channel: Channel = None,
 ) -> None:
     """Say who sings each clip, as tab-separated text.
@@ -106,9 +110,10 @@ def identify(
     from pysnid.formats.identifications import decision_line, header_line
     from pysnid.formats.model import load_model
     from pysnid.pipelines import batch, identification
+    from pysnid.pipelines.methods import with_voice_model
     from pysnid.store.sources import open_sources
 
-    singers = load_model(model)
+    singers = with_voice_model(load_model(model), voice_model)
     if not singers.singers:
         raise UserError("has no singers; enrol some first", model)
     clips = [*open_sources(sources, channel, references=False).utterances.values()]

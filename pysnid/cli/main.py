@@ -47,6 +47,7 @@ for command in (
     review.review,
     verification.embed,
     verification.verify,
+    verification.calibrate,
     score.score,
     convert.convert,
     export.export,

@@ -38,7 +38,15 @@ Encoder = Annotated[
     str | None,
     typer.Option(
         metavar="DIR|none",
-        help="For a new model: a copy of openai/whisper-tiny, or none to do without. "
-        "By default it is fetched once.",
+        help="For a new model with the built-in network: a copy of openai/whisper-tiny, or none to "
+        "do without. By default it is fetched once.",
+    ),
+]
+VoiceModel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="campplus|builtin|FILE",
+        help="The network that compares voices. A result or model keeps the one that it has. "
+        "A new one gets $PYSNID_VOICE_MODEL, or else campplus, which is fetched once.",
     ),
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.console import progress
-from pysnid.cli.options import Config, Encoder, SoundModel
+from pysnid.cli.options import Config, Encoder, SoundModel, VoiceModel
 from pysnid.errors import UserError
 
 
@@ -44,6 +44,7 @@ def tracks(
     no_duets: Annotated[
         bool, typer.Option("--no-duets", help="Every song has one singer.")
     ] = False,
+    voice_model: VoiceModel = None,
     encoder: Encoder = None,
     config: Config = None,
     sound_model: SoundModel = None,
@@ -58,7 +59,7 @@ def tracks(
     from pysnid.diarization.default import DefaultDiarizer
     from pysnid.formats.running_order import read_running_order
     from pysnid.items.naming import NightHints
-    from pysnid.pipelines.methods import choose_diarizer
+    from pysnid.pipelines.methods import asked_voice_model, diarizer_settings
     from pysnid.stages.tracks import CutTracks, enroll_night
     from pysnid.store.folders import ENROLL, check_owner
 
@@ -66,24 +67,26 @@ def tracks(
         check_owner(enroll, ENROLL)
         if enroll.resolve() == out.resolve():
             raise UserError("is given for the tracks and for the model; each needs its own", enroll)
-    method = choose_diarizer(None, config, sound_model)
+    method = diarizer_settings(None, config, sound_model)
     if not isinstance(method, DefaultDiarizer):
         raise UserError("is for the paper's method, which finds no songs; remove --method", config)
     hints = NightHints(
         no_duets, num_songs, num_singers, (*read_running_order(order),) if order else ()
     )
     with progress("Listening, then cutting") as tick:
-        made = CutTracks(
+        step = CutTracks(
             recordings=tuple(recordings or ()),
             out=out,
             singers=singers,
             method=method,
+            voice_model=asked_voice_model(voice_model, config),
             hints=hints,
             audio_format=audio_format,
             album=album,
             progress=tick,
-        ).run()
+        )
+        made = step.run()
     for file in made.files:
         print(out / file)
     if enroll:
-        enroll_night(made, enroll, method, encoder)
+        enroll_night(made, enroll, method, encoder, step.network)

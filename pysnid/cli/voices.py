@@ -9,6 +9,8 @@ from pysnid.cli.options import Encoder
 from pysnid.cli.sounds import Out, Seed, require, write_figures
 from pysnid.errors import UserError
 
+Network = Annotated[str, typer.Option(metavar="builtin|campplus|FILE", help="The network.")]
+
 app = typer.Typer(help="Fit the scorer that says whether two voices are one.", no_args_is_help=True)
 
 
@@ -46,6 +48,7 @@ def calibrate(
     backing: Annotated[
         Path | None, typer.Option(help="A data directory of backing, in place of generated tracks.")
     ] = None,
+    voice_model: Network = "builtin",
     encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
@@ -55,11 +58,11 @@ def calibrate(
     """
     numbered = [_numbered(each, "FOLD") for each in mixes]
     require("sklearn")
-    from pysnid.pipelines.methods import find_encoder
     from pysnid.training import calibration
 
     corpora = [calibration.Mixes(path, fold) for (fold,), path in numbered]
-    calibration.calibrate(views, corpora, out, find_encoder(encoder), backing, seed)
+    network, folder = _networks(voice_model, encoder)
+    calibration.calibrate(views, corpora, out, folder, backing, seed, network)
 
 
 @app.command()
@@ -67,6 +70,7 @@ def measure(
     scorers: Annotated[Path, typer.Argument(help="What `pysnid voices calibrate` wrote.")],
     data: Annotated[Path, typer.Argument(help="The benchmark recordings.")],
     out: Out,
+    voice_model: Network = "builtin",
     encoder: Encoder = None,
 ) -> None:
     """Print figures in which each corpus is heard by the fold that left it out, and keep them.
@@ -77,16 +81,26 @@ def measure(
 
     from pysnid.benchmarks import items, memos, tapes, verification
     from pysnid.benchmarks.scorers import Scorers
-    from pysnid.pipelines.methods import find_encoder
 
-    data, unseen = data.absolute(), Scorers.of_folds(scorers)
+    network, folder = _networks(voice_model, encoder)
+    data, unseen = data.absolute(), Scorers.of_folds(scorers, network)
     figures = chain(
         verification.measure(data, unseen),
         tapes.measure(data, unseen),
         items.measure(data, unseen),
-        memos.measure(data, unseen, find_encoder(encoder)),
+        memos.measure(data, unseen, folder),
     )
     write_figures(figures, "pysnid voices measure", [scorers, data], out)
+
+
+def _networks(voice_model: str, encoder: str | None) -> tuple[str, str]:
+    """The scorer's network, and the folder of the encoder, which only the built-in one needs."""
+    from pysnid.pipelines.methods import find_encoder
+    from pysnid.pipelines.voice_model import choose_scorer, ready
+    from pysnid.voice.scorer import Scorer
+
+    scorer = ready(choose_scorer(Scorer(), voice_model))
+    return scorer.network, find_encoder(encoder) if scorer.is_builtin else ""
 
 
 def _numbered(argument: str, numbers: str) -> tuple[list[int], Path]:

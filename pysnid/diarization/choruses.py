@@ -9,7 +9,7 @@ import numpy as np
 
 from pysnid.arrays import Rows
 from pysnid.diarization.chunks import cut_chunks
-from pysnid.diarization.search import PRIOR_FRAMES, SearchSettings
+from pysnid.diarization.trellis import PRIOR_FRAMES, SearchSettings
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, frame_mask, intersect, runs
 from pysnid.viterbi import best_path

@@ -7,8 +7,8 @@ from pysnid.diarization.answers import Solos
 from pysnid.diarization.disputes import find_disputes
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.result import Dispute
-from pysnid.diarization.search import SearchSettings
 from pysnid.diarization.singers import find_singers
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.music import Music
 from pysnid.sound.activity import NetworkDetector
@@ -24,13 +24,15 @@ class DefaultDiarizer(Diarizer):
     search: SearchSettings = field(default_factory=SearchSettings)
 
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {**super().front_ends(), **self.scorer.front_ends(), "music": Music()}
+        return {**self.scorer.front_ends(), **super().front_ends(), "music": Music()}
 
     def sound_detector(self) -> Detector:
         return self.detector
 
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
-        return find_singers(features, task, self.scorer, self.search)
+        # A speaker network knows one voice at a time, and only the built-in one has heard choirs.
+        scorer = self.scorer.with_builtin if task.is_group else self.scorer
+        return find_singers(features, task, scorer, self.search)
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         return find_disputes(features, known, self.scorer)

@@ -14,7 +14,8 @@ from pysnid.diarization.chunks import Chunk, cut_chunks, owners_of
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
 from pysnid.diarization.method import Task
 from pysnid.diarization.recall import Arrays, packed, recalled, unpacked
-from pysnid.diarization.search import SearchSettings, Trellis, search, whitening_of
+from pysnid.diarization.search import Search
+from pysnid.diarization.trellis import SearchSettings, Trellis, whitening_of
 from pysnid.frontend.base import Features, rows_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds
@@ -22,10 +23,13 @@ from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
-SAME_ITEM_LEAN = np.log(3)
+SAME_ITEM_PRIOR = np.log(3)
 """For two chunks of one item, since a song rarely changes its soloist."""
-GROUP_LEAN = np.log(20)
+GROUP_PRIOR = np.log(20)
 """The scorer knows soloists, and a group's make-up drifts. So groups part only at 20 to 1."""
+NETWORK_PRIORS = np.log(0.8), np.log(0.25)
+"""Against a speaker network's merges, within a chunk and across chunks. It takes two people who
+share a microphone and a style for one, and that is harder to correct than a split."""
 
 
 class _Searched(NamedTuple):
@@ -111,23 +115,23 @@ def _label_steps(
     settings: SearchSettings,
 ) -> _Steps:
     # A trellis is made anew each time that it is needed: a day's would fill the memory.
-    trellis_of = partial(
-        Trellis.of, features=features, whitening=whitening, scorer=scorer, settings=settings
-    )
-    lean = np.log(settings.min_contrast) + GROUP_LEAN * task.is_group
+    trellis_of = partial(Trellis.of, whitening=whitening, settings=settings)
+    prior = np.log(settings.min_contrast) + GROUP_PRIOR * task.is_group
+    within, across = (prior, prior) if scorer.is_builtin else np.add(NETWORK_PRIORS, prior).tolist()
     boundaries = np.sort(task.boundaries)
 
     def label(chunk: Chunk, count: SingerCount) -> _Searched:
         def run() -> Arrays:
             trellis = trellis_of(chunk)
-            labels, agreements = search(trellis, boundaries, count, scorer, settings, lean)
-            voices = packed(trellis.voiceprints(labels))
+            search = Search(trellis, features, boundaries, count.minimum, scorer, settings)
+            labels, agreements = search.best(count.maximum, within)
+            voices = packed(search.merger.voiceprints(labels))
             return labels, agreements, trellis.steps.pooled(labels).moments, *voices
 
         first, last = np.searchsorted(boundaries, chunk.rows[[0, -1]] * SHIFT)
         ranks = np.unique(np.append(chunk.owners, NOBODY), return_inverse=True)[1]
         own = chunk.rows, chunk.steps, ranks, boundaries[first:last]
-        given = whitening, count, scorer, settings, lean
+        given = whitening, count, scorer, settings, within
         labels, agreements, models, *voices = recalled(run, "search", *own, *given)
         return _Searched(labels, agreements, unpacked(voices), Statistics(models))
 
@@ -150,7 +154,9 @@ def _label_steps(
         owners += list(owners_of(labels, chunk.owners))
         middles = scipy.ndimage.median(chunk.rows, labels[chunk.steps], range(labels.max() + 1))
         places += [(number, bisect(task.items, (row * SHIFT,))) for row in middles]
-    groups, firmness = _joined(voices, np.array(places), np.array(owners), task.count, scorer, lean)
+    groups, firmness = _clustered(
+        voices, np.array(places), np.array(owners), task.count, scorer, across
+    )
     models = Statistics(np.stack(gaussians)).pooled(groups)
     model_owners = owners_of(groups, np.array(owners))
 
@@ -165,13 +171,13 @@ def _label_steps(
     return _Steps(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _joined(
+def _clustered(
     voices: Sequence[Voiceprint],
     places: Integers,
     owners: Integers,
     count: SingerCount,
     scorer: Scorer,
-    lean: float,
+    prior: float,
 ) -> tuple[Integers, Floats]:
     """Each voice's singer, and the chance that it stays with them.
 
@@ -183,13 +189,13 @@ def _joined(
         some = [voices[member] for member in members]
         same_chunk, same_item = (np.equal.outer(own, own) for own in places[[*members]].T)
         return np.asarray(
-            scorer.score(some, some, Condition.TAPE) + SAME_ITEM_LEAN * (same_item & ~same_chunk)
+            scorer.score(some, some, Condition.TAPE) + SAME_ITEM_PRIOR * (same_item & ~same_chunk)
         )
 
     seconds = np.array([voice.seconds for voice in voices])
-    join = partial(cluster_voices, compare, seconds, owners, count)
-    groups = join(lean)
-    return groups, agreement(groups, [(join(lean + error), 1.0) for error in LEANS], seconds)
+    cluster = partial(cluster_voices, compare, seconds, owners, count)
+    groups = cluster(prior)
+    return groups, agreement(groups, [(cluster(prior + error), 1.0) for error in LEANS], seconds)
 
 
 def _tile(region: Span, steps: _Steps, scorer: Scorer) -> Iterator[tuple[Span, int, float]]:

@@ -1,14 +1,16 @@
 """The scorer's questions about one recording, with the answers that its reference gives."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from pysnid.arrays import Integers, Mask
-from pysnid.diarization import search
 from pysnid.diarization.chunks import cut_chunks
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.result import Diarization
+from pysnid.diarization.search import Search
+from pysnid.diarization.trellis import Trellis, whitening_of
 from pysnid.frontend.base import Features, rows_of
 from pysnid.timeline import Turn, frame_mask, subtract, to_frames
 from pysnid.voice.clustering import NOBODY
@@ -16,7 +18,8 @@ from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
-TAPE_VIEWS = (
+NETWORK_TAPE_FEATURES = ("cosine", "distance", "brevity", "brief_cosine", "both_narrow")
+BUILTIN_TAPE_FEATURES = (
     *("angle", "self_angle", "distance", "pitch", "aperiodicity"),
     *("brevity", "brief_angle", "brief_distance"),
 )
@@ -39,31 +42,32 @@ def within_recording(
     )
     if not (chunks := cut_chunks(timbre, solos, singing, np.full(len(timbre), NOBODY))):
         return
-    whitening, boundaries = search.whitening_of(chunks), np.sort(method.dcap.kept(found.votes))
+    whitening, boundaries = whitening_of(chunks), np.sort(method.dcap.kept(found.votes))
     truth, rng = _numbered(soloists, len(timbre)), np.random.default_rng(seed)
     voices, singers, places = [], [], []
     for place, chunk in enumerate(chunks):
-        trellis = search.Trellis.of(chunk, features, whitening, method.scorer, method.search)
+        trellis = Trellis.of(chunk, whitening, method.search)
+        search = Search(trellis, features, boundaries, 1, method.scorer, method.search)
         true = truth[chunk.rows[chunk.first_frames]]
-        for descent in search.descents(trellis, boundaries, 1, method.search):
-            for labels, _, pair, evidence in descent[:-1]:
-                one, other = (_commonest(true[labels == label]) for label in pair or ())
+        for labels, _, merge in chain.from_iterable(search.descents()):
+            if merge:
+                one, other = (_commonest(true[labels == own]) for own in (merge.one, merge.other))
                 if NOBODY not in (one, other):
-                    terms = {name: value for name, value in evidence.items() if name != "seconds"}
-                    yield Trial(Condition.CHUNK, terms, one == other, evidence["seconds"] ** 0.5)
+                    yield Trial(Condition.CHUNK, merge.features, one == other, merge.seconds**0.5)
         for singer in np.unique(true[true != NOBODY]):
             if len(own := np.flatnonzero(true == singer)) >= SHORTEST_STEPS:
                 excerpt = own[rng.integers(len(own) - SHORTEST_STEPS + 1) :]
                 for steps in (own, excerpt[: rng.integers(*EXCERPT_STEPS)]):
-                    voices.append(trellis.voiceprint(np.isin(np.arange(len(true)), steps)))
+                    voices.append(search.merger.voiceprint(np.isin(np.arange(len(true)), steps)))
                     singers.append(singer)
                     places.append(place)
     is_whole = np.arange(len(voices)) % 2 == 0
     asked = np.not_equal.outer(places, places) & np.logical_or.outer(is_whole, is_whole)
+    terms = BUILTIN_TAPE_FEATURES if method.scorer.is_builtin else NETWORK_TAPE_FEATURES
     yield from pairs(
         method.scorer,
         Condition.TAPE,
-        (*TAPE_VIEWS, *trellis.further_features),
+        (*terms, *search.merger.xvector_features),
         voices,
         singers,
         asked,

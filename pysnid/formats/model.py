@@ -1,4 +1,4 @@
-"""A saved model: model.json, an ark of plain matrices for each singer, and any encoder.
+"""A saved model: model.json, an ark of plain matrices for each singer, and any networks.
 
 A mixture's matrix has a row for each component: its weight, its MAP count, then its means, its
 variances and its MAP sums. The other matrices hold a voiceprint's statistics, and model.json gives
@@ -9,7 +9,9 @@ import hashlib
 import io
 import json
 import re
+import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -28,11 +30,15 @@ from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
 from pysnid.paper.gmm import Gmm, MapStatistics
 from pysnid.settings import as_options
+from pysnid.voice.cosine_scale import scale_file
+from pysnid.voice.scorer import NETWORK_SETTING
+from pysnid.voice.speaker_network import SpeakerNetwork, open_network
 from pysnid.voice.stem import STEM
 from pysnid.voice.voiceprint import Voiceprint
 
 FORMAT_VERSION = 3
 ENCODER = "encoder"
+NETWORK_FOLDER = "network"
 INDEX = "model.json"
 MAX_COMPONENTS = 4096
 MAX_SINGERS = 10_000
@@ -47,8 +53,11 @@ def model_digest(folder: Path) -> str:
     return hashlib.sha256(read_text(folder / INDEX).encode()).hexdigest()
 
 
-def write_model(model: Model, draft: Path) -> None:
-    settings = method_options(model.method)
+def write_model(model: Model, draft: Path, copies_network: bool = True) -> None:
+    """A model that has no copy of its speaker network says where that is."""
+    settings, scorer = method_options(model.method), model.method.voice_scorer
+    if copies_network and scorer and scorer.speaker_network:
+        settings[NETWORK_SETTING] = _copy_network(scorer.speaker_network, draft)
     if settings.get(ENCODER):
         write_encoder(settings[ENCODER], draft / ENCODER)
         settings[ENCODER] = ENCODER
@@ -72,6 +81,9 @@ def load_model(folder: str | PathLike[str]) -> Model:
             version = str(index["format_version"])[:20]
             raise UserError(f"has format version {version}; upgrade pysnid to read it", path)
         options = {name: (text, 0) for name, text in index["settings"].items()}
+        network, _ = options.get(NETWORK_SETTING, ("", 0))
+        if network.startswith(f"{NETWORK_FOLDER}/"):
+            options[NETWORK_SETTING] = _own_network(folder, Path(network).name), 0
         method = method_from("identification", str(index["settings"]["method"]), options, path)
         if index["settings"].get(ENCODER):
             method = replace(method, encoder=_own_encoder(folder))
@@ -82,6 +94,10 @@ def load_model(folder: str | PathLike[str]) -> Model:
         singers = {}
         for name, entry in index["singers"].items():
             singers[name] = _read_singer(entry, folder, index["format_version"])
+            if not method.knows(singers[name].voice):
+                raise UserError(
+                    f"has {name} only as another voice model hears them; enrol again", path
+                )
     except json.JSONDecodeError as error:
         raise UserError(f"is damaged ({error.msg}); enrol again", path, error.lineno) from None
     except (
@@ -112,6 +128,24 @@ def _disagree(
             if stored[name][option] != ours[name][option]:
                 return True
     return False
+
+
+def _copy_network(network: SpeakerNetwork, draft: Path) -> str:
+    """So that the model gives the same answers offline, and on another computer."""
+    name = f"{NETWORK_FOLDER}/{network.id}.onnx"
+    (draft / NETWORK_FOLDER).mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(network.path, draft / name)
+    if scale_file(network.path).exists():
+        shutil.copyfile(scale_file(network.path), scale_file(draft / name))
+    return name
+
+
+def _own_network(folder: Path, name: str) -> str:
+    path = folder.absolute() / NETWORK_FOLDER / name
+    with suppress(UserError):
+        if open_network(str(path)).id == path.stem:
+            return str(path)
+    raise UserError("is missing or damaged; copy it from another model, or enrol again", path)
 
 
 def _own_encoder(folder: Path) -> str:

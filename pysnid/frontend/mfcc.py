@@ -19,7 +19,7 @@ INT16_SCALE = 32768.0
 FLOOR = float(np.finfo(np.float32).eps)
 """Kaldi's floor under every energy, so log(FLOOR) marks digital silence."""
 FRAMES_PER_BLOCK = 192
-POVEY_WINDOW = (INT16_SCALE * np.hanning(FRAME_LENGTH) ** 0.85).astype(np.float32)
+WINDOWS = {"povey": np.hanning(FRAME_LENGTH) ** 0.85, "hamming": np.hamming(FRAME_LENGTH)}
 
 
 @dataclass(frozen=True)
@@ -38,40 +38,45 @@ class Mfcc(FrontEnd):
             raise UserError(f"MFCCs need 0 <= low-freq < high-freq <= {SAMPLE_RATE // 2}")
 
     def analyse(self, samples: Samples) -> Frames:
-        num_frames = count_frames(len(samples), self.hop)
-        if num_frames == 0:
-            return np.zeros((0, self.num_ceps), dtype=np.float32)
-        padded = np.pad(samples, ((FRAME_LENGTH - self.hop) // 2, FRAME_LENGTH), mode="symmetric")
-        padded = padded[: (num_frames - 1) * self.hop + FRAME_LENGTH]
-        offsets, energies = _offsets_and_energies(padded, self.hop)
-        mel = self._mel_energies(padded, offsets)
+        mel, energies = mel_energies(samples, self.num_mel_bins, self.low_freq, self.high_freq)
         cepstra = np.log(np.maximum(mel, FLOOR)) @ _liftered_dct(self.num_mel_bins, self.num_ceps)
-        cepstra[:, 0] = np.log(np.maximum(INT16_SCALE**2 * energies, FLOOR))
+        cepstra[:, 0] = np.log(np.maximum(energies, FLOOR))
         return np.asarray(cepstra)
 
-    def _mel_energies(self, padded: Samples, offsets: Floats) -> Frames:
-        # The window is zero at a frame's first sample, the only one that Kaldi emphasises
-        # differently, so the overlapping frames can share one pass of pre-emphasis.
-        emphasised = np.zeros_like(padded)
-        np.multiply(padded[:-1], -PRE_EMPHASIS, out=emphasised[1:])
-        emphasised += padded
-        frames = sliding_window_view(emphasised, FRAME_LENGTH)[:: self.hop]
-        leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
-        bands = _bands(self.num_mel_bins, self.low_freq, self.high_freq)
-        mel = np.empty((len(frames), self.num_mel_bins), dtype=np.float32)
-        buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
-        window = np.pad(POVEY_WINDOW, (0, FFT_LENGTH - FRAME_LENGTH))
-        for start in range(0, len(frames), FRAMES_PER_BLOCK):
-            rows = slice(start, start + FRAMES_PER_BLOCK)
-            block = buffer[: len(frames[rows])]
-            np.subtract(frames[rows], leftover[rows], out=block[:, :FRAME_LENGTH])
-            block *= window
-            # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
-            parts = np.fft.rfft(block, norm="ortho").view(np.float32)
-            np.square(parts, out=parts)
-            for bins, covered, weights in bands:
-                np.matmul(parts[:, covered], weights, out=mel[rows, bins])
-        return mel
+
+def mel_energies(
+    samples: Samples, num_bins: int, low_freq: float, high_freq: float, window: str = "povey"
+) -> tuple[Frames, Floats]:
+    """Each frame's energy in each mel bin, and its raw energy, on the scale of 16-bit samples."""
+    hop = FrontEnd.hop
+    if (num_frames := count_frames(len(samples), hop)) == 0:
+        return np.zeros((0, num_bins), dtype=np.float32), np.zeros(0, dtype=np.float32)
+    padded = np.pad(samples, ((FRAME_LENGTH - hop) // 2, FRAME_LENGTH), mode="symmetric")
+    padded = padded[: (num_frames - 1) * hop + FRAME_LENGTH]
+    offsets, energies = _offsets_and_energies(padded, hop)
+    # The overlapping frames share one pass of pre-emphasis.
+    emphasised = np.zeros_like(padded)
+    np.multiply(padded[:-1], -PRE_EMPHASIS, out=emphasised[1:])
+    emphasised += padded
+    frames = sliding_window_view(emphasised, FRAME_LENGTH)[::hop]
+    leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
+    # Kaldi takes a frame's first sample for its own predecessor.
+    firsts = (1 - PRE_EMPHASIS) * (padded[::hop][:num_frames] - offsets)
+    mel = np.empty((num_frames, num_bins), dtype=np.float32)
+    buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
+    taper = np.pad(INT16_SCALE * WINDOWS[window], (0, FFT_LENGTH - FRAME_LENGTH)).astype(np.float32)
+    for start in range(0, num_frames, FRAMES_PER_BLOCK):
+        rows = slice(start, start + FRAMES_PER_BLOCK)
+        block = buffer[: len(frames[rows])]
+        np.subtract(frames[rows], leftover[rows], out=block[:, :FRAME_LENGTH])
+        block[:, 0] = firsts[rows]
+        block *= taper
+        # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
+        parts = np.fft.rfft(block, norm="ortho").view(np.float32)
+        np.square(parts, out=parts)
+        for bins, covered, weights in _bands(num_bins, low_freq, high_freq):
+            np.matmul(parts[:, covered], weights, out=mel[rows, bins])
+    return mel, INT16_SCALE**2 * energies
 
 
 @cache

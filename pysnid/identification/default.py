@@ -1,16 +1,15 @@
-"""The default method: per-person GMMs of the envelope at the voice's harmonics.
+"""The default method with the built-in network: GMMs of the envelope at the voice's harmonics.
 
-Whisper's stem is a second view of who sings, and the voice network of whether it is a stranger.
+Whisper's stem is a second view of who sings, and the network of whether it is a stranger.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
-from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
 from pysnid.frontend.stem import Stem
@@ -19,13 +18,14 @@ from pysnid.identification.cohort import over_cohort
 from pysnid.identification.hearing import REMIX, Hearing
 from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
 from pysnid.identification.match import Match, without_room
-from pysnid.identification.method import Comparison, Method, Mixture, Voice
+from pysnid.identification.method import Comparison, Mixture, Voice
 from pysnid.identification.panel import Panel, band_of
+from pysnid.identification.settings import DefaultSettings
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import BACKING_DB, Survey
 from pysnid.paper.gmm import train_gmm
+from pysnid.voice.clips import LEAST_SECONDS
 from pysnid.voice.embedder import embeddings_of
-from pysnid.voice.scorer import Scorer
 from pysnid.voice.stem import STEM, StemEmbedder
 from pysnid.voice.voiceprint import Voiceprint
 
@@ -69,38 +69,11 @@ NO_VOICE = 0.1
 """A clip with less `Survey.presence` than this is not learned from."""
 STEM_HERTZ = 5000.0
 """The stem cannot be narrowed as a GMM can, so it is left out of a band that ends lower."""
-LIMITS = {
-    "remixes": (0, 20),
-    "frames_per_component": (1, 100_000),
-    "iterations": (0, 1000),
-    "added_variance": (0, 10),
-    "relevance": (0.01, 100_000),
-    "min_confidence": (0, 1),
-}
 
 
 @dataclass(frozen=True)
-class DefaultMethod(Method):
+class DefaultMethod(DefaultSettings):
     """Several small GMMs per person, each adapted by MAP, with no UBM."""
-
-    name = "default"
-
-    remixes: int = 2
-    """How many times each enrolment clip is also heard with generated backing."""
-    frames_per_component: int = 40
-    iterations: int = 5
-    added_variance: float = 0.01
-    relevance: float = 32.0
-    min_confidence: float = 0.5
-    """Below this, the answer is `unknown`."""
-    encoder: str = field(default="", repr=False, compare=False)
-    """A folder with Whisper's weights, or nothing to do without."""
-    scorer: Scorer = field(default_factory=Scorer)
-
-    def __post_init__(self) -> None:
-        for name, (least, most) in LIMITS.items():
-            if not least <= getattr(self, name) <= most:
-                raise UserError(f"{name.replace('_', '-')} must be from {least:g} to {most:g}")
 
     def front_ends(self) -> dict[str, FrontEnd]:
         stem = {"stem": Stem(self.encoder)} if self.encoder else {}
@@ -135,8 +108,9 @@ class DefaultMethod(Method):
         voiceprint = voice.voiceprint + self._voiceprint(clips, is_adaptation=True)
         return replace(self._adapted(voice, heard), voiceprint=voiceprint)
 
-    def is_recognised(self, confidence: float) -> bool:
-        return confidence > 0 and confidence >= self.min_confidence
+    def voiceprint(self, clip: Features) -> Voiceprint | None:
+        voiceprint = self.prepared(clip).voiceprint
+        return voiceprint if voiceprint.seconds else None
 
     def compare(
         self, clips: Sequence[Features], known: Sequence[Voice], alike: Integers | None = None
@@ -160,7 +134,7 @@ class DefaultMethod(Method):
         """Each in the band that it and all the voices share, unless it has no voice."""
         panel = Panel(voices, self.scorer, self.relevance)
         for clip in map(self.prepared, clips):
-            yield self._match(clip, panel) if clip.survey.seconds else None
+            yield self._match(clip, panel) if clip.survey.seconds >= LEAST_SECONDS else None
 
     def _match(self, clip: Hearing, panel: Panel) -> Match:
         heard, voices = clip.survey, panel.voices

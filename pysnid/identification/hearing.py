@@ -55,7 +55,6 @@ class Hearing(Mapping[str, Frames]):
 
     @cached_property
     def voiceprint(self) -> Voiceprint:
-        """From the built-in network alone. It is all zeros for a silent clip."""
-        id_ = self.scorer.builtin.id
-        voice = self.scorer.voiceprint(self)
-        return voice.only([id_]) if voice else Voiceprint(0.0, {id_: np.zeros(1 + WIDTH)})
+        """That of a silent clip has an embedding of zeros."""
+        silent = Voiceprint(0.0, {self.scorer.builtin.id: np.zeros(1 + WIDTH)})
+        return self.scorer.voiceprint(self) or silent

@@ -1,5 +1,6 @@
 """What every identification method provides, and what it knows of a person."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import numpy as np
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.paper.gmm import Gmm, MapStatistics, adapt_means, map_statistics
+from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
 UNKNOWN = "unknown"
@@ -84,6 +86,24 @@ class Method(ABC):
     def prepared(self, clip: Features) -> Features:
         """The same clip, for use with several models. It keeps what the method works out of it."""
         return clip
+
+    @property
+    def voice_scorer(self) -> Scorer | None:
+        """The scorer of its voiceprints, if it makes any."""
+        return None
+
+    def voiceprint(self, clip: Features) -> Voiceprint | None:
+        """The clip's, if it has a voice and the method a `voice_scorer`."""
+        return None
+
+    def digest(self, clip: Features) -> str:
+        """Tells whether a voice has learned from the clip already."""
+        witness = next(iter(self.front_ends()))
+        return hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]
+
+    def knows(self, voice: Voice) -> bool:
+        """Whether it can compare clips with the voice, which another network may have made."""
+        return bool(voice.mixtures)
 
     def is_recognised(self, confidence: float) -> bool:
         """Whether the likeliest person is named, given the chance that they are the singer."""

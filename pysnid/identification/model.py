@@ -1,6 +1,5 @@
 """A set of enrolled people, and the answer that they give for a clip."""
 
-import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +9,8 @@ import numpy as np
 from pysnid.arrays import Floats, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features
-from pysnid.identification.method import UNKNOWN, Method, Voice
+from pysnid.identification.method import UNKNOWN, Comparison, Method, Voice
+from pysnid.voice.voiceprint import Voiceprint
 
 MIN_VOICED_SECONDS = 1.0
 """The least that a person can be enrolled from. Half a minute is far better."""
@@ -62,24 +62,25 @@ class Model:
         method, old = self.method, self.singers.get(name)
         spoken, sung = (self._unheard(clips, old) for clips in (speech, singing))
         seconds = [sum(map(method.voiced_seconds, new.values())) for new in (spoken, sung)]
-        if old is not None:
-            rest = spoken | sung
+        if old is not None and method.knows(old.voice):
+            voice, rest = old.voice, spoken | sung
+            seconds = [old.speech_seconds + seconds[0], old.singing_seconds + seconds[1]]
         elif sum(seconds) < MIN_VOICED_SECONDS:
             raise UserError(
                 f"{name} has {sum(seconds):.1f} s of voice, which is too little to enrol; "
                 "record half a minute"
             )
         else:
-            first, rest = (
-                (spoken, sung) if seconds[0] >= MIN_VOICED_SECONDS else (spoken | sung, {})
-            )
-            old = Singer(method.train([*first.values()], seed=zlib.crc32(name.encode())))
+            has_speech = seconds[0] >= MIN_VOICED_SECONDS
+            first, rest = (spoken, sung) if has_speech else (spoken | sung, {})
+            voice = method.train([*first.values()], seed=zlib.crc32(name.encode()))
+            voice = _with_earlier(voice, old.voice) if old else voice
         singer = Singer(
-            method.adapt(old.voice, [*rest.values()]) if rest else old.voice,
-            old.speech_seconds + seconds[0],
-            old.singing_seconds + seconds[1],
-            old.heard.union(spoken, sung),
-            old.songs,
+            method.adapt(voice, [*rest.values()]) if rest else voice,
+            seconds[0],
+            seconds[1],
+            frozenset(old.heard if old else ()).union(spoken, sung),
+            old.songs if old and method.knows(old.voice) else frozenset(),
         )
         return replace(self, singers=dict(sorted({**self.singers, name: singer}.items())))
 
@@ -97,10 +98,12 @@ class Model:
         """For clips from one night or tape, `alike` gives those of one voice the same number."""
         if not self.singers:
             raise UserError("the model has no singers; enrol some first")
-        found = self.method.compare(clips, self.voices, alike)
-        return [
-            self._answer(*row, closed_set) for row in zip(found.scores, found.log_odds, strict=True)
-        ]
+        return self.answers(self.method.compare(clips, self.voices, alike), closed_set)
+
+    def answers(self, found: Comparison, closed_set: bool = False) -> list[Identification]:
+        """One for each clip that was compared with `voices`."""
+        rows = zip(found.scores, found.log_odds, strict=True)
+        return [self._answer(scores, log_odds, closed_set) for scores, log_odds in rows]
 
     def _answer(self, scores: Floats, log_odds: Floats, closed_set: bool) -> Identification:
         names = list(self.singers)
@@ -113,13 +116,19 @@ class Model:
 
     def _unheard(self, clips: Sequence[Features], singer: Singer | None) -> dict[str, Features]:
         """The new clips that hold a voice, by digest."""
-        witness = next(iter(self.method.front_ends()))
-        found = {
-            hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]: clip
-            for clip in map(self.method.prepared, clips)
-        }
+        found = {self.method.digest(clip): clip for clip in map(self.method.prepared, clips)}
         return {
             digest: clip
             for digest, clip in found.items()
             if not (singer and digest in singer.heard) and self.method.voiced_seconds(clip) > 0
         }
+
+
+def _with_earlier(voice: Voice, earlier: Voice) -> Voice:
+    """Keep what other networks have learned of a person, so that the model can go back to them."""
+    statistics = {**earlier.voiceprint.statistics, **voice.voiceprint.statistics}
+    return Voice(
+        voice.mixtures or earlier.mixtures,
+        voice.facts or earlier.facts,
+        Voiceprint(voice.voiceprint.seconds, statistics),
+    )

@@ -22,13 +22,19 @@ def accept_edits(before: Sequence[Item], after: Sequence[Item]) -> list[Item]:
 
 
 def keep_names(heard: Sequence[Item], listed: Sequence[Item]) -> list[Item]:
-    """The listed songs, where those still without a name take the one just heard in them."""
-    songs = [
-        song
-        if song.confirmed or song.is_named or not song.kind.is_sung
-        else replace(song, singers=new.singers, kind=new.kind, confidence=new.confidence)
-        for song, new in zip(listed, heard, strict=True)
-    ]
+    """The listed songs, where those still without a name take the one just heard in them.
+
+    A guess that is in doubt gives way to a name that is not.
+    """
+    songs = []
+    for song, new in zip(listed, heard, strict=True):
+        is_bettered = song.is_in_doubt and new.is_named and not new.is_in_doubt
+        if song.confirmed or not song.kind.is_sung or (song.is_named and not is_bettered):
+            songs.append(song)
+        else:
+            songs.append(
+                replace(song, singers=new.singers, kind=new.kind, confidence=new.confidence)
+            )
     return _passed_on(heard, songs)
 
 
@@ -68,6 +74,7 @@ def _passed_on(originals: Sequence[Item | None], songs: Sequence[Item]) -> list[
     for original, song in zip(originals, songs, strict=True):
         # To give a song to someone who is in the list already corrects that song alone.
         is_new_name = song.is_named and song.credit.casefold() not in taken
+        is_new_name = is_new_name and not song.is_in_doubt
         is_one = len(song.singers) == 1
         if original and ANONYMOUS.fullmatch(original.credit) and is_one and is_new_name:
             given[original.credit].add(song.credit)

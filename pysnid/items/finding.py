@@ -33,6 +33,8 @@ It is a high one, since records may fill most of a night.
 """
 SCRAP, SCRAP_REACH = 5.0, 10.0
 """Seconds. So little singing this near a song is that song's."""
+FAINT_DB = 12.0
+"""Music this far under an item, and beyond a likely seam, only plays in the background."""
 SPEECH_PAUSE, SHORTEST_SPEECH, SHORTEST_TUNE = 3.0, 1.5, 10.0
 MARGIN = 0.4
 """Seconds added to each end, so that an item does not start on its first note."""
@@ -108,6 +110,25 @@ def cut(rows: Integers, seams: Integers, log_odds: Floats) -> list[Span]:
     ]
 
 
+def without_faint_ends(survey: Survey, piece: Span, seams: Integers) -> Span:
+    """Drop a record that plays on after a song or before it, too briefly to be a piece itself.
+
+    `seams` are the places in `rows` at which an item more likely ends than not.
+    """
+    first, stop = np.searchsorted(survey.rows, np.round(np.divide(piece, SHIFT))).tolist()
+    inner = seams[(seams > first) & (seams < stop)].tolist()
+
+    def loudness(start: int, end: int) -> float:
+        return float(np.percentile(survey.level[survey.rows[start:end]], 80))
+
+    faint = loudness(first, stop) - FAINT_DB
+    if inner and loudness(first, inner[0]) < faint:
+        first = inner.pop(0)
+    if inner and loudness(inner[-1], stop) < faint:
+        stop = inner[-1]
+    return Span(to_seconds(survey.rows[first], SHIFT), to_seconds(survey.rows[stop - 1] + 1, SHIFT))
+
+
 def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
     """The evidence that each piece is an item."""
     firsts, stops = np.searchsorted(survey.rows, np.round(np.divide(pieces, SHIFT))).T
@@ -154,7 +175,8 @@ def _music(
         return piece.duration >= (SCRAP if is_sung else SHORTEST_TUNE)
 
     def live(lean: float) -> list[Span]:
-        pieces = cut(survey.rows, seams, log_odds + lean)
+        pieces, likely = cut(survey.rows, seams, log_odds + lean), seams[log_odds + lean > 0]
+        pieces = [without_faint_ends(survey, piece, likely) for piece in pieces]
         verdicts = scorer.weigh(Condition.LIVE, liveness(survey, pieces)) + lean / 2 > 0
         kept = [p for p, is_live in zip(pieces, verdicts, strict=True) if is_live or fills(p)]
         return [piece for piece in _without_scraps(kept) if fills(piece) or lasts(piece)]

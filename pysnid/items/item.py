@@ -12,6 +12,8 @@ ANONYMOUS = re.compile(r"(?:Singer|Group|Unknown) \d+")
 """A voice without a name: a singer or group where there is no model, or a stranger to one."""
 SHORTEST = 0.1
 """Seconds."""
+EVEN_ODDS = 0.505
+"""A list rounds a confidence to two places, and must not lift it over the line."""
 
 
 class Kind(StrEnum):
@@ -67,6 +69,11 @@ class Item:
     @property
     def is_solo(self) -> bool:
         return self.kind is Kind.SOLO and len(self.singers) == 1
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it has a guessed name that is no likelier right than wrong."""
+        return not self.confirmed and self.confidence is not None and self.confidence < EVEN_ODDS
 
     @property
     def is_named(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
+from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.model import Identification, Model
 from pysnid.items.grouping import group_songs
 from pysnid.items.item import Item, Kind
@@ -24,6 +25,8 @@ LOST_NAME_COST = 10.0
 """Of taking a name from a song, against leaving it. One singer's two styles often sound apart."""
 LENIENCE = 1.25
 """A guest at the night is likelier to be enrolled than the singer of just any clip."""
+STRANGER_ODDS = 1 / 10
+"""For the same reason, these are a speaker network's prior odds of a singer who is not."""
 
 
 class Credit(NamedTuple):
@@ -105,9 +108,8 @@ def _credit(
     groups = group_songs(log_odds, is_part, count)
     known: Sequence[Credit | None] = [None] * len(parts)
     if model:
-        clips = [frames_in(part.night, model.method.front_ends(), part.spans) for part in parts]
         seconds = np.array([voice.seconds for voice in voices])
-        answers = model.identify_together(clips, groups)
+        answers = _identified(parts, groups, model)
         known = reconcile(answers, groups, log_odds, seconds, model.method.is_recognised)
     nameless = [*dict.fromkeys(g for g, credit in zip(groups, known, strict=True) if not credit)]
     label = "Unknown" if model else "Singer"
@@ -116,6 +118,24 @@ def _credit(
         for group, credit in zip(groups, known, strict=True)
     )
     return [[next(credits) for _ in song] for song in songs]
+
+
+def _identified(
+    parts: Sequence[Performance], groups: Integers, model: Model
+) -> list[Identification]:
+    method, embedder = model.method, parts[0].scorer.embedder
+    if (
+        model.singers
+        and isinstance(method, EmbeddingMethod)
+        and method.scorer.embedder.id == embedder.id
+    ):
+        # The songs have been embedded for grouping already.
+        voices = [part.voiceprint for part in parts]
+        return model.answers(
+            method.compare_voiceprints(voices, model.voices, groups, STRANGER_ODDS)
+        )
+    clips = [frames_in(part.night, method.front_ends(), part.spans) for part in parts]
+    return model.identify_together(clips, groups)
 
 
 def reconcile(

@@ -19,11 +19,13 @@ from pysnid.sound.network import voicing_of
 from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.neighbours import Sample
 from pysnid.voice.scorer import Condition, Scorer
-from pysnid.voice.voiceprint import SHIFT, Voiceprint, timbre_statistics
+from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 
 FRONT_ENDS: dict[str, FrontEnd] = {"harmonics": Harmonics(), "timbre": Timbre()}
 """Beside the sound network."""
 LONGEST_ANNOUNCEMENT = round(40 / SHIFT)
+SONG_SECONDS, PART_SECONDS = 48.0, 24.0
+"""The most that a speaker network embeds of a song, and of one voice's part of it."""
 LEAST_VOICE = round(4 / SHIFT)
 """With fewer frames, the network has lost the voice in the room or the band."""
 
@@ -36,6 +38,7 @@ class Performance:
     rows: Integers
     """Of FRONT_ENDS. There is at least one."""
     scorer: Scorer
+    most_seconds: float = SONG_SECONDS
 
     @classmethod
     def of(cls, song: Item, night: Features, scorer: Scorer) -> Self:
@@ -47,7 +50,9 @@ class Performance:
 
     @cached_property
     def voiceprint(self) -> Voiceprint:
-        voice = self.scorer.voiceprint(self.night, self.rows) or self._silence()
+        voice = self.scorer.voiceprint(self.night, self.rows, self.most_seconds) or self._silence()
+        if not self.scorer.is_builtin:
+            return voice
         return replace(voice, sample=Sample.of(rows_of(self.night, "harmonics")[self.rows]))
 
     def _silence(self) -> Voiceprint:
@@ -55,6 +60,7 @@ class Performance:
         first, embedder = self.rows[:1], self.scorer.embedder
         statistics = timbre_statistics(rows_of(self.night, "timbre")[first])
         statistics[embedder.id] = 0 * embedder.statistics(self.night, first)
+        statistics[SOUNDS] = sound_statistics(self.night["sounds"][first])
         return Voiceprint(SHIFT, statistics)
 
     @cached_property
@@ -62,17 +68,19 @@ class Performance:
         """The two that might be a duet's voices, or none."""
         if self._split is None:
             return []
-        return [replace(self, rows=self.rows[m]) for m in (~self._split.second, self._split.second)]
+        halves = ~self._split.second, self._split.second
+        return [replace(self, rows=self.rows[own], most_seconds=PART_SECONDS) for own in halves]
 
     @property
     def duet_evidence(self) -> dict[str, float]:
         """That its `parts` are one voice. It must have some."""
         assert self._split is not None
-        views = self.scorer.pair_features(*([part.voiceprint] for part in self.parts))
+        pair = self.scorer.pair_features(*([part.voiceprint] for part in self.parts))
         one, other = (
             voicing_of(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts
         )
-        return {name: views[name].item() for name in ("angle", "clarity")} | {
+        names = ("angle", "clarity") if self.scorer.is_builtin else ("cosine", "brevity")
+        return {name: pair[name].item() for name in names} | {
             "cut": np.log(self._split.cut),
             "share": min(len(part.rows) for part in self.parts) / len(self.rows),
             # A doubled chorus, a rap and a host all sound unlike the verses.

@@ -23,7 +23,15 @@ from pysnid.pipelines.diarization import (
 )
 from pysnid.timeline import Voices, sung
 from pysnid.voice.refit import Trial, refit
-from pysnid.voice.scorer import CALIBRATION, COHORT, NETWORK, SHIPPED, WHITENING, Condition, Scorer
+from pysnid.voice.scorer import (
+    CALIBRATION,
+    COHORT,
+    NETWORK,
+    NETWORK_CALIBRATION,
+    SHIPPED,
+    WHITENING,
+    Condition,
+)
 
 TRIALS_EACH = 4.0
 """The most that one recording's trials of a question are worth, since they share their singers."""
@@ -48,10 +56,12 @@ def adapt(method: DefaultDiarizer, dev: Sequence[Segmented], folder: Path) -> De
         question: refit(start, [trial for trial in trials if trial.question == question])
         for question, start in method.scorer.calibration.items()
     }
-    write_text(folder / CALIBRATION, json.dumps(weights, indent=1, sort_keys=True) + "\n")
-    for name in (NETWORK, WHITENING, COHORT):
-        shutil.copyfile(Path(method.scorer.model or SHIPPED, name), folder / name)
-    return replace(method, scorer=Scorer(str(folder)))
+    scorer, source = method.scorer, Path(method.scorer.model or SHIPPED)
+    refitted = CALIBRATION if scorer.is_builtin else NETWORK_CALIBRATION
+    write_text(folder / refitted, json.dumps(weights, indent=1, sort_keys=True) + "\n")
+    for name in {NETWORK, WHITENING, COHORT, CALIBRATION} - {refitted}:
+        shutil.copyfile(source / name, folder / name)
+    return replace(method, scorer=replace(scorer, model=str(folder)))
 
 
 def der_of(method: Diarizer, dev: Sequence[Segmented]) -> float:

@@ -14,6 +14,7 @@ from pysnid.pipelines.diarization import Hints, diarize, diarize_features, furth
 from pysnid.pipelines.features import Clip, Clips, features_of, recordings_in
 from pysnid.pipelines.linking import link_collection, voiceprints
 from pysnid.pipelines.methods import choose_diarizer, model_from
+from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.items import catalogued
 from pysnid.store.work import Work
 from pysnid.timeline import Turn
@@ -26,13 +27,14 @@ def find_items(
     method: str | None = None,
     config: str | PathLike[str] | None = None,
     singers: Model | str | PathLike[str] | None = None,
+    voice_model: VoiceModel | None = None,
 ) -> list[Item] | Any:
     """A recording's songs, tunes and announcements. A folder gives a dict of such lists, by id."""
 
     def items(found: Diarization) -> list[Item]:
         return catalogued(found.item_spans, found.turns, Work())
 
-    found = diarize(clip, method=method, config=config, singers=singers)
+    found = diarize(clip, method=method, config=config, singers=singers, voice_model=voice_model)
     return (
         {i: items(each) for i, each in found.items()} if isinstance(found, dict) else items(found)
     )
@@ -44,11 +46,13 @@ def link(
     method: str | None = None,
     config: str | PathLike[str] | None = None,
     singers: Model | str | PathLike[str] | None = None,
+    voice_model: VoiceModel | None = None,
 ) -> dict[str, Diarization]:
     """Diarize several recordings, and give each singer one label in all of them."""
-    diarizer = choose_diarizer(method, Path(config) if config else None)
     model, found = model_from(singers) if singers else None, {}
-    front_ends = diarizer.front_ends() | further_front_ends(model, diarizer.scorer)
+    settings = Path(config) if config else None
+    diarizer = choose_diarizer(method, settings, voice_model=voice_model, singers=model, link=True)
+    front_ends = further_front_ends(model, diarizer.scorer) | diarizer.front_ends()
 
     def heard() -> Iterator[tuple[str, list[Turn], dict[str, Voiceprint]]]:
         for id_, (clip, within) in recordings_in(recordings).items():

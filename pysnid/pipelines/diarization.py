@@ -27,6 +27,7 @@ from pysnid.items.tunes import without_flukes
 from pysnid.paper.dcap import TOLERANCE, segment, vote
 from pysnid.pipelines.features import Clip, features_of, is_folder, recordings_in
 from pysnid.pipelines.methods import choose_diarizer, model_from
+from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.sound.detector import Sounds
 from pysnid.timeline import (
     ROUNDING,
@@ -79,20 +80,26 @@ def diarize(
     max_singers: int | None = None,
     singers: Model | str | PathLike[str] | None = None,
     sound_model: str | PathLike[str] | None = None,
+    voice_model: VoiceModel | None = None,
 ) -> Diarization | Any:
     """Who sings when. A folder or a data directory gives a dict of results, by recording.
 
-    Enrolled `singers` are named, and others stay anonymous.
+    Enrolled `singers` are named, and others stay anonymous. `voice_model` is "campplus", "builtin"
+    or an ONNX file.
     """
+    model = model_from(singers) if singers else None
     diarizer = choose_diarizer(
-        method, Path(config) if config else None, Path(sound_model) if sound_model else None
+        method,
+        Path(config) if config else None,
+        Path(sound_model) if sound_model else None,
+        voice_model=voice_model,
+        singers=model,
     )
     hints = Hints(
         None if regions is None else [Span(*region) for region in regions],
         [replace(turn, checked=True) for turn in corrections],
         singer_count(num_singers, min_singers, max_singers),
     )
-    model = model_from(singers) if singers else None
 
     def one(recording: Clip, within: Sequence[Span] | None = None) -> Diarization:
         features = features_of(recording, diarizer.front_ends() | further_front_ends(model))

@@ -1,21 +1,33 @@
 """Enrol people, and say who sings a clip."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
-from pysnid.identification.model import Identification, Model
+from pysnid.identification.embedding import EmbeddingMethod
+from pysnid.identification.model import Identification, Model, Singer
+from pysnid.identification.settings import DefaultSettings
+from pysnid.methods import with_scorer
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of, is_folder, utterances_in
-from pysnid.pipelines.methods import NO_ENCODER, choose_identifier, choose_method, model_from
+from pysnid.pipelines.methods import (
+    NO_ENCODER,
+    asked_voice_model,
+    choose_identifier,
+    choose_method,
+    model_from,
+    with_voice_model,
+)
+from pysnid.pipelines.mix_ups import LearnedClip, warn_of_mix_ups
+from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.sources import open_sources
 from pysnid.timeline import subtract, sung
 
@@ -32,45 +44,49 @@ def enroll(
     method: str | None = None,
     config: str | PathLike[str] | None = None,
     encoder: str | PathLike[str] | None = None,
+    voice_model: VoiceModel | None = None,
     model: Model | None = None,
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> Model:
     """A model of these people, added to any in `model`. Either source alone will do.
 
-    `encoder` is a folder with a copy of openai/whisper-tiny, or "none". By default it is fetched.
+    `voice_model` is "campplus", "builtin" or an ONNX file. With the built-in network, `encoder` is
+    a folder with a copy of openai/whisper-tiny, or "none"; by default it is fetched.
     `on_problem` is told of each clip or person that cannot be enrolled, and by default raises.
     """
     settings, source = Path(config) if config else None, str(encoder) if encoder else None
-    if model is None:
-        model = Model(choose_identifier(method, settings, source))
-    else:
-        _check_settings(model, method, settings, source)
     spoken, songs = (
         {} if source is None else source if isinstance(source, Mapping) else people_in(Path(source))
         for source in (speech, singing)
     )
     if not spoken and not songs:
         raise UserError("there is nobody to enrol; give speech, singing or both")
-    front_ends = model.method.enrolment_front_ends()
+    names = sorted({*spoken, *songs})
+    if model is None:
+        model = Model(choose_identifier(method, settings, source, voice_model))
+    else:
+        _check_settings(model, method, settings, source)
+        model = with_voice_model(model, asked_voice_model(voice_model, settings), names, source)
 
-    def learn(name: str) -> tuple[Model, list[UserError]]:
-        problems: list[UserError] = []
-        clips = spoken.get(name, ()), songs.get(name, ())
-        one = _enroll_one(
-            model, name, *clips, lambda c: features_of(c, front_ends), problems.append
-        )
-        return one, problems
+    def learn(name: str) -> _Enrolment:
+        return _enroll_one(model, name, spoken.get(name, ()), songs.get(name, ()))
 
-    singers = dict(model.singers)
-    for name, outcome in each(learn, sorted({*spoken, *songs}), progress):
+    singers, learned = dict(model.singers), []
+    for name, outcome in each(learn, names, progress):
         assert not isinstance(outcome, UserError)
-        one, problems = outcome
-        for problem in problems:
+        for problem in outcome.problems:
             on_problem(problem)
-        if name in one.singers:
-            singers[name] = one.singers[name]
-    return Model(model.method, dict(sorted(singers.items())))
+        if outcome.singer:
+            singers[name] = outcome.singer
+            learned += outcome.clips
+        elif name in singers and not model.method.knows(singers[name].voice):
+            raise UserError(
+                f"the voice model is not changed, since it has no usable clip of {name}"
+            )
+    enrolled = Model(model.method, dict(sorted(singers.items())))
+    warn_of_mix_ups(enrolled, learned)
+    return enrolled
 
 
 def _check_settings(
@@ -78,59 +94,76 @@ def _check_settings(
 ) -> None:
     """Everyone in a model is heard in the same way."""
     chosen = choose_method("identification", method, config)
+    if isinstance(chosen, DefaultSettings) and (scorer := model.method.voice_scorer):
+        chosen = with_scorer(chosen, replace(chosen.scorer, network=scorer.network))
     if (method and chosen.name != model.method.name) or (config and chosen != model.method):
         raise UserError(
             f"the model has other settings (method {model.method.name}); "
             "leave out --method and --config to add to it, or make a new model"
         )
     has_encoder = "stem" in model.method.front_ends()
-    if encoder and has_encoder == (encoder == NO_ENCODER):
+    is_unused = isinstance(model.method, EmbeddingMethod)
+    if encoder and not is_unused and has_encoder == (encoder == NO_ENCODER):
         raise UserError(
             f"the model was made {'with' if has_encoder else 'without'} an encoder; "
             "leave out --encoder to add to it, or make a new model"
         )
 
 
+class _Enrolment(NamedTuple):
+    singer: Singer | None
+    clips: list[LearnedClip]
+    """Those that are new to the singer."""
+    problems: list[UserError]
+
+
 def _enroll_one(
-    model: Model,
-    name: str,
-    speech: Iterable[Clip],
-    singing: Iterable[Clip],
-    analyse: Callable[[Clip], Features],
-    on_problem: OnProblem,
-) -> Model:
+    model: Model, name: str, speech: Iterable[Clip], singing: Iterable[Clip]
+) -> _Enrolment:
     """`Model.enrolled`, from whichever of a person's clips can be read."""
+    method, problems = model.method, []
+    heard = model.singers[name].heard if name in model.singers else frozenset()
+    learned: dict[str, LearnedClip] = {}
 
     def usable(clips: Iterable[Clip]) -> list[Features]:
         found = []
         for number, clip in enumerate(clips, 1):
             try:
-                found.append(analyse(clip))
+                features = method.prepared(features_of(clip, method.enrolment_front_ends()))
             except UserError as error:
-                on_problem(error)
+                problems.append(error)
                 continue
-            if model.method.voiced_seconds(found[-1]) == 0:
-                place = clip.name if isinstance(clip, Utterance) else clip
-                place = f"clip {number}" if isinstance(place, tuple) else place
+            if (digest := method.digest(features)) in heard:
+                continue
+            place = clip.name if isinstance(clip, Utterance) else clip
+            place = f"clip {number}" if isinstance(place, tuple) else str(place)
+            if method.voiced_seconds(features) == 0:
                 logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
+                continue
+            found.append(features)
+            learned[digest] = LearnedClip(name, place, digest, method.voiceprint(features))
         return found
 
-    clips = usable(speech), usable(singing)
     try:
-        return model.enrolled(name, *clips)
+        singer = model.enrolled(name, usable(speech), usable(singing)).singers[name]
     except UserError as error:
-        on_problem(error)
-        return model
+        return _Enrolment(None, [], [*problems, error])
+    return _Enrolment(singer, list(learned.values()), problems)
 
 
 def identify(
-    model: Model | str | PathLike[str], clip: Clip, *, closed_set: bool = False
+    model: Model | str | PathLike[str],
+    clip: Clip,
+    *,
+    closed_set: bool = False,
+    voice_model: VoiceModel | None = None,
 ) -> Identification | Any:
     """Who sings a clip. A folder or a data directory gives a dict of answers, by id.
 
-    With `closed_set` the answer is never `unknown`.
+    With `closed_set` the answer is never `unknown`. A model uses its own `voice_model`, unless
+    the one that is given here has heard all its people too.
     """
-    singers = model_from(model)
+    singers = with_voice_model(model_from(model), voice_model)
     if is_folder(clip):
         every = utterances_in(clip).items()
         return {id_: identify(singers, own, closed_set=closed_set) for id_, own in every}

@@ -1,13 +1,19 @@
 """A method from a name and a configuration file."""
 
+import logging
 import os
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.config import read_config
-from pysnid.methods import method_from
-from pysnid.settings import as_options, override
+from pysnid.identification.settings import DefaultSettings
+from pysnid.methods import method_from, with_scorer
+from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
+from pysnid.settings import override
+from pysnid.voice.scorer import BUILTIN, NETWORK_SETTING
 
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
@@ -15,6 +21,8 @@ if TYPE_CHECKING:
     from pysnid.identification.model import Model
 
 NO_ENCODER = "none"
+
+logger = logging.getLogger(__name__)
 
 
 @overload
@@ -31,6 +39,36 @@ def choose_method(task: str, name: str | None = None, config: Path | None = None
 
 
 def choose_diarizer(
+    name: str | None = None,
+    config: Path | None = None,
+    sound_model: Path | None = None,
+    *,
+    voice_model: VoiceModel | None = None,
+    remembered: str | None = None,
+    singers: "Model | None" = None,
+    link: bool = False,
+) -> "Diarizer":
+    """A diarizer with its network, which `choose_scorer` picks from the other arguments."""
+    diarizer = diarizer_settings(name, config, sound_model)
+    asked = asked_voice_model(voice_model, config)
+    if diarizer.name == "paper" and not (link or asked or remembered):
+        return diarizer  # It compares no voiceprints, so nothing is fetched.
+    return replace(
+        diarizer, scorer=ready(choose_scorer(diarizer.scorer, asked, remembered, singers))
+    )
+
+
+def asked_voice_model(voice_model: VoiceModel | None, config: Path | None) -> VoiceModel | None:
+    """The option beats the configuration."""
+    return voice_model or (stated_network(config) if config else None)
+
+
+def stated_network(config: Path) -> str | None:
+    text, _ = read_config(config).get(NETWORK_SETTING, ("", 0))
+    return text.strip("\"' \t") or None
+
+
+def diarizer_settings(
     name: str | None = None, config: Path | None = None, sound_model: Path | None = None
 ) -> "Diarizer":
     """With a `sound_model` of the user's own in place of the one that ships."""
@@ -43,16 +81,56 @@ def choose_diarizer(
 
 
 def choose_identifier(
-    name: str | None = None, config: Path | None = None, encoder: str | None = None
+    name: str | None = None,
+    config: Path | None = None,
+    encoder: str | None = None,
+    voice_model: VoiceModel | None = None,
+    remembered: str | None = None,
 ) -> "Method":
-    """A method for a new model. `encoder` is a folder, or `none`; by default it is fetched."""
-    method = choose_method("identification", name, config)
-    if method.name == "paper":
-        if encoder not in (None, "", NO_ENCODER):
+    """A method for a new model.
+
+    `encoder` is a folder, or `none`. By default it is fetched, if the built-in network is in use.
+    """
+    method, has_encoder = (
+        choose_method("identification", name, config),
+        encoder not in (None, "", NO_ENCODER),
+    )
+    if not isinstance(method, DefaultSettings):
+        if has_encoder:
             raise UserError("the paper's method has no encoder; leave out --encoder")
+        if voice_model not in (None, "", BUILTIN):
+            raise UserError("the paper's method has no voice model; leave out --voice-model")
         return method
-    folder = find_encoder(encoder or as_options(method)["encoder"])
-    return override(method, {"encoder": (folder, 0)}, Path(folder))
+    scorer = ready(choose_scorer(method.scorer, asked_voice_model(voice_model, config), remembered))
+    if has_encoder and not scorer.is_builtin:
+        logger.warning("The encoder is left out, since it only helps --voice-model builtin")
+    folder = find_encoder(encoder or method.encoder) if scorer.is_builtin else ""
+    return with_scorer(replace(method, encoder=folder), scorer)
+
+
+def with_voice_model(
+    model: "Model",
+    asked: VoiceModel | None,
+    given: Collection[str] = (),
+    encoder: str | None = None,
+) -> "Model":
+    """The model under another network, if that has heard everyone or is `given` their clips."""
+    if not asked or not isinstance(model.method, DefaultSettings):
+        return model
+    scorer = ready(choose_scorer(model.method.scorer, asked, singers=model))
+    method = with_scorer(model.method, scorer)
+    unheard = [name for name, singer in model.singers.items() if not method.knows(singer.voice)]
+    if lacking := [name for name in unheard if name not in given]:
+        logger.warning(
+            "The model keeps to its own voice model, because the one that you asked for has not "
+            "heard %s, and a model holds no audio. To change it, run `pysnid enroll` with "
+            "--voice-model and clips of everyone",
+            ", ".join(lacking[:5]) + (" and others" if lacking[5:] else ""),
+        )
+        return model
+    if method.scorer.is_builtin and len(unheard) == len(model.singers):
+        method = replace(method, encoder=find_encoder(encoder or method.encoder))
+    return replace(model, method=method)
 
 
 def find_encoder(choice: str | None = None) -> str:

@@ -40,7 +40,7 @@ class Album:
 
 def night_front_ends(model: Model | None, method: DefaultDiarizer = DEFAULT) -> dict[str, FrontEnd]:
     own = {name: each for name, each in method.front_ends().items() if each is not method.mfcc}
-    return own | FRONT_ENDS | (model.method.front_ends() if model else {})
+    return (model.method.front_ends() if model else {}) | own | FRONT_ENDS
 
 
 def songs_in(
@@ -110,7 +110,7 @@ def enroll_confirmed(
         )
 
     def singing(span: Span) -> Features:
-        features = analyse(span, method.detector.front_ends() | front_ends)
+        features = analyse(span, front_ends | method.detector.front_ends())
         rows = telling_rows(Item(0, span.duration), features["sounds"])
         return frames_in(features, front_ends, spans_of(rows))
 

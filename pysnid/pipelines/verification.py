@@ -1,5 +1,6 @@
 """A voice as a vector, and the evidence that two clips are one singer."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,13 +20,15 @@ from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of
+from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
+from pysnid.voice.clips import clip_front_ends, clip_voiceprint
 from pysnid.voice.embedder import unit
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
-TAPE_PRIOR = 1 / 4
-"""About the share of one-singer pairs in the mixes that `Condition.TAPE` is fitted on."""
 _AT_ONCE = 512
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Verification:
     trials: Sequence[Trial]
     scores: Floats
     """For each trial, the natural log of the likelihood ratio of one singer to two."""
+    is_calibrated: bool = True
+    """If the network is not, the scores are cosines."""
 
     @property
     def detection(self) -> Detection | None:
@@ -47,16 +52,18 @@ class Verification:
 def embed(
     clips: Clips,
     *,
+    voice_model: VoiceModel | None = None,
     scorer: str | PathLike[str] | None = None,
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> dict[str, Floats]:
-    """Each clip's embedding from the voice network, at unit length.
+    """Each clip's embedding from the `voice_model`, at unit length.
 
-    `on_problem` is told of each clip that is silent or cannot be read, and by default raises.
+    `on_problem` is told of each clip that has no voice or cannot be read, and by default raises.
     """
-    chosen, vectors = Scorer(str(scorer or "")), {}
-    for id_, voice in _voiceprints(clips_by_person(clips), chosen, progress, on_problem):
+    every, vectors = clips_by_person(clips), {}
+    chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
+    for id_, voice in _voiceprints(every, chosen, progress, on_problem):
         vectors[id_] = unit(voice.statistics[chosen.embedder.id][1:]).astype(np.float32)
     return vectors
 
@@ -65,6 +72,7 @@ def verify(
     clips: Clips,
     trials: str | PathLike[str] | Sequence[tuple[str, str] | tuple[str, str, bool | None]],
     *,
+    voice_model: VoiceModel | None = None,
     scorer: str | PathLike[str] | None = None,
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
@@ -74,7 +82,7 @@ def verify(
     An id is a clip's or else a speaker's, who stands for all their clips but the one under test.
     The trials of a clip that `on_problem` lets pass are left out.
     """
-    every, chosen = clips_by_person(clips), Scorer(str(scorer or ""))
+    every = clips_by_person(clips)
     members: dict[str, list[str]] = {}
     for id_, clip in every.items():
         if isinstance(clip, Utterance):
@@ -88,6 +96,13 @@ def verify(
         asked = [Trial(*trial) for trial in trials]
         for trial in asked:
             check_ids(trial, members)
+    chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
+    if not chosen.is_calibrated:
+        logger.warning(
+            "%s has not been calibrated, so the scores are cosines and not likelihood ratios; "
+            "see `pysnid calibrate --help`",
+            chosen.network,
+        )
     named = {id_ for trial in asked for id_ in (trial.enrolled, trial.test)}
     needed = {id_: every[id_] for name in sorted(named) for id_ in members[name]}
     voiceprints = dict(_voiceprints(needed, chosen, progress, on_problem))
@@ -105,19 +120,21 @@ def verify(
 
     kept = [trial for trial in asked if heard[trial.enrolled] and heard[trial.test]]
     pairs = [(side(t.enrolled, t.test), side(t.test, t.enrolled)) for t in kept]
-    return Verification(kept, likelihood_ratios(chosen, pairs))
+    return Verification(kept, _scores(chosen, pairs), chosen.is_calibrated)
 
 
-def likelihood_ratios(scorer: Scorer, pairs: Sequence[tuple[Voiceprint, Voiceprint]]) -> Floats:
-    """Their logs: the scorer's log-odds, less the prior odds at which it was fitted."""
-    rows, log_odds = defaultdict(list), np.zeros(len(pairs))
+def _scores(scorer: Scorer, pairs: Sequence[tuple[Voiceprint, Voiceprint]]) -> Floats:
+    rows, scores = defaultdict(list), np.zeros(len(pairs))
     for row, (one, _) in enumerate(pairs):
         rows[id(one)].append(row)
     for own in rows.values():
         for some in (own[at : at + _AT_ONCE] for at in range(0, len(own), _AT_ONCE)):
-            others = [pairs[row][1] for row in some]
-            log_odds[some] = scorer.score(pairs[some[0]][:1], others, Condition.TAPE)[0]
-    return np.asarray(log_odds - np.log(TAPE_PRIOR / (1 - TAPE_PRIOR)))
+            one_side, others = [pairs[some[0]][0]], [pairs[row][1] for row in some]
+            if scorer.is_calibrated:
+                scores[some] = scorer.score(one_side, others, Condition.CLIPS)[0]
+            else:
+                scores[some] = scorer.pair_features(one_side, others).cosine[0]
+    return scores
 
 
 def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
@@ -133,11 +150,11 @@ def _voiceprints(
     clips: Mapping[str, Clip], scorer: Scorer, progress: Progress, on_problem: OnProblem
 ) -> Iterable[tuple[str, Voiceprint]]:
     def hear(id_: str) -> Voiceprint:
-        if (voiceprint := scorer.voiceprint(features_of(clips[id_], scorer.front_ends()))) is None:
-            raise UserError(f"{id_} is silent or empty, so it has no voice to compare")
+        voiceprint = clip_voiceprint(scorer, features_of(clips[id_], clip_front_ends(scorer)))
+        if voiceprint is None:
+            raise UserError(f"{id_} is silent or has no voice in it, so it is left out")
         return voiceprint
 
-    repr(scorer)  # A bad scorer is one error, and not one for each clip.
     for id_, found in each(hear, [*clips], progress):
         if isinstance(found, UserError):
             on_problem(found)

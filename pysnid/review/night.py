@@ -126,7 +126,11 @@ class NightDesk(Desk):
         if not any(song.confirmed and song.is_named and song.is_solo for song in songs):
             raise UserError("no solo is confirmed; name its singer, or confirm it")
         titles = [song.title or f"the song at {song.start:.0f} s" for song in songs]
-        enroll_night(Album(self._name, self._night, songs, titles), model, encoder=self._encoder)
+        album, network = (
+            Album(self._name, self._night, songs, titles),
+            CutTracks(out=self.folder).network,
+        )
+        enroll_night(album, model, encoder=self._encoder, network=network)
         return f"Enrolled the confirmed solos in {model}"
 
     def _shown(self, songs: list[Item]) -> Recording:

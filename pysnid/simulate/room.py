@@ -6,6 +6,7 @@ Every effect keeps the length and the timing of its input, so a reference stays 
 from dataclasses import dataclass
 
 import numpy as np
+import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 
@@ -73,6 +74,17 @@ def through_microphone(samples: Samples, reach_db: float, rng: np.random.Generat
     octaves = np.log2(FREQUENCIES / 125)
     decibels = np.interp(octaves, range(7), rng.uniform(-reach_db, reach_db, 7))
     return at_level(equalise(samples, 10 ** (decibels / 20)), rms(samples))
+
+
+def low_pass(samples: Samples, hertz: float) -> Samples:
+    """A Butterworth filter of the eighth order, without its delay."""
+    return equalise(samples, (1 + (FREQUENCIES / hertz) ** 16) ** -0.5)
+
+
+def by_telephone(samples: Samples) -> Samples:
+    """As it sounds after being stored at 8 kHz."""
+    narrow: Samples = soxr.resample(soxr.resample(samples, 2, 1), 1, 2)
+    return narrow[: len(samples)]
 
 
 def add_hum(samples: Samples, hum_db: float, rng: np.random.Generator) -> Samples:

@@ -145,6 +145,17 @@ def sing(voice: SyntheticVoice, seconds: float, seed: int = 0, key: float | None
     return _render(voice, phones, seconds, glide=0.07, rng=rng)
 
 
+def hold(voice: SyntheticVoice, seconds: float, seed: int = 0) -> Samples:
+    """One vowel on one to four long notes, with no consonant or breath."""
+    rng = np.random.default_rng([seed, *voice.name.encode()])
+    vowel, count = VOWELS[rng.integers(len(VOWELS))], int(rng.integers(1, 5))
+    phones = []
+    for _ in range(count):
+        pitch, voicing, vibrato = rng.uniform([0, 0.75, 0], [14, 1, 1.5]).tolist()
+        phones.append(Phone(seconds / count, vowel, pitch, voicing, vibrato=vibrato))
+    return _render(voice, phones, seconds, glide=0.07, rng=rng)
+
+
 def _phrases(seconds: float, typical: float, rng: np.random.Generator) -> list[tuple[float, float]]:
     """The length of each phrase and of the breath after it. They add up to `seconds`."""
     count = max(1, round(seconds / typical))

@@ -6,13 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pysnid.errors import UserError
+from pysnid.formats.model import write_model
 from pysnid.formats.running_order import read_running_order
 from pysnid.identification.model import Model
 from pysnid.items.naming import NightHints
 from pysnid.pipelines.batch import Progress, quietly
 from pysnid.pipelines.tracks import Album
+from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.stages.tracks import CutTracks
-from pysnid.store.models import save_model
 
 
 def tracks(
@@ -26,6 +27,7 @@ def tracks(
     no_duets: bool = False,
     num_songs: int | None = None,
     num_singers: int | None = None,
+    voice_model: VoiceModel | None = None,
     progress: Progress = quietly,
 ) -> Album:
     """Cut a night into tagged tracks in the folder `out`, taking in any edits to its list."""
@@ -35,7 +37,7 @@ def tracks(
     requests = (*read_running_order(Path(order)),) if order else ()
     with TemporaryDirectory() as scratch:
         if isinstance(singers, Model):
-            save_model(singers, scratch)
+            write_model(singers, Path(scratch), copies_network=False)
             singers = scratch
         return CutTracks(
             recordings=tuple(map(Path, paths)),
@@ -44,5 +46,6 @@ def tracks(
             audio_format=audio_format,
             album=album,
             hints=NightHints(no_duets, num_songs, num_singers, requests),
+            voice_model=voice_model,
             progress=progress,
         ).run()

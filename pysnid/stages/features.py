@@ -11,7 +11,7 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Command
 from pysnid.formats.files import digest_of, replacing, write_text
 from pysnid.formats.kaldi.ark import write_matrix
-from pysnid.formats.kaldi.config import write_config
+from pysnid.formats.kaldi.config import read_config, write_config
 from pysnid.formats.kaldi.datadir import (
     DataDir,
     Utterance,
@@ -25,16 +25,19 @@ from pysnid.formats.model import load_model
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.methods import method_options
 from pysnid.pipelines.methods import choose_diarizer, choose_identifier
+from pysnid.pipelines.voice_model import network_in_use
 from pysnid.stages.media import listening, place_of_media
 from pysnid.stages.origins import Origin, read_origins
 from pysnid.stages.own_features import OwnTables
 from pysnid.stages.runner import Step
 from pysnid.store.analysis import Analysis, StoredFrames, prune
 from pysnid.store.code import METHODS
+from pysnid.voice.scorer import NETWORK_SETTING
 
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
     from pysnid.identification.method import Method
+    from pysnid.identification.model import Model
 
 METHOD = "method.conf"
 """The settings that the features were made for, which the later steps follow."""
@@ -58,6 +61,7 @@ class MakeFeatures(Step):
     config: Path | None = None
     sound_model: Path | None = None
     encoder: str | None = None
+    voice_model: str | None = None
     test_only: bool = False
     """Leave out the front ends that only enrolment needs."""
     singers: Path | None = None
@@ -70,11 +74,15 @@ class MakeFeatures(Step):
     @cached_property
     def settings(self) -> tuple[dict[str, str], dict[str, FrontEnd]]:
         if self.task in ("diarization", "tuning"):
-            diarizer = self._fed(choose_diarizer(self.method, self.config, self.sound_model))
+            diarizer = self._fed(self._diarizer)
             return method_options(diarizer), diarizer.front_ends()
         if self.task != "identification":
             raise UserError(f"the task is identification, diarization or tuning, not {self.task!r}")
-        method = self._fed(choose_identifier(self.method, self.config, self.encoder))
+        method = self._fed(
+            choose_identifier(
+                self.method, self.config, self.encoder, self.voice_model, self._last_network
+            )
+        )
         wanted = method.front_ends if self.test_only else method.enrolment_front_ends
         return method_options(method), wanted()
 
@@ -84,8 +92,34 @@ class MakeFeatures(Step):
             return {}
         from pysnid.pipelines.diarization import further_front_ends
 
-        scorer = choose_diarizer(self.method, self.config).scorer if self.link else None
-        return further_front_ends(load_model(self.singers) if self.singers else None, scorer)
+        return further_front_ends(self._model, self._diarizer.scorer if self.link else None)
+
+    @cached_property
+    def _model(self) -> "Model | None":
+        return load_model(self.singers) if self.singers else None
+
+    @cached_property
+    def _diarizer(self) -> "Diarizer":
+        return choose_diarizer(
+            self.method,
+            self.config,
+            self.sound_model,
+            voice_model=self.voice_model,
+            remembered=self._last_network,
+            singers=self._model,
+            link=self.link,
+        )
+
+    @property
+    def _last_network(self) -> str | None:
+        if not (self.out / METHOD).exists():
+            return None
+        settings = {name: text for name, (text, _) in read_config(self.out / METHOD).items()}
+        return network_in_use(settings, self.link)
+
+    def settled_arguments(self) -> list[str]:
+        """So that no job tries the hub, and none falls back to another network than the rest."""
+        return [f"voice_model={self.settings[0].get(NETWORK_SETTING, '')}"]
 
     @cached_property
     def source(self) -> DataDir:

@@ -83,7 +83,8 @@ def plan(run: Run, name: str, arguments: Sequence[str], most_jobs: int) -> int:
     costs = {item: run.step.cost(item) if most_jobs > 1 else 1.0 for item in pending}
     shares = balance(costs, most_jobs)
     jobs = [{item: run.folders[item].name for item in share} for share in shares]
-    content = {"step": name, "arguments": [*arguments], "cwd": str(Path.cwd()), "jobs": jobs}
+    settled = [*arguments, *run.step.settled_arguments()]
+    content = {"step": name, "arguments": settled, "cwd": str(Path.cwd()), "jobs": jobs}
     with replacing(run.step.out / BOOKKEEPING / "plan.json") as draft:
         write_text(draft, json.dumps(content))
     return len(jobs)

@@ -72,6 +72,10 @@ class Step(ABC):
         """Called once, with the folder held, before anyone asks what there is to do."""
         return
 
+    def settled_arguments(self) -> list[str]:
+        """`field=value` for each default that the planner has decided, and that jobs must share."""
+        return []
+
     def for_workers(self, pending: Sequence[str]) -> "Step | None":
         """A copy that pickles, if these items are worth a process for each core."""
         return None

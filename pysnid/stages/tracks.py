@@ -31,6 +31,7 @@ from pysnid.pipelines import tracks
 from pysnid.pipelines.batch import Progress, Rising, each, quietly
 from pysnid.pipelines.methods import choose_identifier
 from pysnid.pipelines.tracks import Album
+from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
 from pysnid.report.night import write_night_report
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.runner import Step, run_here
@@ -41,6 +42,7 @@ from pysnid.store.night_analysis import Section, joined, sections_of
 from pysnid.store.output import TRACK_LIST
 from pysnid.store.songs import TrackFolder
 from pysnid.store.sources import open_night
+from pysnid.voice.scorer import BUILTIN
 
 LISTENING = 0.8
 """Its share of the progress bar."""
@@ -50,11 +52,13 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class CutTracks(Step):
-    """Recordings, format and album default to those of the last run."""
+    """Recordings, format, album and voice model default to those of the last run."""
 
     recordings: tuple[Path, ...] = ()
     singers: Path | None = None
     method: DefaultDiarizer = tracks.DEFAULT
+    """Its network is ignored, in favour of `voice_model`."""
+    voice_model: VoiceModel | None = None
     hints: NightHints = tracks.NO_HINTS
     audio_format: str | None = None
     album: str | None = None
@@ -85,7 +89,35 @@ class CutTracks(Step):
 
     @cached_property
     def front_ends(self) -> dict[str, FrontEnd]:
-        return tracks.night_front_ends(self.model, self.method)
+        return tracks.night_front_ends(self.model, self.listener)
+
+    @cached_property
+    def last_network(self) -> str | None:
+        """Earlier releases did not say that they used the built-in one."""
+        options = self.folder.decisions.options
+        return options.get("voice_model", BUILTIN) if options else None
+
+    @cached_property
+    def listener(self) -> DefaultDiarizer:
+        """The method with its network. A run that only applies edits need not load that."""
+        scorer = choose_scorer(self.method.scorer, self.voice_model, self.last_network, self.model)
+        return replace(self.method, scorer=ready(scorer))
+
+    @cached_property
+    def network(self) -> str:
+        if self.last_network and not self.voice_model:
+            return self.last_network
+        return self.listener.scorer.network if self.voice_model or self.listens else BUILTIN
+
+    @property
+    def is_switched(self) -> bool:
+        """Whether another network is asked for than the last run had."""
+        return bool(self.voice_model) and self.listener.scorer.network != self.last_network
+
+    @property
+    def listens(self) -> bool:
+        """Applying a person's edits needs no analysis."""
+        return bool(self.listed is None or self.added or self.is_told or self.is_switched)
 
     @cached_property
     def options(self) -> dict[str, str]:
@@ -94,7 +126,7 @@ class CutTracks(Step):
         check_format(audio_format, self.night)
         own_name = source.resolve().name if source.is_dir() else source.stem
         album = one_line(self.album or last.get("album") or own_name)
-        return {"album": album, "audio_format": audio_format}
+        return {"album": album, "audio_format": audio_format, "voice_model": self.network}
 
     @cached_property
     def listed(self) -> list[Item] | None:
@@ -103,7 +135,8 @@ class CutTracks(Step):
         # Starting afresh without the model would lose the names that it gave.
         is_nameless = not any(song.is_named for song in songs or ())
         if not self.folder.is_decided:
-            return None if self.is_told or (self.recordings and is_nameless) else songs
+            is_heard_anew = bool(self.recordings) or self.is_switched
+            return None if self.is_told or (is_heard_anew and is_nameless) else songs
         if self.hints.order or self.hints.num_songs or self.hints.no_duets:
             message = "%s holds your edits, so the options fill in only missing names and titles"
             logger.warning(message, self.out / TRACK_LIST)
@@ -112,7 +145,8 @@ class CutTracks(Step):
     @property
     def is_told(self) -> bool:
         """Whether this run has anything to go on that the last one may have lacked."""
-        return bool(self.model) or (self.hints, self.method) != (tracks.NO_HINTS, tracks.DEFAULT)
+        settings = replace(self.method, scorer=self.method.scorer.with_builtin)
+        return bool(self.model) or (self.hints, settings) != (tracks.NO_HINTS, tracks.DEFAULT)
 
     @cached_property
     def added(self) -> list[Part]:
@@ -124,8 +158,7 @@ class CutTracks(Step):
         return {each.analysis.id: each for each in sections_of(self.night, self.analyses)}
 
     def items(self) -> Mapping[str, object]:
-        """Applying a person's edits needs no analysis."""
-        if not (self.listed is None or self.added or self.is_told):
+        if not self.listens:
             return {}
         front_ends = self.front_ends.values()
         return {name: [*map(s.analysis.place, front_ends)] for name, s in self.sections.items()}
@@ -162,22 +195,24 @@ class CutTracks(Step):
         songs, night, name = self._songs(), self.night, self.options["album"]
         date, tell = date_of(night), self._bar.phase(LISTENING if self._heard else 0, 1)
         self.folder.make_room()
+        tagged = [_without_doubtful_name(song) for song in songs]
         # A track that a person has retagged stays, and ours goes beside it.
-        files = [*map(self.folder.free_name, name_tracks(songs, self.options["audio_format"]))]
+        files = [*map(self.folder.free_name, name_tracks(tagged, self.options["audio_format"]))]
 
         def cut(index: int) -> None:
-            write_track(draft / files[index], songs[index], night, name, index + 1, date)
+            write_track(draft / files[index], tagged[index], night, name, index + 1, date)
 
         for _, error in [*each(cut, range(len(songs)), tell)]:
             if error:
                 raise error
         if songs:
-            write_playlist(draft / "playlist.m3u8", songs, files)
+            write_playlist(draft / "playlist.m3u8", tagged, files)
         source = night.parts[0].audio.location
         synthetic = isinstance(source, Path) and (source.parent / SYNTHETIC).exists()
         write_night_report(
             songs, files, draft, name=name, duration=night.duration, synthetic=synthetic
         )
+        self._list_doubts(songs)
         self.folder.note_night(night, self._given, **self.options)
         self.folder.write_list(songs, files, night, draft)
 
@@ -205,11 +240,11 @@ class CutTracks(Step):
         return Rising(self.progress)
 
     def _songs(self) -> list[Item]:
-        if self.listed is not None and not (self.added or self.is_told):
+        if self.listed is not None and not self.listens:
             return self.listed
         joins, added = self.night.joins, [part.span for part in self.added]
         with joined([*self.sections.values()], self.front_ends, self.analyses) as features:
-            heard = features, joins, self.model, self.method, self.hints
+            heard = features, joins, self.model, self.listener, self.hints
             if self.listed is None:
                 songs = tracks.songs_in(*heard)
             else:
@@ -217,6 +252,20 @@ class CutTracks(Step):
         if self.hints.num_singers:
             self._check_singer_count(songs, self.hints.num_singers)
         return songs
+
+    def _list_doubts(self, songs: Sequence[Item]) -> None:
+        doubts = [
+            f"track {number} may be by {song.credit}"
+            for number, song in enumerate(songs, 1)
+            if song.is_in_doubt
+        ]
+        if doubts:
+            logger.warning(
+                "These names are too unsure to go into the tracks: %s. Listen to each, and in %s "
+                "correct its singer or type yes under confirmed",
+                "; ".join(doubts),
+                self.out / TRACK_LIST,
+            )
 
     def _check_singer_count(self, songs: Sequence[Item], expected: int) -> None:
         soloists = {name for song in songs if song.kind is not Kind.GROUP for name in song.singers}
@@ -230,15 +279,28 @@ class CutTracks(Step):
             )
 
 
+def _without_doubtful_name(song: Item) -> Item:
+    """A track gets passed on without the list, which alone says how sure a name is."""
+    return replace(song, singers=("Unknown",)) if song.is_in_doubt else song
+
+
 def enroll_night(
-    album: Album, folder: Path, method: DefaultDiarizer = tracks.DEFAULT, encoder: str | None = None
+    album: Album,
+    folder: Path,
+    method: DefaultDiarizer = tracks.DEFAULT,
+    encoder: str | None = None,
+    network: str | None = None,
 ) -> None:
-    """Add a night's confirmed solos to the model in a folder, or start one there."""
+    """Add a night's confirmed solos to the model in a folder, or start one with that `network`."""
     with claimed(folder, ENROLL):
+        if is_model(folder):
+            model = load_model(folder)
+        else:
+            model = Model(choose_identifier(encoder=encoder, voice_model=network))
         model = tracks.enroll_confirmed(
             album,
             lambda span, front_ends: extract(album.night.blocks(span), front_ends),
-            load_model(folder) if is_model(folder) else Model(choose_identifier(encoder=encoder)),
+            model,
             method,
         )
         save_model(model, folder)

@@ -1,4 +1,4 @@
-"""Fit the scorer's weights on mixes of singers whom its views have not heard."""
+"""Fit the scorer's weights on mixes of singers whom its network has not heard."""
 
 import json
 import logging
@@ -15,20 +15,36 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pysnid.corpora.layouts import read_singers
-from pysnid.formats.files import write_text
+from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
 from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.identification.default import DefaultMethod
 from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
 from pysnid.training import enrolments, item_trials, trials
+from pysnid.training.clip_trials import clip_trials
 from pysnid.training.folds import EVERYTHING, folds_of
 from pysnid.training.regression import fit_trimmed, fit_weights, losses
 from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import BIAS, CALIBRATION, LEFT_OUT, Condition, Scorer
+from pysnid.voice.scorer import (
+    BIAS,
+    BUILTIN,
+    CALIBRATION,
+    LEFT_OUT,
+    NETWORK_CALIBRATION,
+    SHIPPED,
+    Condition,
+    Scorer,
+)
 
 Weights: TypeAlias = dict[str, Mapping[str, float]]
-_AT_EVEN_ODDS = (Condition.COLLECTION, Condition.OLD_COLLECTION)
+_AT_EVEN_ODDS = (
+    Condition.COLLECTION,
+    Condition.OLD_COLLECTION,
+    Condition.CLIPS,
+    Condition.COHORT,
+    Condition.TELEPHONE,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -51,11 +67,18 @@ class _Heard(NamedTuple):
 
 
 def calibrate(
-    views: Path, corpora: Sequence[Mixes], out: Path, encoder: str, backing: Path | None, seed: int
+    views: Path,
+    corpora: Sequence[Mixes],
+    out: Path,
+    encoder: str,
+    backing: Path | None,
+    seed: int,
+    network: str = BUILTIN,
 ) -> None:
     """`out` gets a scorer for each fit, and how each fold fares on the corpora that it left out.
 
-    A question with too few trials keeps the weights that ship.
+    A question with too few trials keeps the weights that ship. With a speaker `network`, only its
+    own weights are fitted.
     """
     folds, inputs = folds_of(each.fold for each in corpora), [each.folder for each in corpora]
     with (
@@ -63,26 +86,26 @@ def calibrate(
         TemporaryDirectory() as scratch,
         ProcessPoolExecutor(allotted_cores()) as pool,
     ):
-        first = _assemble(views, dict.fromkeys(folds, Scorer().calibration), Path(scratch, "1"))
+        start = Scorer().calibration if network == BUILTIN else _shipped_network_weights()
+        assemble = partial(_assemble, views, network)
+        first = assemble(dict.fromkeys(folds, start), Path(scratch, "1"))
         heard = _hear_all(pool, corpora, first, encoder, backing, seed)
         rng, rows = np.random.default_rng(seed), []
         kept = {name: [c for c in corpora if c.fold != fold] for name, fold in folds.items()}
-        weights = {name: _fit([heard[each] for each in kept[name]], rng) for name in folds}
+        weights = {name: _fit(start, [heard[each] for each in kept[name]], rng) for name in folds}
 
         logger.info("Diarizing them, to see how often a turn is right")
         raw = {
             name: own | {Condition.TURN: {BIAS: 0, "agreement": 1}} for name, own in weights.items()
         }
-        second = _assemble(views, raw, Path(scratch, "2"))
+        second = assemble(raw, Path(scratch, "2"))
         for each, own in heard.items():
             own.trials.extend(chain(*pool.map(partial(_turns, second[each.fit]), own.examples)))
         for name in folds:
             turns = [t for c in kept[name] for t in heard[c].trials if t.question == Condition.TURN]
-            weights[name][Condition.TURN] = (
-                fit_weights(turns) or Scorer().calibration[Condition.TURN]
-            )
+            weights[name][Condition.TURN] = fit_weights(turns) or start[Condition.TURN]
 
-        _assemble(views, weights, draft)
+        assemble(weights, draft)
         for name in folds:
             left_out = [each for each in corpora if each not in kept[name]]
             write_text(draft / name / LEFT_OUT, "".join(f"{c.folder.name}\n" for c in left_out))
@@ -116,14 +139,19 @@ def _hear_all(
 
 
 def _hear(folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed: int) -> _Heard:
+    # Each set draws anew, or all would have their first recordings altered alike.
+    rng = np.random.default_rng([seed, *f"{folder.parent.name}/{folder.name}".encode()])
     if folder.name == "clips":
         tracks = [*read_data_dir(backing).utterances.values()] if backing else []
-        method, rng = DefaultMethod(encoder=encoder, scorer=scorer), np.random.default_rng(seed)
-        return _Heard([], [], [*enrolments.outcomes(read_singers(folder), method, tracks, rng)])
-    found: list[Trial] = []
-    examples = []
-    for number, example in enumerate(trials.examples_in(folder)):
-        if example.items:
+        corpus = read_singers(folder)
+        found = [*clip_trials(corpus, scorer, tracks, rng)]
+        if not scorer.is_builtin:
+            return _Heard(_evened(found), [], [])
+        method = DefaultMethod(encoder=encoder, scorer=scorer)
+        return _Heard(_evened(found), [], [*enrolments.outcomes(corpus, method, tracks, rng)])
+    found, examples = [], []
+    for number, example in enumerate(trials.examples_in(folder, scorer, rng)):
+        if example.items and scorer.is_builtin:
             found += item_trials.seams_and_pieces(example, scorer)
         if "harmonics" in example.features:
             found += item_trials.within_night(example, scorer)
@@ -137,8 +165,10 @@ def _turns(scorer: Scorer, example: trials.Example) -> list[Trial]:
     return [*trials.turns(example, scorer)]
 
 
-def _fit(heard: Sequence[_Heard], rng: np.random.Generator) -> Weights:
-    weights: Weights = dict(Scorer().calibration)
+def _fit(
+    start: Mapping[str, Mapping[str, float]], heard: Sequence[_Heard], rng: np.random.Generator
+) -> Weights:
+    weights: Weights = dict(start)
     rankings = (_evened([t for o in each.outcomes for t in enrolments.who(o)]) for each in heard)
     for question, own in _by_question([*chain(*rankings)]).items():
         weights[question] = fit_trimmed(own) or weights[question]
@@ -177,10 +207,19 @@ def _by_question(every: Sequence[Trial]) -> dict[str, list[Trial]]:
 
 
 def _assemble(
-    views: Path, weights: Mapping[str, Mapping[str, object]], out: Path
+    views: Path, network: str, weights: Mapping[str, Mapping[str, object]], out: Path
 ) -> dict[str, Scorer]:
     """A scorer for each fit. A fold that leaves out nothing that trains has the views of all."""
+    file = CALIBRATION if network == BUILTIN else NETWORK_CALIBRATION
     for name, own in weights.items():
-        shutil.copytree(views / name if (views / name).is_dir() else views / EVERYTHING, out / name)
-        write_text(out / name / CALIBRATION, json.dumps(own, indent=1, sort_keys=True) + "\n")
-    return {name: Scorer(str(out / name)) for name in weights}
+        source = views / name if (views / name).is_dir() else views / EVERYTHING
+        shutil.copytree(source, out / name)
+        if not (out / name / CALIBRATION).exists():
+            shutil.copyfile(SHIPPED / CALIBRATION, out / name / CALIBRATION)
+        write_text(out / name / file, json.dumps(own, indent=1, sort_keys=True) + "\n")
+    return {name: Scorer(str(out / name), network) for name in weights}
+
+
+def _shipped_network_weights() -> Weights:
+    weights: Weights = json.loads(read_text(SHIPPED / NETWORK_CALIBRATION))
+    return weights

@@ -55,7 +55,7 @@ def outcomes(
         # A few seconds heard over and over would only look like more evidence.
         lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(unheard) // (2 * SAMPLE_RATE)))
         for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
-            clip = _recorded(_excerpt(unheard, seconds, rng), number, backing, rng)
+            clip = recorded(excerpt(unheard, seconds, rng), number, backing, rng)
             tests.append(method.prepared(features_of((clip, SAMPLE_RATE), method.front_ends())))
             singers.append(person)
     speech = {
@@ -63,7 +63,7 @@ def outcomes(
         for person in known
         if talkers.keys() >= known.keys()
     }
-    phrase = {person: _excerpt(sung, 6 if speech else 20, rng) for person, sung in known.items()}
+    phrase = {person: excerpt(sung, 6 if speech else 20, rng) for person, sung in known.items()}
     backed = {person: _backed(sung, backing, -3, rng) for person, sung in known.items()}
     ways = [(speech, {}), (speech, phrase)] if speech else [({}, phrase)]
     ways += [(speech, known), ({}, backed)]
@@ -125,7 +125,7 @@ def _enrolled(
     return model
 
 
-def _recorded(
+def recorded(
     clip: Samples, number: int, backing: Sequence[Utterance], rng: np.random.Generator
 ) -> Samples:
     """In turn: as it is, over backing, as it is, in another room, as it is, and by a phone."""
@@ -149,6 +149,6 @@ def _backed(
     return voice + at_level(np.concatenate(parts)[: len(voice)], rms(voice) * from_db(decibels))
 
 
-def _excerpt(samples: Samples, seconds: int, rng: np.random.Generator) -> Samples:
+def excerpt(samples: Samples, seconds: int, rng: np.random.Generator) -> Samples:
     size = seconds * SAMPLE_RATE
     return samples[rng.integers(max(len(samples) - size, 0) + 1) :][:size]

@@ -12,7 +12,7 @@ from pysnid.items.seams import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.survey import SHIFT, Survey
 from pysnid.simulate.tape import RECORD
 from pysnid.timeline import Span, intersect
-from pysnid.training.trials import TERMS, Example
+from pysnid.training.trials import Example, features_for
 from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import Condition, Scorer
 
@@ -70,7 +70,7 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
     yield from pairs(
         scorer,
         Condition.NIGHT,
-        TERMS[Condition.NIGHT],
+        features_for(scorer)[Condition.NIGHT],
         voices,
         singers,
         np.ones((len(voices),) * 2, dtype=bool),

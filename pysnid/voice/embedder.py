@@ -41,12 +41,15 @@ class Embedder(Protocol):
         """
 
     def embeddings(self, statistics: Floats) -> Floats:
-        """Turn several voices' statistics into unit vectors, shape (n_voices, size)."""
+        """Turn several voices' statistics into vectors to compare, shape (n_voices, size).
+
+        Each is about 1 long, or shorter if much of what was heard says nothing about the voice.
+        """
 
 
 def embeddings_of(embedder: Embedder, voices: Sequence[Voiceprint]) -> Floats:
     """The voices' unit vectors, shape (n_voices, size). Their dot products are cosines."""
-    return embedder.embeddings(np.array([voice.statistics[embedder.id] for voice in voices]))
+    return unit(embedder.embeddings(np.array([voice.statistics[embedder.id] for voice in voices])))
 
 
 def unit(vectors: Floats) -> Floats:

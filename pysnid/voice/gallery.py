@@ -6,7 +6,7 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers, Mask
 from pysnid.frontend.base import Features, rows_of
-from pysnid.frontend.timbre import LEVEL, SILENCE
+from pysnid.frontend.timbre import LEVEL, SILENCE, voiced_rows
 from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
 from pysnid.voice.clustering import pair_up
@@ -16,6 +16,8 @@ from pysnid.voice.voiceprint import FRAME_COLUMNS, FRAMES, SHIFT, SYLLABLES, Voi
 
 LEAST_SECONDS = 0.99
 """A voice that was heard for less than a second links to nobody."""
+EMBEDDED_SECONDS = 32.0
+"""Of each voice of a recording, by a speaker network."""
 FALSE_LINK_COST = 4.0
 """Against a missed link, which a person corrects by typing one name twice."""
 RECENT = 10
@@ -25,8 +27,12 @@ SHORTLIST = 8
 
 
 def linking_voiceprint(scorer: Scorer, features: Features, rows: Integers) -> Voiceprint:
-    """Describe a voice as a roster keeps it: in single precision, with breaths and consonants."""
-    voice = scorer.voiceprint(features, rows)
+    """Describe a voice as a roster keeps it: in single precision, with breaths and consonants.
+
+    It always has the built-in network's statistics too. Those cost little, and let a roster be used
+    with any other network later.
+    """
+    voice = scorer.voiceprint(features, rows, EMBEDDED_SECONDS)
     if voice is None:
         return Voiceprint()
     timbre = rows_of(features, "timbre")
@@ -34,6 +40,9 @@ def linking_voiceprint(scorer: Scorer, features: Features, rows: Integers) -> Vo
     level = timbre[rows, LEVEL]
     audible = rows[level > np.percentile(level, 95) - 50 * NATS_PER_DECIBEL]
     statistics = {**voice.statistics}
+    if not scorer.is_builtin:
+        builtin = scorer.builtin
+        statistics[builtin.id] = builtin.statistics(features, voiced_rows(timbre, rows))
     statistics[FRAMES] = Statistics.of(timbre[audible][:, FRAME_COLUMNS]).moments
     del statistics[SYLLABLES]
     rounded = {id_: sums.astype(np.float32) for id_, sums in statistics.items()}
@@ -50,15 +59,16 @@ def score_across_recordings(
     """
     ratios = np.full((len(test), len(enrolled)), -np.inf)
     is_scored = np.zeros(ratios.shape, dtype=bool)
-    for id_, condition in (
-        (scorer.embedder.id, Condition.COLLECTION),
-        (FRAMES, Condition.OLD_COLLECTION),
+    for id_, judge, condition in (
+        (scorer.embedder.id, scorer, Condition.COLLECTION),
+        (scorer.builtin.id, scorer.with_builtin, Condition.COLLECTION),
+        (FRAMES, scorer.with_builtin, Condition.OLD_COLLECTION),
     ):
         is_usable = np.outer(_having(test, id_), _having(enrolled, id_)) & ~is_scored
         rows = np.flatnonzero(is_usable.any(axis=1)).tolist()
         columns = np.flatnonzero(is_usable.any(axis=0)).tolist()
         block = np.ix_(rows, columns)
-        scores = scorer.score([test[n] for n in rows], [enrolled[n] for n in columns], condition)
+        scores = judge.score([test[n] for n in rows], [enrolled[n] for n in columns], condition)
         ratios[block] = np.where(is_usable[block], scores, ratios[block])
         is_scored |= is_usable
     return ratios
@@ -76,7 +86,7 @@ class Gallery:
         self._totals: dict[int, Voiceprint] = {}
         # A row for each singer, so that a shortlist is a matrix product.
         self._timbres = _Table()
-        self._embeddings = _Table()
+        self._embeddings = {embedder: _Table() for embedder in (scorer.embedder, scorer.builtin)}
         self._last_heard: dict[int, int] = {}
         self._clock = 0
 
@@ -84,15 +94,18 @@ class Gallery:
         """Credit a singer with a voiceprint. Adding its negative takes it back."""
         total = self._totals[singer] = self._totals.get(singer, Voiceprint()) + voice
         self._timbres.clear(singer)
-        self._embeddings.clear(singer)
+        for table in self._embeddings.values():
+            table.clear(singer)
         if total.seconds < LEAST_SECONDS:
             self._last_heard.pop(singer, None)
             return
         if total.has(FRAMES):
             mean = Statistics(total.statistics[FRAMES]).mean
             self._timbres.put(singer, np.append(mean**2, mean))
-        if total.has(self._scorer.embedder.id):
-            self._embeddings.put(singer, embeddings_of(self._scorer.embedder, [total])[0])
+        for embedder, table in self._embeddings.items():
+            if total.has(embedder.id):
+                table.put(singer, embeddings_of(embedder, [total])[0])
+                break
         if voice.seconds > 0:
             self._clock = self._last_heard[singer] = self._clock + 1
 
@@ -120,9 +133,10 @@ class Gallery:
         gaussians = Statistics(np.array([voice.statistics[FRAMES] for voice in voices], float))
         weights = 1 / np.diagonal(gaussians.covariance(1), axis1=1, axis2=2)
         # The square of (singer - voice), multiplied out, less the term that no singer changes.
-        by_timbre = self._timbres.lowest(np.hstack([weights, -2 * weights * gaussians.mean]))
-        by_cosine = self._embeddings.lowest(-embeddings_of(self._scorer.embedder, voices))
-        return by_timbre | by_cosine
+        nearest = self._timbres.lowest(np.hstack([weights, -2 * weights * gaussians.mean]))
+        for embedder, table in self._embeddings.items():
+            nearest |= table.lowest(-embeddings_of(embedder, voices))
+        return nearest
 
 
 class _Table:

@@ -6,10 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from pysnid.arrays import Floats
+from pysnid.frontend.mfcc import dct_matrix
+from pysnid.frontend.timbre import GRID
+from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
+from pysnid.voice.cosine_scale import CosineScale
 from pysnid.voice.embedder import Embedder, embeddings_of
 from pysnid.voice.neighbours import further_afield
-from pysnid.voice.voiceprint import COARSE_CEPSTRA, FRAMES, SYLLABLES, Voiceprint
+from pysnid.voice.voiceprint import COARSE_CEPSTRA, FRAMES, SOUNDS, SYLLABLES, Voiceprint
 from pysnid.voice.xvectors import XvectorEmbedder
 
 NUM_DISCOUNTED = 4
@@ -17,6 +21,11 @@ NUM_DISCOUNTED = 4
 LONG = 60.0
 """Seconds. More of a voice tells little more, and no calibration has heard much more."""
 
+_SPOKEN, _ACCOMPANIED = 1, 2
+_BANDS = (500, 3300), (4400, 7000)
+_FALL_DB = 33, 43
+"""From the one band to the other. Singers fall by up to 36 dB, and audio at 8 kHz by 35 or more."""
+_USUAL_GAP = 0.4
 _STEADIEST = 0.72
 """Real singers seldom pass this cosine, so a calibration knows nothing beyond it."""
 _ADDED_VARIANCE = 0.15
@@ -33,9 +42,15 @@ class PairFeatures:
     """
 
     def __init__(
-        self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint], embedder: Embedder
+        self,
+        test: Sequence[Voiceprint],
+        enrolled: Sequence[Voiceprint],
+        embedder: Embedder,
+        builtin: Embedder,
+        scale: CosineScale,
     ) -> None:
-        self._test, self._enrolled, self._embedder = test, enrolled, embedder
+        self._test, self._enrolled = test, enrolled
+        self._embedder, self._builtin, self._scale = embedder, builtin, scale
 
     def __getitem__(self, name: str) -> Floats:
         feature: Floats = getattr(self, name)
@@ -44,12 +59,26 @@ class PairFeatures:
     @cached_property
     def cosine(self) -> Floats:
         """Between the embeddings."""
-        return self._cosines(self._embedder)
+        return np.minimum(self._scale.slope * self._cosines(self._embedder) + self._scale.offset, 1)
 
     @cached_property
     def angle(self) -> Floats:
         """The same on a scale that spreads out the voices which are nearly alike."""
         return np.asarray(np.log(1.02 - self.cosine))
+
+    @cached_property
+    def builtin_angle(self) -> Floats:
+        """The same from the built-in network. It hears the steady timbre, which the others drop."""
+        return np.asarray(np.log(1.02 - self._cosines(self._builtin)))
+
+    @cached_property
+    def distinctness(self) -> Floats:
+        """The shorter embedding's length. Held notes give a short one, and a low cosine."""
+        statistics = self._of_each(lambda voice: voice.statistics[self._embedder.id])
+        test, enrolled = (
+            np.linalg.norm(self._embedder.embeddings(own), axis=1) for own in statistics
+        )
+        return np.asarray(np.minimum.outer(test, enrolled))
 
     @cached_property
     def outside_angle(self) -> Floats:
@@ -126,10 +155,21 @@ class PairFeatures:
         return np.asarray(np.add.outer(test.mean[:, -1], enrolled.mean[:, -1]) / 2)
 
     @cached_property
+    def aperiodicity_gap(self) -> Floats:
+        """It grows with the difference in reverberation and noise, which also changes a voice."""
+        test, enrolled = self._gaussians(FRAMES)
+        return _differences(test.mean[:, -1], enrolled.mean[:, -1])
+
+    @property
+    def room_change(self) -> Floats:
+        """The part of that gap which suggests that someone has stepped back from the microphone."""
+        return np.asarray(np.maximum(self.aperiodicity_gap - _USUAL_GAP, 0))
+
+    @cached_property
     def pitch(self) -> Floats:
         """The difference of mean pitch, in octaves."""
         test, enrolled = self._gaussians(FRAMES)
-        return np.asarray(np.abs(np.subtract.outer(test.mean[:, 0], enrolled.mean[:, 0])))
+        return _differences(test.mean[:, 0], enrolled.mean[:, 0])
 
     @cached_property
     def brevity(self) -> Floats:
@@ -137,13 +177,47 @@ class PairFeatures:
         return np.log(self._mean(lambda voice: 1 / np.clip(voice.seconds, 1, LONG))) / 2
 
     @property
-    def brief_angle(self) -> Floats:
+    def brief_cosine(self) -> Floats:
         """Brief segments earn a score less trust."""
+        return self.brevity * self.cosine
+
+    @property
+    def brief_angle(self) -> Floats:
         return self.brevity * self.angle
 
     @property
     def brief_distance(self) -> Floats:
         return self.brevity * self.distance
+
+    @property
+    def one_spoken(self) -> Floats:
+        """From 0 to 1: whether speech is compared with song. One person then sounds less alike."""
+        return _differences(*self._shares(_SPOKEN))
+
+    @property
+    def one_backed(self) -> Floats:
+        """The same for a voice with instruments against one without."""
+        return _differences(*self._shares(_ACCOMPANIED))
+
+    @property
+    def one_narrow(self) -> Floats:
+        """The same for a telephone's band against the full band."""
+        return _differences(*self._narrowness)
+
+    @property
+    def both_narrow(self) -> Floats:
+        """Two strangers then sound more alike."""
+        return np.asarray(np.minimum.outer(*self._narrowness))
+
+    @cached_property
+    def _narrowness(self) -> tuple[Floats, Floats]:
+        test, enrolled = self._gaussians(FRAMES)
+        return _narrowness(test.mean), _narrowness(enrolled.mean)
+
+    def _shares(self, column: int) -> tuple[Floats, Floats]:
+        return self._of_each(
+            lambda voice: voice.statistics[SOUNDS][column] / voice.statistics[SOUNDS][0]
+        )
 
     @cached_property
     def _bhattacharyya(self) -> tuple[Floats, Floats]:
@@ -173,6 +247,18 @@ class PairFeatures:
 
     def _mean(self, value: Callable[[Voiceprint], float]) -> Floats:
         return np.asarray(np.add.outer(*self._of_each(value)) / 2)
+
+
+def _differences(test: Floats, enrolled: Floats) -> Floats:
+    return np.asarray(np.abs(np.subtract.outer(test, enrolled)))
+
+
+def _narrowness(means: Floats) -> Floats:
+    """From 0 to 1 for each voice's mean frame, by how far its envelope falls above 4 kHz."""
+    cepstra = means[:, 1 : 1 + COARSE_CEPSTRA]
+    envelopes = cepstra @ dct_matrix(len(GRID), 1 + COARSE_CEPSTRA)[:, 1:].T
+    below, above = (envelopes[:, (low < GRID) & (high > GRID)].mean(axis=1) for low, high in _BANDS)
+    return np.asarray(np.interp((below - above) / NATS_PER_DECIBEL, _FALL_DB, (0, 1)))
 
 
 def _scatters(voices: Statistics) -> Floats:

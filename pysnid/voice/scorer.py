@@ -8,11 +8,11 @@ weights of its own.
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -22,19 +22,31 @@ from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.timbre import Timbre, voiced_rows
 from pysnid.paper.gmm import Gmm
+from pysnid.sound.network import SoundNetwork
 from pysnid.voice.builtin import LAYERS, BuiltinNetwork
+from pysnid.voice.cosine_scale import CosineScale, read_scale
 from pysnid.voice.embedder import Embedder
+from pysnid.voice.hub import CAMPPLUS, fetch_campplus
+from pysnid.voice.normalisation import cohort_features
 from pysnid.voice.pair_features import PairFeatures
+from pysnid.voice.speaker_network import SpeakerNetwork, open_network
 from pysnid.voice.stem import Whitening
-from pysnid.voice.voiceprint import SHIFT, Voiceprint, timbre_statistics
+from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 from pysnid.voice.xvectors import XVECTORS, XvectorEmbedder
 
 SHIPPED = Path(__file__).with_name("fitted")
 NETWORK, WHITENING, CALIBRATION = "network.npz", "whitening.npz", "calibration.json"
 COHORT = "cohort.npz"
+NETWORK_CALIBRATION = "speaker_network.json"
+"""The weights that a speaker network has in place of those in CALIBRATION."""
 LEFT_OUT = "left_out"
 """Beside a fold's scorer, the names of the corpora that it has not heard."""
 BIAS = "bias"
+BUILTIN = "builtin"
+NETWORK_SETTING = "scorer.network"
+"""The name of `Scorer.network` among a method's settings. Earlier releases stored none."""
+TAPE_PRIOR = np.log(1 / 3)
+"""About the log-odds of one singer among the pairs that `Condition.TAPE` is fitted on."""
 
 
 class Condition(StrEnum):
@@ -48,6 +60,10 @@ class Condition(StrEnum):
     """Are two from different recordings? It is fitted at even prior odds."""
     OLD_COLLECTION = "old collection"
     """The same, where a roster holds no embedding from this network."""
+    CLIPS = "clips"
+    """Are two clips, sung or spoken? It is fitted at even prior odds."""
+    TELEPHONE = "telephone"
+    """The same for the built-in network, where only one of them has the full band."""
     NIGHT = "night"
     """Are two songs of a night, which may be accompanied?"""
     DUET = "duet"
@@ -56,6 +72,8 @@ class Condition(StrEnum):
     """Which of the enrolled people sings a clip? Only differences between them mean anything."""
     ENROLLED = "enrolled"
     """Is it that person, where five strangers sing as often as each enrolled person?"""
+    COHORT = "cohort"
+    """Is a clip one enrolled person's, by a speaker network? It is fitted at even prior odds."""
     WHO_BY_GMMS = "who, by GMMs"
     """WHO, without Whisper's stem."""
     ENROLLED_BY_GMMS = "enrolled, by GMMs"
@@ -70,12 +88,17 @@ class CalibrationFeatures(Protocol):
     def __getitem__(self, name: str, /) -> Floats | float: ...
 
 
+Weights: TypeAlias = Mapping[str, Mapping[str, float]]
+"""For each condition, the weight of each calibration feature and the BIAS."""
+
+
 class _Fitted(NamedTuple):
     network: BuiltinNetwork
     digest: str
     whitening: Whitening
     cohort: Mapping[str, Gmm]
-    weights: Mapping[str, Mapping[str, float]]
+    weights: Weights
+    network_weights: Weights
 
 
 @dataclass(frozen=True)
@@ -86,18 +109,45 @@ class Scorer:
     ----------
     model
         A folder from egs/models/run.sh, in place of the one that ships.
+    network
+        "builtin", "campplus", or the path of an ONNX file. `choose_scorer` applies the default.
     """
 
     model: str = ""
+    network: str = BUILTIN
 
     def __repr__(self) -> str:
         """A cache key holds this, so it follows the weights and not their place."""
-        return f"Scorer({_read(self.model).digest})"
+        return f"Scorer({_read(self.model).digest}, {self.embedder.id}, {self._scale})"
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.network == BUILTIN
+
+    @property
+    def is_calibrated(self) -> bool:
+        """If not, only the cosine of its `pair_features` means anything."""
+        return self._scale is not None
+
+    @property
+    def has_own_network_weights(self) -> bool:
+        """Whether its folder was fitted for a speaker network."""
+        return bool(self.model) and Path(self.model, NETWORK_CALIBRATION).exists()
+
+    @property
+    def with_builtin(self) -> "Scorer":
+        return replace(self, network=BUILTIN)
 
     @property
     def embedder(self) -> Embedder:
         """The one whose embeddings it compares."""
-        return self.builtin
+        return self.speaker_network or self.builtin
+
+    @property
+    def speaker_network(self) -> SpeakerNetwork | None:
+        if self.is_builtin:
+            return None
+        return open_network(str(fetch_campplus()) if self.network == CAMPPLUS else self.network)
 
     @property
     def builtin(self) -> BuiltinNetwork:
@@ -113,13 +163,18 @@ class Scorer:
         return _read(self.model).cohort
 
     @property
-    def calibration(self) -> Mapping[str, Mapping[str, float]]:
-        """For each condition, the weight of each calibration feature and the BIAS."""
-        return _read(self.model).weights
+    def calibration(self) -> Weights:
+        fitted = _read(self.model)
+        return fitted.weights if self.is_builtin else {**fitted.weights, **fitted.network_weights}
+
+    def load(self) -> None:
+        """Read its weights, its network and that network's calibration, or refuse them now."""
+        _ = _read(self.model), self.is_calibrated
 
     def front_ends(self) -> dict[str, FrontEnd]:
         """The features that `voiceprint` reads, by name."""
-        return {"timbre": Timbre(), **self.embedder.front_ends()}
+        sounds = {} if self.is_builtin else {"sounds": SoundNetwork()}
+        return {"timbre": Timbre(), **self.embedder.front_ends(), **sounds}
 
     def voiceprint(
         self, features: Features, rows: Integers | None = None, most_seconds: float = np.inf
@@ -146,6 +201,8 @@ class Scorer:
             return None
         statistics = timbre_statistics(timbre[voiced])
         statistics[self.embedder.id] = self.embedder.statistics(features, voiced, most_seconds)
+        if not self.is_builtin:
+            statistics[SOUNDS] = sound_statistics(rows_of(features, "sounds")[voiced])
         if XVECTORS in features:
             statistics[XVECTORS] = XvectorEmbedder().statistics(features, voiced)
         return Voiceprint(len(voiced) * SHIFT, statistics)
@@ -160,12 +217,38 @@ class Scorer:
         """
         if not (test and enrolled):
             return np.zeros((len(test), len(enrolled)))
-        return self.weigh(condition, self.pair_features(test, enrolled))
+        pairs = self.pair_features(test, enrolled)
+        if not (self.is_builtin and condition in (Condition.CLIPS, Condition.COLLECTION)):
+            return self.weigh(condition, pairs)
+        if condition is Condition.CLIPS:
+            ratios = self.weigh(Condition.TAPE, pairs) - TAPE_PRIOR
+        else:
+            ratios = self.weigh(condition, pairs)
+        # Most of the built-in scorer's features would take a missing band for another singer.
+        return np.asarray(
+            ratios + pairs.one_narrow * (self.weigh(Condition.TELEPHONE, pairs) - ratios)
+        )
+
+    def score_in_cohort(
+        self, test: Sequence[Voiceprint], people: Sequence[Voiceprint], alike: Integers | None
+    ) -> Floats:
+        """Compute a speaker network's log-likelihood ratios, shape (n_test, n_people)."""
+        if not (test and people):
+            return np.zeros((len(test), len(people)))
+        return self.weigh(Condition.COHORT, self.cohort_features(test, people, alike))
+
+    def cohort_features(
+        self, test: Sequence[Voiceprint], people: Sequence[Voiceprint], alike: Integers | None
+    ) -> dict[str, Floats]:
+        among_people = self.pair_features(people, people).cosine
+        return cohort_features(self.pair_features(test, people), among_people, alike)
 
     def pair_features(
         self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint]
     ) -> PairFeatures:
-        return PairFeatures(test, enrolled, self.embedder)
+        return PairFeatures(
+            test, enrolled, self.embedder, self.builtin, self._scale or CosineScale()
+        )
 
     def weigh(self, condition: str, features: CalibrationFeatures) -> Floats:
         """Compute the log-odds of yes from a condition's features."""
@@ -174,6 +257,13 @@ class Scorer:
         except (KeyError, AttributeError) as error:
             problem = "weighs a score that is not at hand; give its --xvectors, or fit it again"
             raise UserError(f"{problem} ({error})", Path(self.model or SHIPPED)) from error
+
+    @cached_property
+    def _scale(self) -> CosineScale | None:
+        network = self.speaker_network
+        if network is None or network.id == CAMPPLUS:
+            return CosineScale()
+        return read_scale(network.path, network.id)
 
 
 def weighed(weights: Mapping[str, float], features: CalibrationFeatures) -> Floats:
@@ -191,10 +281,18 @@ def _read(model: str) -> _Fitted:
             whitening = Whitening(*(arrays[name].astype(np.float32) for name in Whitening._fields))
         with np.load(folder / COHORT) as arrays:
             cohort = {name: Gmm(m[:, 0], *np.hsplit(m[:, 1:], 2)) for name, m in arrays.items()}
-        weights = json.loads((folder / CALIBRATION).read_bytes())
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        weights = _weights(folder / CALIBRATION)
+        own = folder / NETWORK_CALIBRATION
+        network_weights = _weights(own if own.exists() else SHIPPED / NETWORK_CALIBRATION)
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
         remedy = "give a folder from egs/models/run.sh" if model else "reinstall pysnid"
         raise UserError(f"the voice scorer is missing or damaged; {remedy}", folder) from None
-    files = [(folder / name).read_bytes() for name in (NETWORK, WHITENING, COHORT, CALIBRATION)]
-    digest = hashlib.sha256(b"".join(files)).hexdigest()[:16]
-    return _Fitted(BuiltinNetwork(layers), digest, whitening, cohort, weights)
+    files = [(folder / name).read_bytes() for name in (NETWORK, WHITENING, COHORT)]
+    content = b"".join(files) + json.dumps([weights, network_weights]).encode()
+    digest = hashlib.sha256(content).hexdigest()[:16]
+    return _Fitted(BuiltinNetwork(layers), digest, whitening, cohort, weights, network_weights)
+
+
+def _weights(path: Path) -> Weights:
+    """A condition that is newer than the user's file has the weights that ship."""
+    return {**json.loads((SHIPPED / path.name).read_bytes()), **json.loads(path.read_bytes())}

@@ -4,9 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy
 
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.timbre import APERIODICITY, LEVEL, PITCH, Timbre
+from pysnid.sound.classes import INSTRUMENTS, Voicing
+from pysnid.sound.network import voicing_of
 from pysnid.voice.neighbours import Sample
 
 SHIFT = Timbre().shift
@@ -21,6 +24,8 @@ FRAMES = "timbre-frames-1"
 need another id."""
 SYLLABLES = "timbre-syllables-1"
 """The id of the moments of running means of SYLLABLE_COLUMNS."""
+SOUNDS = "sounds-1"
+"""The id of a count of frames, and of how many of them are spoken and how many accompanied."""
 
 _LEAST_WEIGHT = 0.01
 """Less is the rounding error that a subtraction has left."""
@@ -37,8 +42,8 @@ class Voiceprint:
     seconds
         How long the voice was heard.
     statistics
-        Sums over the voice, by the id of the `Embedder` that made them. FRAMES and SYLLABLES hold
-        those of the timbre itself. An id that this run does not know is kept as it is.
+        Sums over the voice, by the id of the `Embedder` that made them. FRAMES, SYLLABLES and
+        SOUNDS describe the audio itself. An id that this run does not know is kept as it is.
     sample
         Some of its frames. Only the songs of a night have one, and a sum has none.
     """
@@ -84,6 +89,14 @@ def timbre_statistics(timbre: Frames) -> dict[str, Floats]:
         FRAMES: of_frames[_WITHOUT_LEVEL],
         SYLLABLES: (1 - _FRAME_SHARE) * of_means + _FRAME_SHARE * of_frames,
     }
+
+
+def sound_statistics(sounds: Frames) -> Floats:
+    """Compute SOUNDS from some of the sound network's frames."""
+    voicing = voicing_of(sounds)
+    spoken = voicing[:, Voicing.SPEECH] / (1 - voicing[:, Voicing.NONE]).clip(min=1e-3)
+    accompanied = scipy.special.expit(sounds[:, INSTRUMENTS])
+    return np.array([len(sounds), spoken.sum(), accompanied.sum()])
 
 
 def _running_sums(rows: Floats, width: int) -> Floats:

@@ -27,7 +27,7 @@ def corpus(tmp_path_factory):
 def test_embeddings_are_unit_vectors_that_kaldiio_reads(pysnid, corpus):
     write_wav(Path("silent.wav"), np.zeros(16000))
     shown = pysnid("embed", corpus / "singing", "silent.wav", "--out", "x v", status=1)
-    assert "silent is silent or empty" in shown.err
+    assert "silent is silent or has no voice" in shown.err
     assert read_table(Path("x v/spk2utt")) == {
         "ann": "ann-ann1 ann-ann2",
         "bob": "bob-bob1 bob-bob2",

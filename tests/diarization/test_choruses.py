@@ -2,7 +2,7 @@ import numpy as np
 from choir import timbre_of
 
 from pysnid.diarization.choruses import refine_groups
-from pysnid.diarization.search import SearchSettings
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.timeline import Span, subtract
 
 FRAMES = np.concatenate([timbre_of(n % 2, 5, n) for n in range(12)])

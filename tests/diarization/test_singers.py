@@ -7,7 +7,7 @@ from choir import SCORER, timbre_of
 from pysnid.diarization import singers
 from pysnid.diarization.chunks import cut_chunks
 from pysnid.diarization.method import Task
-from pysnid.diarization.search import SearchSettings
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.errors import UserError
 from pysnid.frontend.timbre import LEVEL, PITCH, Timbre
 from pysnid.metrics.der import compare

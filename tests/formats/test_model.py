@@ -46,7 +46,8 @@ def test_the_default_method_is_as_sure_after_saving(tmp_path):
     model = enroll(speech, encoder="none")
     save_model(model, tmp_path)
     loaded = load_model(tmp_path)
-    assert all(len(singer.voice.voiceprint.statistics) == 1 for singer in loaded.singers.values())
+    builtin = model.method.scorer.builtin.id
+    assert all(singer.voice.voiceprint.has(builtin) for singer in loaded.singers.values())
     before, after = (identify(each, CLIP).confidence for each in (model, loaded))
     assert after == pytest.approx(before, abs=1e-3)
 

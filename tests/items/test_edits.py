@@ -62,6 +62,12 @@ def test_a_row_is_known_by_its_time_after_others_are_removed():
     assert names(after) == ["Bob", "Bob"]
 
 
+def test_a_doubtful_guess_does_not_spread_and_gives_way_to_a_sure_one():
+    listed = [Item(0, 90, singers_in("Ana"), confidence=0.45), night("", "Unknown 1")[1]]
+    assert names(keep_names(night("Singer 1", "Singer 1"), listed)) == ["Ana", "Singer 1"]
+    assert names(keep_names(night("Bob", "Singer 1"), listed)) == ["Bob", "Singer 1"]
+
+
 def test_hearing_again_names_only_the_nameless():
     listed = [Item(0, 90, singers_in("Ana"), confirmed=True), *night("", "Bob", "Singer 3", "")[1:]]
     heard = night("Unknown 1", "Cy", "Cy", "Unknown 1")

@@ -33,6 +33,11 @@ def test_a_song_without_a_line_is_named_by_its_voice():
     assert titles(songs).count("-") == 1
 
 
+def test_a_doubtful_line_does_not_name_the_other_songs_of_its_voice():
+    (named,) = (song for song in followed("A", "121") if song.is_named)
+    assert named.is_in_doubt
+
+
 def test_a_night_that_ends_early_takes_the_first_lines():
     assert titles(followed("ABCDE", "123")) == "A0 B1 C2"
 

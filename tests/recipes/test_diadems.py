@@ -154,3 +154,13 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     assert done["results/turns.tsv"].count("\tyes\t") == 1
     assert not (tmp_path / "data/demo").exists()
     recipe(*options, "--stage", 9)
+
+
+def test_a_work_folder_keeps_its_voice_model(recipe, tapes, tmp_path, campplus):
+    options = ("--data", tapes, "--dev", tapes, "--link", "true", "--work", tmp_path, "--nj", 2)
+    recipe("diadems", *options, "--voice-model", campplus)
+    rttm = (tmp_path / "exp/default/results/rttm").read_text()
+    assert {line.split()[7] for line in rttm.splitlines()} == {"singer1", "singer2"}
+    assert "campplus" in (tmp_path / "exp/default/linked/roster/index.json").read_text()
+    again = recipe("diadems", *options, environment={"PYSNID_VOICE_MODEL": "builtin"})
+    assert "to do" not in again.stderr

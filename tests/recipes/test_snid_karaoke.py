@@ -86,3 +86,11 @@ def test_testing_on_the_training_clips_is_refused(corpus, tmp_path):
     step = PrepareExperiment(adapt=corpus / "singing", test=copies, out=tmp_path)
     with pytest.raises(UserError, match="both tested and learned from"):
         step.inputs()
+
+
+def test_the_demo_runs_with_a_speaker_network(recipe, tmp_path, campplus):
+    recipe("snid_karaoke", "--work", tmp_path, "--voice-model", campplus)
+    tracks = (tmp_path / "exp/default/tracks/tracks.csv").read_text("utf-8-sig")
+    assert ",voice1," in tracks
+    assert "Unknown" not in tracks
+    assert not [*tmp_path.rglob("*.onnx")]

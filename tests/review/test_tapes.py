@@ -4,7 +4,7 @@ import pytest
 
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.search import SearchSettings
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.errors import UserError
 from pysnid.review.desk import StaleError
 from pysnid.review.opening import open_desk

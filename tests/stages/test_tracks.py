@@ -11,6 +11,7 @@ import soundfile
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, write_wav
+from pysnid.items.item import Item
 from pysnid.stages.tracks import CutTracks
 
 RATE = 22_050
@@ -191,3 +192,21 @@ def test_progress_only_rises_to_one_total(out, recording, tmp_path):
         assert [*done] == sorted({*done})
         assert done[0] < done[-1] / 2
         assert {*totals} == {done[-1]}
+
+
+def test_a_name_under_even_odds_stays_in_the_list_until_it_is_confirmed(
+    recording, tmp_path, monkeypatch, caplog
+):
+    guesses = [Item(0, 2, ("Ana",), "A", 0.45), Item(2, 4, ("Bo",), "B", 0.55)]
+    monkeypatch.setattr("pysnid.pipelines.tracks.songs_in", lambda *_: guesses)
+    out = tmp_path / "out"
+    assert make_tracks([recording], out).files == ["01 Unknown - A.m4a", "02 Bo - B.m4a"]
+    assert mutagen.File(out / "01 Unknown - A.m4a", easy=True)["artist"] == ["Unknown"]
+    assert "Ana" not in (out / "playlist.m3u8").read_text()
+    assert "track 1 may be by Ana." in caplog.text
+    assert [row["singer"] for row in rows(out)] == ["Ana", "Bo"]
+
+    edit(out, ",B,", ",Jolene,")
+    assert make_tracks([], out).files == ["01 Unknown - A.m4a", "02 Bo - Jolene.m4a"]
+    edit(out, ",0.45,,", ",0.45,yes,")
+    assert make_tracks([], out).files[0] == "01 Ana - A.m4a"

@@ -39,8 +39,8 @@ def is_remembered(analysis, question, features="these"):
 
 
 def test_a_correction_is_searched_alone_and_gives_a_fresh_runs_answer(analysis, tape, monkeypatch):
-    searches, search = [], singers.search
-    monkeypatch.setattr(singers, "search", lambda *given: searches.append(1) or search(*given))
+    searches, search = [], singers.Search
+    monkeypatch.setattr(singers, "Search", lambda *given: searches.append(1) or search(*given))
     hints, counts = Hints(corrections=[Turn(27, 36, "Ana", checked=True)]), []
     for each in (Hints(), hints, hints):
         with remembered(analysis, "these"):

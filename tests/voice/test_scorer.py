@@ -11,7 +11,14 @@ from pysnid.frontend.harmonics import Harmonics
 from pysnid.items import finding
 from pysnid.simulate.voices import sing
 from pysnid.voice.neighbours import Sample
-from pysnid.voice.scorer import CALIBRATION, SHIPPED, Condition, Scorer, weighed
+from pysnid.voice.scorer import (
+    CALIBRATION,
+    NETWORK_CALIBRATION,
+    SHIPPED,
+    Condition,
+    Scorer,
+    weighed,
+)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +52,8 @@ def test_less_of_two_voices_makes_it_less_sure():
 
 
 def test_every_condition_has_weights():
-    assert set(SCORER.calibration) == {*Condition, *finding.Condition}
+    for_a_network = json.loads((SHIPPED / NETWORK_CALIBRATION).read_bytes())
+    assert {*SCORER.calibration, *for_a_network} == {*Condition, *finding.Condition}
     assert weighed({"bias": 1, "a": 2, "b": -1}, {"a": 3, "b": 4, "unused": 9}) == 3
 
 
@@ -60,5 +68,9 @@ def test_a_cache_key_follows_the_weights_and_not_their_place(tmp_path):
 def test_a_missing_or_damaged_file_gets_one_clear_line(tmp_path, name, keep):
     file = shutil.copytree(SHIPPED, tmp_path / "own") / name
     file.unlink() if keep is None else file.write_bytes(file.read_bytes()[:keep])
+    if keep is None and name == NETWORK_CALIBRATION:
+        # A scorer that was fitted for the built-in network alone has no such file.
+        assert not Scorer(str(file.parent)).has_own_network_weights
+        return
     with pytest.raises(UserError, match="missing or damaged; give a folder"):
         _ = Scorer(str(file.parent)).builtin

@@ -19,10 +19,12 @@ from pysnid.identification.model import Model
 from pysnid.methods import method_from, method_options
 from pysnid.pipelines.batch import allotted_cores
 from pysnid.pipelines.diarization import Hints, diarize_features, further_front_ends
+from pysnid.pipelines.voice_model import network_in_use
 from pysnid.stages.diarization.answers import ANSWER, Answers
 from pysnid.stages.diarization.arguments import arguments_of
 from pysnid.stages.diarization.linking import link, write_voiceprints
 from pysnid.stages.diarization.results import ResultStep, no_pause
+from pysnid.store.decisions import read_decisions
 from pysnid.store.folders import CACHE, DECISIONS, DIARIZE, moved_along, remove
 from pysnid.store.locks import BOOKKEEPING
 from pysnid.store.memory import remembered
@@ -30,9 +32,20 @@ from pysnid.store.output import SINGERS
 from pysnid.store.singers import take_singers
 from pysnid.store.sources import open_sources
 from pysnid.store.work import Work
+from pysnid.voice.scorer import BUILTIN
 
 WORTH_PROCESSES = 1200.0
 """Seconds of new audio. For less, starting them takes longer than they save."""
+
+
+def last_network(out: Path) -> str | None:
+    """The network that a folder of results was made with, unless it is new or has used none."""
+    if not (out / DECISIONS).exists():
+        return BUILTIN if (out / "rttm").exists() else None
+    options = read_decisions(out / DECISIONS).options
+    if not isinstance(settings := options.get("method"), dict):
+        return None
+    return network_in_use(settings, bool(options.get("link")))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +102,7 @@ class Diarize(ResultStep):
     @cached_property
     def front_ends(self) -> dict[str, FrontEnd]:
         linker = self.method.scorer if self.link else None
-        return self.method.front_ends() | further_front_ends(self.model, linker)
+        return further_front_ends(self.model, linker) | self.method.front_ends()
 
     @cached_property
     def work(self) -> dict[str, Work]:

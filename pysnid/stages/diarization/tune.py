@@ -9,7 +9,7 @@ from pathlib import Path
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.search import SearchSettings
+from pysnid.diarization.trellis import SearchSettings
 from pysnid.diarization.tuning import Example, tune
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.config import read_config, write_config

@@ -59,7 +59,9 @@ class Identify(Step):
         return {}
 
     def items(self) -> Mapping[str, object]:
-        models = {name: model_digest(at) for name, at in self.systems.items()}
+        # A recipe's model only refers to its network, which may be calibrated again.
+        method = repr(load_model(self.models[0]).method)
+        models = {name: (model_digest(at), method) for name, at in self.systems.items()}
         batches = [[(c.name, self.stored.state(c.id)) for c in batch] for batch in self.batches]
         return {
             f"{index:06}/{system}": (model, batch, self.closed_set)

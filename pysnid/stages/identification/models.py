@@ -10,6 +10,7 @@ from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.kaldi.tables import read_table
 from pysnid.formats.model import load_model, model_digest, write_model
 from pysnid.identification.model import Model
+from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import method_options
 from pysnid.pipelines.identification import by_person
 from pysnid.pipelines.methods import choose_method
@@ -74,10 +75,12 @@ class TrainGmm(Step):
         )
         model = self.start.enrolled(person, speech, singing)
         # Only the voice is read back, so this needs no copy of an encoder.
-        write_model(Model(type(model.method)(), {person: model.singers[person]}), folder)
+        method = model.method
+        method = replace(method, encoder="") if isinstance(method, DefaultSettings) else method
+        write_model(Model(method, {person: model.singers[person]}), folder, copies_network=False)
 
     def inputs(self) -> object:
-        return method_options(self.start.method)
+        return method_options(self.start.method), repr(self.start.method)
 
     def gather(self, results: Mapping[str, Path], draft: Path) -> None:
         for name in (folder.name for folder in self.data):
@@ -85,7 +88,9 @@ class TrainGmm(Step):
             for item, folder in results.items():
                 if item.startswith(f"{name}/"):
                     singers |= load_model(folder).singers
-            write_model(replace(self.start, singers=dict(sorted(singers.items()))), draft / name)
+            model = replace(self.start, singers=dict(sorted(singers.items())))
+            # An experiment has dozens of models, and a speaker network is large.
+            write_model(model, draft / name, copies_network=False)
 
 
 @dataclass(frozen=True, kw_only=True)

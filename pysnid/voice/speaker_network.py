@@ -1,0 +1,203 @@
+"""A pretrained speaker network of the 3D-Speaker or WeSpeaker family, from an ONNX file."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
+from pysnid.errors import UserError
+from pysnid.frontend.base import Features, FrontEnd, rows_of
+from pysnid.frontend.fbank import NUM_BINS, Fbank
+from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.onnx_runtime import open_session
+from pysnid.voice import hub
+from pysnid.voice.embedder import unit
+from pysnid.voice.whitening import cached_whitening
+
+BLOCK = 200
+"""Frames. CAM++ pools so many, and ONNX Runtime gets a partial block wrong."""
+BLOCK_SECONDS = BLOCK * Fbank().shift
+BLOCKS_PER_WINDOW = 4
+"""One window of 8 s makes a third fewer errors than the mean of four windows of 2 s."""
+MOST_SECONDS = 48.0
+"""More of one segment tells little more."""
+DYNAMIC_RANGE = 80 * NATS_PER_DECIBEL
+"""Of the network's input. Kaldi's floor is a fixed level, and would change a quiet recording."""
+AUDIBLE_RANGE = 60 * NATS_PER_DECIBEL
+"""What happens further under the voice is no change of note."""
+LONGEST_GAP = 20
+"""Rows of 20 ms. A shorter gap between voiced frames is a consonant, which tells who sings too."""
+FULL_CHANGE, LEAST_SHARE = 0.75, 0.2
+"""Frames whose spectrum changes by fewer nats within 40 ms are thinned, down to this share."""
+
+_WINDOW_OF_FAMILY = {"3d-speaker": "povey", "wespeaker": "hamming"}
+_FAMILY_OF_INPUT = {"x": "3d-speaker", "feature": "3d-speaker", "feats": "wespeaker"}
+_CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.14, -0.05, 0.03)
+"""How CAM++'s unit embedding of `_probe` begins. Exports of one network differ in their bytes."""
+
+_opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
+_opening = threading.Lock()
+
+
+class SpeakerNetwork:
+    """An `Embedder`. Its statistics are the seconds embedded, then the sum of unit vectors.
+
+    Attributes
+    ----------
+    path
+        The ONNX file.
+    id
+        "campplus" for any export of CAM++. Another network is known by its file's digest.
+    size
+        Of an embedding.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            remedy = "give --voice-model the path of an ONNX file, campplus or builtin"
+            raise UserError(f"cannot be read ({error.strerror}); {remedy}", path) from None
+        try:
+            self._session: Any = open_session(path)
+            (self._input,) = (each.name for each in self._session.get_inputs())
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            family = metadata.get("framework") or _FAMILY_OF_INPUT[self._input]
+            self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
+            probed = self._embed_samples(_probe())
+            # A network that takes only one length would fail on the first real clip.
+            self._embed_window(np.zeros((2 * BLOCK, NUM_BINS), dtype=np.float32))
+        except Exception:  # ONNX Runtime's errors share no other base.
+            probed = np.zeros(0)
+        if probed.ndim != 1 or not probed.any() or not np.isfinite(probed).all():
+            raise UserError(
+                "is damaged, or is not a speaker network that pysnid can run; give --voice-model "
+                f"an ONNX export from 3D-Speaker or WeSpeaker that takes {NUM_BINS} mel bins",
+                path,
+            )
+        self.size = len(probed)
+        self.id = (
+            hub.CAMPPLUS if digest == hub.SHA256 or _is_campplus(probed) else f"onnx-{digest[:16]}"
+        )
+        self._features_name = f"fbank_{self.fbank.window}"
+        self._whitening: Floats | None = None
+        self._whitening_lock = threading.Lock()
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {self._features_name: self.fbank}
+
+    def statistics(
+        self, features: Features, rows: Integers, most_seconds: float = np.inf
+    ) -> Floats:
+        fbank = rows_of(features, self._features_name)
+        most_blocks = max(1, int(min(most_seconds, MOST_SECONDS) / BLOCK_SECONDS))
+        # Twice what is wanted leaves enough after thinning, and keeps a long voice out of memory.
+        frames = _spread(_fbank_frames(rows), 2 * most_blocks).clip(max=len(fbank) - 1)
+        total = np.zeros(1 + self.size)
+        for window in _windows(
+            _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE)), most_blocks
+        ):
+            total += len(window) * self.fbank.shift * np.append(1, self._embed_window(window))
+        return total
+
+    def embeddings(self, statistics: Floats) -> Floats:
+        return np.asarray(unit(statistics[:, 1:]) @ self.whitening())
+
+    def whitening(self) -> Floats:
+        """The matrix that turns down how one voice varies. The first call on a machine is slow."""
+        with self._whitening_lock:
+            if self._whitening is None:
+                self._whitening = cached_whitening(self.id, self.size, self._embed_samples)
+            return self._whitening
+
+    def _embed_window(self, fbank: Frames) -> Floats:
+        """Compute the unit embedding of one window, whose length is a multiple of BLOCK."""
+        # Without its mean, a filter bank is the same at any level and on any scale of samples.
+        embeddings, *_ = self._session.run(None, {self._input: (fbank - fbank.mean(axis=0))[None]})
+        return unit(embeddings[0])
+
+    def _embed_samples(self, samples: Samples) -> Floats:
+        return self._embed_window(_floored(self.fbank.analyse(samples), DYNAMIC_RANGE))
+
+
+def open_network(path: str) -> SpeakerNetwork:
+    """Load a network once. It stays in use if its file goes, but not if the file changes."""
+    with _opening:
+        state, network = _opened.get(path, (None, None))
+        current = state
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116, since every comparison comes through here.
+            current = status.st_size, status.st_mtime_ns
+        if network is None or current != state:
+            network = SpeakerNetwork(Path(path))
+            _opened[path] = current, network
+        return network
+
+
+def _fbank_frames(rows: Integers) -> Integers:
+    """The filter bank's frames under some voiced rows, and in the short gaps between them."""
+    lengths = np.diff(rows, append=rows[-1] + 1)
+    lengths[lengths > LONGEST_GAP] = 1
+    counts = 2 * lengths  # It has two frames for each row.
+    return np.asarray(
+        np.repeat(2 * rows - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+    )
+
+
+def _floored(fbank: Frames, nats: float) -> Frames:
+    floor = np.percentile(fbank.max(axis=1), 95) - nats
+    return np.asarray(np.logaddexp(fbank, floor, dtype=np.float32))
+
+
+def _without_held_notes(fbank: Frames) -> Frames:
+    """Shorten the notes, which repeat themselves. Singing then moves more as speech does."""
+    bands = _floored(fbank, AUDIBLE_RANGE).reshape(len(fbank), -1, 8).mean(axis=2)
+    bands = np.pad(scipy.ndimage.uniform_filter1d(bands, 3, axis=0), ((2, 2), (0, 0)), mode="edge")
+    change = scipy.ndimage.uniform_filter1d(np.abs(bands[4:] - bands[:-4]).mean(axis=1), 5)
+    progress = np.cumsum(np.clip(change / FULL_CHANGE, LEAST_SHARE, 1), dtype=np.float64)
+    return fbank[np.diff(np.floor(progress), prepend=-1) > 0]
+
+
+def _spread(frames: Integers, num_blocks: int) -> Integers:
+    """At most so many blocks of the frames, evenly spread over them."""
+    return (
+        frames
+        if len(frames) <= num_blocks * BLOCK
+        else frames[_blocks(len(frames), num_blocks).ravel()]
+    )
+
+
+def _windows(fbank: Frames, most_blocks: int) -> Iterator[Frames]:
+    """Cut the frames into windows of whole blocks. A brief voice is repeated to fill one."""
+    fbank = np.resize(fbank, (max(len(fbank), BLOCK), NUM_BINS))
+    blocks = _blocks(len(fbank), min(round(len(fbank) / BLOCK), most_blocks))
+    for own in np.array_split(blocks, -(-len(blocks) // BLOCKS_PER_WINDOW)):
+        yield fbank[own.ravel()]
+
+
+def _blocks(num_frames: int, num_blocks: int) -> Integers:
+    """The frame numbers of evenly spread blocks, shape (num_blocks, BLOCK). They may overlap."""
+    starts = np.linspace(0, num_frames - BLOCK, num_blocks).astype(int)
+    return np.asarray(starts[:, None] + np.arange(BLOCK))
+
+
+def _probe() -> Samples:
+    """One block of a gliding, pulsing buzz. It is a formula, so every machine makes the same."""
+    time = np.arange(round(BLOCK_SECONDS * SAMPLE_RATE)) / SAMPLE_RATE
+    phase = 2 * np.pi * (120 * time + 20 * time**2)
+    buzz = sum(np.sin(number * phase) / number for number in range(1, 40))
+    return np.asarray(0.1 * buzz * (1.1 + np.sin(2 * np.pi * 3 * time)), dtype=np.float32)
+
+
+def _is_campplus(probed: Floats) -> bool:
+    start = probed[: len(_CAMPPLUS_PROBE)]
+    return len(start) == len(_CAMPPLUS_PROBE) and np.allclose(start, _CAMPPLUS_PROBE, atol=0.015)
