@@ -1,39 +1,26 @@
 """The default method with a speaker network: a person is the sum of their clips' voiceprints."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import scipy
 
-from pysnid.arrays import Floats, Frames, Integers
+from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.identification.method import Comparison, Voice
+from pysnid.identification.method import Comparison, PreparedClip, Voice
 from pysnid.identification.settings import DefaultSettings
 from pysnid.voice.clips import clip_front_ends, clip_voiceprint
-from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
 STRANGER_ODDS = 1 / 2
 """Before a clip is heard, the odds that its singer is none of the enrolled people."""
 
 
-class EmbeddedClip(Mapping[str, Frames]):
+class EmbeddedClip(PreparedClip):
     """A clip's features, which keep their voiceprint once it has been computed."""
-
-    def __init__(self, clip: Features, scorer: Scorer) -> None:
-        self._clip, self.scorer = clip, scorer
-
-    def __getitem__(self, name: str) -> Frames:
-        return self._clip[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._clip)
-
-    def __len__(self) -> int:
-        return len(self._clip)
 
     @cached_property
     def voiceprint(self) -> Voiceprint | None:

@@ -1,6 +1,5 @@
 """All that the default method works out about a clip before it looks at anyone's voice."""
 
-from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.base import Features
 from pysnid.identification.match import best_case
+from pysnid.identification.method import PreparedClip
 from pysnid.identification.streams import Stream
 from pysnid.identification.survey import Survey
 from pysnid.voice.builtin import WIDTH
@@ -19,24 +19,16 @@ REMIX = "remix"
 """How the names begin of the front ends that only enrolment has."""
 
 
-class Hearing(Mapping[str, Frames]):
-    """It is the clip's features too, so it can be put to one model after another."""
+class Hearing(PreparedClip):
+    """A clip with its survey, and with what each stream and embedder has made of it so far."""
 
     def __init__(self, clip: Features, scorer: Scorer, stem: StemEmbedder) -> None:
-        self._clip, self.scorer, self._stem = clip, scorer, stem
+        super().__init__(clip, scorer)
+        self._stem = stem
         remixes = (clip[name] for name in clip if name.startswith(REMIX))
         self.survey = Survey(clip["harmonics"], tuple(remixes))
         self.weights = cache(self.survey.weights)
         self._streams: dict[object, tuple[Frames, float]] = {}
-
-    def __getitem__(self, name: str) -> Frames:
-        return self._clip[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._clip)
-
-    def __len__(self) -> int:
-        return len(self._clip)
 
     def in_stream(self, stream: Stream, columns: slice, band: int) -> tuple[Frames, float]:
         """The voiced frames, and their `best_case`."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -63,6 +63,22 @@ class Comparison:
         """From each clip's scores and log-odds, or None where it has no voice."""
         nobody = np.zeros(people), np.full(people, -np.inf)
         return cls(*map(np.array, zip(*(row or nobody for row in rows), strict=True)))
+
+
+class PreparedClip(Mapping[str, Frames]):
+    """A clip's features with what a method works out of them, to put to one model after another."""
+
+    def __init__(self, clip: Features, scorer: Scorer) -> None:
+        self._clip, self.scorer = clip, scorer
+
+    def __getitem__(self, name: str) -> Frames:
+        return self._clip[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._clip)
+
+    def __len__(self) -> int:
+        return len(self._clip)
 
 
 class Method(ABC):
