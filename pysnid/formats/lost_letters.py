@@ -61,8 +61,8 @@ class Originals:
 
 NO_ORIGINALS = Originals()
 
-_Column: TypeAlias = dict[str, list[Original]]
-"""Each text that a column has held, with the rows that held it."""
+_Column: TypeAlias = dict[str, list[tuple[int, Original]]]
+"""Each text that a column has held, with the rows that held it and their ranks in `rows_of`."""
 
 
 class _Loss(NamedTuple):
@@ -235,9 +235,9 @@ def _losses(rows: Sequence[Row], groups: Sequence[str | None], originals: Origin
     @cache
     def columns_of(key: str) -> dict[str, _Column]:
         columns: dict[str, _Column] = defaultdict(dict)
-        for original in originals.rows_of(key):
+        for rank, original in enumerate(originals.rows_of(key)):
             for heading, text in original.cells.items():
-                columns[heading.lower()].setdefault(text, []).append(original)
+                columns[heading.lower()].setdefault(text, []).append((rank, original))
         return columns
 
     losses = []
@@ -268,10 +268,10 @@ def _sources(row: Row, texts: Iterable[str], column: _Column) -> list[str]:
     """Those of the texts that stood in a row that this one may come from, the likeliest first."""
     span, likeness = _span_of(row), {}
     for text in texts:
-        sources = [original for original in column[text] if _is_source(original, span)]
+        sources = [(rank, each) for rank, each in column[text] if _is_source(each, span)]
         if sources:
-            likeness[text] = max(_likeness(row, span, original) for original in sources)
-    return sorted(likeness, key=lambda text: -likeness[text])
+            likeness[text] = max((_likeness(row, span, each), -rank) for rank, each in sources)
+    return sorted(likeness, key=likeness.__getitem__, reverse=True)
 
 
 def _is_source(original: Original, span: Span | None) -> bool:

@@ -91,7 +91,7 @@ def reread(
         _with_record(each, path, decisions, is_ours) if isinstance(each, Document) else each
         for each in parsed
     ]
-    return as_sheets(documents, tier, path)
+    return as_sheets(documents, tier, path, originals)
 
 
 def is_copied_rttm(sheets: Sequence[Sheet], decisions: Decisions) -> bool:

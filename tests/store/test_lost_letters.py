@@ -168,3 +168,14 @@ def test_ordinary_question_marks_are_edits_in_any_save(cut, person, title):
     person.set_cell("out/tracks.csv", 0, title=title)
     save_plainly("out/tracks.csv")
     assert cut()[0]["title"] == title
+
+
+def test_a_name_that_replaced_a_guess_of_its_length_survives_a_plain_save(diarize, pysnid, person):
+    """The name also makes its recording wholly checked, so that the CSV file has no record."""
+    person.set_cell("out/turns.tsv", 2, name="Ева")
+    diarize()
+    before = person.rows("out/turns.tsv")
+    pysnid("export", "out", "--out", "handed")
+    save_plainly("handed/turns.tsv")
+    diarize("--corrections", "handed")
+    assert person.rows("out/turns.tsv") == before

@@ -174,6 +174,17 @@ def test_a_file_that_has_lost_its_record_is_still_known_for_ours(run, pysnid, pe
     assert person.checked("out") == [turn]
 
 
+def test_a_checked_row_does_not_clear_the_notes_of_a_turn_with_its_times(run, person):
+    person.set_cell("out/turns.tsv", 0, name="Ada", village="Lug")
+    run()
+    turn, checked = person.rows("out/tape.csv")[:2]
+    assert (turn["start"], turn["end"]) == (checked["start"], checked["end"])
+    person.set_cell("out/tape.csv", 0, remark="loud")
+    run()
+    row = person.rows("out/turns.tsv")[0]
+    assert (row["village"], row["remark"]) == ("Lug", "loud")
+
+
 def test_a_copy_of_our_rttm_counts_only_if_it_is_given_from_elsewhere(run, person):
     shutil.copy("out/rttm", "out/backup.rttm")
     run("--corrections", "out")

@@ -19,8 +19,18 @@ class Note(NamedTuple):
 
 
 def notes_in(rows: Iterable[Row], ours: Collection[str]) -> tuple[Note, ...]:
-    """Every cell, even an empty one, of the columns other than `ours`."""
-    return tuple(Note(*row.span(), *cell) for row in rows for cell in row.added(ours).items())
+    """Every cell, even an empty one, of the columns other than `ours`.
+
+    Rows with the same times, such as a turn and the stretch that is checked, share their cells.
+    Otherwise the empty cell of one would clear the note in the other.
+    """
+    texts: dict[tuple[Span, str], list[str]] = {}
+    for row in rows:
+        for heading, text in row.added(ours).items():
+            own = texts.setdefault((row.span(), heading), [])
+            if text and text not in own:
+                own.append(text)
+    return tuple(Note(*span, heading, "; ".join(own)) for (span, heading), own in texts.items())
 
 
 def rows_of(notes: Iterable[Note], spans: Sequence[Span]) -> list[int]:

@@ -22,6 +22,7 @@ from pysnid.formats.annotations.turns import (
 from pysnid.formats.cells import restored
 from pysnid.formats.files import digest_of, read_text
 from pysnid.formats.ids import is_anonymous
+from pysnid.formats.lost_letters import NO_ORIGINALS, Originals
 from pysnid.formats.rttm import read_numbered_rttm
 from pysnid.formats.spreadsheet import Row
 from pysnid.timeline import Turn, Voices, sung
@@ -49,10 +50,10 @@ def turn_table_sheets(
     return sheets
 
 
-def rttm_sheets(path: Path) -> list[Sheet]:
+def rttm_sheets(path: Path, originals: Originals = NO_ORIGINALS) -> list[Sheet]:
     """Where we wrote the file, the checksums in the turns.tsv beside it stand in for a record."""
     sheets = bare_rttm_sheets(path)
-    table = _table_beside(path) if path.name.replace(".new", "") == "rttm" else []
+    table = _table_beside(path, originals) if path.name.replace(".new", "") == "rttm" else []
     rows = by_recording(table) if any(row["checksum"] for row in table) else {}
     found = [_by_table(sheet, rows[sheet.recording]) for sheet in sheets if sheet.recording in rows]
     if path.with_name(f"{path.name}.new").exists():
@@ -93,10 +94,11 @@ def latest_table(folder: Path) -> Path | None:
     return max(tables, key=lambda path: len(path.name), default=None)
 
 
-def as_exported(sheets: Sequence[Sheet], path: Path) -> list[Sheet]:
+def as_exported(sheets: Sequence[Sheet], path: Path, originals: Originals) -> list[Sheet]:
     """An export holds no record, so only its turns.tsv tells what is checked in the other files."""
     is_bare = not any(sheet.record for sheet in sheets) and path.name != TURNS
-    rows = _table_beside(path) if is_bare and path.with_name(TURNS).is_file() else []
+    has_table = is_bare and path.with_name(TURNS).is_file()
+    rows = _table_beside(path, originals) if has_table else []
     if not rows or any(row["checksum"] for row in rows):
         return [*sheets]
     listed = {(turn.span, text_of(turn)): turn.checked for turn, _ in compare_rows(rows)}
@@ -117,10 +119,10 @@ def as_exported(sheets: Sequence[Sheet], path: Path) -> list[Sheet]:
     return told
 
 
-def _table_beside(path: Path) -> list[Row]:
+def _table_beside(path: Path, originals: Originals) -> list[Row]:
     if not (table := latest_table(path.parent)):
         return []
-    rows = read_rows(table) if has_times(read_text(table)[:4096]) else []
+    rows = read_rows(table, originals) if has_times(read_text(table)[:4096]) else []
     return rows if rows and is_turn_table(rows[0]) else []
 
 

@@ -122,7 +122,7 @@ def parse_file(
         check_headings(opening, path)
     match format_:
         case "rttm":
-            return rttm_sheets(path)
+            return rttm_sheets(path, originals)
         case "eaf":
             return [read_eaf(path, file_names)]
         case "textgrid":
@@ -152,10 +152,15 @@ def turn_table_rows(path: Path, originals: Originals) -> list[Row]:
     return rows if rows and is_turn_table(rows[0]) else []
 
 
-def as_sheets(parsed: Sequence[Document | Sheet], tier: str | None, path: Path) -> list[Sheet]:
+def as_sheets(
+    parsed: Sequence[Document | Sheet],
+    tier: str | None,
+    path: Path,
+    originals: Originals = NO_ORIGINALS,
+) -> list[Sheet]:
     tier = tier if tier and _has_tiers(path) else None
     sheets = [each if isinstance(each, Sheet) else interpret(each, tier, path) for each in parsed]
-    return as_exported(sheets, path)
+    return as_exported(sheets, path, originals)
 
 
 def _has_tiers(path: Path) -> bool:
