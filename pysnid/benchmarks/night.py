@@ -95,10 +95,8 @@ def _programme(
 
 def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
     method = DefaultDiarizer(scorer=default_scorer())
-    truth, features = (
-        _truth(night),
-        extract(_audio(night).blocks(), night_front_ends(model, method)),
-    )
+    truth = _truth(night)
+    features = extract(_audio(night).blocks(), night_front_ends(model, method))
     answers = songs_in(features, (), model, method), songs_in(features, method=method)
     spans = [song.span for song in answers[0]]
     matches = [_match(song.span, spans) for song in truth]

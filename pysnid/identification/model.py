@@ -62,8 +62,9 @@ class Model:
         method, old = self.method, self.singers.get(name)
         spoken, sung = (self._unheard(clips, old) for clips in (speech, singing))
         seconds = [sum(map(method.voiced_seconds, new.values())) for new in (spoken, sung)]
+        songs: frozenset[tuple[str, int]] = frozenset()
         if old is not None and method.knows(old.voice):
-            voice, rest = old.voice, spoken | sung
+            voice, rest, songs = old.voice, spoken | sung, old.songs
             seconds = [old.speech_seconds + seconds[0], old.singing_seconds + seconds[1]]
         elif sum(seconds) < MIN_VOICED_SECONDS:
             raise UserError(
@@ -80,7 +81,7 @@ class Model:
             seconds[0],
             seconds[1],
             frozenset(old.heard if old else ()).union(spoken, sung),
-            old.songs if old and method.knows(old.voice) else frozenset(),
+            songs,
         )
         return replace(self, singers=dict(sorted({**self.singers, name: singer}.items())))
 

@@ -1,4 +1,4 @@
-"""PairFeatures of a spectral envelope that a GMM can model, in whatever band a recording has.
+"""Views of a spectral envelope that a GMM can model, in whatever band a recording has.
 
 A band is a number of points of the envelope, counted from the lowest. Features are linear in the
 envelope, so a GMM can be carried to a narrower band without any audio.

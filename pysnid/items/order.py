@@ -64,10 +64,8 @@ def follow_order(
         request = Request((), "") if line is None else order[line]
         is_taken_over = _is_other(song, request, known) and (song.confidence or 0) >= STAND_IN
         if request.singers and not is_taken_over:
-            voice, sung = (
-                song.credit,
-                replace(song, kind=song.kind if song.kind.is_sung else Kind.SOLO),
-            )
+            voice = song.credit
+            sung = replace(song, kind=song.kind if song.kind.is_sung else Kind.SOLO)
             song = replace(sung.credited_to(request.singers), confidence=confidence)
             if not song.is_in_doubt:
                 given[voice] |= {*request.singers}

@@ -60,10 +60,8 @@ def choose_diarizer(
 
 def asked_voice_model(voice_model: VoiceModel | None, config: Path | None) -> VoiceModel | None:
     """The option beats the configuration."""
-    return voice_model or (stated_network(config) if config else None)
-
-
-def stated_network(config: Path) -> str | None:
+    if voice_model or config is None:
+        return voice_model or None
     text, _ = read_config(config).get(NETWORK_SETTING, ("", 0))
     return text.strip("\"' \t") or None
 
@@ -91,10 +89,8 @@ def choose_identifier(
 
     `encoder` is a folder, or `none`. By default it is fetched, if the built-in network is in use.
     """
-    method, has_encoder = (
-        choose_method("identification", name, config),
-        encoder not in (None, "", NO_ENCODER),
-    )
+    method = choose_method("identification", name, config)
+    has_encoder = encoder not in (None, "", NO_ENCODER)
     if not isinstance(method, DefaultSettings):
         if has_encoder:
             raise UserError("the paper's method has no encoder; leave out --encoder")

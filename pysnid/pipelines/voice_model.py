@@ -66,7 +66,7 @@ def ready(scorer: Scorer) -> Scorer:
         raise UserError(
             "has not been calibrated, so only embed and verify can use it; run "
             "`pysnid calibrate SINGERS --voice-model FILE` on a folder with a subfolder for each "
-            "of some singers",
+            "of five or more singers",
             scorer.network,
         )
     if network := scorer.speaker_network:

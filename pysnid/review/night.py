@@ -126,10 +126,8 @@ class NightDesk(Desk):
         if not any(song.confirmed and song.is_named and song.is_solo for song in songs):
             raise UserError("no solo is confirmed; name its singer, or confirm it")
         titles = [song.title or f"the song at {song.start:.0f} s" for song in songs]
-        album, network = (
-            Album(self._name, self._night, songs, titles),
-            CutTracks(out=self.folder).network,
-        )
+        album = Album(self._name, self._night, songs, titles)
+        network = CutTracks(out=self.folder).network
         enroll_night(album, model, encoder=self._encoder, network=network)
         return f"Enrolled the confirmed solos in {model}"
 

@@ -1,6 +1,6 @@
 """The one description of a voice: sufficient statistics, so that merging two voices is a sum."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,11 +55,6 @@ class Voiceprint:
     def has(self, id_: str) -> bool:
         """Whether that embedder has heard any of this voice."""
         return id_ in self.statistics and bool(self.statistics[id_][..., 0].max() > _LEAST_WEIGHT)
-
-    def only(self, ids: Collection[str]) -> "Voiceprint":
-        """The voiceprint without the statistics of other embedders."""
-        kept = {id_: sums for id_, sums in self.statistics.items() if id_ in ids}
-        return Voiceprint(self.seconds, kept)
 
     def __add__(self, other: "Voiceprint") -> "Voiceprint":
         statistics = dict(self.statistics)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from choir import SCORER, timbre_of
@@ -85,5 +87,6 @@ def test_a_voiceprint_can_be_taken_back():
 
 
 def test_a_voiceprint_without_an_embedding_still_links():
-    old = [voiceprint(timbre_of(voice)).only([FRAMES]) for voice in (0, 1)]
+    whole = [voiceprint(timbre_of(voice)) for voice in (0, 1)]
+    old = [replace(each, statistics={FRAMES: each.statistics[FRAMES]}) for each in whole]
     assert gallery_of(*old).find([voiceprint(timbre_of(1, tune=1))]) == {0: 1}
