@@ -15,6 +15,9 @@ from typing import Any
 import numpy as np
 import soundfile
 
+from pysnid.app.desk import Act, View
+from pysnid.app.follower import QUIET
+from pysnid.app.opening import open_desk
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.benchmarks.figure import Figure
 from pysnid.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
@@ -26,9 +29,6 @@ from pysnid.diarization.recall import remembering
 from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.metrics.der import ErrorTimes
-from pysnid.review.desk import Act, View
-from pysnid.review.follower import QUIET
-from pysnid.review.opening import open_desk
 from pysnid.stages.diarization.one_shot import Diarize
 from pysnid.stages.runner import run_here
 from pysnid.store.results import Results

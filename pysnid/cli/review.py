@@ -34,8 +34,8 @@ def review(
     import threading
     import webbrowser
 
-    from pysnid.review.opening import open_desk
-    from pysnid.review.server import Server
+    from pysnid.app.opening import open_desk
+    from pysnid.app.server import Server
 
     with Server(port) as server:
         desk = open_desk(folder, enroll, encoder)

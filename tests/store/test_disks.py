@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from pysnid.app.runs import Rerun
 from pysnid.errors import UserError
 from pysnid.formats.files import write_text
-from pysnid.review.runs import Rerun
 from pysnid.store.publishing import publishing
 from pysnid.store.results import Results
 

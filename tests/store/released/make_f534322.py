@@ -15,10 +15,9 @@ import tarfile
 from os import chdir, environ
 from pathlib import Path
 
-from synthetic_audio import write_audio
-
 from pysnid.review.desk import Act
 from pysnid.review.opening import open_desk
+from synthetic_audio import write_audio
 
 ARCHIVE = Path(__file__).resolve().with_name("f534322.tar.gz")
 LEFT_OUT = {".wav", ".mp3", ".flac", ".safetensors", ".jpg", ".png", ".npz"}

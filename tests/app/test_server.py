@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from pysnid.app.server import Server
 from pysnid.errors import UserError
-from pysnid.review.server import Server
 
 
 def ask(address, path, body=None, **headers):

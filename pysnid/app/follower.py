@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from pysnid.app.runs import Pause, Turnstile
 from pysnid.errors import UserError
-from pysnid.review.runs import Pause, Turnstile
 
 QUIET = 1.0
 """Seconds without an act before anything is done."""

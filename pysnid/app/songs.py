@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pysnid.app.acts import KINDS
+from pysnid.app.desk import Act
 from pysnid.errors import UserError
 from pysnid.items.edits import accept_edits
 from pysnid.items.item import ANONYMOUS, Item, singers_in
-from pysnid.review.acts import KINDS
-from pysnid.review.desk import Act
 from pysnid.store.turns import within
 from pysnid.timeline import Span, subtract
 

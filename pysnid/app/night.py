@@ -5,6 +5,8 @@ import shutil
 import threading
 from pathlib import Path
 
+from pysnid.app.desk import OVERTAKEN, Act, Desk, History, StaleError, View
+from pysnid.app.songs import songs_after
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
 from pysnid.formats.files import digest_of
@@ -15,8 +17,6 @@ from pysnid.report.diarization import Row, page_data
 from pysnid.report.lanes import lay_out
 from pysnid.report.media import write_media
 from pysnid.report.results import Recording
-from pysnid.review.desk import OVERTAKEN, Act, Desk, History, StaleError, View
-from pysnid.review.songs import songs_after
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.tracks import CutTracks, enroll_night
 from pysnid.store.analysis import audio_state

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from pysnid.app.desk import Desk
 from pysnid.errors import UserError
-from pysnid.review.desk import Desk
 from pysnid.store.folders import DIARIZE, RECIPE_RESULTS, TRACKS, owner_of
 
 
@@ -16,11 +16,11 @@ def open_desk(folder: Path, model: Path | None = None, encoder: str | None = Non
     if found[0] != folder and found[1:]:
         raise UserError(f"holds several results; give one, such as {found[0]}", folder)
     if owner_of(found[0]) == TRACKS:
-        from pysnid.review.night import NightDesk
+        from pysnid.app.night import NightDesk
 
         return NightDesk(found[0].absolute(), model, encoder)
     if model:
         raise UserError("holds no tracks to enrol; leave out --enroll", folder)
-    from pysnid.review.tapes import TapeDesk
+    from pysnid.app.tapes import TapeDesk
 
     return TapeDesk(found[0].absolute())

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from pysnid.app.collection import Collection
+from pysnid.app.desk import Act
 from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import sound_of, text_of
 from pysnid.items.item import Kind
-from pysnid.review.collection import Collection
-from pysnid.review.desk import Act
 from pysnid.store import items, turns
 from pysnid.store.decisions import KnownRecording
 from pysnid.store.turns import name_in

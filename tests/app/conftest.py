@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pysnid.app.desk import Act
+from pysnid.app.opening import open_desk
+from pysnid.app.server import Server
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.audio import write_wav
-from pysnid.review.desk import Act
-from pysnid.review.opening import open_desk
-from pysnid.review.server import Server
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.stages.diarization.one_shot import Diarize
 from pysnid.stages.runner import run_here

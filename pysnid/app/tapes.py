@@ -9,6 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from pysnid.app.acts import Tape
+from pysnid.app.collection import Collection
+from pysnid.app.desk import OVERTAKEN, Act, Desk, History, StaleError, View
+from pysnid.app.follower import Follower
+from pysnid.app.runs import Pause, Rerun, SupersededError, Turnstile
 from pysnid.diarization.answers import Solos
 from pysnid.errors import UserError
 from pysnid.formats.annotations.sheet import surest
@@ -20,11 +25,6 @@ from pysnid.report.lanes import lay_out
 from pysnid.report.media import media_folder
 from pysnid.report.results import Recording
 from pysnid.report.style import Palette
-from pysnid.review.acts import Tape
-from pysnid.review.collection import Collection
-from pysnid.review.desk import OVERTAKEN, Act, Desk, History, StaleError, View
-from pysnid.review.follower import Follower
-from pysnid.review.runs import Pause, Rerun, SupersededError, Turnstile
 from pysnid.stages.demo import SYNTHETIC
 from pysnid.stages.diarization.results import disagreements
 from pysnid.store.decisions import KnownRecording, SingerRow, as_stored

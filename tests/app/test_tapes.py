@@ -2,12 +2,12 @@ import shutil
 
 import pytest
 
+from pysnid.app.desk import StaleError
+from pysnid.app.opening import open_desk
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.paper import PaperDiarizer
 from pysnid.diarization.trellis import SearchSettings
 from pysnid.errors import UserError
-from pysnid.review.desk import StaleError
-from pysnid.review.opening import open_desk
 from pysnid.stages.jobs import make_step
 from pysnid.stages.runner import run_here
 from pysnid.store.decisions import read_decisions, write_decisions
@@ -119,7 +119,7 @@ def test_a_stale_tab_is_refused_and_a_spreadsheets_edit_is_kept(out, open_tab, t
 def test_the_files_follow_with_the_settings_of_a_command_in_between(
     out, diarize, open_tab, on_disk, monkeypatch
 ):
-    monkeypatch.setattr("pysnid.review.follower.QUIET", 1000)
+    monkeypatch.setattr("pysnid.app.follower.QUIET", 1000)
     tab = open_tab(out).do("title", item=0, text="First")
     diarize(out, num_singers=1)
     tab.desk.close()

@@ -27,11 +27,11 @@ from starlette.responses import (
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pysnid.app.desk import Act, Desk, StaleError
 from pysnid.errors import UserError
 from pysnid.report import page
 from pysnid.report.diarization import RECORDING_SCRIPTS
 from pysnid.report.lanes import UNSURE
-from pysnid.review.desk import Act, Desk, StaleError
 
 LOOPBACK = "127.0.0.1"
 WEB = Path(__file__).with_name("web")

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
+from pysnid.app.desk import StaleError
 from pysnid.errors import UserError
 from pysnid.formats.model import load_model
-from pysnid.review.desk import StaleError
 from pysnid.stages.export import export
 from pysnid.stages.tracks import CutTracks
 
