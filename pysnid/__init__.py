@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from pysnid.pipelines.scoring import score as score
     from pysnid.pipelines.verification import embed as embed
     from pysnid.pipelines.verification import verify as verify
-    from pysnid.stages.album import tracks as tracks
+    from pysnid.project.album import tracks as tracks
+    from pysnid.project.progress import CancelledError as CancelledError
+    from pysnid.project.project import Project as Project
     from pysnid.store.models import save_model as save_model
     from pysnid.timeline import Sound as Sound
     from pysnid.timeline import Turn as Turn
@@ -33,8 +35,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 _HOMES = {
+    "CancelledError": "project.progress",
     "Item": "items.item",
     "Model": "identification.model",
+    "Project": "project.project",
     "Sound": "timeline",
     "Turn": "timeline",
     "UserError": "errors",
@@ -47,7 +51,7 @@ _HOMES = {
     "load_model": "formats.model",
     "save_model": "store.models",
     "score": "pipelines.scoring",
-    "tracks": "stages.album",
+    "tracks": "project.album",
     "verify": "pipelines.verification",
 }
 if not TYPE_CHECKING:
@@ -55,6 +59,8 @@ if not TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "edits":
+        return import_module("pysnid.edits")
     if name not in _HOMES:
         raise AttributeError(f"module 'pysnid' has no attribute {name!r}")
     found = getattr(import_module(f"pysnid.{_HOMES[name]}"), name)

@@ -56,21 +56,37 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, order=True)
 class Turn:
-    """One voice, or one other kind of sound, from `start` to `end` seconds."""
+    """One voice, or one other kind of sound, from `start` to `end` seconds.
+
+    Attributes
+    ----------
+    label
+        What RTTM calls it, so it has no white space. A turn that is not singing is labelled with
+        its sound.
+    sound
+        Singing, speech, an instrument or silence.
+    name
+        What people call the singer, if they have a name.
+    confidence
+        The probability that the label is right, from 0 to 1.
+    checked
+        Whether a person made or confirmed this turn.
+    voices
+        Whether one person sings or several do, where that is known.
+    singer
+        The singer's lasting id, for a turn that comes from a `Project`.
+    """
 
     start: float
     end: float
     label: str
-    """Safe in RTTM: no white space. A turn that is not singing is labelled with its sound."""
     sound: Sound = Sound.SINGING
     name: str = ""
-    """What people call the singer, where that differs from the label."""
     confidence: float | None = None
-    """From 0 to 1."""
     checked: bool = False
-    """Whether a person made or confirmed this turn."""
+    # These two belong to the label, so they tell no two turns apart.
     voices: Voices | None = field(default=None, compare=False)
-    """Of singing, where it is known. It belongs to the label, so tells no two turns apart."""
+    singer: int | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
@@ -149,6 +165,10 @@ def union(spans: Iterable[Span], bridge: float = 0.0) -> list[Span]:
         elif span.end > span.start:
             joined.append(span)
     return joined
+
+
+def shared_seconds(one: Span, other: Span) -> float:
+    return max(0.0, min(one.end, other.end) - max(one.start, other.start))
 
 
 def total_seconds(spans: Iterable[Span]) -> float:

@@ -138,7 +138,7 @@ def lock(work: Path, command: list[str]) -> None:
     """
     import signal
 
-    from pysnid.store.locks import lock_for_children
+    from pysnid.store.folders import lock_for_children
 
     lock_for_children(work)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a shell must not.

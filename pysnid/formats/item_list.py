@@ -1,137 +1,204 @@
-"""items.csv: what is on each recording, which people edit in a spreadsheet."""
+"""items.csv and tracks.csv: the lists of what is on a recording, which people edit."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from pysnid.formats.annotations.names import tidy
-from pysnid.formats.files import digest_of
 from pysnid.formats.lost_letters import NO_ORIGINALS, Original, Originals, read_list
-from pysnid.formats.spreadsheet import Row, parse_time, write_spreadsheet
-from pysnid.items.item import SHORTEST, Item, Kind, singers_in
+from pysnid.formats.spreadsheet import Row, write_spreadsheet
+from pysnid.items.item import SHORTEST, Item, Kind
 from pysnid.timeline import OVERSHOOT, Span
 
-COLUMNS = (
+ITEM_COLUMNS = (
     *("recording", "start", "end", "kind", "singer", "title"),
-    *("number", "accompaniment", "confidence", "confirmed", "version"),
+    *("number", "accompaniment", "confidence", "confirmed", "version", "item_id"),
+)
+TRACK_COLUMNS = (
+    *("start", "end", "singer", "title", "file"),
+    *("confidence", "confirmed", "kind", "recording", "version"),
 )
 GUESSED, DECIDED = "c", "k"
 """A version starts with a letter, or a spreadsheet might take it for a number."""
 
+_DUET = "duet"
+"""The column that tracks.csv had in place of `kind` in version 0.1."""
+_VERSION = re.compile(rf"([{GUESSED}{DECIDED}][0-9a-f]{{8}})(?:-v([0-9]{{1,9}})|-\w+)?")
+
 
 @dataclass(frozen=True)
-class SavedItems:
-    """One recording's items, as a file has them."""
+class ItemRow:
+    """An item as a list or a tier has it. None stands for an empty cell.
 
-    items: list[Item]
-    """In order of time."""
-    columns: frozenset[str]
-    """Those of ours that the file has."""
-    version: str = ""
-    """Of the list that they were made from, if the file tells."""
-    written: list[Item] | None = None
-    """That list, if the file holds it."""
-    kindless: list[Item] = field(default_factory=list)
-    """Those whose kind is left to us."""
-    denied: list[Item] = field(default_factory=list)
-    """Those with a no under `confirmed`, where we leave the cell empty."""
-    lines: Mapping[Span, int] = field(default_factory=dict)
-    is_anothers: bool = False
-    """Whether it is another folder's export, whose guesses would pass for edits to ours."""
+    Attributes
+    ----------
+    credit
+        The singers as one text. Only a project can tell whether `A & B` is a duet or a name.
+    confirmed
+        False is a typed `no`, since we leave the cell empty.
+    id, singer_ids
+        They are known only for a row that we wrote.
+    """
+
+    start: float
+    end: float
+    kind: Kind | None = None
+    credit: str = ""
+    title: str = ""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    accompanied: bool | None = None
+    confirmed: bool | None = None
+    file: str = ""
+    id: int | None = None
+    singer_ids: tuple[int, ...] = ()
+    has_confidence: bool = field(default=False, compare=False)
+    line: int | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, item: Item, file: str = "") -> Self:
+        return cls(
+            *item.span,
+            item.kind,
+            tidy(item.credit),
+            item.title,
+            item.notes,
+            item.accompanied if item.kind.is_sung else None,
+            item.confirmed or None,
+            file,
+            item.id,
+            item.singer_ids,
+        )
 
     @property
-    def is_handmade(self) -> bool:
-        return bool(self.lines) and "confidence" not in self.columns
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    def as_original(self, version: str = "") -> Original:
+        cells = {"file": self.file, **self.notes, "singer": self.credit, "title": self.title}
+        return Original(cells, self.span, version)
 
 
-def version_of(items: Sequence[Item], is_decided: bool) -> str:
-    """Names a recording's list by all that a person can change in it."""
-    cells = [
-        (*map(float, i.span), i.kind, singers_in(tidy(i.credit)), i.title, sorted(i.notes.items()))
-        for i in items
-    ]
-    marks = [(item.confirmed, item.accompanied) for item in items]
-    return (DECIDED if is_decided else GUESSED) + digest_of(cells, marks)[:8]
+class FileClock(NamedTuple):
+    """Where one file lies on its recording's clock. A row's times count from its start."""
+
+    name: str
+    span: Span
+    limit: float
+    """The latest end of a row, since a song may run on into a night's next file."""
 
 
 def read_item_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
     return read_list(path, ("start", "end"), {"artist": "singer"}, originals)
 
 
-def original_of(item: Item, version: str = "", file: str = "") -> Original:
-    """An item's row in items.csv or tracks.csv."""
-    cells = {**item.notes, "singer": item.credit, "title": item.title}
-    return Original({"file": file} | cells, item.span, version)
+def read_track_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
+    rows = read_list(path, ("start", "end", "singer", "title"), {"artist": "singer"}, originals)
+    rows = with_own_versions_as_notes(rows)
+    if rows and _DUET in rows[0].cells and "kind" not in rows[0].cells:
+        return list(map(_with_kind, rows))
+    return rows
 
 
-def saved_items(rows: Sequence[Row], name: str, seconds: float, version: str) -> SavedItems:
-    """From the rows of one recording, which has this name and length."""
-    pairs = ((item_in(row, span_in(row, name, seconds, seconds), COLUMNS), row) for row in rows)
-    listed = sorted(pairs, key=lambda pair: pair[0].span)
-    return SavedItems(
-        [item for item, _ in listed],
-        frozenset(rows[0].cells.keys() & COLUMNS if rows else COLUMNS),
-        version,
-        kindless=[item for item, row in listed if not row["kind"]],
-        denied=[item for item, row in listed if row["confirmed"] and not item.confirmed],
-        lines={item.span: row.line for item, row in listed},
-    )
-
-
-def write_item_list(
-    path: Path,
-    items: Mapping[str, Sequence[Item]],
-    headings: Sequence[str] = (),
-    versions: Mapping[str, str] | None = None,
-) -> None:
-    """Write to a draft, with a person's columns. A list for handing over has no `versions`."""
-    filled = (heading for own in items.values() for item in own for heading in item.notes)
-    headings = [*dict.fromkeys([*headings, *filled])]
-    rows = []
-    for id_ in sorted(items):
-        for number, item in enumerate(items[id_], 1):
-            backing = "" if not item.kind.is_sung else "yes" if item.accompanied else "no"
-            cells = [id_, *item.span, item.kind, item.credit, item.title, number, backing]
-            cells += [*trust_cells(item), *([] if versions is None else [versions[id_]])]
-            rows.append([*cells, *(item.notes.get(heading, "") for heading in headings)])
-    write_spreadsheet(path, [*(COLUMNS[:-1] if versions is None else COLUMNS), *headings], rows)
-
-
-def trust_cells(item: Item) -> tuple[float | str, str]:
-    """Under `confidence` and `confirmed`."""
-    confidence = "" if item.confidence is None else round(item.confidence, 2)
-    return confidence, "yes" if item.confirmed else ""
-
-
-def item_in(row: Row, span: Span, ours: Collection[str]) -> Item:
-    """Any column but `ours` is a note. Without a kind, the number of singers gives it."""
-    singers, kind = singers_in(tidy(row["singer"])), tidy(row["kind"]).casefold()
-    if kind and kind not in [*Kind]:
+def parse_item(row: Row, clock: FileClock, ours: Collection[str]) -> ItemRow:
+    """Read one row of either list. Any column but `ours` is a note."""
+    kind = tidy(row["kind"]).casefold()
+    if kind and kind not in list(Kind):
         raise row.error(f"kind is {row['kind'][:40]!r}; expected one of: {', '.join(Kind)}")
-    return Item(
-        *span,
-        singers,
+    has_accompaniment = "accompaniment" in ours and row["accompaniment"]
+    return ItemRow(
+        *_parse_span(row, clock),
+        kind=Kind(kind) if kind else None,
+        credit=tidy(row["singer"]),
         title=tidy(row["title"]),
-        confidence=parse_time(row["confidence"]),
-        confirmed=row.is_marked("confirmed"),
         notes={heading: cell for heading, cell in row.added(ours).items() if cell},
-        kind=Kind(kind) if kind else Kind.DUET if singers[1:] else Kind.SOLO,
-        accompanied="accompaniment" in ours and row.is_marked("accompaniment"),
+        accompanied=row.is_marked("accompaniment") if has_accompaniment else None,
+        confirmed=row.is_marked("confirmed") if row["confirmed"] else None,
+        file=row["file"] if "file" in ours else "",
+        has_confidence=bool(row["confidence"]),
+        line=row.line,
     )
 
 
-def span_in(row: Row, name: str, seconds: float, limit: float) -> Span:
-    """A row's times in a recording of this name and length. It may run on until `limit`."""
+def version_cell(version: str, edition: int) -> str:
+    """The edition tells which recordings the whole file had."""
+    return f"{version}-v{edition}"
+
+
+def parse_version(row: Row) -> tuple[str, int | None]:
+    found = _VERSION.fullmatch(row["version"].lower())
+    if found is None:
+        return "", None
+    return found[1], int(found[2]) if found[2] else None
+
+
+def with_own_versions_as_notes(rows: list[Row]) -> list[Row]:
+    """A person may have added a column called `version` before the list had ours."""
+    filled = [row for row in rows if row["version"]]
+    if not filled or any(parse_version(row)[0] for row in filled):
+        return rows
+    renamed = []
+    for row in rows:
+        cells, headings = dict(row.cells), dict(row.headings)
+        cells["version (note)"] = cells.pop("version")
+        headings["version (note)"] = f"{headings.pop('version')} (note)"
+        renamed.append(replace(row, cells=cells, headings=headings))
+    return renamed
+
+
+def item_cells(label: str, items: Iterable[Item]) -> list[dict[str, object]]:
+    """Make one recording's rows of items.csv, by heading. They have no `version` yet."""
+    rows = []
+    for number, item in enumerate(items, 1):
+        backing = "" if not item.kind.is_sung else "yes" if item.accompanied else "no"
+        cells = {"recording": label, "number": number, "accompaniment": backing}
+        rows.append(_shared_cells(item, 0.0) | cells | {"item_id": item.id or ""})
+    return rows
+
+
+def track_cells(song: Item, file: str, clock: FileClock) -> dict[str, object]:
+    """Make a row of tracks.csv. Its times count from the start of its file, as a player's do."""
+    return _shared_cells(song, clock.span.start) | {"file": file, "recording": clock.name}
+
+
+def write_list(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> None:
+    """Write either list to a draft. `columns` are ours and then those that a person added."""
+    write_spreadsheet(path, columns, ([row.get(column, "") for column in columns] for row in rows))
+
+
+def _shared_cells(item: Item, origin: float) -> dict[str, object]:
+    return {
+        **item.notes,
+        "start": round(item.start - origin, 3),
+        "end": round(item.end - origin, 3),
+        "kind": item.kind,
+        "singer": item.credit,
+        "title": item.title,
+        "confidence": "" if item.confidence is None else round(item.confidence, 2),
+        "confirmed": "yes" if item.confirmed else "",
+    }
+
+
+def _with_kind(row: Row) -> Row:
+    cells, headings = dict(row.cells), dict(row.headings)
+    cells["kind"], headings["kind"] = Kind.DUET if row.is_marked(_DUET) else "", "kind"
+    del cells[_DUET], headings[_DUET]
+    return replace(row, cells=cells, headings=headings)
+
+
+def _parse_span(row: Row, clock: FileClock) -> Span:
     start, end = row.seconds("start"), row.seconds("end")
+    origin, seconds = clock.span.start, clock.span.duration
     item = f"the row for {row['title']!r}" if row["title"] else "this row"
     if round(end - start, 3) < SHORTEST:
         raise row.error(
             f"{item} ends at {row['end']}, which is not after its start, {row['start']}"
         )
-    if start > seconds - SHORTEST or end > limit + OVERSHOOT:
+    if start > seconds - SHORTEST or origin + end > clock.limit + OVERSHOOT:
         hint = "; for 3 min 25 s, type 0:03:25" if row["end"].count(":") == 2 else ""
         raise row.error(
             f"{item} runs from {row['start']} to {row['end']}, "
-            f"but {name} lasts only {seconds:.1f} s{hint}"
+            f"but {clock.name} lasts only {seconds:.1f} s{hint}"
         )
-    return Span(round(start, 3), round(min(end, limit), 3))
+    return Span(round(origin + start, 3), round(min(origin + end, clock.limit), 3))

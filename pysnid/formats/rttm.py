@@ -47,21 +47,30 @@ def read_numbered_rttm(path: Path) -> dict[str, list[tuple[Turn, int]]]:
 
 def write_rttm(path: Path, timelines: Mapping[str, Sequence[Turn]]) -> None:
     """Write the singing, and beside it any names, into a draft folder."""
+    parts = [rttm_lines(recording, timelines[recording]) for recording in sorted(timelines)]
+    write_rttm_lines(path, parts)
+
+
+def rttm_lines(recording: str, turns: Sequence[Turn]) -> tuple[str, str]:
+    """Make one recording's lines of an RTTM file, and of the file of names beside it."""
     lines, names = [], set()
-    for recording in sorted(timelines):
-        for turn in sorted(sung(timelines[recording]), key=lambda turn: (turn.span, turn.label)):
-            # Rounding the edges, not the duration, keeps neighbouring turns touching.
-            start, end = round(turn.start, 3), round(turn.end, 3)
-            if end > start:
-                lines.append(
-                    f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} "
-                    f"<NA> <NA> {turn.label} <NA> <NA>\n"
-                )
-            if turn.display_name != turn.label:
-                names.add(f"{recording} {turn.label} {one_line(turn.name)}\n")
-    write_text(path, "".join(lines))
-    if names:
-        write_text(names_file(path), "".join(sorted(names)))
+    for turn in sorted(sung(turns), key=lambda turn: (turn.span, turn.label)):
+        # Rounding the edges, not the duration, keeps neighbouring turns touching.
+        start, end = round(turn.start, 3), round(turn.end, 3)
+        if end > start:
+            lines.append(
+                f"SPEAKER {recording} 1 {start:.3f} {end - start:.3f} "
+                f"<NA> <NA> {turn.label} <NA> <NA>\n"
+            )
+        if turn.display_name != turn.label:
+            names.add(f"{recording} {turn.label} {one_line(turn.name)}\n")
+    return "".join(lines), "".join(sorted(names))
+
+
+def write_rttm_lines(path: Path, parts: Sequence[tuple[str, str]]) -> None:
+    write_text(path, "".join(lines for lines, _ in parts))
+    if names := "".join(names for _, names in parts):
+        write_text(names_file(path), names)
 
 
 def names_file(rttm: Path) -> Path:

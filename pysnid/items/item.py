@@ -6,10 +6,13 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
+from pysnid.names import names_nobody
 from pysnid.timeline import Span, Turn
 
 ANONYMOUS = re.compile(r"(?:Singer|Group|Unknown) \d+")
 """A voice without a name: a singer or group where there is no model, or a stranger to one."""
+UNTITLED = re.compile(r"Song \d+|")
+"""The title of a night's song that nobody has given one."""
 SHORTEST = 0.1
 """Seconds."""
 EVEN_ODDS = 0.505
@@ -32,24 +35,42 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Item:
-    """A span of a recording or a night, over some turns of singing."""
+    """One song, tune or announcement, from `start` to `end` seconds.
+
+    Attributes
+    ----------
+    singers
+        The soloists or the leader. Only an item that has none is credited to its group.
+    title
+        As a person or a running order gave it.
+    confidence
+        The probability that the singers are right, from 0 to 1.
+    confirmed
+        Whether a person gave or confirmed the singers.
+    notes
+        Whatever else a person wrote about it, by heading.
+    kind
+        A solo, a duet, an instrumental and so on.
+    accompanied
+        Whether instruments play under most of the voice.
+    turns
+        Where it is sung. They follow from the analysis, so no list keeps them.
+    id, singer_ids
+        The lasting ids of the item and of its singers, for one that comes from a `Project`.
+    """
 
     start: float
     end: float
     singers: tuple[str, ...] = ()
-    """The soloists or the leader. Only an item that has none is credited to its group."""
     title: str = ""
     confidence: float | None = None
-    """From 0 to 1, where a model gave the name."""
     confirmed: bool = False
-    """Whether a person gave or confirmed the name."""
     notes: Mapping[str, str] = field(default_factory=dict)
-    """Whatever else a person wrote about it, by heading."""
     kind: Kind = Kind.SOLO
     accompanied: bool = False
-    """Whether instruments play under most of the voice."""
     turns: tuple[Turn, ...] = field(default=(), compare=False, repr=False)
-    """Where it is sung. They follow from the analysis, so no list keeps them."""
+    id: int | None = field(default=None, compare=False)
+    singer_ids: tuple[int, ...] = field(default=(), compare=False)
 
     def credited_to(self, singers: tuple[str, ...]) -> Self:
         """With these singers, whose number decides between a solo and a duet."""
@@ -78,9 +99,7 @@ class Item:
     @property
     def is_named(self) -> bool:
         """Whether every voice in it has a real name."""
-        nameless = (
-            ANONYMOUS.fullmatch(name) or name.casefold() == "unknown" for name in self.singers
-        )
+        nameless = (ANONYMOUS.fullmatch(name) or names_nobody(name) for name in self.singers)
         return bool(self.singers) and not any(nameless)
 
 

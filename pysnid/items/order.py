@@ -11,6 +11,7 @@ import scipy
 
 from pysnid.arrays import Floats
 from pysnid.items.item import ANONYMOUS, Item, Kind
+from pysnid.names import name_key
 
 SKIPPED, UNLISTED, NEVER_REACHED = np.log(0.1), np.log(0.02), np.log(0.7)
 """The prior odds of a line that nobody sang, of a song without one, and of one left at the end."""
@@ -51,7 +52,7 @@ def follow_order(
 
     `alike` has the log-odds that two songs are by one voice.
     """
-    known = {name.casefold() for name in enrolled}
+    known = {name_key(name) for name in enrolled}
     listed = {name for request in order for name in _folded(request.singers)}
     fits = np.array(
         [
@@ -81,7 +82,7 @@ def align(order: Sequence[Request], alike: Floats, fits: Floats) -> list[Placing
 
     `fits`, songs by lines, has the log-odds from whatever else is known.
     """
-    names = [each.singers[0].casefold() if len(each.singers) == 1 else "" for each in order]
+    names = [name_key(each.singers[0]) if len(each.singers) == 1 else "" for each in order]
     alike = alike.clip(-SUREST, SUREST)
 
     def onward(path: _Path, song: int) -> Iterator[_Path]:
@@ -123,7 +124,7 @@ def _is_other(song: Item, request: Request, enrolled: Collection[str]) -> bool:
 
 
 def _folded(names: Sequence[str]) -> set[str]:
-    return {name.casefold() for name in names}
+    return {name_key(name) for name in names}
 
 
 def _report(order: Sequence[Request], placings: Sequence[Placing]) -> None:

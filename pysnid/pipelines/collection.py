@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pysnid.diarization.result import Diarization
-from pysnid.formats.roster import Roster
 from pysnid.identification.model import Model
+from pysnid.items.catalogue import catalogue, covering
 from pysnid.items.item import Item
 from pysnid.pipelines.diarization import Hints, diarize, diarize_features, further_front_ends
 from pysnid.pipelines.features import Clip, Clips, features_of, recordings_in
-from pysnid.pipelines.linking import link_collection, voiceprints
+from pysnid.pipelines.linking import link_turns, voiceprints
 from pysnid.pipelines.methods import choose_diarizer, model_from
 from pysnid.pipelines.voice_model import VoiceModel
-from pysnid.store.items import catalogued
-from pysnid.store.work import Work
 from pysnid.timeline import Turn
 from pysnid.voice.voiceprint import Voiceprint
 
@@ -29,10 +27,23 @@ def find_items(
     singers: Model | str | PathLike[str] | None = None,
     voice_model: VoiceModel | None = None,
 ) -> list[Item] | Any:
-    """A recording's songs, tunes and announcements. A folder gives a dict of such lists, by id."""
+    """Find a recording's songs, tunes and announcements.
+
+    Parameters
+    ----------
+    clip
+        A path, or samples with their rate. A folder or a data directory gives a dict, by id.
+    method, config, singers, voice_model
+        As for `diarize`.
+
+    Returns
+    -------
+    list of Item
+        In order, as in items.csv.
+    """
 
     def items(found: Diarization) -> list[Item]:
-        return catalogued(found.item_spans, found.turns, Work())
+        return catalogue(covering(found.item_spans, found.regions), found.turns)
 
     found = diarize(clip, method=method, config=config, singers=singers, voice_model=voice_model)
     return (
@@ -48,7 +59,22 @@ def link(
     singers: Model | str | PathLike[str] | None = None,
     voice_model: VoiceModel | None = None,
 ) -> dict[str, Diarization]:
-    """Diarize several recordings, and give each singer one label in all of them."""
+    """Diarize several recordings, and give each singer one label in all of them.
+
+    Nothing is remembered. To add recordings later, or to name the singers, use a `Project`.
+
+    Parameters
+    ----------
+    recordings
+        A folder, a data directory, or clips by id.
+    method, config, singers, voice_model
+        As for `diarize`.
+
+    Returns
+    -------
+    dict of Diarization
+        By id.
+    """
     model, found = model_from(singers) if singers else None, {}
     settings = Path(config) if config else None
     diarizer = choose_diarizer(method, settings, voice_model=voice_model, singers=model, link=True)
@@ -57,8 +83,8 @@ def link(
     def heard() -> Iterator[tuple[str, list[Turn], dict[str, Voiceprint]]]:
         for id_, (clip, within) in recordings_in(recordings).items():
             features = features_of(clip, front_ends)
-            own = found[id_] = diarize_features(diarizer, features, Hints(within=within), model)
-            yield id_, own.turns, voiceprints(features, own.singing, diarizer.scorer)
+            found[id_] = diarize_features(diarizer, features, Hints(within=within), model)
+            yield id_, found[id_].turns, voiceprints(features, found[id_].singing, diarizer.scorer)
 
-    links = link_collection(Roster(), {}, heard(), diarizer.scorer)
-    return {id_: replace(own, turns=links.relabel(id_, own.turns)) for id_, own in found.items()}
+    linked = link_turns(heard(), diarizer.scorer)
+    return {id_: replace(diarization, turns=linked[id_]) for id_, diarization in found.items()}

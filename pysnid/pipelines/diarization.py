@@ -41,7 +41,6 @@ from pysnid.timeline import (
     sung,
     to_seconds,
     union,
-    voices_of_label,
     with_changes,
 )
 from pysnid.voice.clustering import SingerCount
@@ -82,10 +81,33 @@ def diarize(
     sound_model: str | PathLike[str] | None = None,
     voice_model: VoiceModel | None = None,
 ) -> Diarization | Any:
-    """Who sings when. A folder or a data directory gives a dict of results, by recording.
+    """Find who sings when.
 
-    Enrolled `singers` are named, and others stay anonymous. `voice_model` is "campplus", "builtin"
-    or an ONNX file.
+    Parameters
+    ----------
+    clip
+        A path, or samples with their rate. A folder or a data directory gives a dict, by id.
+    method
+        "default" or "paper".
+    config
+        A file of settings, with one `--name=value` to a line.
+    regions
+        The start and end of all the singing, in seconds, in place of the detector's answer.
+    corrections
+        Turns that stay as they are. Their singers are looked for in the rest.
+    num_singers, min_singers, max_singers
+        What you know of the number of singers. A group counts as one.
+    singers
+        A model, or its folder, whose people are named. Other singers are numbered.
+    sound_model
+        A sound network of your own.
+    voice_model
+        "campplus", "builtin" or the path of an ONNX file.
+
+    Returns
+    -------
+    Diarization
+        Its `turns` have every sound, and `singing` only the singers.
     """
     model = model_from(singers) if singers else None
     diarizer = choose_diarizer(
@@ -139,8 +161,7 @@ def layer_of_sounds(
         turns = _overlaid(others, [Turn(*span, Sound.SINGING.value) for span in given])
         groups = groups and groups_within(given, heard, groups)
     outside = subtract([Span(0.0, np.inf)], intersect(hints.within or whole, whole))
-    checked = [turn for turn in _within(hints.corrections, duration) if turn.checked]
-    turns = _overlaid(_without(turns, outside), checked)
+    turns = _overlaid(_without(turns, outside), _within(hints.corrections, duration))
     return Diarization(duration, _accompanied(turns, sounds, hints.accompaniment), groups=groups)
 
 
@@ -210,10 +231,7 @@ def label_singers(
     if hints.answers and (solos := method.solos(features, singing, known)):
         singing = solos.heeding(hints.answers)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
-    # A guess that is held under its label is nobody's word, so nobody is told that it is in doubt.
-    said = [turn.span for turn in known if turn.checked or not voices_of_label(turn.display_name)]
-    told = [each for each, span in zip(disputes, disputed, strict=True) if intersect([span], said)]
-    return replace(found, turns=_in_order([*singing, *others]), disputes=told)
+    return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
 
 
 def name_singers(model: Model, features: Features, found: Diarization) -> Diarization:

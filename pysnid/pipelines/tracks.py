@@ -1,7 +1,6 @@
 """From a night's features to its songs, and from its confirmed songs to the next night's model."""
 
 import logging
-import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,20 +11,17 @@ from pysnid.formats.audio.night import Night
 from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import catalogue
-from pysnid.items.edits import keep_names
-from pysnid.items.item import SHORTEST, Item, Kind
+from pysnid.items.item import Item, Kind
 from pysnid.items.naming import NightHints, name_songs
 from pysnid.items.performance import FRONT_ENDS, spans_of, telling_rows
+from pysnid.names import name_key
 from pysnid.pipelines.diarization import Hints, layer_of_sounds, with_items
-from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, to_seconds, union
+from pysnid.timeline import Sound, Span, Turn, Voices, subtract, to_seconds
 
 logger = logging.getLogger(__name__)
 
 DEFAULT = DefaultDiarizer()
 NO_HINTS = NightHints()
-RUN_ON = 2.0
-"""Seconds. A song that ends this near the end of its recording was not over."""
-_UNTITLED = re.compile(r"Song \d+|")
 
 
 @dataclass(frozen=True)
@@ -49,38 +45,29 @@ def songs_in(
     model: Model | None = None,
     method: DefaultDiarizer = DEFAULT,
     hints: NightHints = NO_HINTS,
+    corrected: Callable[[Sequence[Item]], Sequence[Item]] | None = None,
 ) -> list[Item]:
-    """Each with its singers and a title to be going on with. A recording begins at each join."""
-    songs = _songs(*_heard(features, joins, method, hints.num_songs))
-    return _titled(name_songs(songs, features, method.scorer, model, hints))
+    """Find a night's songs, each with its singers and a title to be going on with.
 
-
-def hear_again(
-    listed: Sequence[Item],
-    added: Sequence[Span],
-    features: Features,
-    joins: Sequence[float],
-    model: Model | None,
-    method: DefaultDiarizer = DEFAULT,
-    hints: NightHints = NO_HINTS,
-) -> list[Item]:
-    """A person's list, with the songs of any `added` recordings and names for the nameless."""
-    spans, turns = _heard(features, joins, method)
-    listed, new = _with_added(listed, spans, added)
-    songs = sorted([*listed, *_titled(_songs(new, turns), len(listed) + 1)], key=lambda s: s.span)
-    unnamed = [
-        replace(song, title="", turns=own.turns)
-        for song, own in zip(songs, catalogue((song.span for song in songs), turns), strict=True)
-    ]
-    heard = name_songs(unnamed, features, method.scorer, model, hints)
-    heard = [
-        own if song.span in new else _as_kind(own, song)
-        for song, own in zip(songs, heard, strict=True)
-    ]
-    return [
-        replace(song, title=own.title) if own.title and _UNTITLED.fullmatch(song.title) else song
-        for song, own in zip(keep_names(heard, songs), heard, strict=True)
-    ]
+    Parameters
+    ----------
+    joins
+        When each file but the first begins.
+    corrected
+        Given the songs that are found, it returns them as people have left them. One that it calls
+        speech is described by what is heard in it.
+    """
+    spans, turns = _heard(features, joins, method, hints.num_songs)
+    songs = [song for song in catalogue(spans, turns) if song.kind is not Kind.SPEECH]
+    if corrected:
+        wanted, songs = corrected(songs), []
+        for song, heard in zip(wanted, catalogue((s.span for s in wanted), turns), strict=True):
+            kind = next((k for k in (song.kind, heard.kind) if k is not Kind.SPEECH), Kind.SOLO)
+            singers = song.singers if song.confirmed else heard.singers if kind.is_sung else ()
+            songs.append(replace(heard, kind=kind, singers=singers, confirmed=song.confirmed))
+    songs = [replace(song, confidence=None) for song in songs]
+    named = name_songs(songs, features, method.scorer, model, hints)
+    return [replace(s, title=s.title or f"Song {number}") for number, s in enumerate(named, 1)]
 
 
 def enroll_confirmed(
@@ -92,11 +79,11 @@ def enroll_confirmed(
     """The model after it has heard each solo whose singer a person gave or confirmed."""
     first, front_ends = album.night.parts[0], model.method.enrolment_front_ends()
     night = f"{zlib.crc32(ascii((first.name, round(first.span.duration, 1))).encode()):08x}"
-    spellings = {name.casefold(): name for name in model.singers}
+    spellings = {name_key(name): name for name in model.singers}
     solos: dict[str, list[Span]] = {}
     for song, file in zip(album.songs, album.files, strict=True):
         if song.confirmed and song.is_named and song.is_solo:
-            name = spellings.setdefault(song.singers[0].casefold(), song.singers[0])
+            name = spellings.setdefault(name_key(song.singers[0]), song.singers[0])
             learners = _learners(model, night, song.span)
             for other in sorted(learners - {name}):
                 message = "%s: was learned as %s; `pysnid model remove` undoes that"
@@ -132,34 +119,6 @@ def _learners(model: Model, night: str, song: Span) -> set[str]:
     }
 
 
-def _with_added(
-    listed: Sequence[Item], found: Sequence[Span], added: Sequence[Span]
-) -> tuple[list[Item], list[Span]]:
-    """The listed songs, run on into any `added` recording, and the other songs that those hold."""
-    songs, new = [*listed], []
-    for span in found:
-        shared = [n for n, song in enumerate(songs) if intersect([song.span], [span])]
-        rests = subtract(intersect([span], added), (song.span for song in songs))
-        for rest in rests if shared else [span] * bool(rests):
-            wholes = {n: union([songs[n].span, rest], bridge=RUN_ON) for n in shared}
-            if (n := next((n for n in shared if len(wholes[n]) == 1), None)) is not None:
-                songs[n] = replace(songs[n], start=wholes[n][0].start, end=wholes[n][0].end)
-            elif rest.duration >= SHORTEST:
-                new.append(rest)
-    return songs, new
-
-
-def _as_kind(heard: Item, listed: Item) -> Item:
-    """A list's kinds stand, since a person may have typed any of them."""
-    if heard.kind is listed.kind:
-        return heard
-    return replace(
-        heard,
-        kind=listed.kind,
-        singers=heard.singers[:1] if listed.kind is Kind.SOLO else listed.singers,
-    )
-
-
 def _heard(
     features: Features,
     joins: Sequence[float],
@@ -176,12 +135,3 @@ def _heard(
         *(Turn(*span, "Singer 1", voices=Voices.SOLO) for span in subtract(found.regions, groups)),
         *(Turn(*span, "Group 1", voices=Voices.GROUP) for span in groups),
     ]
-
-
-def _songs(spans: Sequence[Span], turns: Sequence[Turn]) -> list[Item]:
-    items = catalogue(spans, turns)
-    return [replace(item, confidence=None) for item in items if item.kind is not Kind.SPEECH]
-
-
-def _titled(songs: Sequence[Item], first: int = 1) -> list[Item]:
-    return [replace(s, title=s.title or f"Song {number}") for number, s in enumerate(songs, first)]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from pysnid.formats.files import write_text
+from pysnid.items.item import Item
 from pysnid.metrics.der import ErrorKind, ErrorTimes
 from pysnid.report import spectrogram
 from pysnid.report.lanes import ERROR_NAMES, UNSURE, Lane, Layout, is_unsure, lay_out
@@ -20,6 +21,7 @@ from pysnid.report.results import Recording
 from pysnid.report.style import TICK_STEPS, Palette
 
 FREQUENCY_TICKS = {250: "250 Hz", 1000: "1 kHz", 2000: "2 kHz", 4000: "4 kHz"}
+SCRIPT = "turns.js"
 RECORDING_SCRIPTS = ("timeline.js", "lanes.js", "lists.js", "recording.js", "recordings.js")
 
 
@@ -54,12 +56,27 @@ def write_diarization_report(
     """Write the page. A recording's media are in its `media_folder`, here or in `published`."""
     rows, palette = [], Palette() if linked else None
     for recording in recordings:
-        folder, layout = media_folder(draft, recording.id), lay_out(recording, collar, palette)
-        is_new = (folder / LISTENING_COPY).exists()
-        media = media_folder(draft if is_new else published or draft, recording.id)
-        content = json.dumps(page_data(recording, layout, media), separators=(",", ":"))
-        write_text(folder / "turns.js", f"showRecording({content});\n")
-        rows.append(Row.of(recording, layout, folder))
+        rows.append(write_recording_script(recording, draft, published, collar, palette))
+    write_index(rows, draft, collar, synthetic)
+
+
+def write_recording_script(
+    recording: Recording,
+    draft: Path,
+    published: Path | None,
+    collar: float,
+    palette: Palette | None,
+) -> Row:
+    """Write what the page loads when this recording is chosen, and return its row of the list."""
+    folder, layout = media_folder(draft, recording.id), lay_out(recording, collar, palette)
+    is_new = (folder / LISTENING_COPY).exists()
+    media = media_folder(draft if is_new else published or draft, recording.id)
+    content = json.dumps(page_data(recording, layout, media), separators=(",", ":"))
+    write_text(folder / SCRIPT, f"showRecording({content});\n")
+    return Row.of(recording, layout, folder)
+
+
+def write_index(rows: Sequence[Row], draft: Path, collar: float, synthetic: bool) -> None:
     scored = [row.errors for row in rows if row.errors is not None]
     write_page(
         "diarization",
@@ -81,6 +98,7 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
         "name": recording.name,
         "duration": recording.duration,
         "score": _describe(layout.comparison.times) if layout.comparison else "",
+        "doubts": list(recording.doubts),
         "audio": LISTENING_COPY,
         "tickSteps": TICK_STEPS,
         "frequencies": {t: round(spectrogram.height(f), 3) for f, t in FREQUENCY_TICKS.items()},
@@ -89,11 +107,7 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
             {"tiles": tiles, "seconds": spectrogram.TILE_SECONDS * spectrogram.ZOOM**level}
             for level, tiles in enumerate(spectrogram.count_tiles(folder))
         ],
-        "items": [
-            {"start": i.start, "end": i.end, "kind": i.kind, "singer": i.credit}
-            | {"title": i.title, "confirmed": i.confirmed}
-            for i in recording.items
-        ],
+        "items": list(map(_plain_item, recording.items)),
         "singers": _plain(layout.singers),
         "votes": sorted((round(float(t), 3), int(n)) for t, n in recording.votes.items()),
         "sounds": _plain(layout.sounds),
@@ -102,10 +116,16 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
     }
 
 
+def _plain_item(item: Item) -> dict[str, object]:
+    about = {"kind": item.kind, "singer": item.credit, "title": item.title}
+    return {"start": item.start, "end": item.end, **about, "confirmed": item.confirmed}
+
+
 def _plain(lanes: Sequence[Lane]) -> list[dict[str, object]]:
     return [
         {
             "name": lane.name,
+            "singer": lane.turns[0].singer if lane.turns else None,
             "colour": lane.colour,
             "seconds": round(float(lane.seconds), 3),
             "turns": [

@@ -23,6 +23,8 @@ class Recording:
     scored: Sequence[Span] | None = None
     """Where to compare with the reference. The default is everywhere."""
     items: Sequence[Item] = ()
+    doubts: Sequence[str] = ()
+    """Warnings about damage to the audio."""
 
 
 @dataclass(frozen=True)

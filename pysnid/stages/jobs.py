@@ -19,7 +19,7 @@ from pysnid.errors import UserError
 from pysnid.formats.files import read_text, replacing, write_text
 from pysnid.settings import parse
 from pysnid.stages.runner import Run, Step
-from pysnid.store.locks import BOOKKEEPING
+from pysnid.store.folders import BOOKKEEPING
 
 STEPS = {
     "make_demo": "demo.MakeDemo",

@@ -25,8 +25,7 @@ from pysnid.formats.files import read_text, replacing, write_text
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.stages.workers import in_processes
 from pysnid.store.code import code_digest
-from pysnid.store.folders import CACHE, claimed, remove, written_files
-from pysnid.store.locks import BOOKKEEPING
+from pysnid.store.folders import BOOKKEEPING, CACHE, claimed, remove, written_files
 from pysnid.store.publishing import publishing
 
 _CACHE_ENTRY = re.compile(r"[0-9a-f]{24}(\.[0-9a-f]{32}\.part|\.failed|\.notes)?")

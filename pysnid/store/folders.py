@@ -1,18 +1,24 @@
-"""Whose an output folder is, and which of its files we wrote."""
+"""Whose an output folder is, which of its files we wrote, and the lock on it."""
 
+import errno
 import json
+import logging
 import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.files import DIGEST_LENGTH, digest, read_text, replacing, write_text
-from pysnid.store.locks import BOOKKEEPING, LOCK, locked
+
+BOOKKEEPING = ".pysnid"
+"""The hidden folder inside each output folder. Losing it loses nothing of a person's."""
+LOCK = f"{BOOKKEEPING}/lock"
 
 DIARIZE, TRACKS, ENROLL, EXPORT = (
     "pysnid diarize",
@@ -26,6 +32,8 @@ DECISIONS = "decisions.json"
 DRAFT = "pysnid-draft"
 """Where results wait until they are whole. It may hold audio, so it is not hidden."""
 CACHE = "cache"
+SYNTHETIC = "synthetic"
+"""The file that marks a folder of generated audio, and the folders prepared from it."""
 
 Ledger: TypeAlias = dict[str, list[str]]
 """The digests that each of our files may have, by its path in the folder."""
@@ -37,12 +45,15 @@ _ROSTER = ("roster/index.json", "roster/array_*.npy", "roster/singers.edited.csv
 _DERIVED = {
     ENROLL: ("model.json", "gmms/*.ark"),
     DIARIZE: (*_PAGE, *_MEDIA, *_ROSTER),
-    RECIPE_RESULTS: (*_PAGE, *_MEDIA, "timelines/*.png"),
+    RECIPE_RESULTS: (*_PAGE, *_MEDIA, *_ROSTER, "timelines/*.png"),
     RECIPE_LINKS: (*_ROSTER, "answers.scp", "answers/*.json", "turns.tsv"),
     TRACKS: (*_PAGE, "playlist.m3u8"),
 }
 """What nobody edits, and so is known for ours even in a copy that lacks the hidden folder."""
 _DEEPEST_PART = 3
+_UNSUPPORTED = frozenset({errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL})
+
+logger = logging.getLogger(__name__)
 
 
 class Spellings:
@@ -154,9 +165,40 @@ def written_files(folder: Path) -> Ledger:
 
 
 def note_written(folder: Path, command: str, ledger: Mapping[str, list[str]]) -> None:
-    for name, text in ((_OWNER, command), (_LEDGER, json.dumps(ledger, indent=0, sort_keys=True))):
+    for name, text in ((_OWNER, command), (_LEDGER, json.dumps(ledger, sort_keys=True))):
         with replacing(folder / name) as draft:
             write_text(draft, text + "\n")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The lock ends with its process, and may be nested."""
+    import filelock  # Slow to import, and most jobs take no lock.
+
+    (folder / BOOKKEEPING).mkdir(parents=True, exist_ok=True)
+    # On a disk without flock, filelock would fall back on a marker file. A job that is killed on
+    # another node never removes its marker, and every later run would wait for ever.
+    lock = filelock.FileLock((folder / LOCK).resolve(), is_singleton=True, fallback_to_soft=False)
+    is_held = _acquire(folder, lambda wait: lock.acquire(blocking=wait), filelock.Timeout)
+    try:
+        yield
+    finally:
+        if is_held:
+            lock.release()
+
+
+def lock_for_children(folder: Path) -> None:
+    """A lock that lasts until this process, and all that it becomes or starts, have ended."""
+    import fcntl
+
+    (folder / BOOKKEEPING).mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder / BOOKKEEPING / "recipe.lock", os.O_CREAT | os.O_RDWR, 0o666)
+    _acquire(
+        folder,
+        lambda wait: fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)),
+        BlockingIOError,
+    )
+    os.set_inheritable(descriptor, True)
 
 
 def moved_along(path: Path, old_folder: str | Path, folder: Path) -> Path:
@@ -191,3 +233,23 @@ def _read_ledger(folder: Path) -> Ledger:
         return {name: [each[:DIGEST_LENGTH] for each in own] for name, own in stored.items()}
     except (ValueError, TypeError, AttributeError):
         raise UserError("is damaged; delete it, and run again", path) from None
+
+
+def _acquire(folder: Path, take: Callable[[bool], object], busy: type[Exception]) -> bool:
+    """Whether the lock is held. Some network file systems have none to give."""
+    try:
+        take(False)
+    except busy:
+        logger.warning("%s: waiting for another run to finish with it", folder)
+        take(True)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+        _say_unlocked(folder)
+        return False
+    return True
+
+
+@cache
+def _say_unlocked(folder: Path) -> None:
+    logger.warning("%s: its file system cannot lock; start no other run in this folder", folder)

@@ -16,6 +16,7 @@ from pysnid.arrays import SAMPLE_RATE, Frames
 from pysnid.formats.audio.night import Night, Part
 from pysnid.frontend.base import CHUNK, Features, FrontEnd
 from pysnid.store.analysis import Analysis, audio_state
+from pysnid.store.cache import Cache
 from pysnid.timeline import Span, intersect
 
 LONGEST_SECTION = 20
@@ -33,7 +34,7 @@ class Section:
     analysis: Analysis
 
 
-def sections_of(night: Night, cache: Path) -> list[Section]:
+def sections_of(night: Night, cache: Cache) -> list[Section]:
     return [section for part in night.parts for section in _sections(night, part, cache)]
 
 
@@ -76,7 +77,7 @@ def _map(file: IO[bytes], width: int) -> Frames:
     return np.asarray(np.memmap(file, np.float32, "c")).reshape(-1, width)
 
 
-def _sections(night: Night, part: Part, cache: Path) -> Iterator[Section]:
+def _sections(night: Night, part: Part, cache: Cache) -> Iterator[Section]:
     chunks = max(1, math.ceil(part.span.duration / _CHUNK_SECONDS))
     size = math.ceil(chunks / math.ceil(chunks / LONGEST_SECTION)) if part.can_seek else chunks
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.files import digest
 from pysnid.store.folders import (
+    BOOKKEEPING,
     DRAFT,
     Ledger,
     Spellings,
@@ -19,7 +20,6 @@ from pysnid.store.folders import (
     remove,
     written_files,
 )
-from pysnid.store.locks import BOOKKEEPING
 
 logger = logging.getLogger(__name__)
 

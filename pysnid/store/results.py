@@ -1,208 +1,321 @@
-"""A diarization's output folder, with every edit in it taken into its decisions."""
+"""A recording as people see it: the analysis, with their decisions laid over it."""
 
-import hashlib
-import logging
-import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from pysnid.errors import UserError
-from pysnid.formats.annotations.matching import by_recording, choose, own_id
-from pysnid.formats.annotations.sheet import Sheet
-from pysnid.formats.annotations.turns import TURNS
-from pysnid.formats.cells import restored
-from pysnid.formats.files import digest, digest_of
-from pysnid.formats.item_list import read_item_rows, version_of, write_item_list
-from pysnid.formats.kaldi.utterances import Utterance
-from pysnid.formats.rttm import names_file
-from pysnid.items.item import Item
-from pysnid.store.baselines import item_list_at, own_files, own_item_lists, recording_of, reread
-from pysnid.store.decisions import KnownRecording
-from pysnid.store.edits import Intake
-from pysnid.store.folders import DIARIZE, RECIPE_RESULTS, owner_of
-from pysnid.store.item_edits import take_list, take_tier
-from pysnid.store.items import items_of
-from pysnid.store.output import ITEMS, TABLES, Output
-from pysnid.store.recordings import describe, recognise, seconds_of
-from pysnid.store.released import adopt_results
-from pysnid.store.work import Work
-from pysnid.timeline import Turn
-
-_EARLIER = (
-    "is an earlier result, so it changes nothing; "
-    "to withdraw a correction, set its row's `checked` to no in turns.tsv"
+from pysnid.formats.annotations.writing import version_of
+from pysnid.formats.files import digest_of
+from pysnid.formats.item_list import DECIDED, GUESSED, ItemRow
+from pysnid.items.catalogue import catalogue, covering
+from pysnid.items.item import Item, Kind
+from pysnid.store import schema
+from pysnid.store.cast import Cast, Person
+from pysnid.store.decisions import Corrections, ItemCorrection, ItemId, SingerId, turn_by
+from pysnid.store.identities import match_to_earlier
+from pysnid.store.placement import Place, place_items
+from pysnid.store.records import ListVersion, Recording, SourceOptions
+from pysnid.store.store import MOST_VERSIONS, Store
+from pysnid.timeline import (
+    Sound,
+    Span,
+    Turn,
+    Voices,
+    crop,
+    outside,
+    shared_seconds,
+    sung,
+    total_seconds,
+    union,
+    with_changes,
 )
 
-logger = logging.getLogger(__name__)
 
+@dataclass(frozen=True)
+class Result:
+    """One recording of a project, with all that has been decided about it.
 
-class Results(Output):
-    def __init__(self, folder: Path, command: str) -> None:
-        super().__init__(folder, command)
-        self._intake = Intake(self.decisions, self.news)
-        self._stayed = set(self.decisions.taken)
-        """The files that have been a person's since an earlier run read them."""
-        if not self.is_new:
-            self._take_files()
-        elif owner_of(folder) == command:
-            adopt_results(self, self._intake)
-        else:
-            return
-        self._take_item_lists()
+    Attributes
+    ----------
+    id
+        The recording's lasting id.
+    label
+        What RTTM and the tables call it.
+    file
+        Its file's path from its source.
+    duration
+        In seconds.
+    turns
+        The singing and every other sound, in order. A night has a turn for each singer of a song.
+    items
+        Its songs, tunes and announcements, in order.
+    singers
+        Those whom the turns and items refer to, by id.
+    doubts
+        Warnings about damage to the audio, which may have shifted the times.
+    """
 
-    @classmethod
-    def at(cls, folder: Path) -> Self | None:
-        """The results in a folder, if that is what it holds."""
-        owner = owner_of(folder)
-        return cls(folder, owner) if owner and owner in (DIARIZE, RECIPE_RESULTS) else None
+    id: str
+    label: str
+    file: str
+    duration: float
+    turns: list[Turn]
+    items: list[Item]
+    singers: Mapping[SingerId, Person]
+    doubts: Sequence[str] = ()
 
     @property
-    def work(self) -> dict[str, Work]:
-        return {id_: own.work for id_, own in self.decisions.recordings.items() if own.work}
+    def singing(self) -> list[Turn]:
+        return sung(self.turns)
 
-    @property
-    def is_applied(self) -> bool:
-        """Whether the last run knew of all the work."""
-        return not any(own.is_behind for own in self.decisions.recordings.values())
+    @cached_property
+    def version(self) -> str:
+        """Changes whenever anything that a person can see of it does."""
+        return digest_of(version_of(self.turns), list(map(ItemRow.of, self.items)))
 
-    @property
-    def headings(self) -> list[str]:
-        """Of the columns that a person added to a table of turns."""
-        filled = (note.heading for work in self.work.values() for note in work.notes)
-        return [*dict.fromkeys([*self.decisions.columns.get(TURNS, []), *filled])]
+    def item(self, id_: ItemId) -> Item | None:
+        return next((item for item in self.items if item.id == id_), None)
 
-    def sheets(self) -> list[Sheet]:
-        return [self.sheet(id_) for id_, own in self.decisions.recordings.items() if own.shown]
 
-    def sheet(self, id_: str) -> Sheet:
-        """The last result with any edits since. It supersedes the files that those came from."""
-        own, taken = self.decisions.recordings[id_], self.decisions.taken.items()
-        sources = {file.digest for name, file in taken if id_ in file.said and name not in TABLES}
-        items = items_of(own) if own.lists or own.work.items else None
-        version = version_of(items or (), own.work.items is not None)
-        return own.work.as_sheet(
-            self.folder, id_, own.file, own.corrected(), sorted(sources - {""}), items, version
+def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> Result:
+    cast = cast or Cast(store)
+    people: dict[SingerId, Person] = {}
+
+    def person_of(voice: SingerId) -> Person:
+        if voice not in people:
+            people[voice] = cast.person(recording, cast.singer_of(recording, voice))
+        return people[voice]
+
+    if store.is_night:
+        songs = songs_of(store, recording, cast)
+        items = [_credited(song, map(person_of, song.singer_ids)) for song in songs]
+        turns = _turns_of_songs(items, {person.id: person for person in people.values()})
+    else:
+        turns = []
+        for turn in voice_turns(store, recording):
+            turns.append(_shown(turn, person_of(turn.singer), store) if turn.singer else turn)
+        turns = _with_sounds_joined(turns)
+        items = []
+        for item, correction in _tape_items(store, recording, turns):
+            if correction and correction.singers is not None:
+                item = _credited(item, map(person_of, correction.singers))
+                item = replace(item, confidence=None, confirmed=correction.confirmed)
+            items.append(item)
+    singers = {person.id: person for person in people.values()}
+    about = recording.id, recording.label, recording.name, recording.seconds or 0.0
+    return Result(*about, turns, items, singers, recording.doubts)
+
+
+def voice_turns(store: Store, recording: Recording) -> list[Turn]:
+    """Get a tape's turns under the ids of their voices, before any merge, link or name."""
+    turns, corrections = store.hypothesis(recording).turns, store.corrections(recording)
+    if recording.applied == digest_of_turns(corrections):
+        return list(turns)
+    return _laid_over(turns, corrections, Cast(store))
+
+
+def digest_of_turns(corrections: Corrections) -> str:
+    """Of those corrections that a diarizer is told. It is empty if there are none."""
+    told = Corrections(
+        corrections.turns, corrections.anchors, corrections.accompaniment, corrections.answers
+    )
+    return digest_of(schema.CORRECTIONS.write(told)) if told else ""
+
+
+def night_key(night: Recording, options: SourceOptions, voice_model: str) -> str:
+    """Digest what a night's songs were found from.
+
+    It leaves out the version of the code, so that an upgrade changes nobody's tracks.
+    """
+    lengths = sorted(file.seconds or 0.0 for file in night.files)
+    return digest_of(lengths, schema.SOURCE_OPTIONS.write(options), voice_model)
+
+
+def songs_of(store: Store, night: Recording, cast: Cast) -> list[Item]:
+    """Get a night's songs, under the ids of the voices that each was heard with."""
+    hypothesis = store.hypothesis(night)
+    places = place_items(hypothesis.item_spans, store.corrections(night))
+    songs = []
+    for (span, correction), id_ in zip(places, _item_ids(store, night, places), strict=True):
+        nearest = max(hypothesis.songs, key=lambda s: shared_seconds(s.span, span), default=None)
+        heard = nearest if nearest and shared_seconds(nearest.span, span) else Item(*span)
+        song = replace(heard, start=span.start, end=span.end, id=id_)
+        if all(cast.singer_of(night, voice) == cast.head(voice) for voice in song.singer_ids):
+            song = replace(song, confidence=None)  # It was the model's, whose name is not shown.
+        songs.append(_corrected_song(song, correction) if correction else song)
+    return songs
+
+
+def found_items(store: Store, recording: Recording, turns: Sequence[Turn]) -> Sequence[Span]:
+    """Find where the items would lie if nobody had edited one."""
+    spans = store.hypothesis(recording).item_spans
+    return spans if store.is_night else covering(spans, (turn.span for turn in sung(turns)))
+
+
+def refresh(store: Store, recording: Recording) -> None:
+    """Note who is heard in a recording, after its analysis or its corrections have changed."""
+    heard: dict[SingerId, float] = defaultdict(float)
+    if store.is_night:
+        for song in songs_of(store, recording, Cast(store)):
+            for voice in song.singer_ids:
+                heard[voice] += song.span.duration
+    else:
+        for turn in voice_turns(store, recording):
+            if turn.singer:
+                heard[turn.singer] += turn.duration
+        for item in store.corrections(recording).items:
+            for voice in item.singers or ():
+                heard[voice] += 0.0
+    recording.heard = {voice: round(seconds, 1) for voice, seconds in heard.items()}
+
+
+def remember_turns(store: Store, recording: Recording, turns: Iterable[Turn]) -> None:
+    """Keep a version of the turns, so that a file that shows it can be told from an edit."""
+    ordered = tuple(sorted(turns, key=lambda turn: (turn.span, turn.label)))
+    versions = recording.turn_versions
+    versions.pop(version := version_of(ordered), None)
+    versions[version] = store.put(schema.TURNS, ordered)
+    recording.turn_versions = dict(list(versions.items())[-MOST_VERSIONS:])
+
+
+def earlier_turns(store: Store, recording: Recording) -> Iterable[tuple[str, tuple[Turn, ...]]]:
+    """Give each version that we have kept, the latest first."""
+    for version, blob in reversed(recording.turn_versions.items()):
+        if (turns := store.get(schema.TURNS, blob)) is not None:
+            yield version, turns
+
+
+def remember_items(store: Store, recording: Recording, rows: Sequence[ItemRow]) -> str:
+    """Keep a version of the items for the next edition of the list, and return its name."""
+    blob = store.put(schema.ITEM_ROWS, list(rows))
+    version = (DECIDED if store.corrections(recording).items else GUESSED) + blob[:8]
+    versions = recording.list_versions
+    if not versions or versions[-1].version != version:
+        versions.append(ListVersion(version, store.edition + 1, blob))
+        del versions[:-MOST_VERSIONS]
+    return version
+
+
+def _laid_over(guesses: Sequence[Turn], corrections: Corrections, cast: Cast) -> list[Turn]:
+    """Correct a hypothesis that does not know of these corrections yet, just where they say."""
+    held = corrections.held
+    playing = [turn for turn in guesses if turn.sound is Sound.INSTRUMENT and not turn.checked]
+    spans = with_changes((turn.span for turn in playing), corrections.accompaniment)
+    layer = [Turn(*span, Sound.INSTRUMENT.value, Sound.INSTRUMENT) for span in spans]
+    voiceless = [turn for turn in held if turn.sound not in (Sound.SINGING, Sound.SPEECH)]
+    kept = [*outside(set(guesses) - set(playing), held), *outside(layer, voiceless)]
+    turns = [replace(turn, checked=False) if turn.checked else turn for turn in kept]
+
+    kinds = {turn.label: turn.voices for turn in guesses} | {kind.value: kind for kind in Voices}
+    for turn in held:
+        marked = cast.voices(turn.singer) if turn.singer else None
+        turns.append(replace(turn, voices=marked or kinds.get(turn.label)))
+    return sorted(turns, key=lambda turn: (turn.span, turn.label))
+
+
+def _shown(turn: Turn, person: Person, store: Store) -> Turn:
+    singer = store.decisions.singer(person.id)
+    if singer.sound is not Sound.SINGING:
+        return Turn(*turn.span, singer.sound.value, singer.sound)
+    voices = singer.voices or turn.voices
+    guess = turn.confidence, turn.checked
+    return Turn(*turn.span, person.label, turn.sound, person.name, *guess, voices, person.id)
+
+
+def _with_sounds_joined(turns: Sequence[Turn]) -> list[Turn]:
+    """A singer who has been called an instrument may lie over instruments that were heard."""
+    is_layer = [turn.sound is Sound.INSTRUMENT and not turn.checked for turn in turns]
+    spans = [turn.span for turn, in_layer in zip(turns, is_layer, strict=True) if in_layer]
+    joined = [turn for turn, in_layer in zip(turns, is_layer, strict=True) if not in_layer]
+    joined += [Turn(*span, Sound.INSTRUMENT.value, Sound.INSTRUMENT) for span in union(spans)]
+    return sorted(joined, key=lambda turn: (turn.span, turn.label))
+
+
+def _tape_items(
+    store: Store, recording: Recording, turns: Sequence[Turn]
+) -> list[tuple[Item, ItemCorrection | None]]:
+    """Describe each item by the turns in it, and add what only the catalogue holds."""
+    corrections, singing = store.corrections(recording), [turn.span for turn in sung(turns)]
+    places = place_items(found_items(store, recording, turns), corrections, singing)
+    described = catalogue((place.span for place in places), turns)
+    ids = _item_ids(store, recording, places)
+    items = []
+    for item, (_, correction), id_ in zip(described, places, ids, strict=True):
+        item = replace(item, id=id_)
+        if not item.kind.is_sung:
+            checked = total_seconds(turn.span for turn in crop(corrections.turns, [item.span]))
+            item = replace(item, confirmed=2 * checked > item.span.duration)
+        if correction:
+            item = replace(item, title=correction.title or "", notes=correction.notes)
+            item = _as_kind(item, correction.kind)
+        items.append((item, correction))
+    return items
+
+
+def _as_kind(item: Item, kind: Kind | None) -> Item:
+    """Turns cannot say how many take turns, so a person's word for that stands."""
+    if kind is None or not item.kind.is_sung or (kind is Kind.SOLO and item.kind is Kind.GROUP):
+        return item
+    if kind is not Kind.SOLO or not item.turns:
+        return replace(item, kind=kind)
+    leader = leading_turn(item)
+    singer_ids = (leader.singer,) if leader.singer else ()
+    return replace(item, kind=kind, singers=(leader.display_name,), singer_ids=singer_ids)
+
+
+def leading_turn(item: Item) -> Turn:
+    """Find a turn of the credited singer who sings the most of an item."""
+    credited = [turn for turn in item.turns if turn.display_name in item.singers]
+    seconds: dict[str, float] = defaultdict(float)
+    for turn in credited:
+        seconds[turn.label] += turn.duration
+    return max(credited, key=lambda turn: seconds[turn.label])
+
+
+def _corrected_song(song: Item, correction: ItemCorrection) -> Item:
+    song = replace(song, notes=correction.notes, kind=correction.kind or song.kind)
+    if correction.title is not None:
+        song = replace(song, title=correction.title)
+    if correction.accompanied is not None:
+        song = replace(song, accompanied=correction.accompanied)
+    if correction.singers is not None:
+        if song.kind is Kind.DUET and not correction.kind and len(correction.singers) < 2:
+            song = replace(song, kind=Kind.SOLO)
+        return replace(
+            song, singer_ids=correction.singers, confirmed=correction.confirmed, confidence=None
         )
-
-    def recognise(self, present: Mapping[str, Utterance]) -> None:
-        recognise(self.decisions, present, self._listening_copy)
-
-    def correct(
-        self, present: Mapping[str, Utterance], given: Sequence[Sheet], source: Path
-    ) -> None:
-        """Take in corrections that are kept at `source`, for the recordings at hand."""
-        names = {id_: each.name for id_, each in present.items()}
-        known_ids = (recording_of(s, self.decisions) if s.record else None for s in given)
-        given = [
-            replace(s, recording=i or s.recording) for s, i in zip(given, known_ids, strict=True)
-        ]
-        files: dict[Path, dict[str, Sheet]] = defaultdict(dict)
-        for id_, group in by_recording(given, names).items():
-            known, audio = self.decisions.recordings[id_], present[id_].audio
-            with suppress(UserError):  # A recording that cannot be read is reported with the rest.
-                known.seconds = known.seconds or seconds_of(audio)
-            describe(known, names[id_], audio, is_decided=True)
-            # Edits to our own results add up. Any other file speaks for all of its recording.
-            ours = [s for s in group if s.record and s.record.version in known.versions]
-            others = [sheet for sheet in group if all(sheet is not own for own in ours)]
-            for sheet in [*ours, choose(others, Sheet.work)] if others else ours:
-                files[sheet.path][id_] = sheet
-        for path in sorted(files, key=lambda path: _renames(files[path])):
-            self._intake.take(str(path.resolve()), files[path])
-        for path, sheets in files.items():
-            self._take_tiers(str(path.resolve()), sheets)
-        listed = item_list_at(source)
-        if listed and listed.resolve() != (self.folder / ITEMS).resolve():
-            take_list(self._intake, str(listed.resolve()), listed, has_stayed=True)
-        if not any(work.turns or work.names or work.items for work in self.work.values()):
-            logger.warning("no corrections found: change a turn, or mark it on the 'checked' tier")
-
-    def remember(self, id_: str, turns: Sequence[Turn], seconds: float, outline: list[int]) -> None:
-        """Note a result that is about to be published."""
-        known = self.decisions.recordings[id_]
-        known.outline, known.aliases = outline, None
-        known.shown, known.applied, known.seconds = (
-            known.remember(turns),
-            known.work.digest,
-            seconds,
-        )
-
-    def write_items(self, items: Mapping[str, Sequence[Item]], draft: Path) -> None:
-        """Write items.csv, and note each recording's list as about to be published."""
-        company, versions = digest_of(sorted(items))[:4], {}
-        for id_, own in items.items():
-            known = self.decisions.recordings[id_]
-            version = known.remember_items(own, company)
-            versions[id_] = f"{version}-{company}"
-            if known.saves.get(ITEMS, ("",))[0] == version:  # Whatever that said has been undone.
-                del known.saves[ITEMS]
-        write_item_list(draft / ITEMS, items, self.decisions.columns.get(ITEMS, []), versions)
-
-    def show_only(self, ids: Collection[str]) -> None:
-        """The other recordings leave the results. Their decisions stay for their return."""
-        for id_, known in self.decisions.recordings.items():
-            known.shown = known.shown if id_ in ids else ""
-
-    def _listening_copy(self, id_: str) -> Path | None:
-        """The report's copy of a recording. Its folder is the id, or ends in a digest of that."""
-        report, ending = self.folder / "report", hashlib.sha256(id_.encode()).hexdigest()[:8]
-        copies = [*report.glob(f"*-{ending}/audio.mp3"), report / id_ / "audio.mp3"]
-        return next(filter(os.path.isfile, copies), None)
-
-    def _take_files(self) -> None:
-        changed = {}
-        for path in own_files(self.folder, self.decisions):
-            content, names = digest(path), names_file(path)
-            if self.is_edited(names.name) and not self.is_earlier(names.name):
-                self.note_taken(names.name, digest(names))
-            elif not self.is_edited(path.name):
-                continue
-            elif self.is_earlier(path.name):
-                if path.name in self.decisions.files:
-                    self.news.append(f"{path}: {_EARLIER}")
-                continue
-            changed[path] = content, self._by_recording(path)
-
-        for path in sorted(changed, key=lambda path: _renames(changed[path][1])):
-            content, sheets = changed[path]
-            self._intake.take(path.name, sheets)
-            self.note_taken(path.name, content)
-        for path, (_, sheets) in changed.items():
-            self._take_tiers(path.name, sheets)
-
-    def _take_tiers(self, key: str, sheets: Mapping[str, Sheet]) -> None:
-        for id_, sheet in sheets.items():
-            take_tier(self._intake, id_, sheet, key, key in self._stayed)
-
-    def _take_item_lists(self) -> None:
-        known = self.decisions.recordings
-        for path in own_item_lists(self.folder, self.decisions):
-            if self.is_new or self.is_edited(path.name):
-                content = digest(path)
-                for row in read_item_rows(path) if self.is_new else ():
-                    if id_ := row["recording"]:
-                        known.setdefault(restored(id_, known), KnownRecording())
-                take_list(self._intake, path.name, path, path.name in self._stayed)
-                self.note_taken(path.name, content)
-                self.decisions.files.setdefault(path.name, [])
-
-    def _by_recording(self, path: Path) -> dict[str, Sheet]:
-        sheets, is_ours = {}, path.name in self.decisions.files
-        for sheet in reread(path, self.decisions, is_ours=is_ours):
-            if id_ := recording_of(sheet, self.decisions):
-                sheets[id_] = sheet
-            elif is_ours:
-                line = min(sheet.document.lines.values(), default=None)
-                raise UserError(f"{own_id(sheet)} is none of this folder's recordings", path, line)
-            else:
-                logger.warning("%s: passed over, being about another recording", path)
-        return sheets
+    if correction.kind and not correction.kind.is_sung:
+        return replace(song, singer_ids=(), confidence=None)
+    return replace(song, singer_ids=song.singer_ids[:1]) if correction.kind is Kind.SOLO else song
 
 
-def _renames(sheets: Mapping[str, Sheet]) -> bool:
-    """Such a file goes last, so that its voice takes along what another has just said of it."""
-    return any(sheet.roles.renamed for sheet in sheets.values())
+def _credited(item: Item, people: Iterable[Person]) -> Item:
+    distinct = {person.id: person.display_name for person in people}
+    if item.kind is Kind.DUET and len(distinct) == len(item.singer_ids):
+        return replace(item, singers=tuple(distinct.values()), singer_ids=tuple(distinct))
+    return replace(item.credited_to(tuple(distinct.values())), singer_ids=tuple(distinct))
+
+
+def _turns_of_songs(songs: Iterable[Item], people: Mapping[SingerId, Person]) -> list[Turn]:
+    turns = []
+    for song in songs:
+        for person in map(people.__getitem__, song.singer_ids):
+            turn = turn_by(person.id, song.span, checked=song.confirmed)
+            turns.append(
+                replace(turn, label=person.label, name=person.name, confidence=song.confidence)
+            )
+    return turns
+
+
+def _item_ids(store: Store, recording: Recording, places: Sequence[Place]) -> list[ItemId]:
+    """Find each item's id, and note where it lies for the next time."""
+    corrected = {item.id for item in store.corrections(recording).items}
+    untouched = {place.span: [place.span] for place in places if place.correction is None}
+    earlier = {id_: [span] for id_, span in recording.items.items() if id_ not in corrected}
+    matched: dict[Span, ItemId] = match_to_earlier(untouched, earlier)
+    ids = []
+    for span, correction in places:
+        ids.append(correction.id if correction else matched.get(span) or store.new_item())
+        recording.items[ids[-1]] = span
+    return ids

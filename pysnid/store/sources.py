@@ -15,9 +15,9 @@ from pysnid.formats.audio.media import in_recorded_order, is_recording
 from pysnid.formats.audio.night import Night
 from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir, read_data_dir
-from pysnid.store.decisions import read_decisions
 from pysnid.store.folders import CACHE, DECISIONS, TRACKS, is_output, owner_of, written_files
-from pysnid.store.released import RECORDINGS
+from pysnid.store.migrations.unversioned import RECORDINGS
+from pysnid.store.opening import load_store
 
 _CACHED = re.compile(rf"{CACHE}/[0-9a-f]{{16,}}[./]")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
@@ -141,12 +141,14 @@ def _gather(paths: Sequence[Path], references: bool) -> tuple[DataDir, dict[str,
 def _listed_recordings(folder: Path) -> DataDir:
     """Those that a folder of results is about, or that a recipe has prepared."""
     if (folder / DECISIONS).is_file():
-        known = read_decisions(folder / DECISIONS).recordings
-        # Of two that had one path, the one in the last result comes last, and so counts.
-        ids = sorted(known, key=lambda id_: bool(known[id_].shown))
-        return DataDir(
-            {i: Utterance(i, i, i, Audio(Path(known[i].path)), known[i].file) for i in ids}
-        )
+        listed_now = {}
+        # Of two that had one path, the one that is in the project comes last, and so counts.
+        for recording in sorted(
+            load_store(folder).recordings.values(), key=lambda r: bool(r.source)
+        ):
+            label, file = recording.label, recording.files[0]
+            listed_now[label] = Utterance(label, label, label, Audio(Path(file.path)), file.name)
+        return DataDir(listed_now)
     listed = next(filter(is_data_dir, (folder / RECORDINGS, folder / "recordings")), None)
     return read_data_dir(listed, references=False).whole_recordings() if listed else DataDir({})
 
@@ -193,7 +195,7 @@ def find_audio(path: Path) -> list[Found]:
     if owner_of(path) != TRACKS:
         return found
     # Tracks are parts of the recordings that they lie among. Alone, they are what was meant.
-    cut = read_decisions(path / DECISIONS).files if (path / DECISIONS).is_file() else {}
+    cut = load_store(path).files if (path / DECISIONS).is_file() else {}
     tracks = {*written_files(path), *cut}
     return [file for file in found if file.name not in tracks] or found
 

@@ -16,7 +16,7 @@ def flock(descriptor, operation):
 fcntl.flock = flock
 socket.gethostname = lambda: node
 
-from pysnid.store.locks import locked
+from pysnid.store.folders import locked
 
 with locked(pathlib.Path(folder)):
     os._exit(9)

@@ -5,7 +5,7 @@ import pytest
 
 from pysnid.errors import UserError
 from pysnid.formats.files import write_text
-from pysnid.store.locks import lock_for_children
+from pysnid.store.folders import lock_for_children
 from pysnid.store.publishing import Manners, publishing
 
 

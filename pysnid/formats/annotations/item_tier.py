@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pysnid.formats.annotations.names import tidy, without_number
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.tiers import CHECKED, ITEMS, SOUNDS, Interval, Tier
-from pysnid.items.item import Item, Kind, singers_in
+from pysnid.formats.item_list import ItemRow
+from pysnid.items.item import Item, Kind
 
 _CAST = rf"(?P<kind>{'|'.join(Kind)})(?: ?:(?P<singers>.*))?"
 _BRACKETED = re.compile(rf"(?P<before>.*)\[ ?{_CAST} ?\](?P<after>.*)", re.IGNORECASE)
@@ -20,22 +21,18 @@ def item_intervals(items: Iterable[Item]) -> tuple[Interval, ...]:
     return tuple(Interval(*item.span, text(item)) for item in items)
 
 
-def items_on(intervals: Iterable[Interval]) -> list[Item]:
+def items_on(intervals: Iterable[Interval]) -> list[ItemRow]:
     """A text that gives no kind is all title."""
-    items = []
+    rows = []
     for start, end, text in sorted(intervals):
         times = round(start, 3), round(end, 3)
         if found := _parts(text):
             title = tidy(f"{found['before']} {found['after']}")
-            singers, kind = singers_in(found["singers"] or ""), Kind(found["kind"].casefold())
-            items.append(Item(*times, singers, title, kind=kind))
+            kind, credit = Kind(found["kind"].casefold()), tidy(found["singers"] or "")
+            rows.append(ItemRow(*times, kind, credit, title))
         else:
-            items.append(Item(*times, title=tidy(text)))
-    return items
-
-
-def has_kind(interval: Interval) -> bool:
-    return _parts(interval.text) is not None
+            rows.append(ItemRow(*times, title=tidy(text)))
+    return rows
 
 
 def item_tiers(tiers: Sequence[Tier], record: Record | None) -> list[Tier]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,11 +107,15 @@ def find_annotations(folder: Path) -> Iterator[Path]:
 
 
 def parse_file(
-    path: Path, file_names: Collection[str], originals: Originals = NO_ORIGINALS
+    path: Path,
+    file_names: Collection[str],
+    originals: Originals = NO_ORIGINALS,
+    read_turn_table: Callable[[Sequence[Row]], list[Sheet]] = turn_table_sheets,
 ) -> Sequence[Document | Sheet]:
     """A document for each recording, or a sheet where the format has no tiers to interpret.
 
     `originals` is the text that we wrote, from which a table gets back any letters that it lost.
+    `read_turn_table` is given the rows of a table that has the columns of turns.tsv.
     """
     check_size(path.stat().st_size, path)
     format_ = format_of(path)
@@ -132,24 +136,11 @@ def parse_file(
         case "csv" | "tsv":
             rows = read_rows(path, originals)
             is_ours = rows and is_turn_table(rows[0])
-            return turn_table_sheets(rows) if is_ours else read_turn_rows(rows)
+            return read_turn_table(rows) if is_ours else read_turn_rows(rows)
     if path.stat().st_size == 0:
         return []
     suffixes = ", ".join(FORMATS.values())
     raise UserError(f"is not an annotation file; expected one of {suffixes}", path)
-
-
-def turn_table_rows(path: Path, originals: Originals) -> list[Row]:
-    """The rows of a table that has the columns of turns.tsv. Any other file gives none."""
-    if format_of(path) not in ("csv", "tsv"):
-        return []
-    check_size(path.stat().st_size, path)
-    opening = read_text(path)[:4096]
-    if is_export(opening):
-        return []
-    check_headings(opening, path)
-    rows = read_rows(path, originals)
-    return rows if rows and is_turn_table(rows[0]) else []
 
 
 def as_sheets(

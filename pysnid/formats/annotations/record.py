@@ -39,7 +39,10 @@ class Record:
 
     def encode(self) -> tuple[str, ...]:
         """Numbered lines, packed so that replacing a name throughout the file leaves them alone."""
-        packed = base64.b32encode(zlib.compress(json.dumps(asdict(self)).encode())).decode()
+        fields = asdict(self)
+        for turn in fields["turns"]:
+            del turn["singer"]  # An id means nothing in another project.
+        packed = base64.b32encode(zlib.compress(json.dumps(fields).encode())).decode()
         lines = textwrap.wrap(packed, _LINE_LENGTH)
         return tuple(f"{RECORD}:{index:05}:{line}" for index, line in enumerate(lines))
 

@@ -86,21 +86,45 @@ def write_turns(
     checksums: bool = True,
 ) -> None:
     """Write to a draft, with each recording's file name and a person's columns, `headings`."""
+    parts = [turn_header(headings, checksums)]
+    for recording in sorted(timelines):
+        file_name, own_notes = file_names.get(recording, ""), notes.get(recording, ())
+        parts.append(
+            turn_lines(recording, file_name, timelines[recording], own_notes, headings, checksums)
+        )
+    write_text(path, "".join(parts))
+
+
+def turn_header(headings: Sequence[str], checksums: bool = True) -> str:
+    return _as_text([[*(COLUMNS if checksums else COLUMNS[:-1]), *headings]])
+
+
+def turn_lines(
+    recording: str,
+    file_name: str,
+    turns: Iterable[Turn],
+    notes: Sequence[Note],
+    headings: Sequence[str],
+    checksums: bool = True,
+) -> str:
+    """Make one recording's lines of the table."""
+    turns = sorted(turns, key=lambda turn: (turn.span, turn.label))
+    rows = []
+    for turn, added in zip(turns, cells_for([turn.span for turn in turns], notes), strict=True):
+        confidence = "" if turn.confidence is None else f"{turn.confidence:.3f}"
+        cells = [recording, file_name, *_content(turn), confidence]
+        cells += ["yes" if turn.checked else "no", turn.voices or ""]
+        if checksums:
+            cells.append((_CHECKED if turn.checked else _GUESS) + content_sum(turn))
+        rows.append([*map(one_line, cells), *(added.get(heading, "") for heading in headings)])
+    return _as_text(rows)
+
+
+def _as_text(rows: Iterable[Iterable[str]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(map(protect, (*(COLUMNS if checksums else COLUMNS[:-1]), *headings)))
-    for recording in sorted(timelines):
-        turns = sorted(timelines[recording], key=lambda turn: (turn.span, turn.label))
-        added = cells_for([turn.span for turn in turns], notes.get(recording, ()))
-        for turn, own in zip(turns, added, strict=True):
-            confidence = "" if turn.confidence is None else f"{turn.confidence:.3f}"
-            cells = [recording, file_names.get(recording, ""), *_content(turn), confidence]
-            cells += ["yes" if turn.checked else "no", turn.voices or ""]
-            if checksums:
-                cells.append((_CHECKED if turn.checked else _GUESS) + content_sum(turn))
-            theirs = (own.get(heading, "") for heading in headings)
-            writer.writerow(map(protect, (*map(one_line, cells), *theirs)))
-    write_text(path, text.getvalue())
+    writer.writerows(map(protect, row) for row in rows)
+    return text.getvalue()
 
 
 def content_sum(turn: Turn) -> str:

@@ -31,6 +31,7 @@ from pysnid.formats.cue import CUE, write_cue
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import safe_file_name
 from pysnid.formats.rttm import write_rttm
+from pysnid.items.item import Item, Kind
 from pysnid.timeline import Sound, Turn, crop, outside, subtract, sung, union
 
 ONE_RECORDING_FORMATS = ("eaf", "textgrid", "audacity", CUE)
@@ -135,7 +136,10 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
             source = each.source or Sheet(folder, "", ())
             named = source.record.file_name if source.record else ""
             media = (*_links(each, folder), named or each.recording)[0]
-            items = items_on(source.roles.items or ())
+            items = []
+            for row in items_on(source.roles.items or ()):
+                singers = (row.credit,) if row.credit else ()
+                items.append(Item(*row.span, singers, row.title, kind=row.kind or Kind.SOLO))
             write_cue(draft, each.recording, str(path_of(media)), items, each.duration)
         case _:
             (document,) = documents

@@ -21,6 +21,7 @@ function showRecording(given) {
   $("#recording").hidden = false;
   $("#name").textContent = recording.name;
   $("#score").textContent = recording.score;
+  $("#doubts").textContent = recording.doubts.map((doubt) => `Warning: this file ${doubt}.`).join(" ");
   for (const look of ["unsure", "checked"])
     $(`#${look}`).hidden = !turns.some((turn) => turn.look === look);
   $("#error-keys").hidden = !errors.length;

@@ -1,0 +1,1 @@
+"""`Project`: the one layer under the commands, the recipes' results and the browser."""

@@ -1,0 +1,289 @@
+"""A night: several files on one clock, one singer or two to a song, and tracks as the result."""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.diarization.default import DefaultDiarizer
+from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
+from pysnid.formats.audio.night import Night
+from pysnid.formats.audio.tracks import CODECS, DEFAULT_FORMAT, check_format
+from pysnid.formats.ids import one_line
+from pysnid.formats.kaldi.datadir import Utterance
+from pysnid.items.item import Item, Kind
+from pysnid.items.naming import NightHints
+from pysnid.pipelines import tracks
+from pysnid.pipelines.batch import each
+from pysnid.project.methods import Methods
+from pysnid.project.progress import Watch
+from pysnid.store import schema
+from pysnid.store.cast import Cast
+from pysnid.store.decisions import Decisions
+from pysnid.store.folders import BOOKKEEPING, note_written, written_files
+from pysnid.store.identities import accept_songs
+from pysnid.store.night_analysis import Section, joined, sections_of
+from pysnid.store.placement import place_items
+from pysnid.store.publishing import move
+from pysnid.store.recognition import SAME_LENGTH, content_of, describe, fingerprint_of, pair_files
+from pysnid.store.records import NIGHT, AudioFile, Recording, SourceOptions
+from pysnid.store.results import night_key, refresh, result_of
+from pysnid.store.sources import open_night
+from pysnid.store.store import TRACK_LIST, Store
+from pysnid.timeline import Span
+
+logger = logging.getLogger(__name__)
+
+
+def scan_night(store: Store, given: Sequence[str], options: SourceOptions) -> Night:
+    """Open the files that are given, or else those of the last run, as the night's recording.
+
+    Files may be added to a night. Another night is refused, unless tracks.csv has been deleted.
+    """
+    ours = _own_paths(store)
+    paths = list(map(Path, given)) or _last_sources(store)
+    audio = open_night(paths, leave_out=ours)
+    paths = [path for path in paths if path.resolve() not in ours] or paths
+    has_list = (store.folder / TRACK_LIST).exists()
+    if not has_list and (TRACK_LIST in store.files or NIGHT not in store.recordings):
+        _start_afresh(store, audio)
+    night = store.recordings.setdefault(NIGHT, Recording(NIGHT, NIGHT))
+    _recognise_files(store, night, audio, must_have_all=has_list)
+    store.sources = dict.fromkeys(map(str, paths), options)
+    night.source, night.seconds = str(paths[0]), audio.duration
+
+    settings = store.settings
+    settings.audio_format = settings.audio_format or DEFAULT_FORMAT
+    check_format(settings.audio_format, audio)
+    own_name = paths[0].resolve().name if paths[0].is_dir() else paths[0].stem
+    settings.album = one_line(settings.album or own_name)
+    return audio
+
+
+def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
+    """Find and name the songs, unless that has been done with these files and options."""
+    night = store.recordings[NIGHT]
+    options = methods.options(night)
+    if methods.is_current(night, night_key(night, options, store.settings.voice_model)):
+        return
+    method = methods.diarizer(options)
+    if not isinstance(method, DefaultDiarizer):
+        raise UserError("the paper's method finds no songs; remove --method from the configuration")
+    front_ends = tracks.night_front_ends(methods.model, method)
+    sections = sections_of(audio, methods.cache)
+    _analyse_sections(sections, lambda section: section.analysis.features(front_ends), watch)
+
+    found: list[Span] = []
+
+    def as_corrected(songs: Sequence[Item]) -> list[Item]:
+        found.extend(song.span for song in songs)
+        return _as_corrected(store, night, songs)
+
+    hints = NightHints(options.no_duets, options.num_songs, options.num_singers, options.order)
+    with joined(sections, front_ends, methods.cache.folder) as features:
+        songs = tracks.songs_in(features, audio.joins, methods.model, method, hints, as_corrected)
+    spans = found or [song.span for song in songs]
+    accept_songs(store, night, spans, songs, has_model=bool(methods.model or options.order))
+    methods.note_analysed(night, night_key(night, options, store.settings.voice_model))
+    doubts = (doubt for section in sections for doubt in section.analysis.doubts() or ())
+    night.doubts = list(dict.fromkeys(_without_folders(doubt, night) for doubt in doubts))
+    refresh(store, night)
+    methods.cache.prune([NIGHT, *(section.analysis.id for section in sections)])
+    if options.num_singers:
+        _check_singer_count(store, night, options.num_singers)
+
+
+def _analyse_sections(
+    sections: Sequence[Section], analyse: Callable[[Section], object], watch: Watch
+) -> None:
+    tell, seconds = watch.stage("Listening"), dict[str, float]()
+    total = math.ceil(sum(section.heard.duration for section in sections))
+
+    def analyse_watched(section: Section) -> None:
+        def blocks() -> Iterator[Samples]:
+            for block in section.analysis.blocks():
+                yield block
+                id_ = section.analysis.id
+                seconds[id_] = seconds.get(id_, 0) + len(block) / SAMPLE_RATE
+                tell(min(total, int(sum(list(seconds.values())))), total)
+
+        analyse(replace(section, analysis=replace(section.analysis, blocks=blocks)))
+
+    for _, error in each(analyse_watched, sections):
+        if error:
+            raise error  # A night needs every part.
+
+
+def _as_corrected(store: Store, night: Recording, found: Sequence[Item]) -> list[Item]:
+    """Put the songs where people have left them, with the kinds and the singers that they gave."""
+    cast, songs = Cast(store), []
+    by_span = {song.span: song for song in found}
+    for span, correction in place_items(list(by_span), store.corrections(night)):
+        song = by_span.get(span) or Item(*span, kind=Kind.SPEECH)
+        if correction and correction.kind:
+            song = replace(song, kind=correction.kind, confirmed=False)
+        if correction and correction.confirmed:  # A running order is aligned with these names.
+            people = (cast.person(night, cast.head(id_)) for id_ in correction.singers or ())
+            song = replace(song, singers=tuple(p.display_name for p in people), confirmed=True)
+        songs.append(song)
+    return songs
+
+
+def _check_singer_count(store: Store, night: Recording, expected: int) -> None:
+    soloists: set[int] = set()
+    for song in result_of(store, night).items:
+        soloists.update(() if song.kind is Kind.GROUP else song.singer_ids)
+    if len(soloists) != expected:
+        logger.warning(
+            "You gave %d as the number of singers, but the tracks have %d; "
+            "listen to them, and correct the songs and singers in %s",
+            expected,
+            len(soloists),
+            store.folder / TRACK_LIST,
+        )
+
+
+def _without_folders(doubt: str, night: Recording) -> str:
+    for file in night.files:
+        if doubt.startswith(f"{file.path}: "):
+            return f"{file.name}: {doubt.removeprefix(f'{file.path}: ')}"
+    return doubt
+
+
+# The night's files
+
+
+def _own_paths(store: Store) -> set[Path]:
+    """The tracks may lie among the recordings, and must not be heard as more of the night."""
+    return {
+        (store.folder / name).resolve() for name in {*written_files(store.folder), *store.files}
+    }
+
+
+def _last_sources(store: Store) -> list[Path]:
+    """Find those that the last run was given. A file may have been renamed in its folder."""
+    if not store.sources:
+        raise UserError("holds no tracks yet; give the recordings of the night", store.folder)
+    files = store.recordings[NIGHT].files if NIGHT in store.recordings else []
+    contents = {file.path: file.content for file in files if file.content}
+    found = []
+    for source in store.sources:
+        path = Path(source)
+        if not path.exists():
+            folders = [folder for folder in (path.parent, store.folder.parent) if folder.is_dir()]
+            beside = (file for folder in folders for file in sorted(folder.iterdir()))
+            namesakes = (file for file in beside if content_of(Audio(file)) == contents.get(source))
+            if (renamed := next(namesakes, None)) is None:
+                raise UserError("is no longer there; give the recordings again", path)
+            path = renamed.absolute()
+        found.append(path)
+    return found
+
+
+def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all: bool) -> None:
+    clips = [Utterance(part.name, "", "", part.audio, part.name) for part in audio.parts]
+    pairs = pair_files(night.files, clips)
+    moves = {}
+    for old, (file, span) in enumerate(zip(night.files, night.file_spans, strict=True)):
+        part = next((audio.parts[new] for new in pairs if pairs[new] == old), None)
+        if part and abs(part.span.duration - span.duration) <= SAME_LENGTH:
+            moves[span] = part.span.start
+        elif must_have_all:
+            raise UserError(
+                f"lists the songs of {file.name} ({span.duration:.0f} s), which is not among those "
+                "given; choose another output folder, or delete this file to start afresh, "
+                "which moves the present tracks into a folder of their own",
+                store.folder / TRACK_LIST,
+            )
+    if any(span.start != start for span, start in moves.items()):
+        _shift(store, night, moves)
+
+    files = []
+    for place, part in enumerate(audio.parts):
+        file = night.files[pairs[place]] if place in pairs else AudioFile()
+        if file.name not in ("", part.name):
+            store.news.append(f"{part.name}: was {file.name}, and keeps its songs")
+        describe(file, part.name, part.audio)
+        file.seconds = round(part.span.duration, 3)
+        files.append(file)
+    night.files = files
+
+
+def take_fingerprints(store: Store, audio: Night) -> None:
+    """Note how each file sounds, so that a converted copy is known too."""
+    for file, part in zip(store.recordings[NIGHT].files, audio.parts, strict=True):
+        file.fingerprint = file.fingerprint or fingerprint_of(part.audio)
+
+
+def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None:
+    """Move all that is known of each file to its new start, since one was added before it."""
+
+    def moved(span: Span) -> Span:
+        file = max((each for each in starts if each.start <= span.start), default=min(starts))
+        return Span(*(round(time - file.start + starts[file], 3) for time in span))
+
+    def moved_rows(blob: str) -> str:
+        rows = []
+        for row in store.get(schema.ITEM_ROWS, blob) or ():
+            rows.append(replace(row, start=moved(row.span).start, end=moved(row.span).end))
+        return store.put(schema.ITEM_ROWS, sorted(rows, key=lambda row: row.span))
+
+    corrections, hypothesis = store.corrections(night), store.hypothesis(night)
+    items = sorted(
+        (replace(i, span=moved(i.span)) for i in corrections.items), key=lambda i: i.span
+    )
+    dropped = [
+        Span(max(g.start, f.start), min(g.end, f.end)) for g in corrections.dropped for f in starts
+    ]
+    gaps = sorted(moved(gap) for gap in dropped if gap.duration > 0)
+    store.decisions.set_corrections(
+        NIGHT, replace(corrections, items=tuple(items), dropped=tuple(gaps))
+    )
+    songs = [replace(s, start=moved(s.span).start, end=moved(s.span).end) for s in hypothesis.songs]
+    spans = tuple(sorted(map(moved, hypothesis.item_spans)))
+    hypothesis = replace(hypothesis, item_spans=spans, songs=tuple(songs))
+    night.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
+    night.voices = {id_: list(map(moved, segments)) for id_, segments in night.voices.items()}
+    night.items = {id_: moved(span) for id_, span in night.items.items()}
+    night.list_versions = [v._replace(blob=moved_rows(v.blob)) for v in night.list_versions]
+    for file in store.saved.values():
+        file.rows = {id_: (version, moved_rows(blob)) for id_, (version, blob) in file.rows.items()}
+    store.undoable, store.redoable = [], []  # Their times are on the old clock.
+
+
+def _start_afresh(store: Store, audio: Night) -> None:
+    """Forget the songs, since their list has been deleted."""
+    if store.decisions != Decisions():
+        store.set_aside()
+    night = store.recordings.pop(NIGHT, None)
+    earlier = {file.content for file in night.files} if night else set()
+    if not (earlier and earlier <= {content_of(part.audio) for part in audio.parts} - {""}):
+        _move_tracks_away(store)
+    store.decisions, store.identities, store.saved = Decisions(), {}, {}
+    store.undoable, store.redoable = [], []
+    store.columns.pop(TRACK_LIST, None)
+    store.files.pop(TRACK_LIST, None)
+
+
+def _move_tracks_away(store: Store) -> None:
+    """Move another night's tracks, with their playlist and page, into a folder of their own.
+
+    Their recording may be gone, and then they are the only copy of its songs.
+    """
+    home = store.folder.resolve()
+    files = [path for path in _own_paths(store) if path.is_relative_to(home) and path.is_file()]
+    if not any(file.suffix[1:] in CODECS for file in files):
+        return
+    places = (store.folder / f"tracks.old{number}" for number in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    (place / BOOKKEEPING).mkdir(parents=True)  # So that nobody takes them for recordings.
+    for file in files:
+        move(file, place / file.relative_to(home))
+    # They are the person's from now on, even if they are moved back.
+    note_written(store.folder, store.command, {})
+    store.files, store.earlier_files = {}, []
+    logger.info("The tracks of the earlier night have been moved to %s", place)

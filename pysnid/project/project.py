@@ -1,0 +1,674 @@
+"""One output folder: its sources, its settings, what people decide in it, and its results."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.writing import formats_in
+from pysnid.formats.audio import Audio
+from pysnid.formats.audio.night import Night
+from pysnid.formats.model import load_model
+from pysnid.formats.running_order import read_running_order
+from pysnid.identification.model import Model
+from pysnid.pipelines.diarization import singer_count
+from pysnid.pipelines.methods import diarizer_settings
+from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
+from pysnid.project import files, night, sources, tracks
+from pysnid.project.changes import Change, Snapshot
+from pysnid.project.linking import Linking
+from pysnid.project.methods import Methods, changed_settings
+from pysnid.project.progress import Progress, Watch
+from pysnid.project.questions import Question, best_question, least_like
+from pysnid.project.tapes import Tapes
+from pysnid.store import history
+from pysnid.store.annotations import read_sheets
+from pysnid.store.cast import Cast, Person
+from pysnid.store.decisions import RecordingId, SingerId
+from pysnid.store.edits import Edit, RemoveRecording, StaleError
+from pysnid.store.edits.apply import Editor
+from pysnid.store.folders import DECISIONS, DIARIZE, TRACKS, check_owner, claimed, owner_of
+from pysnid.store.importers.intake import Intake, has_edited_files
+from pysnid.store.migrations.unversioned import adopt_track_list
+from pysnid.store.opening import PROJECT_OWNERS, load_store
+from pysnid.store.records import NIGHT, Recording, Settings, SourceOptions
+from pysnid.store.results import Result, result_of
+from pysnid.store.roster import INDEX
+from pysnid.store.store import SINGERS, TRACK_LIST, Store
+from pysnid.timeline import Span, Turn
+from pysnid.voice.scorer import Scorer
+
+PathText: TypeAlias = str | PathLike[str]
+NONE, DEFAULT = "none", "default"
+"""The words that turn a setting off."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Workspace:
+    """A store, with all that has been loaded or found for it since it was read.
+
+    Attributes
+    ----------
+    present, night_audio
+        The audio that the last scan found.
+    corrections
+        Those that wait for a first analysis, each with its tier.
+    model
+        One that was given as an object, and so cannot be remembered.
+    """
+
+    store: Store
+    present: dict[RecordingId, Audio] = field(default_factory=dict)
+    night_audio: Night | None = None
+    corrections: list[tuple[Path, str | None]] = field(default_factory=list)
+    model: Model | None = None
+
+    @cached_property
+    def methods(self) -> Methods:
+        return Methods(self.store, self.model)
+
+    @cached_property
+    def tapes(self) -> Tapes:
+        return Tapes(self.store, self.methods, self.present)
+
+    @cached_property
+    def linking(self) -> Linking:
+        return Linking(self.tapes)
+
+    def forget_methods(self) -> None:
+        """Call this when the settings, or the files that they name, may have changed."""
+        for name in ("methods", "tapes", "linking"):
+            vars(self).pop(name, None)
+
+
+class Project:
+    """A folder of results that remembers its sources, its settings and every edit.
+
+    Every method holds the folder's lock while it changes anything, and saves before it returns. So
+    commands, browsers and scripts may all work on one project.
+
+    Parameters
+    ----------
+    folder
+        It need not exist yet.
+    night
+        Whether a new project is a karaoke night. Its files are then joined on one clock, each song
+        has one singer or two, and its result is tracks. By default, a folder stays what it is.
+
+    Examples
+    --------
+    >>> project = Project("results")
+    >>> project.configure(link=True)
+    >>> project.add("tapes")
+    >>> project.run()
+    """
+
+    def __init__(self, folder: PathText, night: bool | None = None) -> None:
+        self.folder = Path(folder)
+        owner = owner_of(self.folder)
+        if night is None and owner in PROJECT_OWNERS:
+            self._command = owner or DIARIZE
+        else:
+            self._command = TRACKS if night else DIARIZE
+        check_owner(self.folder, self._command)
+        self._lock = threading.RLock()
+        self._workspace: Workspace | None = None
+        self._stamp: object = None
+        self._intake: Intake | None = None
+        """It is there only while the folder is held."""
+        self._has_taken_in = False
+
+    @classmethod
+    def open(cls, folder: PathText) -> Self:
+        """Open a project that exists. A recipe's is also found from its work folder."""
+        folder = Path(folder)
+        places = [folder, folder / "results", *sorted(folder.glob("exp/*/results"))]
+        found = [place for place in places if owner_of(place) in PROJECT_OWNERS]
+        if not found:
+            raise UserError("is not a folder that diarize, its recipe or tracks wrote", folder)
+        if found[0] != folder and found[1:]:
+            raise UserError(f"holds several results; give one, such as {found[0]}", folder)
+        return cls(found[0])
+
+    @classmethod
+    def owned_by(cls, folder: Path, command: str) -> Self:
+        """Open or begin the project of one command, which refuses any other's folder."""
+        check_owner(folder, command)
+        project = cls(folder, night=command == TRACKS or None)
+        project._command = command
+        return project
+
+    @property
+    def is_night(self) -> bool:
+        return self._command == TRACKS
+
+    # Sources and settings
+
+    def configure(
+        self,
+        *,
+        link: bool | None = None,
+        formats: Sequence[str] | None = None,
+        singers: PathText | Model | None = None,
+        voice_model: VoiceModel | None = None,
+        album: str | None = None,
+        audio_format: str | None = None,
+    ) -> None:
+        """Change the settings that last. Whatever is None stays as it is.
+
+        Parameters
+        ----------
+        link
+            Whether to give each singer one label in all the recordings.
+        formats
+            The kinds of annotation file to write, such as "eaf". An empty list turns them off.
+        singers
+            A model whose people are named, or "none". Only a model's folder can be remembered.
+        voice_model
+            "campplus", "builtin", the path of an ONNX file, or "default" to choose afresh.
+        album, audio_format
+            These are for a night's tracks.
+        """
+        with self.holding() as workspace:
+            store = workspace.store
+            settings = store.settings
+            if link is not None and not self.is_night:
+                settings.link = link
+            if formats is not None:
+                text = formats if isinstance(formats, str) else ",".join(formats)
+                settings.formats = () if text.lower() == NONE else tuple(formats_in(text))
+            if singers is not None:
+                _set_model(workspace, singers)
+            workspace.forget_methods()
+            if voice_model == DEFAULT:
+                settings.voice_model = ""
+            elif voice_model:
+                scorer = choose_scorer(Scorer(), voice_model, singers=workspace.methods.model)
+                settings.voice_model = scorer.network
+            settings.album = album or settings.album
+            settings.audio_format = audio_format or settings.audio_format
+
+    def add(
+        self,
+        paths: PathText | Sequence[PathText] = (),
+        *,
+        method: str | None = None,
+        config: PathText | None = None,
+        sound_model: PathText | None = None,
+        channel: int | None = None,
+        num_singers: int | None = None,
+        min_singers: int | None = None,
+        max_singers: int | None = None,
+        reco2num_spk: PathText | None = None,
+        regions: PathText | None = None,
+        tier: str | None = None,
+        order: PathText | None = None,
+        num_songs: int | None = None,
+        no_duets: bool | None = None,
+    ) -> list[RecordingId]:
+        """Scan sources for recordings. The project's other sources stay as they are.
+
+        Parameters
+        ----------
+        paths
+            Audio files, folders of them, or data directories. With none, every source that the
+            project has is scanned again.
+        method, config, sound_model, channel, num_singers, min_singers, max_singers
+            As for `pysnid diarize`. They hold for these sources until those are given again.
+            Without `paths`, those that are given change every source.
+        reco2num_spk, regions, tier
+            The same.
+        order, num_songs, no_duets
+            These are for a night, as in `pysnid tracks`. An order stays until it is "none".
+
+        Returns
+        -------
+        list of str
+            The ids of the recordings in these sources.
+        """
+        counts = {
+            "num_singers": num_singers,
+            "min_singers": min_singers,
+            "max_singers": max_singers,
+        }
+        singer_count(*counts.values())
+        if num_songs is not None and num_songs < 1:
+            raise UserError("the number of songs must be 1 or more")
+        options: dict[str, Any] = {**counts, "channel": channel, "tier": tier}
+        options |= {"num_songs": num_songs, "no_duets": no_duets}
+        options |= {"regions": _whole(regions), "reco2num_spk": _whole(reco2num_spk)}
+        if method or config or sound_model:
+            config_file, network = (Path(p) if p else None for p in (config, sound_model))
+            options["method"] = changed_settings(diarizer_settings(method, config_file, network))
+        if order is not None:
+            options["order"] = () if order == NONE else tuple(read_running_order(Path(order)))
+        options = {name: value for name, value in options.items() if value is not None}
+        listed = [paths] if isinstance(paths, str | PathLike) else paths
+        return self.scan([os.path.abspath(path) for path in listed], options)  # noqa: PTH100
+
+    def scan(self, given: Sequence[str], options: Mapping[str, Any]) -> list[RecordingId]:
+        """`add`, for absolute paths and for options that are fields of `SourceOptions` already."""
+        with self.holding() as workspace:
+            workspace.forget_methods()
+            if self.is_night:
+                self._scan_night(workspace, given, options)
+                return [NIGHT]
+            store = workspace.store
+            self._take_in()
+            if given:
+                wanted = dict.fromkeys(given, SourceOptions(**options))
+            elif store.sources:
+                wanted = {path: replace(old, **options) for path, old in store.sources.items()}
+            else:
+                raise UserError("has no recordings yet; give their files or folder", self.folder)
+            found = sources.scan(store, wanted)
+            workspace.present.update(found)
+            # A recording that was removed stays out when its folder is scanned, unless it is named.
+            named = [id_ for id_ in found if store.recordings[id_].files[0].path in given]
+            self._apply(workspace, [RemoveRecording(id_, removed=False) for id_ in named])
+            return [id_ for id_ in found if not store.decisions.corrections(id_).is_removed]
+
+    def correct(self, path: PathText, tier: str | None = None) -> None:
+        """Take in corrections that are kept outside the project: a file, or a folder of them."""
+        with self.holding() as workspace:
+            store, intake = workspace.store, self._take_in()
+            sources.measure(store.members(), workspace.present)
+            names = [recording.name for recording in store.members()]
+            intake.take_corrections(read_sheets(Path(path), tier, names, into=store), Path(path))
+            if intake.is_waiting:
+                workspace.corrections.append((Path(path), tier))
+            elif not (store.decisions.recordings or store.decisions.singers):
+                logger.warning(
+                    "no corrections found: change a turn, or mark it on the 'checked' tier"
+                )
+
+    def find(self, name: PathText) -> RecordingId:
+        """Find a recording by its label, its file's name or its file's path."""
+        with self._reading() as workspace:
+            text, path = os.fspath(name), os.path.abspath(name)  # noqa: PTH100
+            members = workspace.store.members()
+            fitting = [each for each in members if text == each.label or path == each.files[0].path]
+            fitting = fitting or [r for r in members if text in (r.name, Path(r.name).name)]
+            if len(fitting) != 1:
+                labels = ", ".join(recording.label for recording in (fitting or members)[:10])
+                problem = "fits several recordings" if fitting else "is none of the recordings"
+                raise UserError(f"{text!r} {problem}; give one of {labels}", self.folder)
+            return fitting[0].id
+
+    # Running
+
+    def run(
+        self,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[str]:
+        """Take in any edits to the files, analyse what is new or changed, and write the results.
+
+        Parameters
+        ----------
+        progress
+            It is told how far each stage has come. It may be called from any thread.
+        cancel
+            Once it is set, the run raises `CancelledError`. The next run goes on from there.
+
+        Returns
+        -------
+        list of str
+            A message for each recording that could not be read. The others have their results.
+        """
+        watch = Watch(progress, cancel)
+        with self.holding() as workspace:
+            if self.is_night:
+                self._run_night(workspace, watch)
+                return []
+            store = workspace.store
+            self._take_in()
+            workspace.forget_methods()
+            for recording in store.members():
+                workspace.tapes.diarizer(recording)  # A bad setting is refused before it is saved.
+            if store.recordings and (store.news or (self.folder / DECISIONS).exists()):
+                self._save()
+            failures = workspace.tapes.analyse(watch)
+            if self.take_waiting_lists():
+                failures = workspace.tapes.analyse(watch)
+            self.publish(watch)
+            return failures
+
+    def take_waiting_lists(self) -> bool:
+        """Take in the lists of items that could not be read before their recordings' analysis."""
+        with self.holding() as workspace:
+            if not (self._take_in().is_waiting or workspace.corrections):
+                return False
+            self._settle(workspace, Watch())
+            self._intake, self._has_taken_in = Intake(workspace.store), False
+            waiting, workspace.corrections = workspace.corrections, []
+            self._take_in()
+            for path, tier in waiting:
+                self.correct(path, tier)
+            workspace.corrections = []
+            return True
+
+    def publish(self, watch: Watch, add_files: Callable[[Path], None] | None = None) -> None:
+        """Link the tapes' singers and write their files. It is the last part of `run`."""
+        with self.holding() as workspace:
+            store = workspace.store
+            _forget_failures(store)
+            if not store.recordings:
+                return
+            sources.take_fingerprints(store, workspace.present)
+            self._settle(workspace, watch)
+            files.publish(workspace.tapes, workspace.linking, watch, add_files)
+            if not store.settings.cache:
+                kept = (each.label for each in store.members())
+                workspace.methods.cache.prune(list(kept))
+
+    # Reading
+
+    @property
+    def settings(self) -> Settings:
+        """A copy of the settings that last. `configure` changes them."""
+        with self._reading() as workspace:
+            return replace(workspace.store.settings)
+
+    def recordings(self) -> list[RecordingId]:
+        """List the ids of the recordings that have a result."""
+        with self._reading() as workspace:
+            return [recording.id for recording in workspace.store.listed()]
+
+    def result(self, recording: RecordingId) -> Result:
+        """Get a recording's turns, items and singers, with every edit that has been taken in."""
+        with self._reading() as workspace:
+            return result_of(workspace.store, self._listed(workspace.store, recording))
+
+    def singers(self) -> dict[SingerId, Person]:
+        """Get everyone who sings in the project, by id."""
+        with self._reading() as workspace:
+            cast, people = Cast(workspace.store), {}
+            for recording in workspace.store.members():
+                for singer in cast.singers_in(recording):
+                    if singer not in people:
+                        people[singer] = cast.person(recording, singer)
+            return people
+
+    def question(self, recording: RecordingId) -> Question | None:
+        """Find the two segments whose comparison should correct the most of a tape, if any would."""
+        with self._reading() as workspace:
+            if self.is_night:
+                return None
+            listed = self._listed(workspace.store, recording)
+            return best_question(workspace.tapes, workspace.linking, listed)
+
+    # Editing
+
+    def edit(self, edits: Sequence[Edit], seen: Mapping[RecordingId, str] | None = None) -> Change:
+        """Apply edits as one step of the history, and relabel the recordings that they are about.
+
+        The files in the folder follow at the next `run`.
+
+        Parameters
+        ----------
+        edits
+            From `pysnid.edits`. If one is refused, none is applied.
+        seen
+            The `Result.version` of each recording as the person saw it. If one has changed since,
+            `StaleError` is raised.
+
+        Returns
+        -------
+        Change
+            What changed in every recording.
+        """
+        with self.holding() as workspace:
+            self.catch_up()
+            for id_, version in (seen or {}).items():
+                if self.result(id_).version != version:
+                    raise StaleError
+            about = [
+                getattr(edit, key, None) for edit in edits for key in ("recording", "elsewhere")
+            ]
+            return self._changing(filter(None, about), partial(self._apply, workspace, edits))
+
+    def undo(self) -> Change:
+        """Take back the last edit, whoever made it and wherever."""
+        with self.holding() as workspace:
+            self.catch_up()
+            store = workspace.store
+            return self._changing(history.next_undo(store), partial(history.undo, store))
+
+    def redo(self) -> Change:
+        """Make the edit again that was undone last."""
+        with self.holding() as workspace:
+            self.catch_up()
+            store = workspace.store
+            return self._changing(history.next_redo(store), partial(history.redo, store))
+
+    def history(self) -> tuple[list[str], list[str]]:
+        """Describe the steps that can be undone and those that can be redone, the next one last."""
+        with self._reading() as workspace:
+            store = workspace.store
+            return [s.description for s in store.undoable], [s.description for s in store.redoable]
+
+    def catch_up(self, recording: RecordingId | None = None) -> None:
+        """Take in any edits to the folder's files, and relabel one recording if it needs that."""
+        with self.holding() as workspace:
+            store = workspace.store
+            if self.is_night and not (store.listed() and store.recordings[NIGHT].source):
+                self._scan_night(workspace, (), {})
+            self._take_in()
+            if recording:
+                self._relabel(workspace, [self._listed(store, recording)])
+            Cast(store).give_numbers()
+
+    def is_behind(self, recording: RecordingId) -> bool:
+        """Whether `catch_up` has anything to do. It does not wait for the folder's lock."""
+        with self._reading() as workspace:
+            store = workspace.store
+            if has_edited_files(store):
+                return True
+            return not self.is_night and workspace.tapes.is_behind(self._listed(store, recording))
+
+    def export(self, out: PathText, formats: Sequence[str] = (), audio: bool = False) -> None:
+        """Write a copy to hand over, without bookkeeping, voiceprints or paths.
+
+        Parameters
+        ----------
+        formats
+            The kinds of annotation file, by default the project's own.
+        audio
+            Whether to add the recordings or the tracks, and the report.
+        """
+        from pysnid.project.export import export
+
+        export(self.folder, Path(out), formats_in(",".join(formats)), audio)
+
+    # Holding the folder
+
+    @contextmanager
+    def holding(self) -> Iterator[Workspace]:
+        """Hold the folder for several calls. If one fails, nothing since the last save is kept."""
+        with self._lock:
+            if self._intake is not None:
+                yield self._loaded()
+                return
+            with claimed(self.folder, self._command):
+                try:
+                    workspace = self._loaded()
+                    self._intake, self._has_taken_in = Intake(workspace.store), False
+                    yield workspace
+                    if workspace.store.recordings or not self._is_new(workspace.store):
+                        self._save()
+                except BaseException:
+                    self._workspace = None
+                    raise
+                finally:
+                    self._intake = None
+
+    @contextmanager
+    def _reading(self) -> Iterator[Workspace]:
+        with self._lock:
+            yield self._loaded()
+
+    def _loaded(self) -> Workspace:
+        """Read the folder, if it has not been read or somebody else has changed it."""
+        if self._workspace is None or (self._intake is None and self._stamp != self.stamp()):
+            self._stamp = self.stamp()
+            self._workspace = Workspace(load_store(self.folder, self._command))
+            sources.follow_moves(self._workspace.store)
+        return self._workspace
+
+    def stamp(self) -> str:
+        """Get a text that changes whenever the project does. It is cheap to ask for."""
+        try:
+            status = (self.folder / DECISIONS).stat()
+        except OSError:
+            return ""
+        return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
+
+    def _is_new(self, store: Store) -> bool:
+        return not self.stamp() and replace(store.settings, home="") == Settings()
+
+    def _save(self) -> None:
+        assert self._workspace is not None
+        self._workspace.store.save()
+        self._stamp = self.stamp()
+
+    def _take_in(self) -> Intake:
+        """Read the folder's files once for each time that it is held."""
+        assert self._intake is not None and self._workspace is not None
+        if not self._has_taken_in:
+            self._has_taken_in = True
+            _link_afresh_if_asked(self._workspace.store)
+            self._intake.take_folder()
+        return self._intake
+
+    def _listed(self, store: Store, id_: RecordingId) -> Recording:
+        recording = store.recordings.get(id_)
+        if recording is None or not store.has_blob(recording.hypothesis):
+            raise UserError(f"has no result for a recording with the id {id_!r}", self.folder)
+        return recording
+
+    def _apply(self, workspace: Workspace, edits: Sequence[Edit]) -> str:
+        def unlike(recording: Recording, span: Span, among: Sequence[Turn]) -> Sequence[Turn]:
+            with suppress(UserError):  # Without its audio, the surest turn has to do.
+                return least_like(workspace.tapes, recording, span, among)
+            return ()
+
+        store = workspace.store
+        before, editor = store.decisions.copy(), Editor(store, unlike)
+        for edit in edits:
+            editor.apply(edit)
+        history.record_step(store, before, history.in_words(editor.words))
+        return history.in_words(editor.words)
+
+    def _changing(self, about: Any, change: Callable[[], str]) -> Change:
+        workspace = self._loaded()
+        store, about = workspace.store, set(about) | ({NIGHT} if self.is_night else set())
+        snapshot = Snapshot(store, about)
+        description = change()
+        members = [recording for recording in store.members() if recording.id in about]
+        notes = self._relabel(workspace, members)
+        Cast(store).give_numbers()
+        return Change(description, snapshot.changes(), notes)
+
+    def _relabel(self, workspace: Workspace, recordings: Sequence[Recording]) -> list[str]:
+        notes = []
+        for recording in () if self.is_night else recordings:
+            try:
+                notes += workspace.tapes.relabel(recording)
+                if workspace.store.settings.link:
+                    workspace.linking.link_new_voices(recording)
+            except UserError as error:
+                notes.append(f"Saved, but the other turns cannot be relabelled: {error}")
+        return notes
+
+    def _settle(self, workspace: Workspace, watch: Watch) -> None:
+        if workspace.store.settings.link:
+            workspace.linking.update(watch)
+        Cast(workspace.store).give_numbers()
+
+    def _scan_night(
+        self, workspace: Workspace, given: Sequence[str], options: Mapping[str, Any]
+    ) -> Night:
+        store = workspace.store
+        last = next(iter(store.sources.values()), SourceOptions())
+        has_list = (self.folder / TRACK_LIST).exists()
+        # Once a person has worked on the songs, the options that found them stay.
+        is_decided = store.decisions.recordings or store.decisions.singers
+        if given and not (has_list and (is_decided or store.is_edited(TRACK_LIST))):
+            last = SourceOptions(order=last.order if has_list else ())
+        audio = workspace.night_audio = night.scan_night(store, given, replace(last, **options))
+        recording = store.recordings[NIGHT]
+        if has_list and not (recording.hypothesis or recording.list_versions):
+            adopt_track_list(store, recording)
+        self._take_in()
+        return audio
+
+    def _run_night(self, workspace: Workspace, watch: Watch) -> None:
+        store, audio = workspace.store, workspace.night_audio or self._scan_night(workspace, (), {})
+        self._take_in()
+        workspace.forget_methods()
+        if store.news:
+            self._save()
+        night.listen(store, audio, workspace.methods, watch)
+        night.take_fingerprints(store, audio)
+        self.take_waiting_lists()
+        Cast(store).give_numbers()
+        tracks.cut_tracks(store, audio, watch)
+
+
+def _whole(path: PathText | None) -> str | None:
+    return str(Path(path).absolute()) if path else None
+
+
+def _set_model(workspace: Workspace, singers: PathText | Model) -> None:
+    store = workspace.store
+    if isinstance(singers, Model):
+        workspace.model, store.settings.singers = singers, ""
+    elif singers != NONE:
+        workspace.model, store.settings.singers = None, str(Path(singers).absolute())
+        workspace.forget_methods()
+        if not workspace.methods.has_model:
+            load_model(singers)  # It says what is wrong.
+    else:
+        workspace.model, store.settings.singers = None, ""
+        for recording in store.recordings.values():
+            if recording.recognised or " " in recording.analysed:
+                recording.recognised, recording.analysed = {}, "-"
+                recording.stranger_label = "Singer"
+
+
+def _forget_failures(store: Store) -> None:
+    """A file that has never been read is no part of the project. A scan finds it again."""
+    for recording in list(store.recordings.values()):
+        if not (recording.hypothesis or store.corrections(recording)):
+            del store.recordings[recording.id]
+    used = {recording.source for recording in store.recordings.values()}
+    store.sources = {source: options for source, options in store.sources.items() if source in used}
+
+
+def _link_afresh_if_asked(store: Store) -> None:
+    """Moving singers.csv and the roster away forgets the links, and the names typed for them."""
+    has_either = (store.folder / SINGERS).exists() or (store.folder / INDEX).exists()
+    if has_either or SINGERS not in store.files or store.is_night:
+        return
+    store.set_aside()
+    del store.files[SINGERS]
+    store.columns.pop(SINGERS, None)
+    store.saved.pop(SINGERS, None)
+    store.singer_versions.clear()
+    in_corrections = set()
+    for corrections in store.decisions.recordings.values():
+        in_corrections.update(turn.singer for turn in corrections.held)
+    for id_, identity in store.identities.items():
+        identity.number, identity.linked_to, identity.is_linked = None, None, False
+        if id_ not in in_corrections:
+            store.decisions.singers.pop(id_, None)

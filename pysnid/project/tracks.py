@@ -1,0 +1,129 @@
+"""Write a night's results: the tagged tracks, their list, a playlist and a page."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.audio.dates import date_of
+from pysnid.formats.audio.night import Night
+from pysnid.formats.audio.tracks import name_tracks, write_playlist, write_track
+from pysnid.formats.files import digest_of, write_text
+from pysnid.formats.item_list import TRACK_COLUMNS, ItemRow, track_cells, write_list
+from pysnid.items.item import Item
+from pysnid.pipelines.batch import each
+from pysnid.project.files import WARNINGS, is_synthetic, with_added
+from pysnid.project.progress import Watch
+from pysnid.report.night import write_night_report
+from pysnid.store import schema
+from pysnid.store.folders import written_files
+from pysnid.store.importers.lists import file_clocks
+from pysnid.store.records import NIGHT
+from pysnid.store.results import remember_items, result_of
+from pysnid.store.store import TRACK_LIST, Store
+
+logger = logging.getLogger(__name__)
+
+
+def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
+    """Cut the tracks again, unless they are as the songs are now."""
+    night, settings = store.recordings[NIGHT], store.settings
+    key, list_as_read = _key(store), store.digest_of_file(TRACK_LIST)
+    ledger = written_files(store.folder)
+    is_in_place = all(digests == [store.digest_of_file(n)] for n, digests in ledger.items())
+    if night.published == key and TRACK_LIST in ledger and is_in_place:
+        return
+    if store.is_edited(TRACK_LIST):
+        raise _saved_meanwhile(store)
+
+    songs, date = result_of(store, night).items, date_of(audio)
+    tagged = list(map(_without_doubtful_name, songs))
+    # A track that a person has retagged stays, and ours goes beside it.
+    files = store.free_names(name_tracks(tagged, settings.audio_format))
+    with store.publishing() as draft:
+
+        def cut(index: int) -> None:
+            write_track(draft / files[index], tagged[index], audio, settings.album, index + 1, date)
+
+        for _, error in list(each(cut, range(len(songs)), watch.stage("Cutting"))):
+            if error:
+                raise error
+        if songs:
+            write_playlist(draft / "playlist.m3u8", tagged, files)
+        about = settings.album, audio.duration, is_synthetic(store)
+        write_night_report(
+            songs, files, draft, name=about[0], duration=about[1], synthetic=about[2]
+        )
+        if night.doubts:
+            write_text(draft / WARNINGS, "".join(f"{doubt}\n" for doubt in night.doubts))
+        if store.digest_of_file(TRACK_LIST) != list_as_read:
+            raise _saved_meanwhile(store)
+        _write_list(store, songs, files, draft)
+    night.published = key
+    store.save()
+    store.drop_unused_blobs()
+    _list_doubts(store, songs)
+
+
+def is_uncut(store: Store) -> bool:
+    """Whether the songs have been changed since the tracks were cut."""
+    night = store.recordings.get(NIGHT)
+    if night is None or not night.list_versions or not store.has_blob(night.hypothesis):
+        return False
+    rows = store.get(schema.ITEM_ROWS, night.list_versions[-1].blob) or []
+    cut = [replace(row, file="", id=None, singer_ids=()) for row in rows]
+    songs = map(ItemRow.of, result_of(store, night).items)
+    return cut != [replace(row, id=None, singer_ids=()) for row in songs]
+
+
+def track_files(store: Store) -> list[str]:
+    """List the files of the tracks that were cut last."""
+    blob = store.recordings[NIGHT].list_versions[-1].blob
+    return [row.file for row in store.get(schema.ITEM_ROWS, blob) or ()]
+
+
+def _key(store: Store) -> str:
+    night, settings = store.recordings[NIGHT], store.settings
+    files = [(file.name, file.state) for file in night.files]
+    columns, songs = store.columns.get(TRACK_LIST), result_of(store, night).items
+    return digest_of(
+        songs, files, settings.album, settings.audio_format, columns or [], night.doubts
+    )
+
+
+def _write_list(store: Store, songs: Sequence[Item], files: Sequence[str], draft: Path) -> None:
+    night = store.recordings[NIGHT]
+    version = remember_items(store, night, list(map(ItemRow.of, songs, files)))
+    store.forget_save(TRACK_LIST, NIGHT, version)
+    clocks, rows = file_clocks(night), []
+    for song, file in zip(songs, files, strict=True):
+        clock = next(clock for clock in reversed(clocks) if clock.span.start <= song.start)
+        rows.append(track_cells(song, file, clock) | {"version": version})
+    columns = with_added(TRACK_COLUMNS, store.columns.get(TRACK_LIST, []), rows)
+    write_list(draft / TRACK_LIST, columns, rows)
+
+
+def _saved_meanwhile(store: Store) -> UserError:
+    return UserError(
+        "was saved while the tracks were being made; run again", store.folder / TRACK_LIST
+    )
+
+
+def _without_doubtful_name(song: Item) -> Item:
+    """A track gets passed on without the list, which alone says how sure a name is."""
+    return replace(song, singers=("Unknown",)) if song.is_in_doubt else song
+
+
+def _list_doubts(store: Store, songs: Sequence[Item]) -> None:
+    doubts = []
+    for number, song in enumerate(songs, 1):
+        if song.is_in_doubt:
+            doubts.append(f"track {number} may be by {song.credit}")
+    if doubts:
+        logger.warning(
+            "These names are too unsure to go into the tracks: %s. Listen to each, and in %s "
+            "correct its singer or type yes under confirmed",
+            "; ".join(doubts),
+            store.folder / TRACK_LIST,
+        )
