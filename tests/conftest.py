@@ -61,7 +61,7 @@ def pysnid(monkeypatch, capsys, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
+    from pysnid.lab.benchmarks.report import NO_BROWSER, has_browser, open_browser
 
     if not has_browser():
         pytest.skip(NO_BROWSER)

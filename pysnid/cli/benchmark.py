@@ -47,6 +47,6 @@ def benchmark(
 
     # Through the environment, it reaches the commands that a benchmark starts too.
     os.environ[VARIABLE] = choose_scorer(Scorer(), voice_model).network
-    module = import_module(f"pysnid.benchmarks.{topic.replace('-', '_')}")
+    module = import_module(f"pysnid.lab.benchmarks.{topic.replace('-', '_')}")
     for figure in module.measure(data.absolute()):
         print(figure, flush=True)

@@ -84,7 +84,8 @@ def mix_turns(
     from numpy.random import default_rng
 
     from pysnid.corpora.layouts import read_singers
-    from pysnid.corpora.mixing import draw_turns, with_singers, write_mixes
+    from pysnid.corpora.mixing import write_mixes
+    from pysnid.lab.mixers.drawing import draw_turns, with_singers
     from pysnid.store.publishing import publishing
 
     corpus, is_field = with_singers(read_singers(clips), singers or []), style == "field"
@@ -117,8 +118,9 @@ def mix_tapes(
     from numpy.random import default_rng
 
     from pysnid.corpora.layouts import read_singers
-    from pysnid.corpora.mixing import with_singers, write_mixes
-    from pysnid.corpora.tapes import Archive
+    from pysnid.corpora.mixing import write_mixes
+    from pysnid.lab.mixers.archive import Archive
+    from pysnid.lab.mixers.drawing import with_singers
     from pysnid.store.publishing import publishing
 
     corpus = with_singers(read_singers(clips), singers or [])
@@ -155,8 +157,9 @@ def mix_parties(
     from numpy.random import default_rng
 
     from pysnid.corpora.layouts import read_singers
-    from pysnid.corpora.mixing import with_singers, write_mixes
-    from pysnid.corpora.tapes import Archive
+    from pysnid.corpora.mixing import write_mixes
+    from pysnid.lab.mixers.archive import Archive
+    from pysnid.lab.mixers.drawing import with_singers
     from pysnid.store.publishing import publishing
 
     corpus = with_singers(read_singers(clips), singers or [])
@@ -202,7 +205,8 @@ def mix_night(
     from numpy.random import default_rng
 
     from pysnid.corpora.layouts import read_singers
-    from pysnid.corpora.mixing import draw_night, with_cast, with_singers, write_mixes
+    from pysnid.corpora.mixing import write_mixes
+    from pysnid.lab.mixers.drawing import draw_night, with_cast, with_singers
     from pysnid.simulate.night_mixer import NightSettings
     from pysnid.store.publishing import publishing
     from pysnid.store.sources import open_sources

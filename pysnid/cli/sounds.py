@@ -10,8 +10,8 @@ import typer
 from pysnid.errors import UserError
 
 if TYPE_CHECKING:
-    from pysnid.benchmarks.figure import Figure
-    from pysnid.corpora.sound_sets import SoundSet
+    from pysnid.lab.benchmarks.figure import Figure
+    from pysnid.lab.training.sound_sets import SoundSet
 
 app = typer.Typer(help="Train the network that says what is sounding.", no_args_is_help=True)
 
@@ -40,7 +40,7 @@ def prepare(
 
     Example: pysnid sounds prepare clips my_clips data/my_clips
     """
-    from pysnid.corpora.sound_layouts import read_sounds
+    from pysnid.lab.training.sound_layouts import read_sounds
 
     _publish(read_sounds(layout, source, parts, without.split(",")), [source], out)
 
@@ -56,7 +56,7 @@ def prepare_tapes(
 
     Example: pysnid sounds prepare-tapes tapes results data/my_tapes
     """
-    from pysnid.corpora.corrected_tapes import read_corrected_tapes
+    from pysnid.lab.training.corrected_tapes import read_corrected_tapes
 
     _publish(read_corrected_tapes(tapes, corrections, tier or None), [corrections, tapes], out)
 
@@ -72,8 +72,8 @@ def generate(
 
     Example: pysnid sounds generate instruments 100 data/instruments
     """
-    from pysnid.corpora.sound_sets import stored, write_sound_set
-    from pysnid.simulate.repertoire import generated_instruments, generated_voices
+    from pysnid.lab.training.repertoire import generated_instruments, generated_voices
+    from pysnid.lab.training.sound_sets import stored, write_sound_set
     from pysnid.store.publishing import publishing
 
     clips = (generated_voices if kind == "voices" else generated_instruments)(count, seed)
@@ -98,7 +98,7 @@ def train(
             raise UserError(f"a set is a weight above 0, a colon and a folder, not {weight!r}")
         weighted.append((Path(folder), float(weight)))
     require("torch", "onnx")
-    from pysnid.training import fitting, run
+    from pysnid.lab.training import fitting, run
 
     run.train(weighted, out, fitting.Schedule(steps), seed)
 
@@ -115,7 +115,7 @@ def measure(
 
     Example: pysnid sounds measure exp/model/sounds.onnx data/sefire_test exp/figures
     """
-    from pysnid.benchmarks.detector import measure_model
+    from pysnid.lab.benchmarks.detector import measure_model
 
     write_figures(
         measure_model(model, data.absolute()), "pysnid sounds measure", [model, data], out
@@ -135,7 +135,7 @@ def write_figures(figures: Iterable["Figure"], command: str, inputs: list[Path],
 
 
 def _publish(clips: "SoundSet", sources: list[Path], out: Path) -> None:
-    from pysnid.corpora.sound_sets import write_sound_set
+    from pysnid.lab.training.sound_sets import write_sound_set
     from pysnid.store.publishing import publishing
 
     if not clips.labels:

@@ -29,8 +29,8 @@ def train(
     numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
     require("torch", "sklearn")
     from pysnid.frontend.stem import Stem
+    from pysnid.lab.training import voice_run
     from pysnid.pipelines.methods import find_encoder
-    from pysnid.training import voice_run
 
     folder = find_encoder(encoder)
     own = [voice_run.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
@@ -58,7 +58,7 @@ def calibrate(
     """
     numbered = [_numbered(each, "FOLD") for each in mixes]
     require("sklearn")
-    from pysnid.training import calibration
+    from pysnid.lab.training import calibration
 
     corpora = [calibration.Mixes(path, fold) for (fold,), path in numbered]
     network, folder = _networks(voice_model, encoder)
@@ -79,8 +79,8 @@ def measure(
     """
     from itertools import chain
 
-    from pysnid.benchmarks import items, memos, tapes, verification
-    from pysnid.benchmarks.scorers import Scorers
+    from pysnid.lab.benchmarks import items, memos, tapes, verification
+    from pysnid.lab.benchmarks.scorers import Scorers
 
     network, folder = _networks(voice_model, encoder)
     data, unseen = data.absolute(), Scorers.of_folds(scorers, network)

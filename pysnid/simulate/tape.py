@@ -9,8 +9,8 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
-from pysnid.simulate.room import at_level, from_db
-from pysnid.timeline import Sound, Span, Turn, crop, runs, to_seconds, union
+from pysnid.simulate.room import at_level
+from pysnid.timeline import Sound, Span, Turn, runs, to_seconds, union
 
 LEVEL = 0.05
 """The root mean square of a voice on the tape."""
@@ -20,29 +20,6 @@ QUIET_DB = 30
 SHORTEST_PHRASE = 0.3
 LONGEST_PHRASE = 6.0
 LONGEST_BREATH = 0.25
-LONGEST_REST = 1.0
-"""Seconds. A longer pause in a song is left out of its turns."""
-RECORD = "record"
-"""The kind of an entry that is no item, but plays between them."""
-
-
-class Piece(NamedTuple):
-    """What a mixer makes an item of."""
-
-    kind: str
-    samples: Samples
-    singer: str = ""
-    take: str = ""
-    backing: Samples | None = None
-    """The real accompaniment, in time with the samples."""
-    parts: Sequence[Turn] = ()
-    """Who sings when, where that is not `singer` throughout."""
-
-    def turns(self, cut: float = 0.0) -> list[Turn]:
-        """Where its voices sound. None runs across `cut`."""
-        parts = self.parts or [Turn(0, np.inf, self.singer)] * bool(self.singer)
-        sung = crop(parts, union(sounding(self.samples), LONGEST_REST))
-        return [*crop(sung, [Span(0, cut)]), *crop(sung, [Span(cut, np.inf)])]
 
 
 class Entry(NamedTuple):
@@ -120,32 +97,6 @@ class Performer:
 
 def silence(seconds: float) -> Samples:
     return np.zeros(round(seconds * 100) * BLOCK, dtype=np.float32)
-
-
-def delayed(turn: Turn, seconds: float) -> Turn:
-    return Turn(round(turn.start + seconds, 2), round(turn.end + seconds, 2), turn.label)
-
-
-def log_uniform(least: float, most: float, rng: np.random.Generator) -> float:
-    return float(least * (most / least) ** rng.random())
-
-
-def in_turn(kind: str, one: Piece, other: Piece, seconds: float, rng: np.random.Generator) -> Piece:
-    """Two voices that change over at a breath, after about `seconds` each time."""
-    phrases, tape = [[*cut_phrases(each.samples)][::-1] for each in (one, other)], TapeBuilder()
-    while all(phrases) and tape.duration < len(one.samples) / SAMPLE_RATE:
-        for piece, own in zip((one, other), phrases, strict=True):
-            end, verse = seconds * rng.uniform(0.5, 1.3) * SAMPLE_RATE, [own.pop()]
-            while own and sum(map(len, verse)) < end:
-                verse += [silence(rng.uniform(0.15, 0.6)), own.pop()]
-            tape.add(
-                at_level(np.concatenate(verse), LEVEL * from_db(rng.uniform(-3, 3))), piece.singer
-            )
-            tape.pause(rng.uniform(0.1, 1))
-    mix = tape.finish()
-    backing = None if one.backing is None else np.resize(one.backing, len(mix.samples))
-    singer = f"{one.singer} & {other.singer}" if kind == "duet" else one.singer
-    return Piece(kind, mix.samples, singer, one.take, backing, mix.turns)
 
 
 def sounding(clip: Samples) -> list[Span]:

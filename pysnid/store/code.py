@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
-_IDLE = frozenset({"__pycache__", "benchmarks", "cli", "recipes", "app", "training"})
+_IDLE = frozenset({"__pycache__", "app", "cli", "lab", "recipes"})
 """No cached result depends on these."""
 
 METHODS = frozenset({"items", "identification", "diarization", "voice", "paper", "sound", "report"})

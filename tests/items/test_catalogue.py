@@ -7,8 +7,8 @@ from pysnid.frontend.base import extract
 from pysnid.items.catalogue import catalogue
 from pysnid.items.finding import _without_scraps
 from pysnid.items.tunes import without_flukes
+from pysnid.lab.mixers.instruments import pluck
 from pysnid.pipelines.tracks import night_front_ends, songs_in
-from pysnid.simulate.instruments import pluck
 from pysnid.simulate.room import add_noise, at_level
 from pysnid.simulate.tape import silence
 from pysnid.simulate.voices import make_voices, sing, speak

@@ -7,10 +7,10 @@ import pytest
 from pyannote.database.util import load_rttm, load_uem
 from pyannote.metrics.diarization import DiarizationErrorRate
 
-from pysnid.benchmarks.scoring import NO_MD_EVAL, SETTINGS, md_eval
 from pysnid.errors import UserError
 from pysnid.formats.annotations import write_annotations
 from pysnid.formats.rttm import write_rttm, write_uem
+from pysnid.lab.benchmarks.scoring import NO_MD_EVAL, SETTINGS, md_eval
 from pysnid.pipelines.scoring import score
 from pysnid.report.lanes import lay_out
 from pysnid.report.results import Recording

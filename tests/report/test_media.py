@@ -7,8 +7,8 @@ import pytest
 import soundfile
 from PIL import Image
 
-from pysnid.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.formats.audio import Audio, write_wav
+from pysnid.lab.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.report import spectrogram
 from pysnid.report.media import media_folder, write_media
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pysnid.errors import UserError
+from pysnid.lab.mixers.party import RECORD, Venue, mix_party
+from pysnid.lab.mixers.tape import Piece, in_turn
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
-from pysnid.simulate.party_mixer import Venue, mix_party
-from pysnid.simulate.tape import RECORD, Piece, in_turn
 from pysnid.simulate.turn_mixer import CHOIR, mix_field, mix_solo, singing_regions
 from pysnid.timeline import Sound, Span, Turn, frame_mask, sung
 

@@ -6,8 +6,8 @@ import pytest
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.formats.audio import Audio
 from pysnid.frontend.base import extract
+from pysnid.lab.mixers.instruments import blow, bow, drum, pluck
 from pysnid.simulate.backing import generate_backing
-from pysnid.simulate.instruments import blow, bow, drum, pluck
 from pysnid.simulate.room import at_level
 from pysnid.simulate.voices import LEVEL, make_voices, sing, speak
 from pysnid.sound.activity import NetworkDetector

@@ -1,0 +1,1 @@
+"""Benchmarks, training and mixers. No user's run imports this package."""
