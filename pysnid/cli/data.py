@@ -43,16 +43,16 @@ def import_(
 
     Example: pysnid data import "Choir tapes" data/choir
     """
-    from pysnid.stages.data import labels
+    from pysnid.stages.data import importing
     from pysnid.stages.data.importing import import_folder
 
     if (pattern is not None) + (csv is not None) + no_singers > 1:
         raise typer.BadParameter("give only one of --pattern, --csv and --no-singers")
-    labeller: labels.Labeller = labels.nobody if no_singers else labels.by_subfolder
+    labeller: importing.Labeller = importing.nobody if no_singers else importing.by_subfolder
     if pattern is not None:
-        labeller = labels.by_pattern(pattern)
+        labeller = importing.by_pattern(pattern)
     if csv is not None:
-        labeller = labels.by_spreadsheet(csv)
+        labeller = importing.by_spreadsheet(csv)
     with carrying_on() as report, progress("Opening") as tick:
         data = import_folder(folder, out, labeller, channel, annotations, tier, tick, report)
         singers, annotated = len(data.speaker_names), len(data.turns or ())
@@ -96,7 +96,7 @@ def fix(
 
     Example: pysnid data fix data/choir --dry-run
     """
-    from pysnid.stages.data.fix import fix
+    from pysnid.stages.data.validate import fix
 
     changed = fix(folder, drop_unreadable, dry_run)
     _say(f"{folder}: {'would change' if dry_run else 'changed'} {', '.join(changed) or 'nothing'}")
@@ -122,7 +122,7 @@ def subset(
 
     Example: pysnid data subset data/all data/test --count 200 --pick songs --rest data/train
     """
-    from pysnid.stages.data.subset import Choice, subset
+    from pysnid.stages.data.rearranging import Choice, subset
 
     if count is None and (pick != "spread" or not (utt_list or spk_list)):
         raise typer.BadParameter("give --count, or only a --utt-list or --spk-list")
@@ -139,7 +139,7 @@ def combine(
 
     Example: pysnid data combine data/monday data/tuesday --out data/week
     """
-    from pysnid.stages.data.combine import combine
+    from pysnid.stages.data.rearranging import combine
 
     _say(f"{out}: {combine(folders, out)} utterances")
 
@@ -157,7 +157,7 @@ def split(
 
     Example: pysnid data split data/all 4
     """
-    from pysnid.stages.data.split import split
+    from pysnid.stages.data.rearranging import split
 
     _say(f"{split(folder, parts, per_utt, out)}: {parts} parts")
 
@@ -173,8 +173,8 @@ def decode(
     """
     from pysnid.arrays import SAMPLE_RATE
     from pysnid.formats.audio import Audio
-    from pysnid.formats.audio.wav import wav_bytes
-    from pysnid.formats.kaldi.wav_scp import parse_source
+    from pysnid.formats.audio.sndfile import wav_bytes
+    from pysnid.formats.kaldi.datadir import parse_source
 
     with tempfile.TemporaryDirectory() if source == "-" else nullcontext("") as scratch:
         stdin = Path(scratch, "stdin")

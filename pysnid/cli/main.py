@@ -11,8 +11,8 @@ import typer
 
 from pysnid import __version__
 from pysnid.cli import (
+    annotations,
     benchmark,
-    convert,
     corpus,
     data,
     diarization,
@@ -20,7 +20,6 @@ from pysnid.cli import (
     identification,
     init,
     review,
-    score,
     sounds,
     step,
     tracks,
@@ -48,8 +47,8 @@ for command in (
     verification.embed,
     verification.verify,
     verification.calibrate,
-    score.score,
-    convert.convert,
+    annotations.score,
+    annotations.convert,
     export.export,
     init.init,
     benchmark.benchmark,

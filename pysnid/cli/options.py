@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pysnid.formats.kaldi.table_kinds import note_unused_features
+from pysnid.formats.kaldi.tables import note_unused_features
 
 
 def audio_alone(given: Path | list[Path] | None) -> Path | list[Path] | None:

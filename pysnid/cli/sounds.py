@@ -10,7 +10,7 @@ import typer
 from pysnid.errors import UserError
 
 if TYPE_CHECKING:
-    from pysnid.lab.benchmarks.figure import Figure
+    from pysnid.lab.benchmarks.harness import Figure
     from pysnid.lab.training.sound_sets import SoundSet
 
 app = typer.Typer(help="Train the network that says what is sounding.", no_args_is_help=True)
@@ -40,7 +40,7 @@ def prepare(
 
     Example: pysnid sounds prepare clips my_clips data/my_clips
     """
-    from pysnid.lab.training.sound_layouts import read_sounds
+    from pysnid.lab.training.sound_sets import read_sounds
 
     _publish(read_sounds(layout, source, parts, without.split(",")), [source], out)
 
@@ -56,7 +56,7 @@ def prepare_tapes(
 
     Example: pysnid sounds prepare-tapes tapes results data/my_tapes
     """
-    from pysnid.lab.training.corrected_tapes import read_corrected_tapes
+    from pysnid.lab.training.sound_sets import read_corrected_tapes
 
     _publish(read_corrected_tapes(tapes, corrections, tier or None), [corrections, tapes], out)
 
@@ -72,8 +72,12 @@ def generate(
 
     Example: pysnid sounds generate instruments 100 data/instruments
     """
-    from pysnid.lab.training.repertoire import generated_instruments, generated_voices
-    from pysnid.lab.training.sound_sets import stored, write_sound_set
+    from pysnid.lab.training.sound_sets import (
+        generated_instruments,
+        generated_voices,
+        stored,
+        write_sound_set,
+    )
     from pysnid.store.publishing import publishing
 
     clips = (generated_voices if kind == "voices" else generated_instruments)(count, seed)
@@ -98,9 +102,9 @@ def train(
             raise UserError(f"a set is a weight above 0, a colon and a folder, not {weight!r}")
         weighted.append((Path(folder), float(weight)))
     require("torch", "onnx")
-    from pysnid.lab.training import fitting, run
+    from pysnid.lab.training import sound_network
 
-    run.train(weighted, out, fitting.Schedule(steps), seed)
+    sound_network.train(weighted, out, sound_network.Schedule(steps), seed)
 
 
 @app.command()

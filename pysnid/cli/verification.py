@@ -129,7 +129,7 @@ def verify(
             *(len(measures.targets), len(measures.nontargets)),
         )
         if det:
-            from pysnid.report.det import draw_det
+            from pysnid.report.pictures import draw_det
 
             with replacing(det) as draft:
                 draw_det(measures, draft)

@@ -29,12 +29,12 @@ def train(
     numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
     require("torch", "sklearn")
     from pysnid.frontend.stem import Stem
-    from pysnid.lab.training import voice_run
+    from pysnid.lab.training import voice_network
     from pysnid.pipelines.methods import find_encoder
 
     folder = find_encoder(encoder)
-    own = [voice_run.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
-    voice_run.train(own, out, steps, Stem(folder) if folder else None, seed)
+    own = [voice_network.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
+    voice_network.train(own, out, steps, Stem(folder) if folder else None, seed)
 
 
 @app.command()
@@ -80,7 +80,7 @@ def measure(
     from itertools import chain
 
     from pysnid.lab.benchmarks import items, memos, tapes, verification
-    from pysnid.lab.benchmarks.scorers import Scorers
+    from pysnid.lab.benchmarks.harness import Scorers
 
     network, folder = _networks(voice_model, encoder)
     data, unseen = data.absolute(), Scorers.of_folds(scorers, network)

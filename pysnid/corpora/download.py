@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from urllib.error import URLError
 from urllib.request import Request, urlopen
 
-from pysnid.corpora.ravdess import CLIP_NAME
+from pysnid.corpora.layouts import RAVDESS_CLIP
 from pysnid.errors import UserError
 from pysnid.store.publishing import publishing
 
@@ -67,7 +67,7 @@ def _unpack(archive: Path, draft: Path) -> None:
     """Take only the corpus's clips, to paths that we make up, whatever else the archive holds."""
     with zipfile.ZipFile(archive) as members:
         for member in members.namelist():
-            if name := CLIP_NAME.fullmatch(PurePosixPath(member).name.removesuffix(".wav")):
+            if name := RAVDESS_CLIP.fullmatch(PurePosixPath(member).name.removesuffix(".wav")):
                 path = draft / f"Actor_{name['actor']}" / f"{name[0]}.wav"
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes(members.read(member))

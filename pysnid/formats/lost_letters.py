@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from pysnid.errors import UserError
-from pysnid.formats.cells import restored
-from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet
+from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet, restored
 from pysnid.timeline import Span
 
 _LOST = re.compile(r"(?<![\w?])\?\?|\?(?!\w*=)[^\W\d]")

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from pysnid.formats.annotations.names import tidy
 from pysnid.formats.audio.night import Night, Part
-from pysnid.formats.cells import is_resaved
 from pysnid.formats.item_list import item_in, span_in, trust_cells
 from pysnid.formats.lost_letters import NO_ORIGINALS, Originals, read_list
-from pysnid.formats.spreadsheet import Row, write_spreadsheet
+from pysnid.formats.spreadsheet import Row, is_resaved, write_spreadsheet
 from pysnid.items.item import Item, Kind
 from pysnid.timeline import Span
 

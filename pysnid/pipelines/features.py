@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeGuard
 from pysnid.arrays import Floats, Frames
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, array_blocks
-from pysnid.formats.kaldi.table_kinds import note_unused_features
+from pysnid.formats.kaldi.tables import note_unused_features
 from pysnid.formats.kaldi.utterances import DataDir, Utterance
 from pysnid.frontend.base import FrontEnd, extract
 from pysnid.store.analysis import seed_of

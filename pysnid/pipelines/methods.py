@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.config import read_config
+from pysnid.formats.kaldi.tables import read_config
 from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import method_from, with_scorer
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready

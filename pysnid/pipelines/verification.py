@@ -15,8 +15,7 @@ from pysnid.arrays import Floats
 from pysnid.errors import UserError
 from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import Utterance
-from pysnid.formats.kaldi.tables import OnProblem, refuse
-from pysnid.formats.kaldi.trials import Trial, check_ids, read_trials
+from pysnid.formats.kaldi.tables import OnProblem, Trial, check_ids, read_trials, refuse
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of

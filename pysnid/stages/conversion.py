@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.collect import current_sheets
-from pysnid.formats.annotations.links import linked_file
+from pysnid.formats.annotations.elan_media import linked_file
 from pysnid.formats.annotations.matching import Catalogue, some
 from pysnid.formats.annotations.names import label_safely
 from pysnid.formats.annotations.reading import format_named

@@ -11,7 +11,6 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Command
 from pysnid.formats.files import digest_of, replacing, write_text
 from pysnid.formats.kaldi.ark import write_matrix
-from pysnid.formats.kaldi.config import read_config, write_config
 from pysnid.formats.kaldi.datadir import (
     DataDir,
     Utterance,
@@ -19,8 +18,14 @@ from pysnid.formats.kaldi.datadir import (
     read_data_dir,
     write_data_dir,
 )
-from pysnid.formats.kaldi.table_kinds import note_unused_features
-from pysnid.formats.kaldi.tables import read_entries, read_table, write_table
+from pysnid.formats.kaldi.tables import (
+    note_unused_features,
+    read_config,
+    read_entries,
+    read_table,
+    write_config,
+    write_table,
+)
 from pysnid.formats.model import load_model
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.methods import method_options

@@ -73,7 +73,7 @@ def make_step(name: str, arguments: Sequence[str]) -> Step:
 
 def plan(run: Run, name: str, arguments: Sequence[str], most_jobs: int) -> int:
     """Share the pending items among jobs by their cost. Returns the number of jobs."""
-    from pysnid.stages.data.split import balance
+    from pysnid.stages.data.rearranging import balance
 
     run.prepare()
     pending = run.pending()

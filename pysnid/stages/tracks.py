@@ -11,11 +11,11 @@ from pathlib import Path
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
-from pysnid.formats.audio.dates import date_of
 from pysnid.formats.audio.night import Night, Part
 from pysnid.formats.audio.tracks import (
     DEFAULT_FORMAT,
     check_format,
+    date_of,
     name_tracks,
     write_playlist,
     write_track,

@@ -24,11 +24,10 @@ from pysnid.formats.annotations.roles import Roles
 from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
 from pysnid.formats.annotations.tiers import RECORD, Document, check_size
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
-from pysnid.formats.cells import restored
 from pysnid.formats.files import digest
 from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.formats.rttm import names_file, read_names
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, restored
 from pysnid.store.decisions import Decisions, KnownRecording
 from pysnid.store.originals import turn_originals
 from pysnid.store.output import ITEMS, SINGERS, TRACK_LIST

@@ -12,7 +12,6 @@ from pysnid.formats.annotations.item_tier import has_kind, item_intervals, items
 from pysnid.formats.annotations.matching import some
 from pysnid.formats.annotations.names import tidy
 from pysnid.formats.annotations.sheet import Sheet
-from pysnid.formats.cells import restored
 from pysnid.formats.ids import is_anonymous
 from pysnid.formats.item_list import (
     COLUMNS,
@@ -22,7 +21,7 @@ from pysnid.formats.item_list import (
     saved_items,
     version_of,
 )
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, restored
 from pysnid.items.edits import counterpart
 from pysnid.items.item import Item, singers_in
 from pysnid.store import items as acts

@@ -14,11 +14,11 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import by_recording, choose, own_id
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
-from pysnid.formats.cells import restored
 from pysnid.formats.files import digest, digest_of
 from pysnid.formats.item_list import read_item_rows, version_of, write_item_list
 from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.formats.rttm import names_file
+from pysnid.formats.spreadsheet import restored
 from pysnid.items.item import Item
 from pysnid.store.baselines import item_list_at, own_files, own_item_lists, recording_of, reread
 from pysnid.store.decisions import KnownRecording

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
-from pysnid.formats.cells import is_resaved
 from pysnid.formats.files import digest
 from pysnid.formats.ids import label_of, singer_of
 from pysnid.formats.lost_letters import Original, Originals, read_list
 from pysnid.formats.roster import INDEX, START_AFRESH, Roster, read_roster, write_roster
-from pysnid.formats.spreadsheet import Row, write_spreadsheet
+from pysnid.formats.spreadsheet import Row, is_resaved, write_spreadsheet
 from pysnid.store.decisions import SingerRow
 from pysnid.store.output import SINGERS, Output
 from pysnid.timeline import Sound, Span, Voices, voices_of_label

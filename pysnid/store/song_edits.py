@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pysnid.formats.cells import is_resaved
+from pysnid.formats.spreadsheet import is_resaved
 from pysnid.formats.track_list import TrackList
 from pysnid.items.edits import accept_edits, counterpart
 from pysnid.items.item import ANONYMOUS, Item, Kind, singers_in

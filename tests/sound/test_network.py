@@ -5,7 +5,7 @@ import pytest
 
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.config import write_config
+from pysnid.formats.kaldi.tables import write_config
 from pysnid.frontend.base import extract
 from pysnid.pipelines.methods import choose_method
 from pysnid.settings import as_options

@@ -11,8 +11,8 @@ import pytest
 import soundfile
 
 from pysnid.formats.audio import Audio, Command, write_wav
+from pysnid.formats.kaldi.datadir import format_recording
 from pysnid.formats.kaldi.tables import read_table
-from pysnid.formats.kaldi.wav_scp import format_recording
 
 UTILS = Path(__file__).parents[2] / "utils"
 

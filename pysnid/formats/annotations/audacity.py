@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.exports import check_unit, check_words
+from pysnid.formats.annotations.plausibility import check_unit, check_words
 from pysnid.formats.annotations.tiers import Document, Interval, gather_labels, scatter_labels
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.ids import one_line

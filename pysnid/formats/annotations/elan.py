@@ -16,8 +16,13 @@ import numpy as np
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations import elan_media
-from pysnid.formats.annotations.elan_media import RECORDING_ID, descriptors, links_of, origin
-from pysnid.formats.annotations.links import path_of
+from pysnid.formats.annotations.elan_media import (
+    RECORDING_ID,
+    descriptors,
+    links_of,
+    origin,
+    path_of,
+)
 from pysnid.formats.annotations.tiers import MAX_BYTES, RECORD, Document, Interval, Tier, check_size
 from pysnid.formats.files import write_text
 from pysnid.timeline import Span

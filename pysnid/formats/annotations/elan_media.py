@@ -6,20 +6,17 @@ that the XML means the same in any folder.
 """
 
 import os
+import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath
+from functools import cache
+from itertools import takewhile
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TypeVar
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
-from pysnid.formats.annotations.links import (
-    likeness,
-    linked_file,
-    links_to,
-    path_of,
-    place_of,
-    relative_link,
-    url_of,
-)
 from pysnid.formats.annotations.tiers import RECORD
 
 RECORDING_ID = f"{RECORD}.recording"
@@ -40,6 +37,9 @@ _SUFFIXES = {
     "video/*": "3g2 3gp asf avi dv flv m2t m2ts m4v mkv mod mts mxf ogv ts vob webm wmv",
 }
 """All the types of sound and video in ELAN's MediaDescriptor. It knows no audio/mpeg."""
+
+
+Anywhere = TypeVar("Anywhere", bound=PurePath)
 
 
 def descriptors(header: Element) -> list[Element]:
@@ -190,3 +190,67 @@ def _is_url(link: str) -> bool:
 def _mime_type(link: str) -> str:
     suffix = path_of(link).suffix[1:].lower()
     return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), "audio/*")
+
+
+def links_to(media: Path, folder: Path) -> tuple[str, str]:
+    """The relative path and the URL."""
+    url = url_of(media.parent.resolve() / media.name)
+    return relative_link(url, url_of(folder.resolve())), url
+
+
+def url_of(file: PurePath) -> str:
+    """As ELAN wants it: without percent escapes, and with a Windows share's server as the host."""
+    path = file.as_posix()
+    return f"file:{path}" if path.startswith("//") else f"file:///{path.lstrip('/')}"
+
+
+def path_of(link: str) -> PurePosixPath:
+    """The path in a link. That of a Windows share is //server/share/..."""
+    path = link.replace("\\", "/")
+    path = re.sub(r"^file:(//localhost(?=/)|//(?=/))?", "", path, flags=re.IGNORECASE)
+    path = re.sub(r"^/+(?=[A-Za-z]:|\.\.?/)", "", path)  # Before a drive or a relative path.
+    return PurePosixPath(re.sub(r"^///+", "//", path))
+
+
+def place_of(link: str, folder: Anywhere) -> Anywhere:
+    """Where a link leads from a file in `folder`."""
+    return folder / str(path_of(link))  # As text, or Windows would not see its drive or share.
+
+
+def relative_link(url: str, folder_url: str, way_to_folder: str = ".") -> str:
+    """The way to a file from a folder, or from where `way_to_folder` starts.
+
+    No way leads to another drive or share, so there it is the URL itself.
+    """
+    file, folder = path_of(url), path_of(folder_url)
+    if _volume(file) != _volume(folder):
+        return url
+    onward = posixpath.relpath(f"/{file}", f"/{folder}")
+    way = posixpath.normpath(posixpath.join(way_to_folder, onward))
+    return way if way.startswith("../") else f"./{way}"
+
+
+def linked_file(links: Iterable[str], folder: Path) -> Path | None:
+    """The first of the links, from a file in `folder`, that leads to a file."""
+    urls = [*links]
+    urls += map(unquote, [*urls])
+    return next(filter(os.path.isfile, (place_of(url, folder) for url in urls)), None)
+
+
+def likeness(link: str, other: str) -> tuple[int, bool]:
+    """How many of their last parts two links share, and whether their files' stems agree."""
+    first, second = _folded(link), _folded(other)
+    pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
+    shared = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return len(shared), bool(first.stem) and first.stem == second.stem
+
+
+@cache
+def _folded(link: str) -> PurePosixPath:
+    """macOS and Windows may change a name's accents' form and its case."""
+    return path_of(unicodedata.normalize("NFC", unquote(link)).casefold())
+
+
+def _volume(path: PurePosixPath) -> str:
+    found = re.match(r"//[^/]+/[^/]+|[A-Za-z]:", str(path))
+    return found[0].casefold() if found else ""

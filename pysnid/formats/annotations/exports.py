@@ -1,19 +1,16 @@
-"""Tables that other programs export, and the signs that a table is not a list of turns."""
+"""Tables that ELAN and Sonic Visualiser export, and others whose headings give a unit of time."""
 
 import re
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.names import looks_like_name, sound_of, tidy
-from pysnid.formats.annotations.table import parse_table
-from pysnid.formats.annotations.tiers import SINGERS, Document, Interval, Tier, gather_labels
+from pysnid.formats.annotations.plausibility import check_names, check_words, read_turn_rows
+from pysnid.formats.annotations.tiers import Document, Interval, Tier, gather_labels
 from pysnid.formats.files import read_text
 from pysnid.formats.rttm import parse_span
 from pysnid.formats.spreadsheet import Row, parse_time, read_spreadsheet
-from pysnid.timeline import Sound
 
 _COLUMNS = {"begin": "start", "start": "start", "onset": "start", "from": "start"}
 _COLUMNS |= {"end": "end", "stop": "end", "offset": "end", "to": "end"}
@@ -29,8 +26,6 @@ _ELAN_LINE = re.compile(r'"?[^\t,"\n]+"?[\t,]("?[^\t,"\n]*"?[\t,])?\d\d:\d\d:\d\
 """A tier, perhaps a participant, and a time: ELAN's export without headings."""
 _ELAN_OFFSET = re.compile(r"#.* -- offset: (-?[1-9][0-9]*)")
 _ELAN_ID = re.compile(r"\s+\[a[0-9]+\]$")
-_LONGEST_TURN, _LONGEST_RECORDING = 1000, 24 * 3600
-"""Seconds. Whole numbers beyond these are more likely to be milliseconds."""
 
 
 def is_export(opening: str) -> bool:
@@ -65,43 +60,6 @@ def read_export(path: Path, opening: str) -> list[Document]:
     return [_elan_document(own, recording) for recording, own in by_file.items()]
 
 
-def read_turn_rows(rows: Sequence[Row], has_units: bool = False) -> list[Document]:
-    """Like `parse_table`, but refuses a table that seems to be in milliseconds or to hold words."""
-    documents = parse_table(rows)
-    if not rows or any(document.record for document in documents):
-        return documents
-    labels = [label for document in documents for label in _singers(document)]
-    names_seconds = re.search(r"[ _(\[]s(ec\w*)?\W*$", rows[0].headings["start"].lower())
-    if not (has_units or names_seconds):
-        times = [row[column] for row in rows for column in ("start", "end", "duration")]
-        remedy = "add (ms) or (s) to the heading of each column of times"
-        check_unit(times, labels, rows[0].path, remedy)
-    texts = [label.text for label in labels if label.text]
-    for column in ("text", "annotation", "name", "label", "labels"):
-        if texts and set(texts) <= {row[column] for row in rows}:
-            is_vague = not column.startswith("label")
-            if _are_sentences(texts) or (is_vague and not _are_names(texts)):
-                raise UserError(
-                    f"the column {rows[0].headings[column]} seems to hold words such as "
-                    f"{texts[0][:40]!r}, and no other column names the singers; call it singer "
-                    "if these are names, or lyrics to read only where there is singing",
-                    rows[0].path,
-                    rows[0].line,
-                )
-    return documents
-
-
-def check_unit(times: Sequence[str], labels: Sequence[Interval], path: Path, remedy: str) -> None:
-    """Refuse times that are all whole numbers, and too large to be likely as seconds."""
-    if not labels or not all(time.isdecimal() for time in times if time):
-        return
-    usual = statistics.median(label.span.duration for label in labels)
-    last = max(label.end for label in labels)
-    if usual >= _LONGEST_TURN or last > _LONGEST_RECORDING:
-        cause = f"has times up to {last:.0f}, which look like milliseconds and not seconds"
-        raise UserError(f"{cause}; {remedy}", path)
-
-
 def check_headings(opening: str, path: Path) -> None:
     """Refuse, with its cause, an export from ELAN that has no headings."""
     lines = (line for line in opening.lstrip("\ufeff").splitlines() if line.strip('"\t, '))
@@ -112,45 +70,6 @@ def check_headings(opening: str, path: Path) -> None:
             "apart; give the .eaf file, or export it with a separate column for each tier",
             path,
         )
-
-
-def check_words(document: Document, path: Path) -> None:
-    """Refuse labels without headings that are the lines of a transcript."""
-    labels = _singers(document)
-    if _are_sentences([label.text for label in labels]):
-        raise UserError(
-            f"seems to hold words such as {labels[0].text[:40]!r} in place of singers; save it as "
-            "CSV with headings, and call that column singer if these are names, or lyrics to "
-            "read only where there is singing",
-            path,
-            document.lines[labels[0].span],
-        )
-
-
-def _are_sentences(texts: Sequence[str]) -> bool:
-    """Whether most are long and unlike each other, as the lines of a transcript are."""
-    sentences = {text for text in texts if len(text.split()) >= 4 and not _is_name(text)}
-    return len(sentences) > max(1, len(texts) / 2)
-
-
-def _are_names(texts: Sequence[str]) -> bool:
-    """Single words in lower case, or in a script without case, are names if they recur."""
-    doubtful = [text for text in texts if not _is_name(text)]
-    if any(len(text.split()) > 1 for text in doubtful):
-        return False
-    return len(set(doubtful)) <= max(2, len(doubtful) / 2)
-
-
-def _is_name(text: str) -> bool:
-    """A name may have particles in the middle, as `Ana de la Cruz` does."""
-    words = text.split()
-    if sound_of(text) is not Sound.SINGING or looks_like_name(text):
-        return True
-    return 2 < len(words) <= 4 and looks_like_name(f"{words[0]} {words[-1]}")
-
-
-def _singers(document: Document) -> list[Interval]:
-    return [label for tier in document.tiers if tier.name == SINGERS for label in tier.intervals]
 
 
 def _cells(line: str) -> list[str]:
@@ -244,18 +163,9 @@ def _elan_document(rows: Sequence[Row], recording: str) -> Document:
     if len(tiers) == 1:
         ((name, labels),) = tiers.items()
         if not re.search("singer|speaker|performer|who", name.lower()):
-            _refuse_words(labels, rows[0].path, f"the tier {name!r}")
+            check_names(labels, rows[0].path, f"the tier {name!r}")
     found = tuple(Tier(name, tuple(labels)) for name, labels in tiers.items())
     return Document(found, recording, lines={row.span(): row.line for row in rows})
-
-
-def _refuse_words(labels: Sequence[Interval], path: Path, place: str) -> None:
-    if not _are_names(texts := [tidy(label.text) for label in labels]):
-        raise UserError(
-            f"{place} seems to hold words such as {texts[0][:40]!r}, and nothing names the "
-            "singers; give the .eaf file, or call that tier singers if these are names",
-            path,
-        )
 
 
 def _region_unit(opening: str) -> str:

@@ -19,12 +19,11 @@ from pysnid.formats.annotations.turns import (
     content_sum,
     is_turn_table,
 )
-from pysnid.formats.cells import restored
 from pysnid.formats.files import digest_of, read_text
 from pysnid.formats.ids import is_anonymous
 from pysnid.formats.lost_letters import NO_ORIGINALS, Originals
 from pysnid.formats.rttm import read_numbered_rttm
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, restored
 from pysnid.timeline import Turn, Voices, sung
 
 logger = logging.getLogger(__name__)

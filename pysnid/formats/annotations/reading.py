@@ -14,9 +14,9 @@ from pysnid.formats.annotations.exports import (
     is_elan_export,
     is_export,
     read_export,
-    read_turn_rows,
 )
 from pysnid.formats.annotations.plain import as_exported, rttm_sheets, turn_table_sheets
+from pysnid.formats.annotations.plausibility import read_turn_rows
 from pysnid.formats.annotations.praat import read_textgrid
 from pysnid.formats.annotations.sheet import Sheet, interpret
 from pysnid.formats.annotations.table import has_times, read_rows

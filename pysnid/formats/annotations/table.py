@@ -19,7 +19,6 @@ from pysnid.formats.annotations.tiers import (
     scatter_labels,
 )
 from pysnid.formats.annotations.turns import is_turn_table
-from pysnid.formats.cells import restored
 from pysnid.formats.lost_letters import (
     NO_ORIGINALS,
     Original,
@@ -27,7 +26,7 @@ from pysnid.formats.lost_letters import (
     read_with_headings,
     restore_rows,
 )
-from pysnid.formats.spreadsheet import Row, write_spreadsheet
+from pysnid.formats.spreadsheet import Row, restored, write_spreadsheet
 from pysnid.timeline import Sound, Span
 
 COLUMNS = ("recording", "start", "end", "singer")

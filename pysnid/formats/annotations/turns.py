@@ -14,11 +14,10 @@ from pathlib import Path, PurePosixPath
 
 from pysnid.formats.annotations.columns import Note, cells_for
 from pysnid.formats.annotations.names import sound_of, tidy, turn_of
-from pysnid.formats.cells import is_resaved, restored
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import is_anonymous, one_line, safe_id
 from pysnid.formats.lost_letters import refuse_gaps
-from pysnid.formats.spreadsheet import Row, protect, read_spreadsheet
+from pysnid.formats.spreadsheet import Row, is_resaved, protect, read_spreadsheet, restored
 from pysnid.timeline import Sound, Timelines, Turn, Voices, voices_of_label
 
 TURNS = "turns.tsv"

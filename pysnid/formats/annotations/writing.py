@@ -9,8 +9,8 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations.audacity import write_labels
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.elan import write_eaf
+from pysnid.formats.annotations.elan_media import links_to, path_of
 from pysnid.formats.annotations.item_tier import items_on
-from pysnid.formats.annotations.links import links_to, path_of
 from pysnid.formats.annotations.names import text_of
 from pysnid.formats.annotations.praat import write_textgrid
 from pysnid.formats.annotations.reading import FORMATS

@@ -13,11 +13,9 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.errors import UserError
-from pysnid.formats.audio.archive import ArkEntry
 from pysnid.formats.audio.decoder import BLOCK, Block, Decoder
-from pysnid.formats.audio.decoders import open_decoder
-from pysnid.formats.audio.pipes import Command
-from pysnid.formats.audio.wav import wav_bytes
+from pysnid.formats.audio.locations import ArkEntry, Command
+from pysnid.formats.audio.sndfile import open_decoder, wav_bytes
 
 __all__ = ["MAX_OVERSHOOT", "ArkEntry", "Audio", "Block", "Command", "Header", "write_wav"]
 

@@ -1,8 +1,13 @@
-"""When each packet of a stream is played, from one pass over the file that decodes nothing."""
+"""When each packet of a stream is played, from one pass over the file that decodes nothing.
 
+Corrupt or wandering time stamps are repaired. MP3 and raw AAC have no time stamps, so their lost
+frames are counted from the missing bytes. All times are in seconds.
+"""
+
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, TypeAlias, cast
 
 import av
 import numpy as np
@@ -11,17 +16,8 @@ from av.stream import Stream
 from numpy.typing import NDArray
 
 from pysnid.formats.audio.containers import kind_of, open_container, packets, pictures
-from pysnid.formats.audio.decoder import Flaws
-from pysnid.formats.audio.mpeg_frames import count_frames
-from pysnid.formats.audio.ogg import check_pages
-from pysnid.formats.audio.stamps import (
-    LEAP,
-    Seconds,
-    ticks_waited,
-    with_pages_placed,
-    without_corrupt_stamps,
-    without_jitter,
-)
+from pysnid.formats.audio.decoder import Flaws, read_at
+from pysnid.formats.audio.sndfile import check_pages
 
 _EXACT = frozenset({"aac", "aiff", "caf", "flac", "mov", "mp3", "mxf", "w64", "wav"})
 """The containers whose time stamps name a sample."""
@@ -36,6 +32,26 @@ _LONGEST_CODEC_DELAY = 0.2
 _FIELDS = np.dtype(
     [("stamp", "f8"), ("duration", "f8"), ("offset", "i8"), ("size", "i8"), ("head", "i8")]
 )
+
+
+Seconds: TypeAlias = NDArray[np.float64]
+
+JITTER = 0.04
+"""By this much the stamps may stray from the count of samples before they overrule it."""
+LEAP = 1.0
+"""A longer jump in the stamps is a gap, a new clock or a corrupt stamp."""
+_LONGEST_DETOUR = 33.0
+"""The most audio that one corrupt stamp can move: a Matroska cluster."""
+
+
+_AAC_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000)
+_MP3_RATES = (44100, 48000, 32000)
+_MPEG1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+_MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
+_TAGS = (b"ID3", b"TAG", b"APETAG", b"LYRICS")
+_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\11\13\15\17]|VBRI.{10})(.{4})", re.S)
+_NEARBY = 100
+"""Frames on each side of a hole, whose bit rate stands for that of the lost ones."""
 
 
 @dataclass(frozen=True)
@@ -174,3 +190,145 @@ def _claimed_end(stream: Stream) -> float | None:
     if not ticks or kind not in _WITH_LENGTH or (kind == "mp3" and not stream.start_time):
         return None
     return (0 if kind == "flac" else _start(stream)) + float(ticks * (stream.time_base or 0))
+
+
+def without_corrupt_stamps(times: Seconds, durations: Seconds, end: float | None) -> Seconds:
+    """Keep the leaps that are gaps. `end` is the time at which a header says that all is over."""
+    jumps = np.r_[0, np.diff(times) - durations[:-1]]
+    jumps[np.abs(jumps) <= LEAP] = 0
+    played = times - times[0] - np.cumsum(jumps)
+    leaps, start = np.flatnonzero(jumps), times[0]
+    while len(leaps):
+        at = leaps[0]
+        # Stamps that soon come back were wrong, but for any audio that the damage took.
+        net = np.cumsum(jumps[leaps[played[leaps] <= played[at] + _LONGEST_DETOUR]])
+        is_back = (net > -LEAP) & (net < abs(net[0]) / 10 + LEAP)
+        if is_back[1:].any():
+            last = 1 + is_back[1:].argmax()
+            jumps[leaps[:last]], jumps[leaps[last]] = 0, net[last]
+            leaps = leaps[last + 1 :]
+            continue
+        leaps = leaps[1:]
+        # At either end of the stream, no stamps lie beyond the leap to contradict it.
+        is_doubtful = not end and abs(jumps[at]) > _LONGEST_DETOUR
+        if (is_doubtful and played[at] < LEAP) or (end and start > end):
+            start, jumps[at] = start + jumps[at], 0
+        elif (
+            jumps[at] < 0  # A new clock, as in files joined end to end.
+            or (is_doubtful and played[-1] - played[at] < LEAP)
+            or (end and start + played[at] + jumps[: at + 1].sum() > end + LEAP)
+        ):
+            jumps[at] = 0
+    mended: Seconds = start + played + np.cumsum(jumps)
+    return mended
+
+
+def without_jitter(times: Seconds, durations: Seconds) -> Seconds:
+    """A phone's stamps wander. Without that, a seek finds a sample where counting would."""
+    counted = np.cumsum(durations) - durations
+    leads = (times - counted).tolist()
+    held = leads[0]
+    for at, lead in enumerate(leads):
+        # A step must be wider than JITTER, or the decoder would not follow it.
+        leads[at] = held = lead if abs(lead - held) > 1.25 * JITTER else held
+    steady: Seconds = counted + leads
+    return steady
+
+
+def with_pages_placed(
+    times: Seconds, durations: Seconds, pages: NDArray[np.int64], firsts: list[int], end: float
+) -> Seconds:
+    """Move the Ogg pages that follow a loss, and start at these packets, to their own time.
+
+    A page is stamped at its end. FFmpeg counts on from the page before, so it is right again only
+    at the next page.
+    """
+    placed = np.r_[times, end]
+    for first in reversed(firsts):
+        stop = np.searchsorted(pages, pages[first], "right")
+        placed[first:stop] += max(0, placed[stop] - placed[stop - 1] - durations[stop - 1])
+    return np.asarray(placed[:-1])
+
+
+def ticks_waited(file: IO[bytes], index: int, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each packet of a stream, how many empty chunks have gone before it.
+
+    AVI marks a wait for compressed sound with such chunks, which FFmpeg does not count.
+    """
+    empty, counts = b"%02dwb\0\0\0\0" % index, np.zeros(len(offsets), np.int64)
+    for number, offset in enumerate(offsets.tolist()):
+        at = offset - 2 * len(empty)  # Before the packet's own header.
+        while at > 0 and read_at(file, at, len(empty)) == empty:
+            counts[number] += 1
+            at -= len(empty)
+    waited = np.cumsum(counts)
+    waited[:1] = waited[:2].max(initial=0)  # FFmpeg writes the first packet ahead of its wait.
+    return waited
+
+
+class Counted(NamedTuple):
+    times: NDArray[np.float64]
+    """Each packet's start. NaN for one that is not a frame."""
+    durations: NDArray[np.float64]
+    after_loss: list[int]
+    flaws: Flaws
+    is_complete: bool
+    """It has as many frames as its first one says, or more, as when files were joined."""
+
+
+def count_frames(
+    file: IO[bytes], heads: NDArray[np.int64], offsets: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> Counted | None:
+    """`heads` are each packet's first three bytes. None if they are not frames that we know."""
+    distinct, which = np.unique(heads, return_inverse=True)
+    durations, stated = np.array([_frame(int(head)) for head in distinct])[which].T
+    # Noise may look like a header, but hardly like its neighbour's.
+    is_like_next = np.diff(np.where(stated > 0, heads & 0xFFFF0C, heads)) == 0
+    is_frame = (durations > 0) & (np.r_[is_like_next, False] | np.r_[False, is_like_next])
+    if len(frames := np.flatnonzero(is_frame)) < 2:
+        return None
+    offsets, sizes, seconds = offsets[frames], sizes[frames], durations[frames]
+    is_cut_off = bool(sizes[-1] < stated[frames[-1]])
+
+    start, total = _summary(file)
+    ends = np.r_[offsets[0] if start is None else start, (offsets + sizes)[:-1]]
+    holes = np.flatnonzero(offsets > ends)
+    # Files that were joined end to end have tags between them.
+    holes = holes[[not read_at(file, ends[at], 6).startswith(_TAGS) for at in holes]]
+    nearby = [sizes[max(0, at - _NEARBY) : at + _NEARBY].mean() for at in holes]
+    lost = (offsets - ends)[holes] / nearby
+    is_counted = total is not None and total >= len(frames) and not is_cut_off
+    if total is not None and is_counted and len(holes):
+        lost *= (total - len(frames)) / lost.sum()
+
+    steps = np.r_[0, seconds[:-1]]
+    steps[holes] += np.diff(np.rint(np.cumsum(lost)), prepend=0) * seconds[holes]
+    times = np.full(len(heads), np.nan)
+    times[frames] = np.cumsum(steps)
+    flaws = Flaws(is_estimated=len(holes) > 0 and not is_counted, is_cut_off=is_cut_off)
+    is_complete = total is not None and total <= len(frames)
+    return Counted(times, durations, frames[holes].tolist(), flaws, is_complete)
+
+
+def _frame(head: int) -> tuple[float, int]:
+    """The seconds of the frame that starts so, or 0; and, in MP3, its bytes."""
+    if head >> 8 & 0xFFF6 == 0xFFF0 and (rate := head >> 2 & 15) < len(_AAC_RATES):
+        return 1024 / _AAC_RATES[rate], 0
+    version, rate = head >> 11 & 3, head >> 2 & 3
+    if head >> 8 & 0xFFE6 != 0xFFE2 or version == 1 or rate == 3:
+        return 0, 0
+    samples, kilobits = (1152, _MPEG1_KILOBITS) if version == 3 else (576, _MPEG2_KILOBITS)
+    rate = _MP3_RATES[rate] >> (2, 0, 1, 0)[version]
+    return samples / rate, 125 * samples * kilobits[head >> 4 & 15] // rate + (head >> 1 & 1)
+
+
+def _summary(file: IO[bytes]) -> tuple[int | None, int | None]:
+    """Where the audio starts and how many frames it had, if an MP3's first frame says so."""
+    start = 0
+    while (tag := read_at(file, start, 10)).startswith(b"ID3"):
+        start += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
+    head = read_at(file, start, 60)
+    _, size = _frame(int.from_bytes(head[:3], "big"))
+    if size and (count := _FRAME_COUNT.search(head)):
+        return start + size, int.from_bytes(count[1], "big")
+    return None, None

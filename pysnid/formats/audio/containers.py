@@ -1,13 +1,20 @@
-"""The streams and packets of a file, through the FFmpeg that comes with PyAV."""
+"""The streams, packets and tags of a file, through the FFmpeg that comes with PyAV."""
 
+import re
+import struct
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from enum import Enum, auto
+from itertools import islice
+from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
-from pysnid.formats.audio.spliced import size_of, spliced
+from pysnid.formats.audio.decoder import read_at, remembered, size_of, spliced
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -28,6 +35,19 @@ _MAX_RETRIES = 1000
 _LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 )
+
+
+APPLE_TIME = "com.apple.quicktime.creationdate"
+"""The tag that has the local time, and survives an export from the phone."""
+
+_TRIED = 20
+"""Packets, of which most must decode."""
+_TIME = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)[T ](\d\d)\D(\d\d)\D(\d\d)[.\d]*([+-]\d\d:?\d\d)?")
+
+
+_LARGEST_INDEX = 2**26
+_CONVINCING = 10
+"""Packets in a row that decode. Noise does so now and then, but not so often."""
 
 
 def open_container(file: IO[bytes]) -> InputContainer:
@@ -87,3 +107,115 @@ def first_frame(file: IO[bytes], index: int) -> av.AudioFrame | None:
             if frames := decode(stream, packet):
                 return frames[0]
         return next(iter(decode(stream, None) or ()), None)
+
+
+class Soundtrack(Enum):
+    DECODES = auto()
+    ABSENT = auto()
+    UNREADABLE = auto()
+
+
+def find_soundtrack(path: Path) -> Soundtrack:
+    with suppress(*UNREADABLE), path.open("rb") as file:
+        with open_container(file) as container:
+            if pictures(container) and not container.streams.audio:
+                return Soundtrack.ABSENT
+            indices = [stream.index for stream in audio_streams(container)]
+        for index in indices:
+            with open_container(file) as container:
+                stream = container.streams[index]
+                tried = [
+                    decode(stream, each) for each in islice(packets(container, stream), _TRIED)
+                ]
+            if any(tried) and tried.count(None) < len(tried) / 2:
+                return Soundtrack.DECODES
+    return Soundtrack.UNREADABLE
+
+
+def read_tags(path: Path) -> tuple[dict[str, str], float]:
+    """The tags of the file and its sound, by their names in lower case, and its seconds."""
+    if not path.is_file():
+        return {}, 0.0
+    with suppress(*UNREADABLE), path.open("rb") as file, open_container(file) as container:
+        streams = [stream.metadata for stream in container.streams.audio]
+        tags = {k.lower(): v for each in (*streams, container.metadata) for k, v in each.items()}
+        if kind_of(container) == "mxf":
+            tags.setdefault("creation_time", tags.get("modification_date", ""))
+        return tags, (container.duration or 0) / av.time_base
+    return {}, 0.0
+
+
+def find_time(path: Path) -> tuple[float, float] | None:
+    """When the file says that it was recorded, and how long it lasts, in seconds."""
+    tags, seconds = read_tags(path)
+    written = [
+        tags.get(APPLE_TIME),
+        f"{tags.get('date')} {tags.get('creation_time')}",  # BWF has the two apart.
+        tags.get("creation_time"),
+        tags.get("date"),
+    ]
+    for found in filter(None, (_TIME.match(text or "") for text in written)):
+        with suppress(ValueError):
+            time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*found.groups("Z")))
+            # A clock that was never set starts at its epoch.
+            if time > datetime(1981, 1, 1, tzinfo=UTC):
+                return time.timestamp(), seconds
+    return None
+
+
+def mend_mp4(file: IO[bytes]) -> IO[bytes]:
+    """The file with zeros where bytes are missing, or as it is."""
+    if read_at(file, 4, 4) != b"ftyp":
+        return file
+    return spliced(file, remembered(file, "pieces", lambda: _pieces(file)))
+
+
+def _pieces(file: IO[bytes]) -> list[range]:
+    size, boxes = size_of(file), list(_boxes(file))
+    names = [name for name, _ in boxes]
+    if names.count(b"mdat") != 1:
+        return [range(size)]
+    stated_end = boxes[names.index(b"mdat")][1]
+    end = size if b"moov" in names else _last_index(file)
+    if end is None or end >= stated_end:
+        return [range(size)]
+
+    def filled_at(cut: int) -> list[range]:
+        return [range(cut), range(size, size + stated_end - end), range(cut, size)]
+
+    cut = _end_of_sound(spliced(file, filled_at(end)), end)
+    return [range(size)] if cut is None else filled_at(cut)
+
+
+def _boxes(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
+    """The name and the end of each outer box."""
+    offset = 0
+    while len(header := read_at(file, offset, 16)) == 16:
+        size, name, long_size = struct.unpack(">I4sQ", header)
+        if not 8 <= (size := long_size if size == 1 else size) < 2**40:
+            return
+        offset += size
+        yield name, offset
+
+
+def _last_index(file: IO[bytes]) -> int | None:
+    start = max(0, size_of(file) - _LARGEST_INDEX)
+    tail = read_at(file, start, _LARGEST_INDEX)
+    at = tail.rfind(b"moov", 4, max(0, tail.rfind(b"mvhd")))
+    return None if at < 0 else start + at - 4
+
+
+def _end_of_sound(file: IO[bytes], end: int) -> int | None:
+    """Where the packets stop decoding for good, if that is well before `end`."""
+    cut, run, failures = None, _CONVINCING, 0
+    with open_container(file) as container:
+        for stream in audio_streams(container)[:1]:
+            for packet in packets(container, stream):
+                if (packet.pos or 0) + packet.size > end:
+                    break
+                run = 0 if decode(stream, packet) is None else run + 1
+                if run == 0:
+                    cut, failures = cut or packet.pos, failures + 1
+                elif run >= _CONVINCING:
+                    cut, failures = None, 0
+    return cut if failures >= _CONVINCING else None

@@ -14,7 +14,7 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
 
-from pysnid.formats.audio.clock import read_clock
+from pysnid.formats.audio.clock import JITTER, read_clock
 from pysnid.formats.audio.containers import (
     UNREADABLE,
     Packet,
@@ -22,12 +22,11 @@ from pysnid.formats.audio.containers import (
     decode,
     first_frame,
     kind_of,
+    mend_mp4,
     open_container,
     packets,
 )
 from pysnid.formats.audio.decoder import BLOCK, Block, Decoder, remembered
-from pysnid.formats.audio.mp4 import mend_mp4
-from pysnid.formats.audio.stamps import JITTER
 
 _PRE_ROLL = 1.0
 """Seconds decoded before the wanted sample, for a lossy codec to regain its state."""

@@ -2,12 +2,13 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import date, timedelta
+from enum import Enum, auto
 from itertools import pairwise
 from pathlib import Path
-
-from pysnid.formats.audio.names import chapter_of, in_order_of_names
-from pysnid.formats.audio.signatures import HEAD, Content, content_of
+from typing import NamedTuple
 
 _AUDIO_SUFFIX = re.compile(
     r"\.(aac|ac3|aif|aifc|aiff|amr|ape|au|bwf|caf|flac|m4a|m4b|mka|mp2|mp3|oga|ogg|opus|rf64|sph"
@@ -22,6 +23,55 @@ _LONGEST_NIGHT = 7 * 86_400
 """Seconds. Times that lie further apart are from a clock that was reset."""
 _ROUNDING = 2
 """Seconds, by which a recorder's clock may be off between two files."""
+
+
+HEAD = 600
+"""Bytes that are enough to tell."""
+
+_CONTAINER = re.compile(
+    rb"""(RIF[FX]|RF64|BW64)....(WAVE|AVI\ |XWMA|QLCM|RMID) | riff\x2e\x91 | FORM....(AIF[FC]|8SVX)
+    | fLaC | OggS | ID3[\2-\4] | caff | \.snd | dns\. | \.SoX | XoS\. | \x64\xa3[\1-\4]\0 | \#!AMR
+    | MAC\  | wvpk | TTA1 | tBaK | MPCK | MP\+ | ajkg | OFR\  | DSD\  | FRM8 | DTSHDHDR | MThd
+    | Creative\ Voice | [\2\3]ds[s2] | ea3\x03 | .?\#!SILK | \.RMF | \.ra\xfd | FLV\x01
+    | nut/multimedia
+    | \0...(ftyp(?!avi[fs]|crx\ |he[iv][cmsx]|m[is]f1|jp2\ |jxl\ )|moov|free|skip|wide) | ....mdat
+    | \x1a\x45\xdf\xa3           # Matroska and WebM
+    | \x30\x26\xb2\x75           # WMA and WMV
+    | \xb7\xd8\0\x20             # WTV
+    | \x06\x0e\x2b\x34           # MXF
+    | \0\0\x01[\xb3\xba]           # MPEG video and program streams
+    | \0?\0\0\x01[\x09\x40\x67]    # H.264 and H.265
+    | \x1f\x07\0[\x3f\xbf]       # DV
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_FRAME = re.compile(
+    rb"""\xff[\xe2\xe3\xf0-\xf5\xf8-\xfd]   # MP3, MP2 and AAC, but not UTF-16's byte-order mark
+    | \x56[\xe0-\xff] | \x0b\x77 | \x7f\xfe\x80\x01 | ....\xf8\x72\x6f   # LOAS, AC-3, DTS, TrueHD
+    | .{0,203}?\x47(.{187}\x47.{187}|.{191}\x47.{191})\x47              # Transport streams
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
+
+
+_GOPRO = re.compile(r"(.*/|)g(?:opr|[hlpsx](\d\d))(\d{4})")
+_COUNTER = re.compile(r"(.*?)(?<!\d)(\d{3,5})(?!\d)(\D*|[_-]\D*\d{1,2}\D*)")
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = rf"(?:{_MONTHS.replace(' ', '|')})[a-z]*"
+_CLOCK = (
+    r"(?:\D{0,5}(?P<hour>\d\d|\d(?=\D))[-_.:h ]?(?P<minute>\d\d)(?:[-_.:m ]?(?P<second>\d\d))?"
+    r"(?:\s?(?P<half>[ap])m)?)?"
+)
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DATES = [
+    re.compile(rf"(?<!\d){day}{_CLOCK}")
+    for day in (
+        rf"{_YEAR}[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d)",
+        rf"(?P<day>\d\d?)[-_. ](?P<month>\d\d?|{_MONTH})[-_. ]{_YEAR}",
+        rf"(?P<month>\d\d?|{_MONTH})[-_. ](?P<day>\d\d?)[-_., ]+{_YEAR}",
+    )
+]
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +93,7 @@ def is_recording(path: Path) -> bool:
     if original := _original_of(path):
         return _leave_out(path, f"it is a camera's small copy of {original.name}")
 
-    from pysnid.formats.audio.probing import Soundtrack, find_soundtrack  # Slow to import.
+    from pysnid.formats.audio.containers import Soundtrack, find_soundtrack  # Slow to import.
 
     sound = find_soundtrack(path)
     if sound is Soundtrack.ABSENT:
@@ -58,7 +108,7 @@ def in_recorded_order(files: Mapping[str, Path]) -> list[str]:
     names = in_order_of_names(files)
     if len(names) < 2:
         return names
-    from pysnid.formats.audio.probing import find_time  # Slow to import.
+    from pysnid.formats.audio.containers import find_time  # Slow to import.
 
     # A camera may give every chapter the time of the first.
     chapters: dict[str, list[str]] = {}
@@ -102,3 +152,89 @@ def _original_of(path: Path) -> Path | None:
 def _leave_out(path: Path, reason: str) -> bool:
     logger.warning("%s: left out, as %s", path, reason)
     return False
+
+
+class Content(Enum):
+    MEDIA = auto()
+    PERHAPS_MEDIA = auto()
+    """It starts with a mark so short that other files have it by chance."""
+    TEXT = auto()
+    OTHER = auto()
+
+
+def content_of(head: bytes) -> Content:
+    if head.startswith(b"NIST_1A\n"):  # Its header is text.
+        return Content.MEDIA
+    if head and not _CONTROL.search(head) and b"\xff" not in head:
+        return Content.TEXT
+    if _CONTAINER.match(head):
+        return Content.MEDIA
+    return Content.PERHAPS_MEDIA if _FRAME.match(head) else Content.OTHER
+
+
+class _Moment(NamedTuple):
+    day: date
+    clock: tuple[int, int, int]
+    """Not checked, since it may be a counter, which sorts as well."""
+
+
+def in_order_of_names(names: Iterable[str]) -> list[str]:
+    """By any dates, and otherwise with "Take" before "Take 2", and that before "Take 10"."""
+    chapters = {name: chapter_of(name) for name in names}
+    takes = _past_rollover({take for take, _ in chapters.values()})
+    ordered = sorted(chapters, key=lambda n: (_natural(takes[chapters[n][0]]), chapters[n][1], n))
+    dates = _dates(ordered)
+    by_date = iter(sorted(dates, key=dates.__getitem__))
+    return [next(by_date) if name in dates else name for name in ordered]
+
+
+def chapter_of(name: str) -> tuple[str, int]:
+    """A name for the whole take, and the file's place in it. GoPro puts the chapter first."""
+    stem = re.sub(r"\.[^./]*$", "", name).casefold()
+    if gopro := _GOPRO.fullmatch(stem):
+        return f"{gopro[1]}gopr{gopro[3]}", int(gopro[2] or 0)
+    return stem, 0
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text)
+
+
+def _past_rollover(takes: set[str]) -> dict[str, str]:
+    """Each name as if its counter had gone on from 9999 to 10001."""
+    series: dict[tuple[str, int], list[re.Match[str]]] = {}
+    for counter in filter(None, map(_COUNTER.fullmatch, takes)):
+        series.setdefault((counter[1], len(counter[2])), []).append(counter)
+    renamed = {take: take for take in takes}
+    for (_, width), counters in series.items():
+        if {counter[2][0] for counter in counters} == {"0", "9"}:
+            low = (counter for counter in counters if int(counter[2]) < 10 ** (width - 1))
+            renamed |= {each[0]: f"{each[1]}1{each[2]}{each[3]}" for each in low}
+    return renamed
+
+
+def _dates(names: list[str]) -> dict[str, _Moment]:
+    """Whether 03-04 is in March or April is settled by which keeps the files closer together."""
+    readings = []
+    for patterns in (_DATES, _DATES[::-1]):
+        found = {name: _moment(name.casefold(), patterns) for name in names}
+        readings.append({name: moment for name, moment in found.items() if moment})
+
+    def spread(moments: dict[str, _Moment]) -> timedelta:
+        return max(moments.values()).day - min(moments.values()).day if moments else timedelta()
+
+    return min(readings, key=spread)
+
+
+def _moment(name: str, patterns: list[re.Pattern[str]]) -> _Moment | None:
+    # The file's own name comes first: its folder may be named for the evening before.
+    for part in reversed(name.split("/")):
+        for found in filter(None, (pattern.search(part) for pattern in patterns)):
+            month = found["month"]
+            month = int(month) if month.isdigit() else _MONTHS.split().index(month[:3]) + 1
+            hour, minute, second = (int(found[unit] or 0) for unit in ("hour", "minute", "second"))
+            hour = hour % 12 + 12 * (found["half"] == "p") if found["half"] else hour
+            with suppress(ValueError):
+                day = date(int(found["year"]), month, int(found["day"]))
+                return _Moment(day, (hour, minute, second))
+    return None

@@ -7,8 +7,13 @@ from typing import Self, TypeVar
 
 from pysnid.formats.audio import Audio
 from pysnid.formats.ids import ids_in_speaker_order
-from pysnid.formats.kaldi.table_kinds import ARK_TABLES, Key, id_field
-from pysnid.formats.kaldi.tables import Tables, first_out_of_speaker_order
+from pysnid.formats.kaldi.tables import (
+    ARK_TABLES,
+    Key,
+    Tables,
+    first_out_of_speaker_order,
+    id_field,
+)
 from pysnid.formats.rttm import Regions
 from pysnid.timeline import Timelines
 

@@ -9,9 +9,9 @@ import numpy as np
 from pysnid.arrays import Floats
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.ark import Scp, write_matrix
+from pysnid.formats.kaldi.datadir import format_segment
 from pysnid.formats.kaldi.tables import invert, read_entries, write_table
 from pysnid.formats.kaldi.utterances import DataDir
-from pysnid.formats.kaldi.wav_scp import format_segment
 from pysnid.formats.rttm import MAX_SECONDS
 
 SCP, ARK = "xvector.scp", "xvector.ark"

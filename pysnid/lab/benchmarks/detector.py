@@ -9,8 +9,10 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 from scipy import signal
@@ -21,13 +23,11 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.lab.benchmarks.figure import Figure, rate, share
+from pysnid.lab.benchmarks.harness import Figure, rate, read_night, run, share, write_tape
 from pysnid.lab.benchmarks.inputs import STORAGES
-from pysnid.lab.benchmarks.listening import Heard, Listener, spans_of
-from pysnid.lab.benchmarks.processes import read_night, run, write_tape
-from pysnid.lab.training.sefire import read_sefire
-from pysnid.lab.training.sound_sets import TABLE, SoundSet, read_sound_set
+from pysnid.lab.training.sound_sets import TABLE, SoundSet, read_sefire, read_sound_set
 from pysnid.metrics.der import compare
+from pysnid.pipelines.features import features_of
 from pysnid.sound.activity import NetworkDetector
 from pysnid.sound.classes import Voicing
 from pysnid.sound.detector import Sounds
@@ -47,6 +47,50 @@ detector = NetworkDetector(sys.argv[2])
 features = features_of(sys.argv[1], detector.front_ends())
 """
 _DETECT = _ANALYSE + "detector.detect(features)"
+
+
+class Heard(NamedTuple):
+    """In seconds."""
+
+    solo: float
+    group: float
+    speech: float
+    accompanied: float
+    duration: float
+
+    @property
+    def singing(self) -> float:
+        return self.solo + self.group
+
+    def answer(self, groups_apart: bool) -> str:
+        """With under 1 s of voice a clip is instrumental, and otherwise whatever lasts longest."""
+        if self.singing + self.speech < 1:
+            return "instrumental"
+        kinds = ("solo", "group", "speech") if groups_apart else ("singing", "speech")
+        return max(kinds, key=lambda kind: getattr(self, kind))
+
+
+@dataclass(frozen=True)
+class Listener:
+    """The default diarizer's first step, as `pysnid diarize` takes it."""
+
+    method: DefaultDiarizer
+
+    def sounds(self, samples: Samples) -> Sounds:
+        detector = self.method.sound_detector()
+        return detector.detect(features_of((samples, SAMPLE_RATE), detector.front_ends()))
+
+    def hear(self, samples: Samples) -> Heard:
+        sounds = self.sounds(samples)
+        singing, speech = (
+            total_seconds(spans_of(sounds, each)) for each in (Sound.SINGING, Sound.SPEECH)
+        )
+        group, duration = total_seconds(sounds.groups or ()), len(samples) / SAMPLE_RATE
+        return Heard(singing - group, group, speech, total_seconds(sounds.accompaniment), duration)
+
+
+def spans_of(sounds: Sounds, sound: Sound) -> list[Span]:
+    return [turn.span for turn in sounds.turns if turn.sound is sound]
 
 
 def measure(data: Path) -> Iterator[Figure]:

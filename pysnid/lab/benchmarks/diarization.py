@@ -19,9 +19,14 @@ from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.rttm import read_rttm
 from pysnid.frontend.base import Features
-from pysnid.lab.benchmarks.figure import Figure, error_rate, rate, share
-from pysnid.lab.benchmarks.processes import read_night
-from pysnid.lab.benchmarks.scorers import default_scorer
+from pysnid.lab.benchmarks.harness import (
+    Figure,
+    default_scorer,
+    error_rate,
+    rate,
+    read_night,
+    share,
+)
 from pysnid.metrics.boundaries import compare_boundaries
 from pysnid.metrics.der import ErrorTimes, compare
 from pysnid.pipelines.diarization import (

@@ -19,7 +19,7 @@ from pysnid.formats.kaldi.datadir import DataDir
 from pysnid.frontend.base import Features
 from pysnid.identification.method import UNKNOWN, Method
 from pysnid.identification.model import Model
-from pysnid.lab.benchmarks.figure import Figure, rate_by_person
+from pysnid.lab.benchmarks.harness import Figure, rate_by_person
 from pysnid.pipelines.features import features_of
 from pysnid.pipelines.methods import choose_identifier
 from pysnid.simulate.room import Room, at_level, from_db, record_by_phone, rms

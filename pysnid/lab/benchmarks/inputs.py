@@ -18,7 +18,7 @@ from pysnid.formats.audio import Audio, write_wav
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import Utterance, read_data_dir
 from pysnid.formats.rttm import Regions
-from pysnid.lab.benchmarks.figure import Figure
+from pysnid.lab.benchmarks.harness import Figure
 from pysnid.pipelines.diarization import diarize
 from pysnid.pipelines.identification import by_person, enroll, identify
 from pysnid.pipelines.scoring import score

@@ -17,9 +17,8 @@ from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import extract
 from pysnid.items.catalogue import catalogue
 from pysnid.items.item import Item, Kind, singers_in
-from pysnid.lab.benchmarks.figure import Figure, rate, share
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, rate, share
 from pysnid.lab.benchmarks.night import enrolled, grouped_rightly, repertoire
-from pysnid.lab.benchmarks.scorers import SHIPPED, Scorers
 from pysnid.lab.benchmarks.verification import songs_by_corpus
 from pysnid.lab.mixers.archive import BAND, Archive
 from pysnid.lab.mixers.party import RECORD

@@ -13,8 +13,7 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.roster import Roster
 from pysnid.frontend.timbre import APERIODICITY, LEVEL
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.scorers import default_scorer
+from pysnid.lab.benchmarks.harness import Figure, default_scorer
 from pysnid.metrics.der import compare
 from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.features import features_of

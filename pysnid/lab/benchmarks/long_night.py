@@ -13,8 +13,7 @@ from pysnid.corpora.layouts import read_corpus
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.processes import PYSNID, run
+from pysnid.lab.benchmarks.harness import PYSNID, Figure, run
 from pysnid.pipelines.identification import enroll
 from pysnid.store.models import save_model
 

@@ -14,8 +14,7 @@ from pysnid.frontend.base import Features
 from pysnid.identification.method import Method
 from pysnid.identification.model import Identification, Model
 from pysnid.identification.paper import PaperMethod
-from pysnid.lab.benchmarks.figure import Figure, rate_by_person
-from pysnid.lab.benchmarks.scorers import SHIPPED, Scorers, new_model_method
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, new_model_method, rate_by_person
 from pysnid.lab.benchmarks.verification import pieces_of
 from pysnid.pipelines.features import features_of
 from pysnid.simulate.room import at_level, from_db, in_measured_room, rms, through_microphone

@@ -20,8 +20,7 @@ from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.frontend.base import extract
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.scorers import default_scorer, new_model_method
+from pysnid.lab.benchmarks.harness import Figure, default_scorer, new_model_method
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night

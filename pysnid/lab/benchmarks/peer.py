@@ -11,8 +11,7 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.formats.rttm import read_rttm
-from pysnid.lab.benchmarks.figure import Figure, share
-from pysnid.lab.benchmarks.processes import PYSNID, run
+from pysnid.lab.benchmarks.harness import PYSNID, Figure, run, share
 from pysnid.metrics.der import compare
 from pysnid.timeline import Turn, sung
 

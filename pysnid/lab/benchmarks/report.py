@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pysnid.formats.audio import Audio
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.processes import read_night, write_tape
+from pysnid.lab.benchmarks.harness import Figure, read_night, write_tape
 from pysnid.report.diarization import write_diarization_report
 from pysnid.report.media import LISTENING_COPY, media_folder, write_media
 from pysnid.report.page import PAGE

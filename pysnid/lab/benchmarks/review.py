@@ -24,9 +24,8 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.recall import remembering
 from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.lab.benchmarks.figure import Figure
+from pysnid.lab.benchmarks.harness import Figure, default_scorer
 from pysnid.lab.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
-from pysnid.lab.benchmarks.scorers import default_scorer
 from pysnid.lab.benchmarks.tapes import Tape
 from pysnid.metrics.der import ErrorTimes
 from pysnid.stages.diarization.one_shot import Diarize

@@ -8,8 +8,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.formats.rttm import read_rttm
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.processes import PYSNID, read_night, run, write_tape
+from pysnid.lab.benchmarks.harness import PYSNID, Figure, read_night, run, write_tape
 
 NUM_RECORDINGS = 100
 SECONDS_EACH = 120

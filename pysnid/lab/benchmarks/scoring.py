@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pysnid.formats.annotations import FORMATS, read_timelines
 from pysnid.formats.rttm import read_rttm
-from pysnid.lab.benchmarks.figure import Figure
+from pysnid.lab.benchmarks.harness import Figure
 from pysnid.pipelines.scoring import score
 from pysnid.stages.conversion import convert
 

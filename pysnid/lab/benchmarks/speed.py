@@ -14,9 +14,8 @@ import numpy as np
 
 from pysnid.formats.files import write_text
 from pysnid.formats.rttm import read_rttm
-from pysnid.lab.benchmarks.figure import Figure
+from pysnid.lab.benchmarks.harness import PYSNID, Cost, Figure, read_night, run, write_tape
 from pysnid.lab.benchmarks.jobs import KEY, NUM_SINGERS, read_ark
-from pysnid.lab.benchmarks.processes import PYSNID, Cost, read_night, run, write_tape
 
 ROUNDS = 3
 """Each side's least processor time counts. Wall time would count the machine's other work."""

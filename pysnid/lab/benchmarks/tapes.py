@@ -22,8 +22,7 @@ from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import Utterance, read_data_dir
 from pysnid.formats.roster import Roster
 from pysnid.frontend.base import Features
-from pysnid.lab.benchmarks.figure import Figure, error_rate, rate, share
-from pysnid.lab.benchmarks.scorers import SHIPPED, Scorers
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, error_rate, rate, share
 from pysnid.lab.benchmarks.verification import songs_by_corpus
 from pysnid.metrics.der import ErrorTimes, compare, rightness
 from pysnid.pipelines.diarization import Hints, diarize_features

@@ -12,10 +12,9 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.corpora.layouts import read_singers
 from pysnid.formats.audio import Audio
-from pysnid.formats.kaldi.trials import Trial
+from pysnid.formats.kaldi.tables import Trial
 from pysnid.frontend.timbre import PITCH, Timbre, voiced_rows
-from pysnid.lab.benchmarks.figure import Figure
-from pysnid.lab.benchmarks.scorers import SHIPPED, Scorers
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.features import features_of
 from pysnid.pipelines.identification import by_person

@@ -19,10 +19,8 @@ from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
 from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.identification.default import DefaultMethod
-from pysnid.lab.training import enrolments, item_trials, trials
-from pysnid.lab.training.clip_trials import clip_trials
-from pysnid.lab.training.folds import EVERYTHING, folds_of
-from pysnid.lab.training.regression import fit_trimmed, fit_weights, losses
+from pysnid.lab.training import clip_trials, mix_trials
+from pysnid.lab.training.back_end import EVERYTHING, fit_trimmed, fit_weights, folds_of, losses
 from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
 from pysnid.voice.refit import Trial
@@ -62,8 +60,8 @@ class Mixes(NamedTuple):
 
 class _Heard(NamedTuple):
     trials: list[Trial]
-    examples: list[trials.Example]
-    outcomes: list[enrolments.Outcome]
+    examples: list[mix_trials.Example]
+    outcomes: list[clip_trials.Outcome]
 
 
 def calibrate(
@@ -144,32 +142,32 @@ def _hear(folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed
     if folder.name == "clips":
         tracks = [*read_data_dir(backing).utterances.values()] if backing else []
         corpus = read_singers(folder)
-        found = [*clip_trials(corpus, scorer, tracks, rng)]
+        found = [*clip_trials.verification_trials(corpus, scorer, tracks, rng)]
         if not scorer.is_builtin:
             return _Heard(_evened(found), [], [])
         method = DefaultMethod(encoder=encoder, scorer=scorer)
-        return _Heard(_evened(found), [], [*enrolments.outcomes(corpus, method, tracks, rng)])
+        return _Heard(_evened(found), [], [*clip_trials.outcomes(corpus, method, tracks, rng)])
     found, examples = [], []
-    for number, example in enumerate(trials.examples_in(folder, scorer, rng)):
+    for number, example in enumerate(mix_trials.examples_in(folder, scorer, rng)):
         if example.items and scorer.is_builtin:
-            found += item_trials.seams_and_pieces(example, scorer)
+            found += mix_trials.seams_and_pieces(example, scorer)
         if "harmonics" in example.features:
-            found += item_trials.within_night(example, scorer)
+            found += mix_trials.within_night(example, scorer)
         else:
-            found += trials.within_example(example, scorer, seed + number)
+            found += mix_trials.within_example(example, scorer, seed + number)
             examples.append(example)
-    return _Heard([*found, *trials.across_recordings(examples, scorer)], examples, [])
+    return _Heard([*found, *mix_trials.across_recordings(examples, scorer)], examples, [])
 
 
-def _turns(scorer: Scorer, example: trials.Example) -> list[Trial]:
-    return [*trials.turns(example, scorer)]
+def _turns(scorer: Scorer, example: mix_trials.Example) -> list[Trial]:
+    return [*mix_trials.turns(example, scorer)]
 
 
 def _fit(
     start: Mapping[str, Mapping[str, float]], heard: Sequence[_Heard], rng: np.random.Generator
 ) -> Weights:
     weights: Weights = dict(start)
-    rankings = (_evened([t for o in each.outcomes for t in enrolments.who(o)]) for each in heard)
+    rankings = (_evened([t for o in each.outcomes for t in clip_trials.who(o)]) for each in heard)
     for question, own in _by_question([*chain(*rankings)]).items():
         weights[question] = fit_trimmed(own) or weights[question]
     strangers = (_evened(_strangers(each, weights, rng)) for each in heard)
@@ -182,7 +180,7 @@ def _strangers(corpus: _Heard, weights: Weights, rng: np.random.Generator) -> li
     return [
         trial
         for outcome in corpus.outcomes
-        for trial in enrolments.whether(outcome, weights[outcome.match.who()[0]], rng)
+        for trial in clip_trials.whether(outcome, weights[outcome.match.who()[0]], rng)
     ]
 
 

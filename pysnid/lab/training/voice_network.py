@@ -1,20 +1,33 @@
-"""The voice network in PyTorch, and its training: two takes of a person must find each other."""
+"""Define the voice network in PyTorch, and train it on all the data and for each fold.
+
+The loss is contrastive: two augmented clips of one person must be nearest to each other.
+"""
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pysnid.arrays import Floats, Frames
+from pysnid.arrays import Floats, Frames, Samples
+from pysnid.errors import UserError
 from pysnid.frontend.mfcc import dct_matrix
+from pysnid.frontend.stem import Stem
 from pysnid.frontend.timbre import APERIODICITY, GRID, LEVEL, NUM_CEPSTRA, PITCH
 from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.lab.training.augmentation import LENGTH, Identity, Studio
+from pysnid.lab.training.back_end import fit_cohort, fit_whitening, folds_of
 from pysnid.lab.training.muon import Muon
-from pysnid.lab.training.takes import LENGTH, Identity
+from pysnid.lab.training.sound_sets import read_sound_set
+from pysnid.simulate.tape import cut_phrases
+from pysnid.sound.classes import Voicing
+from pysnid.store.publishing import publishing
 from pysnid.voice.builtin import FRAMES_PER_WINDOW, LAYERS, WIDTH, BuiltinNetwork
+from pysnid.voice.scorer import COHORT, NETWORK, WHITENING, Scorer
 
 HIDDEN = 192
 PEOPLE = 64
@@ -99,3 +112,69 @@ def _loss(sums: Tensor) -> Tensor:
     embeddings, partners = functional.normalize(sums), torch.arange(len(sums)) ^ 1
     cosines = embeddings @ embeddings.T - MARGIN * functional.one_hot(partners)
     return functional.cross_entropy(SCALE * cosines - 1e4 * torch.eye(len(sums)), partners)
+
+
+class VoiceSet(NamedTuple):
+    folder: Path
+    """A data directory with utt2sound. Its solos and speech are learned, over its instruments."""
+    weight: float
+    fold: int
+    """The fold that leaves it out, or 0 for none."""
+
+
+class _Audio(NamedTuple):
+    voices: list[Samples]
+    """Each person's phrases, end to end."""
+    songs: list[list[Samples]]
+    """Each singer's sung phrases."""
+    tracks: list[Samples]
+
+
+def train(sets: Sequence[VoiceSet], out: Path, steps: int, stem: Stem | None, seed: int) -> None:
+    """Without a `stem`, the whitening is the one that ships."""
+    torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
+    torch.set_flush_denormal(True)
+    with publishing(out, "pysnid voices train", [each.folder for each in sets]) as draft:
+        read = {each: _read(each.folder) for each in sets}
+        backing = [track for own in read.values() for track in own.tracks]
+        studio = Studio(backing, np.random.default_rng(seed), rooms=min(steps, 200))
+        people: dict[VoiceSet, list[Identity]] = {}
+        moments: dict[VoiceSet, list[Floats]] = {}
+        for each, (voices, _, _) in read.items():
+            logger.info("Recording %d people of %s", len(voices), each.folder.name)
+            people[each] = [one for voice in voices for one in studio.identities(voice)]
+            moments[each] = [
+                m for voice in voices if stem for m in studio.stem_moments(voice, stem)
+            ]
+        for name, fold in folds_of(each.fold for each in sets).items():
+            kept = [each for each in sets if each.fold != fold]
+            weights = np.array([e.weight / len(people[e]) for e in kept for _ in people[e]])
+            if not len(weights):
+                raise UserError(f"the network {name!r} has nobody to learn from")
+            module = fit_network([one for e in kept for one in people[e]], weights, steps, seed)
+            heard = [own for each in kept for own in moments[each]]
+            whitening = fit_whitening(heard) if heard else Scorer().stem_whitening
+            cohort = fit_cohort([song for each in kept for song in read[each].songs], seed)
+            (draft / name).mkdir()
+            np.savez(draft / name / COHORT, allow_pickle=False, **cohort)
+            np.savez(draft / name / NETWORK, allow_pickle=False, **module.export().layers)
+            np.savez(draft / name / WHITENING, allow_pickle=False, **whitening._asdict())
+
+
+def _read(folder: Path) -> _Audio:
+    data, labels = read_sound_set(folder)
+    audio = _Audio([], [], [])
+    for clips in data.by_speaker().values():
+        own = [(labels[clip.id].voicing, clip) for clip in clips]
+        phrases = [
+            (voicing, phrase)
+            for voicing, clip in own
+            if voicing in (Voicing.SOLO, Voicing.SPEECH)
+            for phrase in cut_phrases(clip.audio.read())
+        ]
+        if phrases:
+            audio.voices.append(np.concatenate([phrase for _, phrase in phrases]))
+        if sung := [phrase for voicing, phrase in phrases if voicing is Voicing.SOLO]:
+            audio.songs.append(sung)
+        audio.tracks.extend(c.audio.read() for c in clips if labels[c.id] == (Voicing.NONE, True))
+    return audio

@@ -12,8 +12,8 @@ from pysnid.diarization.paper import PaperDiarizer
 from pysnid.diarization.trellis import SearchSettings
 from pysnid.diarization.tuning import Example, tune
 from pysnid.formats.files import read_text, write_text
-from pysnid.formats.kaldi.config import read_config, write_config
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
+from pysnid.formats.kaldi.tables import read_config, write_config
 from pysnid.methods import method_options
 from pysnid.pipelines.adaptation import Segmented, adapt, der_of
 from pysnid.pipelines.methods import choose_method

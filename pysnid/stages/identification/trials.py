@@ -11,8 +11,7 @@ from itertools import combinations, product
 from pathlib import Path
 
 from pysnid.corpora.corpus import Corpus
-from pysnid.corpora.labelled import by_song
-from pysnid.corpora.layouts import read_singers, recognise_corpus
+from pysnid.corpora.layouts import by_song, read_singers, recognise_corpus
 from pysnid.errors import UserError
 from pysnid.formats.audio.media import is_recording
 from pysnid.formats.kaldi.datadir import (
@@ -22,7 +21,7 @@ from pysnid.formats.kaldi.datadir import (
     kaldi_ready,
     write_data_dir,
 )
-from pysnid.formats.kaldi.trials import Trial, write_trials
+from pysnid.formats.kaldi.tables import Trial, write_trials
 from pysnid.pipelines.identification import by_person
 from pysnid.stages.identification.experiment import pool
 from pysnid.stages.runner import Step

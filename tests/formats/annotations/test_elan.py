@@ -10,7 +10,7 @@ import pytest
 from pysnid.errors import UserError
 from pysnid.formats.annotations import FORMATS, read_timelines, write_annotations
 from pysnid.formats.annotations.elan import read_eaf, without_folders, write_eaf
-from pysnid.formats.annotations.links import links_to, path_of, place_of, relative_link, url_of
+from pysnid.formats.annotations.elan_media import links_to, path_of, place_of, relative_link, url_of
 from pysnid.formats.annotations.tiers import Document, Interval, Tier
 from pysnid.timeline import Sound, Turn
 

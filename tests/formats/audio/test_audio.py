@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Command, write_wav
 from pysnid.formats.audio.decoder import BLOCK
-from pysnid.formats.audio.wav import wav_bytes
+from pysnid.formats.audio.sndfile import wav_bytes
 from pysnid.formats.audio.writing import encode
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pysnid.formats.audio import Audio, write_wav
-from pysnid.formats.audio.dates import date_of
 from pysnid.formats.audio.night import Night
+from pysnid.formats.audio.tracks import date_of
 
 APPLE, ANY_TAG = "com.apple.quicktime.creationdate", {"movflags": "use_metadata_tags"}
 SOUND = {0: np.zeros(16_000)}

@@ -8,7 +8,7 @@ from PIL import Image
 
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.media import in_recorded_order, is_recording
-from pysnid.formats.audio.wav import wav_bytes
+from pysnid.formats.audio.sndfile import wav_bytes
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 24_000)
 WAV = wav_bytes(NOISE, 48_000)

@@ -9,8 +9,8 @@ import soundfile
 from mutagen.apev2 import APEv2
 
 from pysnid.formats.audio import Audio
-from pysnid.formats.audio.probing import read_tags
-from pysnid.formats.audio.stamps import without_corrupt_stamps, without_jitter
+from pysnid.formats.audio.clock import without_corrupt_stamps, without_jitter
+from pysnid.formats.audio.containers import read_tags
 
 RATE = 48_000
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.config import read_config, write_config
+from pysnid.formats.kaldi.tables import read_config, write_config
 from pysnid.methods import method_options
 from pysnid.paper.dcap import DcapSettings
 from pysnid.pipelines.methods import choose_method

@@ -9,11 +9,9 @@ from choir import SCORER, VOICES, timbre_of
 from pysnid.frontend import timbre
 from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import spectra_of
-from pysnid.lab.training.material import Material, Role, TrainingClip
-from pysnid.lab.training.regression import Trial, fit_weights, losses
-from pysnid.lab.training.scenes import LENGTH, SceneMaker
-from pysnid.lab.training.stem_whitening import fit_whitening
-from pysnid.lab.training.takes import Studio
+from pysnid.lab.training.augmentation import Studio
+from pysnid.lab.training.back_end import Trial, fit_weights, fit_whitening, losses
+from pysnid.lab.training.scenes import LENGTH, Material, Role, SceneMaker, TrainingClip
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.sound.classes import POOLING, Voicing
 from pysnid.sound.network import LEVEL, SHIPPED, SoundNetwork
@@ -61,8 +59,7 @@ def test_labels_follow_the_sound_through_every_change(material):
 
 
 def test_it_learns_and_the_exported_model_agrees(torch, material, tmp_path):
-    from pysnid.lab.training.exporting import to_onnx
-    from pysnid.lab.training.fitting import Schedule, fit
+    from pysnid.lab.training.sound_network import Schedule, fit, to_onnx
 
     module = fit(material, Schedule(steps=160, batch=3, fresh=1), seed=0)
     other = fit(material, Schedule(steps=2, batch=3, fresh=1), seed=1)
@@ -81,8 +78,7 @@ def test_it_learns_and_the_exported_model_agrees(torch, material, tmp_path):
 
 
 def test_rounding_keeps_to_the_grid_and_errs_less_than_the_nearest_steps_do(torch):
-    from pysnid.lab.training.network import SoundModule
-    from pysnid.lab.training.rounding import rounded
+    from pysnid.lab.training.sound_network import SoundModule, rounded
 
     torch.manual_seed(0)
     module = SoundModule().eval().requires_grad_(False)

@@ -5,8 +5,7 @@ import pytest
 from pysnid.errors import UserError
 from pysnid.formats.annotations import write_annotations
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.stages.data.importing import import_folder
-from pysnid.stages.data.labels import by_pattern, by_spreadsheet, nobody
+from pysnid.stages.data.importing import by_pattern, by_spreadsheet, import_folder, nobody
 from pysnid.stages.data.validate import validate
 from pysnid.timeline import Span, Turn
 

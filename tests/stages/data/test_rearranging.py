@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.kaldi.tables import read_table
-from pysnid.stages.data.combine import combine
-from pysnid.stages.data.split import balance, split
-from pysnid.stages.data.subset import Choice, subset
+from pysnid.stages.data.rearranging import Choice, balance, combine, split, subset
 from pysnid.stages.data.validate import validate
 
 

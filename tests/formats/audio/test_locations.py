@@ -4,8 +4,12 @@ import pytest
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import ArkEntry, Audio
-from pysnid.formats.kaldi.datadir import read_data_dir, write_data_dir
-from pysnid.formats.kaldi.wav_scp import format_recording, parse_recording
+from pysnid.formats.kaldi.datadir import (
+    format_recording,
+    parse_recording,
+    read_data_dir,
+    write_data_dir,
+)
 from pysnid.stages.data.validate import validate
 
 TAKES = {

@@ -1,4 +1,4 @@
-"""Each of the scorer's questions, as it comes up in recordings whose answers are known."""
+"""Calibration trials from mixed recordings, for each condition in which the scorer is used."""
 
 import csv
 from collections import defaultdict
@@ -17,6 +17,13 @@ from pysnid.diarization.trials import EXCERPT_STEPS, pairs, within_recording
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
+from pysnid.items import finding
+from pysnid.items.item import Item, Kind, singers_in
+from pysnid.items.performance import Performance
+from pysnid.items.seams import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
+from pysnid.items.survey import SHIFT as MUSIC_SHIFT
+from pysnid.items.survey import Survey
+from pysnid.lab.mixers.party import RECORD
 from pysnid.metrics.der import rightness
 from pysnid.pipelines.diarization import (
     Hints,
@@ -53,6 +60,15 @@ TELEPHONE_SHARE = 0.15
 """Of the recordings that a speaker network hears. The built-in one has `Condition.TELEPHONE`."""
 NIGHTS = ("night", "party")
 """How the ids begin that the mixers of karaoke write."""
+
+
+NEAR = 2.0
+"""Seconds. The nearest seam within this of an edge is that edge, and the others are not asked."""
+LONGEST_PAUSE = 10.0
+"""A longer silence in a song is where its corpus has left the band out."""
+DUET_WEIGHT = 0.3
+"""A mixed duet changes key with its singer, as no real one does."""
+_NO_JOINS = np.zeros(0, dtype=int)
 
 
 @dataclass(frozen=True)
@@ -141,3 +157,55 @@ def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
             evidence = {"agreement": float(special.logit(turn.confidence))}
             yield Trial(Condition.TURN, evidence, True, turn.duration * share)
             yield Trial(Condition.TURN, evidence, False, turn.duration * (1 - share))
+
+
+def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
+    """Whether an item ends at each seam, and whether each piece between the likely ones is live."""
+    survey = Survey.of(example.features, example.found.turns, ())
+    if len(survey.rows) == 0 or len((seams := Seams.of(survey, _NO_JOINS)).places) == 0:
+        return
+    music = [entry for entry in example.items if entry.kind != Kind.SPEECH]
+    before, after = seams.ends * MUSIC_SHIFT, seams.starts * MUSIC_SHIFT
+    is_end, weights = np.zeros(len(before), dtype=bool), np.zeros(len(before))
+    for start, end, kind, *_ in music:
+        inside = (before > start + NEAR) & (after < end - NEAR) & (after - before < LONGEST_PAUSE)
+        weights[inside] = {RECORD: 0, Kind.DUET: DUET_WEIGHT}.get(kind, 1)
+    for edge in (edge for entry in music for edge in entry[:2]):
+        away = np.maximum(before - edge, edge - after).clip(0) - (after - before).clip(max=3) / 5
+        if away.min() < NEAR:
+            is_end[away.argmin()], weights[away.argmin()] = True, 1
+    evidence, is_backed = seams.evidence(scorer.builtin), seams.backing > 0.5
+    for n in np.flatnonzero(weights).tolist():
+        question = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
+        terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
+        yield Trial(question, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
+
+    pieces = finding.cut(survey.rows, *finding.weigh_seams(survey, scorer, _NO_JOINS))
+    evidence = finding.liveness(survey, pieces)
+    live = [Span(*entry[:2]) for entry in music if entry.kind != RECORD]
+    for n, piece in enumerate(pieces):
+        is_live = sum(span.duration for span in intersect([piece], live)) > piece.duration / 2
+        terms_of_piece = {name: values[n] for name, values in evidence.items()}
+        yield Trial(finding.Condition.LIVE, terms_of_piece, is_live, min(piece.duration, 30) ** 0.5)
+
+
+def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
+    """Each song's two parts, and the solos against each other."""
+    voices, singers = [], []
+    for start, end, kind, singer, _ in example.items:
+        if kind in (Kind.SOLO, Kind.DUET):
+            song, is_solo = Item(start, end), len(singers_in(singer)) == 1
+            heard = Performance.of(song, example.features, scorer)
+            if heard.parts:
+                yield Trial(Condition.DUET, heard.duet_evidence, is_solo)
+            if is_solo:
+                voices.append(heard.voiceprint)
+                singers.append(singer)
+    yield from pairs(
+        scorer,
+        Condition.NIGHT,
+        features_for(scorer)[Condition.NIGHT],
+        voices,
+        singers,
+        np.ones((len(voices),) * 2, dtype=bool),
+    )

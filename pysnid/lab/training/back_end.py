@@ -1,0 +1,112 @@
+"""Fit the parts of the scorer that need no PyTorch: calibration weights, whitening and the cohort.
+
+Each is fitted on all the data, and again for each fold, which leaves some corpora out.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pysnid.arrays import SAMPLE_RATE, Floats, Samples
+from pysnid.frontend.harmonics import NUM_POINTS
+from pysnid.identification.default import DefaultMethod
+from pysnid.identification.survey import Survey
+from pysnid.pipelines.features import features_of
+from pysnid.voice.refit import Trial
+from pysnid.voice.scorer import BIAS, Scorer, weighed
+from pysnid.voice.stem import Whitening
+
+EVERYTHING = "all"
+
+
+RANK = 256
+SHRINKAGE = 0.1
+"""Toward equal variation in all directions, since a few dozen people show only some of it."""
+
+
+PHRASES_EACH = 8
+"""Someone with fewer is left out: a lone clip is mostly a field recording, with its own noise."""
+
+
+def folds_of(numbers: Iterable[int]) -> dict[str, int | None]:
+    """Each fit's folder, and the number of the sets that it leaves out. None leaves out 0."""
+    return {EVERYTHING: None} | {f"fold{number}": number for number in sorted(set(numbers) - {0})}
+
+
+def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:
+    """Of one question, unless its trials all have one answer."""
+    if len({trial.is_yes for trial in trials}) < 2:
+        return None
+    names, weights = [*trials[0].evidence], np.array([trial.weight for trial in trials])
+    scaler = StandardScaler()
+    regression = LogisticRegression(class_weight="balanced" if at_even_odds else None, max_iter=999)
+    make_pipeline(scaler, regression).fit(
+        [[trial.evidence[name] for name in names] for trial in trials],
+        [trial.is_yes for trial in trials],
+        logisticregression__sample_weight=weights / weights.mean(),
+    )
+    slopes = regression.coef_[0] / scaler.scale_
+    fitted = zip(
+        [BIAS, *names], [regression.intercept_[0] - slopes @ scaler.mean_, *slopes], strict=True
+    )
+    return {name: round(float(weight), 4) for name, weight in fitted}
+
+
+def fit_trimmed(trials: Sequence[Trial], share: float = 0.003) -> dict[str, float] | None:
+    """Fitted again without its worst trials, for a ranking that no weights would mend there."""
+    weights = fit_weights(trials)
+    for _ in range(3 if weights else 0):
+        assert weights is not None
+        best_first = np.argsort(-_toward_truth(weights, trials))
+        weights = fit_weights([trials[n] for n in best_first[: round((1 - share) * len(trials))]])
+    return weights
+
+
+def losses(weights: Mapping[str, float], trials: Sequence[Trial]) -> tuple[float, float]:
+    """The cross-entropy in bits, of which a coin has 1, and the errors at even odds in %."""
+    toward_truth = _toward_truth(weights, trials)
+    bits, errors = np.logaddexp(0, -toward_truth) / np.log(2), 100 * (toward_truth < 0)
+    shares = [trial.weight for trial in trials]
+    return float(np.average(bits, weights=shares)), float(np.average(errors, weights=shares))
+
+
+def _toward_truth(weights: Mapping[str, float], trials: Sequence[Trial]) -> Floats:
+    log_odds = [weighed(weights, trial.evidence) for trial in trials]
+    return np.asarray(np.where([trial.is_yes for trial in trials], 1, -1) * log_odds)
+
+
+def fit_whitening(people: Sequence[Floats]) -> Whitening:
+    """From the stem's moments, as takes by dimensions for each person."""
+    everyone = np.concatenate(people)
+    centre, spread = everyone.mean(axis=0), everyone.std(axis=0) + 1e-4
+    within = np.concatenate([(own - own.mean(axis=0)) / spread for own in people])
+    axes = PCA(min(RANK, len(within)), random_state=0).fit(within)
+    floor = SHRINKAGE / (1 - SHRINKAGE) * within.var(axis=0).mean() + axes.noise_variance_
+    gains = np.sqrt(floor / (floor + axes.explained_variance_))
+    return Whitening(centre, spread, axes.components_.astype(np.float16), gains)
+
+
+def fit_cohort(singers: Sequence[Sequence[Samples]], seed: int) -> dict[str, Floats]:
+    """From each singer's phrases. A row of a mixture is a weight, the means and the variances."""
+    method, rng = DefaultMethod(iterations=15), np.random.default_rng(seed)
+    songs = (
+        np.concatenate([own[n] for n in rng.permutation(len(own))[:PHRASES_EACH]])
+        for own in singers
+        if len(own) >= PHRASES_EACH
+    )
+    heard = (features_of((song, SAMPLE_RATE), method.enrolment_front_ends()) for song in songs)
+    # It can be narrowed to any band later, but never widened.
+    wide = [clip for clip in heard if Survey(clip["harmonics"]).band == NUM_POINTS]
+    gmms = (
+        {n: m.prior for n, m in method.train(wide, seed).mixtures.items()}
+        if wide
+        else Scorer().cohort
+    )
+    return {
+        name: np.column_stack([gmm.weights, gmm.means, gmm.variances]).astype(np.float32)
+        for name, gmm in gmms.items()
+    }
