@@ -47,38 +47,23 @@ logger = logging.getLogger(__name__)
 
 
 def read_eaf(path: Path, file_names: Collection[str] = ()) -> Document:
-    """Times are on the clock of the linked file that is one of the recordings in `file_names`.
+    """Read an ELAN file, with its times on the clock of one of the linked media files.
 
-    If none is, that is the file that we wrote the turns for, or else the first audio. Its links
-    come first in `Document.media`. `Document.xml` keeps ELAN's own times.
+    That file is the one in `file_names`, or else the one that we wrote the turns for, or else the
+    first audio. Its links come first in `Document.media`. `Document.xml` keeps ELAN's own times.
     """
     root = _parse(path)
     header = _child(root, "HEADER")
     recording = elan_media.find_recording(header, file_names)
-    spans = {
-        annotation: Span(*(max(0.0, round(time + origin(recording) / 1000, 6)) for time in span))
-        for annotation, span in _annotation_spans(root, path).items()
-    }
-    tiers = tuple(
-        Tier(
-            tier.get("TIER_ID", ""),
-            tuple(
-                Interval(*spans[annotation], annotation.findtext("ANNOTATION_VALUE", ""))
-                for annotation in tier.iterfind("ANNOTATION/*")
-            ),
-            is_dependent="PARENT_REF" in tier.attrib,
-            participant=tier.get("PARTICIPANT", ""),
-            is_original=True,
-        )
-        for tier in root.iterfind("TIER")
-    )
-    linked = sorted(header.iterfind("MEDIA_DESCRIPTOR"), key=lambda each: each is not recording)
+    spans, offset = _annotation_spans(root, path), origin(recording) / 1000
+    tiers = tuple(_read_tier(tier, spans, offset) for tier in root.iterfind("TIER"))
+    linked = sorted(header.iterfind("MEDIA_DESCRIPTOR"), key=lambda file: file is not recording)
     media = tuple(link for descriptor in linked for link in links_of(descriptor))
     properties = {item.get("NAME"): item.text or "" for item in root.iterfind("HEADER/PROPERTY")}
     record = tuple(properties.get(RECORD, "").split())
     written_for = elan_media.find_recording(header)
     if record and written_for is not None and origin(written_for) != origin(recording):
-        # Shifted, none of our guesses would match the record, and all would pass for corrections.
+        # Shifted, no hypothesis would match the record, and all would pass for corrections.
         raise UserError(
             f"holds pysnid's result for {_name(written_for)}, whose times differ from those of "
             f"{_name(linked[0])}; use it with {_name(written_for)}",
@@ -112,9 +97,10 @@ def write_eaf(path: Path, document: Document) -> None:
     _child(root, "TIME_ORDER")[:] = [slot for _, slot in sorted(slots, key=lambda pair: pair[0])]
     times = [time for time, slot in slots if "TIME_VALUE" in slot.attrib]
     _shift(root, -elan_media.synchronise(header, recording, min(times, default=None)))
-    for late in (each for each in header.iterfind("MEDIA_DESCRIPTOR") if origin(each) < 0):
-        message = "%s: has annotations before %s begins, so that file's offset in ELAN is %d ms"
-        logger.warning(message, path.name, _name(late), origin(late))
+    for media in header.iterfind("MEDIA_DESCRIPTOR"):
+        if origin(media) < 0:
+            message = "%s: has annotations before %s begins, so that file's offset in ELAN is %d ms"
+            logger.warning(message, path.name, _name(media), origin(media))
     if root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{RECORD}']") is None:
         SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=RECORD, TIME_ALIGNABLE="true")
     _fill_header(header, document, last_id=next(numbers))
@@ -131,6 +117,21 @@ def without_folders(xml: Element) -> Element:
     root = copy.deepcopy(xml)
     elan_media.strip_folders(root)
     return root
+
+
+def _read_tier(tier: Element, spans: dict[Element, Span], offset: float) -> Tier:
+    """Read one tier, adding `offset` seconds to ELAN's times."""
+    intervals = []
+    for annotation in tier.iterfind("ANNOTATION/*"):
+        start, end = (max(0.0, round(time + offset, 6)) for time in spans[annotation])
+        intervals.append(Interval(start, end, annotation.findtext("ANNOTATION_VALUE", "")))
+    return Tier(
+        tier.get("TIER_ID", ""),
+        tuple(intervals),
+        is_dependent="PARENT_REF" in tier.attrib,
+        participant=tier.get("PARTICIPANT", ""),
+        is_original=True,
+    )
 
 
 def _parse(path: Path) -> Element:
@@ -180,7 +181,7 @@ def _unzip(path: Path) -> bytes:
 
 
 def _annotation_spans(root: Element, path: Path) -> dict[Element, Span]:
-    """When each annotation is, including those that have no times of their own."""
+    """Compute the span of every annotation, including those that have no times of their own."""
     slots = {slot.get("TIME_SLOT_ID"): slot for slot in root.iterfind("TIME_ORDER/TIME_SLOT")}
     spans: dict[Element, Span] = {}
     children: dict[str | None, list[list[Element]]] = defaultdict(list)
@@ -225,7 +226,11 @@ def _aligned_spans(
         return {}
     times = np.interp(range(len(chain)), list(known), list(known.values())).tolist()
     seconds = dict(zip(chain, times, strict=True))
-    return {a: Span(*(seconds[a.get(key)] for key in _SLOT_REFERENCES)) for a in annotations}
+    spans = {}
+    for annotation in annotations:
+        start_slot, end_slot = map(annotation.get, _SLOT_REFERENCES)
+        spans[annotation] = Span(seconds[start_slot], seconds[end_slot])
+    return spans
 
 
 def _damaged(tier: Element, annotation: Element, fault: str, path: Path) -> UserError:

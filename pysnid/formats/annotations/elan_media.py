@@ -43,7 +43,7 @@ Anywhere = TypeVar("Anywhere", bound=PurePath)
 
 
 def descriptors(header: Element) -> list[Element]:
-    """Those of the media, and of other files such as time series."""
+    """List the descriptors of the media, and of other files such as time series."""
     return [child for child in header if child.tag in _LINKS]
 
 
@@ -64,10 +64,10 @@ def find_recording(header: Element, names: Collection[str] = ()) -> Element | No
     if len(media) <= 1:
         return next(iter(media), None)
     if written_for := _property(header, _RECORDING_LINK):
-        media.sort(key=lambda each: _likeness(each, [written_for]), reverse=True)
+        media.sort(key=lambda file: _likeness(file, [written_for]), reverse=True)
     elif not _property(header, RECORDING_ID):  # In a file of ours, it was linked first.
-        media.sort(key=lambda each: not each.get("MIME_TYPE", "").startswith("audio"))
-    usual, best = media[0], max(media, key=lambda each: _likeness(each, names))
+        media.sort(key=lambda file: not file.get("MIME_TYPE", "").startswith("audio"))
+    usual, best = media[0], max(media, key=lambda file: _likeness(file, names))
     # Folders only tell files of one name apart. They do not rank two that are both in `names`.
     are_both_named = _likeness(usual, names)[0] and not _likeness(usual, links_of(best))[0]
     return usual if are_both_named else best
@@ -150,7 +150,10 @@ def _is_same_file(header: Element, descriptor: Element, url: str) -> bool:
 
 
 def _relink(header: Element, descriptor: Element, relative: str, url: str, was_at: str) -> None:
-    """`relative` and `url` lead to the recording, which is all that tells where we are writing."""
+    """Make the link to another file relative to the folder that the ELAN file is written in.
+
+    That folder is known only from `relative` and `url`, which both lead to the recording.
+    """
     relative_key, url_key = _LINKS[descriptor.tag]
     if not _is_url(anchor := descriptor.get(relative_key, "")):
         return
@@ -175,8 +178,12 @@ def _point(header: Element, descriptor: Element, relative: str, url: str) -> Non
 
 
 def _likeness(descriptor: Element, names: Iterable[str]) -> tuple[int, bool]:
-    each = (likeness(link, name) for name in names for link in links_of(descriptor))
-    return max(each, default=(0, False))
+    """Return the best `likeness` between any of the descriptor's links and any of the names."""
+    best = (0, False)
+    for name in names:
+        for link in links_of(descriptor):
+            best = max(best, likeness(link, name))
+    return best
 
 
 def _property(header: Element, name: str) -> str:
@@ -193,13 +200,13 @@ def _mime_type(link: str) -> str:
 
 
 def links_to(media: Path, folder: Path) -> tuple[str, str]:
-    """The relative path and the URL."""
+    """Return the relative path and the URL by which an ELAN file in `folder` links the media."""
     url = url_of(media.parent.resolve() / media.name)
     return relative_link(url, url_of(folder.resolve())), url
 
 
 def url_of(file: PurePath) -> str:
-    """As ELAN wants it: without percent escapes, and with a Windows share's server as the host."""
+    """Make a URL as ELAN wants it: unescaped, and with a Windows share's server as the host."""
     path = file.as_posix()
     return f"file:{path}" if path.startswith("//") else f"file:///{path.lstrip('/')}"
 
@@ -247,7 +254,7 @@ def likeness(link: str, other: str) -> tuple[int, bool]:
 
 @cache
 def _folded(link: str) -> PurePosixPath:
-    """macOS and Windows may change a name's accents' form and its case."""
+    """Fold case and Unicode form, since macOS and Windows may change both."""
     return path_of(unicodedata.normalize("NFC", unquote(link)).casefold())
 
 

@@ -38,7 +38,7 @@ def is_elan_export(opening: str) -> bool:
 
 
 def read_export(path: Path, opening: str) -> list[Document]:
-    """A document for each recording in the file."""
+    """Read a document for each recording in the file."""
     if _NANOSECONDS.match(opening):
         return [_read_bare_regions(path)]
     if unit := _region_unit(opening):
@@ -57,7 +57,7 @@ def read_export(path: Path, opening: str) -> list[Document]:
     by_file: dict[str, list[Row]] = {}
     for row in rows:
         by_file.setdefault(row["file"].removesuffix(".eaf"), []).append(row)
-    return [_elan_document(own, recording) for recording, own in by_file.items()]
+    return [_elan_document(group, recording) for recording, group in by_file.items()]
 
 
 def check_headings(opening: str, path: Path) -> None:
@@ -80,7 +80,7 @@ def _time_headings(opening: str) -> list[re.Match[str]]:
     """The headings that give a unit, on the first line where that of the start does."""
     for line in opening.splitlines():
         headings = [found for found in map(_TIME_HEADING.fullmatch, _cells(line)) if found]
-        if len(headings) > 1 and any(_COLUMNS[each["word"]] == "start" for each in headings):
+        if len(headings) > 1 and any(_COLUMNS[match["word"]] == "start" for match in headings):
             has_seconds = "start" in _cells(line)
             return [] if has_seconds else headings
     return []
@@ -119,7 +119,7 @@ _TIME_FORMATS: dict[str, Callable[[str], float | None]] = {
 
 
 def _rows_in_seconds(path: Path, headings: Sequence[re.Match[str]]) -> list[Row]:
-    """With the columns `start` and `end` in place of all those that `headings` name."""
+    """Read rows with `start` and `end` in place of all those that `headings` name."""
     chosen: dict[str, tuple[str, Callable[[str], float | None]]] = {}
     for pattern, parse in _TIME_FORMATS.items():
         for heading in headings:
@@ -151,7 +151,7 @@ def _rows_in_seconds(path: Path, headings: Sequence[re.Match[str]]) -> list[Row]
 
 
 def _elan_document(rows: Sequence[Row], recording: str) -> Document:
-    """Each column is a tier, unless a column called `tier` names the tier of each row."""
+    """Make a tier of each column, unless a column called `tier` names the tier of each row."""
     columns = [c for c in rows[0].cells if c not in ("start", "end", "file", "file path")]
     tiers: dict[str, list[Interval]] = {}
     for row in rows:

@@ -30,7 +30,7 @@ class Catalogue:
                 self._by_clue[_fold(clue)].add(id_)
 
     def find(self, sheet: Sheet) -> str | None:
-        """By the id in the file, then its linked media, then its own name."""
+        """Find a sheet's recording by the id in the file, then by its media, then by its name."""
         if sheet.recording in self._ids:
             return sheet.recording
         fitting: set[str] = set()
@@ -60,11 +60,11 @@ def with_shared_ids(sheets: Sequence[Sheet], others: Sequence[Sheet]) -> list[Sh
     # Two tables mean the ids that they give, but a file of tiers may be called anything.
     is_loose = any(sheet.document.tiers or not sheet.recording for sheet in (*sheets, *others))
     only = next(iter(names)) if is_loose and len(names) == len(ids) == 1 else None
-    found = (None if own_id(s) in names else catalogue.find(s) or only for s in sheets)
-    return [
-        sheet if id_ is None or id_ in ids else replace(sheet, recording=id_)
-        for sheet, id_ in zip(sheets, found, strict=True)
-    ]
+    renamed = []
+    for sheet in sheets:
+        id_ = None if own_id(sheet) in names else catalogue.find(sheet) or only
+        renamed.append(sheet if id_ is None or id_ in ids else replace(sheet, recording=id_))
+    return renamed
 
 
 def by_recording(
@@ -109,14 +109,14 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
     for is_preferred in preferences:
         sheets = list(filter(is_preferred, sheets)) or sheets
     if all(sheet.record for sheet in sheets):
-        content = Sheet.work  # Our guesses may differ from run to run, and are nobody's word.
+        content = Sheet.work  # Compare only corrections, since hypotheses differ between runs.
     # Of files that agree, take the one that can hold the most.
     best = max(
         sheets, key=lambda s: (len(_summary(content(s))), len(s.document.tiers), len(s.turns))
     )
     for sheet in sheets:
-        own, fullest = _summary(content(sheet)), _summary(content(best))
-        if not (own <= fullest if sheet.record else own == fullest):
+        turns, fullest = _summary(content(sheet)), _summary(content(best))
+        if not (turns <= fullest if sheet.record else turns == fullest):
             raise UserError(
                 f"is about the same recording as {best.path}, and differs from it; "
                 "give only one of them",
@@ -126,7 +126,7 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
 
 
 def _summary(turns: Sequence[Turn]) -> set[tuple[Span, str]]:
-    """Speech and instruments are left out, as RTTM must leave them."""
+    """Reduce turns to what every format holds. RTTM has no speech or instruments."""
     told = (turn for turn in turns if turn.sound in (Sound.SINGING, Sound.SILENCE))
     return {(to_milliseconds(turn.span), text_of(turn)) for turn in told}
 
@@ -140,9 +140,9 @@ def _clues(sheet: Sheet) -> Iterator[str]:
     if sheet.recording:
         yield PurePosixPath(sheet.recording).stem
     if not sheet.recording or sheet.path.suffix.lower() == ".eaf" or sheet.document.record:
-        own = PurePosixPath(sheet.path.absolute().as_posix())
-        yield from _tails(own.parent / own.stem)
-        yield re.sub(r"(\.new)+$", "", own.stem)
+        sheet_path = PurePosixPath(sheet.path.absolute().as_posix())
+        yield from _tails(sheet_path.parent / sheet_path.stem)
+        yield re.sub(r"(\.new)+$", "", sheet_path.stem)
     yield from map(safe_id, filter(None, (sheet.recording, *(file.stem for file in media))))
 
 
@@ -154,12 +154,12 @@ def _media(sheet: Sheet) -> Iterator[PurePosixPath]:
 
 
 def _tails(path: PurePosixPath) -> list[str]:
-    """For a/b/c: a/b/c, b/c and c."""
+    """List the endings of a path: for a/b/c, they are a/b/c, b/c and c."""
     return ["/".join(path.parts[first:]) for first in range(len(path.parts))]
 
 
 def _fold(name: str) -> str:
-    """macOS and Windows may change a name's accents' form and its case."""
+    """Fold case and Unicode form, since macOS and Windows may change both."""
     return unicodedata.normalize("NFC", name).casefold()
 
 

@@ -73,7 +73,7 @@ def _read_utf16(path: Path) -> str:
 
 
 def _parse_tiers(values: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with the place of its first value. Raises ValueError or IndexError for damage.
+    """Yield each tier with the index of its first value. Damage raises ValueError or IndexError.
 
     praatio is given the bare values, which are the short form. In the long form it would drop
     minus signs, refuse exponents, and take "item [" in a text for the start of a tier.

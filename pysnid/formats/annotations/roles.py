@@ -56,7 +56,11 @@ class Roles:
 
 
 def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Roles:
-    """For a file that we did not write. `choice` is a tier, or singers' tiers between commas."""
+    """Sort the tiers of a file that pysnid did not write.
+
+    `choice` names a tier whose texts are the singers, or lists a tier for each singer between
+    commas. With None, the tiers are chosen by their names and texts.
+    """
     if choice is None:
         chosen = _guess_tiers(tiers, path)
         lists = [tier for tier in chosen if _is_called_a_list(tier)]
@@ -66,18 +70,18 @@ def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Role
     elif named := _named(tiers, choice):
         chosen, lists = named, [tier for tier in named if _has_names(tier, path)]
     else:
-        named_each = [_named(tiers, name) for name in choice.split(",")]
-        if not all(named_each):
+        tiers_by_name = [_named(tiers, name) for name in choice.split(",")]
+        if not all(tiers_by_name):
             fault = f"has no tier of intervals called {choice!r}"
             raise NoSuchTierError(f"{fault}. {_listing(tiers)}", path)
-        chosen, lists = [tier for named in named_each for tier in named], []
+        chosen, lists = [tier for named in tiers_by_name for tier in named], []
 
     roles = Roles()
     for tier in tiers:
-        if tier in chosen:
-            roles.labels += (
-                _own_labels(tier, path) if tier in lists or _is_sounds(tier) else _owned(tier)
-            )
+        if tier in chosen and (tier in lists or _is_sounds(tier)):
+            roles.labels += _labels_from_texts(tier, path)
+        elif tier in chosen:
+            roles.labels += _labels_from_name(tier)
         elif _is_marks(tier):
             roles.marks += tier.intervals
         else:
@@ -86,9 +90,9 @@ def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Role
 
 
 def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
-    """For a file that we wrote, in which a person may have changed anything."""
+    """Sort the tiers of a file that pysnid wrote, in which a person may have changed anything."""
     written = _Written(record)
-    roles, owned = Roles(), []
+    roles, singer_tiers = Roles(), []
     for tier in tiers:
         if _is_marks(tier):
             roles.marks += tier.intervals
@@ -97,13 +101,13 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
         elif _is_list(tier) and set(_texts(tier)) == {""}:
             raise UserError(NO_SINGERS, path)
         elif _is_list(tier) or _is_sounds(tier):
-            roles.labels += _own_labels(tier, path)
+            roles.labels += _labels_from_texts(tier, path)
         elif _singer(tier) in written.names or (
             tier.intervals
             and not _is_notes(tier)
             and (_is_one_singers(tier) or any(map(written.is_left_over, tier.intervals)))
         ):
-            owned.append(tier)
+            singer_tiers.append(tier)
         else:
             roles.others.append(tier)
             if tier.intervals and not _is_notes(tier):
@@ -111,15 +115,17 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
                     "%s: tier %r is kept, but not read as a singer; if it is one, put its name "
                     "in its annotations", path, tier.name,
                 )  # fmt: skip
-    roles.renamed = _renamed(owned, written)
-    roles.labels += _corrected_labels(owned, written, roles.renamed, path)
+    roles.renamed = _renamed(singer_tiers, written)
+    roles.labels += _corrected_labels(singer_tiers, written, roles.renamed, path)
     return roles
 
 
 def likely_record(tiers: Sequence[Tier], roles: Roles) -> Record:
-    """What we wrote in a file of ours that has no record: each tier's name in all of its texts."""
+    """Reconstruct the missing record of a file in which pysnid gave each text its tier's name."""
     labels: list[Interval] = []
-    for tier in (t for t in tiers if t.intervals and not (t in roles.others or _is_marks(t))):
+    for tier in tiers:
+        if not tier.intervals or tier in roles.others or _is_marks(tier):
+            continue
         name, texts = _singer(tier), _texts(tier)
         if _is_sounds(tier) or _is_list(tier):
             spans = {interval.span for interval in tier.intervals}
@@ -127,7 +133,7 @@ def likely_record(tiers: Sequence[Tier], roles: Roles) -> Record:
             continue
         name = name if name in texts or is_anonymous(name) else texts.most_common(1)[0][0]
         if name.casefold() not in _TICKS:
-            labels += (each._replace(text=name) for each in tier.intervals if each.text)
+            labels += (label._replace(text=name) for label in tier.intervals if label.text)
     turns = (turn_of(Span(round(a, 3), round(b, 3)), text) for a, b, text in labels)
     return Record("", "", tuple(turns), tuple(tier.name for tier in roles.others))
 
@@ -140,7 +146,9 @@ class _Written:
         for turn in record.turns:
             if turn.sound is Sound.SINGING:
                 spans[text_of(turn)].append(turn.span)
-        self._edges = {name: [t for s in union(each) for t in s] for name, each in spans.items()}
+        self._edges: dict[str, list[float]] = {}
+        for name, segments in spans.items():
+            self._edges[name] = [time for span in union(segments) for time in span]
         self.names = set(spans)
 
     def covers(self, name: str, span: Span) -> bool:
@@ -153,23 +161,25 @@ class _Written:
 
 
 def _renamed(tiers: Sequence[Tier], written: _Written) -> dict[str, str]:
-    """A renamed tier still has the old name in its texts, and no tier of that name does."""
+    """Map the old name of each tier that a person renamed to its new name.
+
+    A renamed tier still has the old name in its texts, and no tier of that name does.
+    """
     in_place = {_singer(t) for t in tiers if _singer(t) in _texts(t) or not t.intervals}
-    holders = sorted(
-        (count, name, _singer(tier))
-        for tier in tiers
-        for name, count in Counter(
-            tidy(interval.text) for interval in tier.intervals if written.is_left_over(interval)
-        ).items()
-        if name not in in_place
-    )
-    return {old: new for _, old, new in holders}  # The tier that holds the most wins.
+    holders = []
+    for tier in tiers:
+        left_over = filter(written.is_left_over, tier.intervals)
+        counts = Counter(tidy(interval.text) for interval in left_over)
+        for name, count in counts.items():
+            if name not in in_place:
+                holders.append((count, name, _singer(tier)))
+    return {old: new for _, old, new in sorted(holders)}  # The tier that holds the most wins.
 
 
 def _corrected_labels(
     tiers: Sequence[Tier], written: _Written, renamed: dict[str, str], path: Path
 ) -> list[Interval]:
-    """A name typed into an annotation counts. Otherwise the tier says who it is."""
+    """Label each annotation with the name that a person typed in it, or else with its tier's."""
     first_names = {new: old for old, new in renamed.items()}
     known = set(map(_singer, tiers))
     labels, added = [], []
@@ -197,17 +207,15 @@ def _corrected_labels(
 
 
 def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
-    """Those that hold singers: one whose texts name them, or one for each."""
+    """Find the singers' tiers: one whose texts name them, or one for each singer."""
     filled = [t for t in tiers if t.intervals and not (t.is_points or t.is_dependent)]
     filled = [t for t in filled if not (_is_marks(t) or _is_sounds(t))]
     likely = [tier for tier in filled if not _is_notes(tier)]
     # Lyrics tell when their participant sings, unless another tier of theirs does.
-    heard = set(map(_singer, likely))
-    likely += (
-        tier
-        for tier in filled
-        if _kind(tier) in _LYRICS_TIERS and _has_participant(tier) and _singer(tier) not in heard
-    )
+    singers = set(map(_singer, likely))
+    for tier in filled:
+        if _kind(tier) in _LYRICS_TIERS and _has_participant(tier) and _singer(tier) not in singers:
+            likely.append(tier)
     likely = likely or filled
     if lists := list(filter(_is_called_a_list, likely)):
         return lists
@@ -216,9 +224,8 @@ def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
         return likely
     spans = [interval.span for tier in likely for interval in tier.intervals]
     overlap = total_seconds(spans) - total_seconds(union(spans))
-    all_but_longest = total_seconds(spans) - max(
-        total_seconds(i.span for i in t.intervals) for t in likely
-    )
+    longest = max(total_seconds(label.span for label in tier.intervals) for tier in likely)
+    all_but_longest = total_seconds(spans) - longest
     if overlap < _MAX_OVERLAP * all_but_longest and not any(map(_repeats_names, unclear)):
         logger.info("%s: each of %s is read as a singer", path, [tier.name for tier in likely])
         return likely
@@ -249,7 +256,7 @@ def _has_names(tier: Tier, path: Path) -> bool:
     return False
 
 
-def _own_labels(tier: Tier, path: Path) -> list[Interval]:
+def _labels_from_texts(tier: Tier, path: Path) -> list[Interval]:
     """The annotations of a tier whose texts say who or what it is."""
     labels = [label._replace(text=tidy(label.text)) for label in tier.intervals]
     if _is_sounds(tier):
@@ -262,7 +269,7 @@ def _own_labels(tier: Tier, path: Path) -> list[Interval]:
     return named
 
 
-def _owned(tier: Tier) -> list[Interval]:
+def _labels_from_name(tier: Tier) -> list[Interval]:
     singer = _singer(tier)
     return [_sung_by(singer, interval) for interval in tier.intervals]
 
@@ -329,11 +336,10 @@ def _is_list(tier: Tier) -> bool:
 
 
 def _is_called_a_list(tier: Tier) -> bool:
-    """Also one such as "singers@AB" or "singer names", whose participant would be misleading."""
-    says_so = _FOR_NAMES.search(_kind(tier).replace("_", " ")) and not _FOR_WORDS.search(
-        _kind(tier)
-    )
-    is_theirs = _singer(tier).casefold() == _kind(tier) or _has_only_ticks(tier)
+    """Whether its name says that it lists singers, as "singers@AB" does despite a participant."""
+    kind = _kind(tier)
+    says_so = _FOR_NAMES.search(kind.replace("_", " ")) and not _FOR_WORDS.search(kind)
+    is_theirs = _singer(tier).casefold() == kind or _has_only_ticks(tier)
     return _is_list(tier) or bool(says_so and _has_participant(tier) and not is_theirs)
 
 

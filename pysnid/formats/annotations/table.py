@@ -74,7 +74,7 @@ def has_times(opening: str) -> bool:
 
 
 def read_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
-    """A table with our columns gets back any letters that a spreadsheet has lost."""
+    """Read the rows. In a table with our columns, restore the letters that a spreadsheet lost."""
     rows = read_with_headings(path, ("start",), _ALIASES, originals.headings)
     if rows and (is_turn_table(rows[0]) or rows[0].cells.keys() >= {*COLUMNS}):
         return restore_rows(rows, _with_records(originals, rows))
@@ -82,7 +82,7 @@ def read_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
 
 
 def parse_table(rows: Sequence[Row]) -> list[Document]:
-    """A document for each recording."""
+    """Parse the rows into a document for each recording."""
     if not rows:
         return []
     rows = _with_ends(rows)
@@ -95,11 +95,11 @@ def parse_table(rows: Sequence[Row]) -> list[Document]:
             raise rows[0].error("names no recording, though later rows do")
         recording = row[key] or recording  # People write it once for a run of rows.
         grouped.setdefault(recording, []).append(row)
-    return [_document(own, recording, singer, key) for recording, own in grouped.items()]
+    return [_document(group, recording, singer, key) for recording, group in grouped.items()]
 
 
 def write_table(path: Path, documents: Iterable[Document], headings: Sequence[str] = ()) -> None:
-    """`headings` are those of the columns that a person added."""
+    """Write a row per annotation. `headings` name the columns that a person added."""
     rows = []
     for document in documents:
         labels = scatter_labels(document)
@@ -113,7 +113,7 @@ def write_table(path: Path, documents: Iterable[Document], headings: Sequence[st
 
 
 def _with_records(originals: Originals, rows: Sequence[Row]) -> Originals:
-    """A file's own record comes first, since it says what was written in this very file."""
+    """Add the turns in the file's record to the originals, in front as they are the surest."""
     lines: dict[str, list[str]] = {}
     for row in rows:
         if row["recording"] and is_record_line(row["singer"]):
@@ -132,7 +132,10 @@ def _with_records(originals: Originals, rows: Sequence[Row]) -> Originals:
 
 
 def _with_ends(rows: Sequence[Row]) -> Sequence[Row]:
-    """An offset is an end beside an onset, but some tools mean a start by it."""
+    """Give every row an end, from its offset or duration if the table has no such column.
+
+    An offset counts as an end only beside an onset, since some tools mean a start by it.
+    """
     first = rows[0]
     if "end" in first.cells:
         return rows
@@ -155,9 +158,8 @@ def _singer_column(rows: Sequence[Row]) -> str:
         return names[0]
     if len(others) == 1 and others[0] in _VAGUE_COLUMNS:
         return others[0]
-    listed = ", ".join(headings[name] for name in names if len(names) > 1) or ", ".join(
-        headings[name] for name in others
-    )
+    candidates = names if len(names) > 1 else others
+    listed = ", ".join(headings[name] for name in candidates)
     message = f"it is not clear which column has the singers ({listed}); call that one singer"
     raise UserError(message, rows[0].path)
 

@@ -54,11 +54,13 @@ class Tier:
 
     @property
     def digest(self) -> str:
-        """Of its content, and the same after any format's way with points and empty texts."""
-        milliseconds = ((round(1000 * a), round(1000 * b), text) for a, b, text in self.intervals)
-        return digest_of(
-            sorted((a, max(b, a + 1), " ".join(text.split()) or "-") for a, b, text in milliseconds)
-        )
+        """A digest of the annotations, however a format stores points and empty texts."""
+        annotations = []
+        for start, end, text in self.intervals:
+            start_ms = round(1000 * start)
+            end_ms = max(round(1000 * end), start_ms + 1)
+            annotations.append((start_ms, end_ms, " ".join(text.split()) or "-"))
+        return digest_of(sorted(annotations))
 
 
 @dataclass(frozen=True)

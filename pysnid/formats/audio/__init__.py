@@ -1,4 +1,4 @@
-"""A stretch of a recording, in any format, as blocks of mono samples at the analysis rate."""
+"""Read a segment of a recording, in any format, as blocks of mono samples at the analysis rate."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ from pysnid.formats.audio.sndfile import open_decoder, wav_bytes
 __all__ = ["MAX_OVERSHOOT", "ArkEntry", "Audio", "Block", "Command", "Header", "write_wav"]
 
 MAX_OVERSHOOT = 0.5
-"""Seconds by which a stretch may run past the end of its recording, as in Kaldi."""
+"""Seconds by which a segment may run past the end of its recording, as in Kaldi."""
 RATES = range(4_000, 768_001)
 MAX_CHANNELS = 64
 
@@ -44,12 +44,12 @@ class Header(NamedTuple):
     bits: int
     """24 if 16 bits would lose some of what the file stores, and otherwise 16."""
     can_seek: bool
-    """Whether a late stretch is read without decoding all that comes before."""
+    """Whether a late segment is read without decoding all that comes before."""
 
 
 @dataclass(frozen=True)
 class Audio:
-    """One stretch of one recording. Nothing is opened until it is needed."""
+    """One segment of one recording. Nothing is opened until it is needed."""
 
     location: Path | ArkEntry | Command
     channel: int | None = None
@@ -58,40 +58,45 @@ class Audio:
     end: float | None = None
 
     def blocks(self) -> Iterator[Samples]:
-        """Mono at SAMPLE_RATE, without any DC offset."""
+        """Decode the segment in blocks, as mono at SAMPLE_RATE without any DC offset."""
         with self._open() as decoder:
-            mono = map(_mix, _without_stub(self._decode(decoder, self.channel)))
-            yield from _resample(_centre(mono), decoder.rate)
+            yield from _for_analysis(self._decode(decoder, self.channel), decoder.rate)
 
     def read(self) -> Samples:
+        """Decode the whole segment into memory, shape (n_samples,). See `blocks`."""
         return np.concatenate([np.zeros(0, dtype=np.float32), *self.blocks()])
 
     def source_blocks(self) -> Iterator[Block]:
-        """Samples by channels, with every channel and at the rate that `header` gives."""
+        """Decode blocks of shape (n_samples, n_channels), at the rate that `header` gives."""
         with self._open() as decoder:
             yield from self._decode(decoder, None)
 
     def header(self) -> Header:
+        """Describe the whole recording, whatever the segment's start and end."""
         with self._open() as decoder:
             length, rate = decoder.length, decoder.rate
-            flaws = filter(None, [_holes(decoder, 0, length), self._wrong_end(decoder, length)])
+            flaws = filter(
+                None, [_describe_holes(decoder, 0, length), self._wrong_end(decoder, length)]
+            )
             warning = "; ".join(flaws) or None
             can_seek = decoder.can_seek and not isinstance(self.location, Command)
             return Header(rate, decoder.channels, length / rate, warning, decoder.bits, can_seek)
 
     def duration(self) -> float:
+        """Return the segment's length in seconds, without running a command if its end is given."""
         if self.end is not None and isinstance(self.location, Command):
             return self.end - self.start
         whole = self.header().seconds
         return max(0.0, (whole if self.end is None else min(whole, self.end)) - self.start)
 
     def fingerprint(self) -> str:
-        """Changes when the audio does, going by the sizes and times of files."""
+        """Compute a digest that changes with the audio, going by the sizes and times of files."""
         files = [self.location] if isinstance(self.location, Path) else self.location.files()
         try:
-            states = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+            stats = [file.stat() for file in files]
         except OSError as error:
             raise self._error(f"cannot be read: {error.strerror}") from None
+        states = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in stats]
         identity = (str(self.location), states, self.channel, float(self.start), self.end)
         return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
 
@@ -99,7 +104,8 @@ class Audio:
     def _open(self) -> Iterator[Decoder]:
         with ExitStack() as resources:
             try:
-                yield self._checked(open_decoder(resources.enter_context(self._file()), resources))
+                file = resources.enter_context(self._file())
+                yield self._checked(open_decoder(file, resources))
             except OSError as error:
                 raise self._error(f"cannot be read: {error.strerror}") from None
             except ValueError as error:
@@ -142,36 +148,49 @@ class Audio:
             yield block
         if is_damaged:
             logger.warning("%s: samples that are not numbers were read as silence", self.location)
-        if warning := _holes(decoder, first, position):
+        if warning := _describe_holes(decoder, first, position):
             logger.warning("%s: %s", self.location, warning)
         if stop is None or position < stop:
             self._check_end(decoder, position if position > first else min(first, decoder.length))
 
     def _check_end(self, decoder: Decoder, length: int) -> None:
-        """Say so if the audio ended anywhere but where the header or the stretch expected."""
-        found, wanted = length / decoder.rate, self.start if self.end is None else self.end
-        if wanted > found + MAX_OVERSHOOT:
-            raise self._error(f"ends at {found:.2f} s, but is needed up to {wanted:.2f} s")
+        """Say so if the audio ended anywhere but where the header or the segment expected."""
+        seconds, wanted = length / decoder.rate, self.start if self.end is None else self.end
+        if wanted > seconds + MAX_OVERSHOOT:
+            raise self._error(f"ends at {seconds:.2f} s, but is needed up to {wanted:.2f} s")
         if warning := self._wrong_end(decoder, length):
             logger.warning("%s: %s", self.location, warning)
 
     def _wrong_end(self, decoder: Decoder, length: int) -> str | None:
-        found = length / decoder.rate
+        seconds = length / decoder.rate
         # A command that streams its output has to make up a size.
         if decoder.claimed is not None and not isinstance(self.location, Command):
             claimed = decoder.claimed / decoder.rate
-            if abs(found - claimed) > decoder.slack:
-                return f"holds {found:.2f} s of audio, though its header says {claimed:.2f} s"
-        return (
-            f"is cut off or damaged at its end, {found:.2f} s" if decoder.flaws.is_cut_off else None
-        )
+            if abs(seconds - claimed) > decoder.slack:
+                return f"holds {seconds:.2f} s of audio, though its header says {claimed:.2f} s"
+        if decoder.flaws.is_cut_off:
+            return f"is cut off or damaged at its end, {seconds:.2f} s"
+        return None
 
     def _error(self, message: str) -> UserError:
         return UserError(message, str(self.location))
 
 
 def array_blocks(samples: Floats, rate: int) -> Iterator[Samples]:
-    """An array, mono or samples by channels, treated as a file's audio would be."""
+    """Prepare an array for analysis, exactly as `Audio.blocks` prepares a file.
+
+    Parameters
+    ----------
+    samples : array of shape (n_samples,) or (n_samples, n_channels)
+        Floats have full scale at 1, and integers at the limit of their type.
+    rate : int
+        The sample rate in Hz.
+
+    Returns
+    -------
+    Iterator[Samples]
+        Blocks of mono samples at SAMPLE_RATE.
+    """
     table = samples[:, None] if samples.ndim == 1 else samples
     if table.ndim != 2 or not 1 <= table.shape[1] <= MAX_CHANNELS or rate not in RATES:
         raise UserError(f"expected samples by channels and a rate, not {samples.shape} at {rate}")
@@ -179,8 +198,7 @@ def array_blocks(samples: Floats, rate: int) -> Iterator[Samples]:
         raise UserError("the audio holds samples that are not numbers")
     scale = 1.0 if table.dtype.kind == "f" else 2.0 ** (1 - 8 * table.dtype.itemsize)
     pieces = (table[start : start + BLOCK] for start in range(0, len(table), BLOCK))
-    blocks = _without_stub((piece * scale).astype(np.float32) for piece in pieces)
-    return _resample(_centre(map(_mix, blocks)), rate)
+    return _for_analysis(((piece * scale).astype(np.float32) for piece in pieces), rate)
 
 
 def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
@@ -189,8 +207,8 @@ def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
     path.write_bytes(wav_bytes(samples, rate))
 
 
-def _holes(decoder: Decoder, first: int, stop: int) -> str | None:
-    """Name what is lost between these samples."""
+def _describe_holes(decoder: Decoder, first: int, stop: int) -> str | None:
+    """Describe the audio that is lost between these two samples, for a warning."""
     places: list[tuple[float, float]] = []
     for start, end in sorted(decoder.flaws.holes):
         if end * decoder.rate < first or start * decoder.rate > stop:
@@ -202,15 +220,22 @@ def _holes(decoder: Decoder, first: int, stop: int) -> str | None:
     if not places:
         return None
     named = ", ".join(f"from {start:.2f} s to {end:.2f} s" for start, end in places[:_MOST_NAMED])
-    more = f" and {len(places) - _MOST_NAMED} more times" if places[_MOST_NAMED:] else ""
-    doubt = "; the file does not say how much is lost, so later times are estimates"
-    return f"damaged or missing audio {named}{more} is read as silence" + (
-        doubt if decoder.flaws.is_estimated else ""
-    )
+    if len(places) > _MOST_NAMED:
+        named += f" and {len(places) - _MOST_NAMED} more times"
+    warning = f"damaged or missing audio {named} is read as silence"
+    if decoder.flaws.is_estimated:
+        warning += "; the file does not say how much is lost, so later times are estimates"
+    return warning
+
+
+def _for_analysis(blocks: Iterator[Block], rate: int) -> Iterator[Samples]:
+    """Mix the channels to mono, remove any DC offset, and resample to SAMPLE_RATE."""
+    mono = map(_downmix, _without_stub(blocks))
+    return _resample(_remove_dc(mono), rate)
 
 
 def _without_stub(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Join a short last block to the one before: alone, it tells nothing of offset or polarity."""
+    """Merge a short last block into the one before. It is too short to show offset or polarity."""
     if (held := next(blocks, None)) is None:
         return
     for block in blocks:
@@ -222,8 +247,8 @@ def _without_stub(blocks: Iterator[Block]) -> Iterator[Block]:
     yield held
 
 
-def _mix(block: Block) -> Samples:
-    """The mean of the channels, after turning over any that would cancel the strongest."""
+def _downmix(block: Block) -> Samples:
+    """Average the channels, after inverting any that would cancel the strongest."""
     if block.shape[1] == 1:
         return np.ascontiguousarray(block[:, 0])
     channels = np.array(block.T, dtype=np.float64, order="C")
@@ -238,7 +263,7 @@ def _mix(block: Block) -> Samples:
     return mono
 
 
-def _centre(blocks: Iterable[Samples]) -> Iterator[Samples]:
+def _remove_dc(blocks: Iterable[Samples]) -> Iterator[Samples]:
     """Take out a DC offset. Audio without one passes unchanged, so Kaldi's features match."""
     has_offset = False
     for block in blocks:

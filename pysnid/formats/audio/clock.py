@@ -56,7 +56,7 @@ _NEARBY = 100
 
 @dataclass(frozen=True)
 class Clock:
-    """The arrays have a value for each packet."""
+    """The timing of one audio stream. Every array has shape (n_packets,)."""
 
     times: Seconds
     """On the player's clock. NaN where the packet has no time of its own."""
@@ -76,7 +76,7 @@ class Clock:
 
 
 def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
-    """`first` is the first frame that the stream decodes to."""
+    """Time the packets of the stream with this index, given its first decoded frame."""
     with open_container(file) as container:
         stream, kind = cast(av.AudioStream, container.streams[index]), kind_of(container)
         tick, codec = float(stream.time_base or 0), stream.codec_context
@@ -144,11 +144,11 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
 def _list_packets(
     container: InputContainer, stream: Stream
 ) -> tuple[NDArray[np.void], float | None, bool]:
-    """A table of _FIELDS, any length stated for the whole file, and whether it falls short."""
+    """Return a table of _FIELDS, the file's stated length if any, and whether it is cut off."""
     # These state no length for a stream, so only the longest one shows that something is missing.
     is_stated = kind_of(container) in ("flv", "matroska") and stream.duration is None
     whole = container.duration / av.time_base if is_stated and container.duration else None
-    ticks = {each.index: float(each.time_base or 0) for each in container.streams}
+    ticks = {other.index: float(other.time_base or 0) for other in container.streams}
     latest, index = 0.0, stream.index
 
     def rows() -> Iterator[tuple[Any, ...]]:
@@ -175,8 +175,8 @@ def _zero(container: InputContainer, stream: Stream, start: float) -> float:
     if kind in ("mpeg", "mpegts"):  # No header or checksum vouches for their first stamps.
         starts = [other for other in starts if start - other < _LONGEST_WAIT]
     earliest = min([start, *starts])
-    has_own_clock = kind in ("matroska", "mov") and earliest < _LONGEST_WAIT
-    return 0.0 if has_own_clock else earliest
+    starts_at_zero = kind in ("matroska", "mov") and earliest < _LONGEST_WAIT
+    return 0.0 if starts_at_zero else earliest
 
 
 def _start(stream: Stream) -> float:
@@ -193,7 +193,7 @@ def _claimed_end(stream: Stream) -> float | None:
 
 
 def without_corrupt_stamps(times: Seconds, durations: Seconds, end: float | None) -> Seconds:
-    """Keep the leaps that are gaps. `end` is the time at which a header says that all is over."""
+    """Remove the jumps in the stamps that are not real gaps. `end` is the header's end time."""
     jumps = np.r_[0, np.diff(times) - durations[:-1]]
     jumps[np.abs(jumps) <= LEAP] = 0
     played = times - times[0] - np.cumsum(jumps)
@@ -219,12 +219,12 @@ def without_corrupt_stamps(times: Seconds, durations: Seconds, end: float | None
             or (end and start + played[at] + jumps[: at + 1].sum() > end + LEAP)
         ):
             jumps[at] = 0
-    mended: Seconds = start + played + np.cumsum(jumps)
-    return mended
+    corrected: Seconds = start + played + np.cumsum(jumps)
+    return corrected
 
 
 def without_jitter(times: Seconds, durations: Seconds) -> Seconds:
-    """A phone's stamps wander. Without that, a seek finds a sample where counting would."""
+    """Steady a phone's wandering stamps, so that seeking agrees with counting samples."""
     counted = np.cumsum(durations) - durations
     leads = (times - counted).tolist()
     held = leads[0]
@@ -251,7 +251,7 @@ def with_pages_placed(
 
 
 def ticks_waited(file: IO[bytes], index: int, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each packet of a stream, how many empty chunks have gone before it.
+    """Count the empty chunks that precede each packet of a stream.
 
     AVI marks a wait for compressed sound with such chunks, which FFmpeg does not count.
     """
@@ -279,7 +279,10 @@ class Counted(NamedTuple):
 def count_frames(
     file: IO[bytes], heads: NDArray[np.int64], offsets: NDArray[np.int64], sizes: NDArray[np.int64]
 ) -> Counted | None:
-    """`heads` are each packet's first three bytes. None if they are not frames that we know."""
+    """Time the packets of MP3 or raw AAC, estimating lost frames from the bytes between them.
+
+    `heads` holds each packet's first three bytes. Return None if they are not such frames.
+    """
     distinct, which = np.unique(heads, return_inverse=True)
     durations, stated = np.array([_frame(int(head)) for head in distinct])[which].T
     # Noise may look like a header, but hardly like its neighbour's.
@@ -311,7 +314,7 @@ def count_frames(
 
 
 def _frame(head: int) -> tuple[float, int]:
-    """The seconds of the frame that starts so, or 0; and, in MP3, its bytes."""
+    """Read a frame header: its duration in seconds, or 0, and for MP3 its size in bytes."""
     if head >> 8 & 0xFFF6 == 0xFFF0 and (rate := head >> 2 & 15) < len(_AAC_RATES):
         return 1024 / _AAC_RATES[rate], 0
     version, rate = head >> 11 & 3, head >> 2 & 3

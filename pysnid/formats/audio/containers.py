@@ -14,7 +14,7 @@ import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
-from pysnid.formats.audio.decoder import read_at, remembered, size_of, spliced
+from pysnid.formats.audio.decoder import cached_per_file, read_at, size_of, spliced
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -67,7 +67,7 @@ def kind_of(container: InputContainer) -> str:
 
 
 def audio_streams(container: InputContainer) -> list[av.AudioStream]:
-    """Those whose codec we have, the default one first."""
+    """List the audio streams that can be decoded, the default one first."""
     known = (stream for stream in container.streams.audio if stream.codec_context is not None)
     return sorted(known, key=lambda stream: not stream.disposition & Disposition.default)
 
@@ -93,7 +93,7 @@ def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
 
 
 def decode(stream: Stream, packet: "Packet | None") -> list[av.AudioFrame] | None:
-    """None if the packet is damaged. No packet asks for what the codec still holds."""
+    """Decode a packet, or return None if it is damaged. Pass None to flush the codec."""
     try:
         return cast(av.AudioStream, stream).codec_context.decode(packet)
     except av.FFmpegError:
@@ -116,6 +116,7 @@ class Soundtrack(Enum):
 
 
 def find_soundtrack(path: Path) -> Soundtrack:
+    """Tell whether a file has audio, by decoding the first packets of its streams."""
     with suppress(*UNREADABLE), path.open("rb") as file:
         with open_container(file) as container:
             if pictures(container) and not container.streams.audio:
@@ -124,21 +125,23 @@ def find_soundtrack(path: Path) -> Soundtrack:
         for index in indices:
             with open_container(file) as container:
                 stream = container.streams[index]
-                tried = [
-                    decode(stream, each) for each in islice(packets(container, stream), _TRIED)
-                ]
+                first_packets = islice(packets(container, stream), _TRIED)
+                tried = [decode(stream, packet) for packet in first_packets]
             if any(tried) and tried.count(None) < len(tried) / 2:
                 return Soundtrack.DECODES
     return Soundtrack.UNREADABLE
 
 
 def read_tags(path: Path) -> tuple[dict[str, str], float]:
-    """The tags of the file and its sound, by their names in lower case, and its seconds."""
+    """Return the tags of the file and its audio, by lower-case name, and its length in seconds."""
     if not path.is_file():
         return {}, 0.0
     with suppress(*UNREADABLE), path.open("rb") as file, open_container(file) as container:
-        streams = [stream.metadata for stream in container.streams.audio]
-        tags = {k.lower(): v for each in (*streams, container.metadata) for k, v in each.items()}
+        stream_tags = [stream.metadata for stream in container.streams.audio]
+        tags = {}
+        for metadata in (*stream_tags, container.metadata):
+            for name, value in metadata.items():
+                tags[name.lower()] = value
         if kind_of(container) == "mxf":
             tags.setdefault("creation_time", tags.get("modification_date", ""))
         return tags, (container.duration or 0) / av.time_base
@@ -154,20 +157,25 @@ def find_time(path: Path) -> tuple[float, float] | None:
         tags.get("creation_time"),
         tags.get("date"),
     ]
-    for found in filter(None, (_TIME.match(text or "") for text in written)):
+    for text in written:
+        if not (match := _TIME.match(text or "")):
+            continue
         with suppress(ValueError):
-            time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*found.groups("Z")))
+            time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}{}".format(*match.groups("Z")))
             # A clock that was never set starts at its epoch.
             if time > datetime(1981, 1, 1, tzinfo=UTC):
                 return time.timestamp(), seconds
     return None
 
 
-def mend_mp4(file: IO[bytes]) -> IO[bytes]:
-    """The file with zeros where bytes are missing, or as it is."""
+def fix_mp4(file: IO[bytes]) -> IO[bytes]:
+    """Fill with zeros any bytes that were cut out of an MP4 file. Other files pass unchanged.
+
+    Without that, the file's index would point past every packet after the cut.
+    """
     if read_at(file, 4, 4) != b"ftyp":
         return file
-    return spliced(file, remembered(file, "pieces", lambda: _pieces(file)))
+    return spliced(file, cached_per_file(file, "pieces", lambda: _pieces(file)))
 
 
 def _pieces(file: IO[bytes]) -> list[range]:

@@ -17,10 +17,10 @@ Block: TypeAlias = NDArray[np.float32]
 BLOCK = 2**18
 """Samples per channel that a decoder yields at a time."""
 
-_WORTH_REMEMBERING = 2**20
+_WORTH_CACHING = 2**20
 """Bytes. A smaller file is soon read again, and could be rewritten within one tick of its clock."""
 
-_Found = TypeVar("_Found")
+_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Flaws:
     """What is known to be wrong with a file. Decoding may add to it."""
 
     holes: list[tuple[float, float]] = field(default_factory=list)
-    """The start and end, in seconds, of each stretch that is lost."""
+    """The start and end, in seconds, of each segment that is lost."""
     is_estimated: bool = False
     """The file does not say how long its holes are."""
     is_cut_off: bool = False
@@ -45,7 +45,7 @@ class Decoder(ABC):
     """Seconds by which that may differ from the length in a sound file."""
     flaws: Flaws
     can_seek = True
-    """Whether a late stretch is read without decoding all that comes before."""
+    """Whether a late segment is read without decoding all that comes before."""
     zero = 0.0
     """The container's time stamp, in seconds, of the first sample."""
 
@@ -56,29 +56,30 @@ class Decoder(ABC):
 
     @abstractmethod
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
-        """The samples from `first` to `stop`, or to the file's end. May raise ValueError."""
+        """Decode the samples from `first` to `stop`, or to the file's end. May raise ValueError."""
 
 
-def remembered(file: IO[bytes], what: Hashable, find: Callable[[], _Found]) -> _Found:
-    """What takes a pass over the file to find, so that each of its segments need not make one."""
+def cached_per_file(file: IO[bytes], key: Hashable, compute: Callable[[], _Result]) -> _Result:
+    """Cache a result that takes a pass over the file, so that its segments need only one pass."""
     state = os.fstat(file.fileno())
-    if state.st_size < _WORTH_REMEMBERING:
-        return find()
-    known = _known((file.name, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
-    if what not in known:
-        known[what] = find()
-    return cast(_Found, known[what])
+    if state.st_size < _WORTH_CACHING:
+        return compute()
+    identity = (file.name, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+    cache = _file_cache(identity)
+    if key not in cache:
+        cache[key] = compute()
+    return cast(_Result, cache[key])
 
 
 @lru_cache(maxsize=8)
-def _known(identity: Hashable) -> dict[Hashable, object]:
+def _file_cache(identity: Hashable) -> dict[Hashable, object]:
     return {}
 
 
 def spliced(file: IO[bytes], pieces: Sequence[bytes | range], name: str = "") -> IO[bytes]:
-    """The pieces end to end, with a position of their own.
+    """Present the pieces end to end as one file, without a copy and with a position of its own.
 
-    A range is that stretch of the file. Where it passes the file's end it reads as zeros.
+    A range is that part of the file. Where it passes the file's end it reads as zeros.
     """
     return cast(IO[bytes], _Spliced(file, pieces, name or file.name))
 
@@ -117,9 +118,9 @@ class _Spliced(io.RawIOBase):
         return target
 
     def readinto(self, buffer: Any) -> int:
-        skip, filled, room = self._position, 0, len(buffer)
+        skip, filled, capacity = self._position, 0, len(buffer)
         for piece in self._pieces:
-            if part := piece[skip : skip + room - filled]:
+            if part := piece[skip : skip + capacity - filled]:
                 if isinstance(part, range):
                     part = read_at(self._file, part.start, len(part)).ljust(len(part), b"\0")
                 buffer[filled : filled + len(part)] = part

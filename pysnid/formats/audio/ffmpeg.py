@@ -21,12 +21,12 @@ from pysnid.formats.audio.containers import (
     audio_streams,
     decode,
     first_frame,
+    fix_mp4,
     kind_of,
-    mend_mp4,
     open_container,
     packets,
 )
-from pysnid.formats.audio.decoder import BLOCK, Block, Decoder, remembered
+from pysnid.formats.audio.decoder import BLOCK, Block, Decoder, cached_per_file
 
 _PRE_ROLL = 1.0
 """Seconds decoded before the wanted sample, for a lossy codec to regain its state."""
@@ -36,27 +36,28 @@ _AAC_FRAME = 1024
 
 
 def open_ffmpeg(file: IO[bytes], rate: int | None = None) -> Decoder | None:
-    """A decoder for the default audio stream, or else for the first that decodes.
+    """Open a decoder for the default audio stream, or else for the first that decodes.
 
     Its samples are at `rate` if that is given, and otherwise at the stream's own.
     """
     with suppress(*UNREADABLE):
-        file = mend_mp4(file)
+        file = fix_mp4(file)
         with open_container(file) as container:
             streams = audio_streams(container)
-            is_lossless = {each.index: each.codec_context.codec.lossless for each in streams}
-            shapes = {(each.codec_context.channels, each.codec_context.rate) for each in streams}
+            is_lossless = {stream.index: stream.codec_context.codec.lossless for stream in streams}
+            codecs = [stream.codec_context for stream in streams]
+            shapes = {(codec.channels, codec.rate) for codec in codecs}
             # Cameras and editors give each channel of an MXF file a track of its own.
             is_split = kind_of(container) == "mxf" and [count for count, _ in shapes] == [1]
-        firsts = ((index, first_frame(file, index)) for index in is_lossless)
-        decoders = (
-            StreamDecoder(file, index, first, is_lossless[index], rate)
-            for index, first in firsts
-            if first
-        )
-        if is_split and len(tracks := list(decoders)) > 0:
+        tracks = []
+        for index in is_lossless:
+            if first := first_frame(file, index):
+                decoder = StreamDecoder(file, index, first, is_lossless[index], rate)
+                if not is_split:
+                    return decoder
+                tracks.append(decoder)
+        if tracks:
             return TracksDecoder(tracks)
-        return next(decoders, None)
     return None
 
 
@@ -69,7 +70,7 @@ class StreamDecoder(Decoder):
         self._file, self._index, self._layout = file, index, first.layout
         self.rate, self.channels = rate or first.sample_rate, first.layout.nb_channels
         self.bits = 24 if is_lossless and first.format.bits > 16 else 16
-        clock = self._clock = remembered(file, index, lambda: read_clock(file, index, first))
+        clock = self._clock = cached_per_file(file, index, lambda: read_clock(file, index, first))
         self.claimed = None if clock.claimed is None else round(clock.claimed * self.rate)
         self.flaws = replace(clock.flaws, holes=list(clock.flaws.holes))
         self.can_seek, self.zero = clock.is_exact, clock.zero
@@ -82,7 +83,7 @@ class StreamDecoder(Decoder):
             return max((at + len(piece) for at, piece in self._pieces(seconds)), default=0)
 
         what = ("length", self._index, self.rate)
-        return remembered(self._file, what, lambda: end(np.inf) or end(0))
+        return cached_per_file(self._file, what, lambda: end(np.inf) or end(0))
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
         return _in_blocks(self._unbroken(first, stop))
@@ -107,8 +108,9 @@ class StreamDecoder(Decoder):
                 return None
             # Each frame overlaps the one before, which an edit list then hides.
             start = max(0, int(inside[0]) - 1)
-            found = dropwhile(lambda each: each[0] < start, self._packets(container, source, start))
-            kept = [packet for _, packet in islice(found, inside[-1] + 1 - start)]
+            numbered = self._packets(container, source, start)
+            from_start = dropwhile(lambda pair: pair[0] < start, numbered)
+            kept = [packet for _, packet in islice(from_start, inside[-1] + 1 - start)]
             if len(kept) <= inside[-1] - start or any(decode(source, p) is None for p in kept):
                 return None
             tick = Fraction(1, self.rate)
@@ -121,7 +123,7 @@ class StreamDecoder(Decoder):
         return iter(copies)
 
     def _unbroken(self, first: int, stop: int | None) -> Iterator[Block]:
-        """With silence in the gaps, and without what overlaps."""
+        """Yield continuous samples, filling gaps with silence and dropping overlaps."""
         done, stop = first, 2**62 if stop is None else stop
         for at, piece in self._pieces(first / self.rate):
             while done < min(at, stop):
@@ -135,7 +137,7 @@ class StreamDecoder(Decoder):
                 return
 
     def _pieces(self, seconds: float) -> Iterator[tuple[int, Block]]:
-        """Each frame's samples with their position, from this time or before."""
+        """Yield each frame's position and samples, starting at this time or before it."""
         position, form, lost_at = None, None, None
         for time, frame in self._frames(seconds):
             if frame is None:
@@ -237,15 +239,15 @@ class TracksDecoder(Decoder):
         return max(track.length for track in self._tracks)
 
     def blocks(self, first: int, stop: int | None) -> Iterator[Block]:
-        each = (track.blocks(first, stop) for track in self._tracks)
-        for blocks in zip_longest(*each, fillvalue=np.zeros((0, 1), dtype=np.float32)):
+        channels = [track.blocks(first, stop) for track in self._tracks]
+        for blocks in zip_longest(*channels, fillvalue=np.zeros((0, 1), dtype=np.float32)):
             longest = max(map(len, blocks))
-            yield np.hstack(
-                [np.pad(block, ((0, longest - len(block)), (0, 0))) for block in blocks]
-            )
+            padded = [np.pad(block, ((0, longest - len(block)), (0, 0))) for block in blocks]
+            yield np.hstack(padded)
 
 
 def _in_blocks(pieces: Iterable[Block]) -> Iterator[Block]:
+    """Regroup the samples into blocks of BLOCK, and a shorter last one."""
     held: list[Block] = []
     count = 0
     for piece in pieces:

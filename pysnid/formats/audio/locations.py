@@ -23,6 +23,8 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class ArkEntry:
+    """One WAV among the several in a Kaldi ark, as `wav-copy` writes them."""
+
     path: Path
     offset: int
 
@@ -34,7 +36,7 @@ class ArkEntry:
 
     @contextmanager
     def output(self) -> Iterator[IO[bytes]]:
-        """The WAV alone. Its header is all that says where the next one starts."""
+        """Open the WAV alone. Its header is all that says where the next one starts."""
         with self.path.open("rb") as file:
             size = size_of(file)
             head = read_at(file, min(self.offset, size), 12)
@@ -67,7 +69,7 @@ class Command:
 
     @contextmanager
     def output(self) -> Iterator[IO[bytes]]:
-        """What the command writes, in a temporary file, once it has succeeded."""
+        """Run the command, or reuse a recent run, and give its output as a temporary file."""
         key = repr((self.text, Path.cwd(), [path.stat().st_ctime_ns for path in self.files()]))
         with _lock:
             if file := dict(_idle).get(key):

@@ -104,7 +104,11 @@ def is_recording(path: Path) -> bool:
 
 
 def in_recorded_order(files: Mapping[str, Path]) -> list[str]:
-    """The names of one night's files, each its path from their folder, the earliest first."""
+    """Sort the names of one night's files by when they were recorded, the earliest first.
+
+    A name is the file's path from the night's folder. The times in the files' tags decide where
+    they are believable, and otherwise the names do.
+    """
     names = in_order_of_names(files)
     if len(names) < 2:
         return names
@@ -115,7 +119,10 @@ def in_recorded_order(files: Mapping[str, Path]) -> list[str]:
     for name in names:
         chapters.setdefault(chapter_of(name)[0], []).append(name)
     takes = list(chapters.values())
-    times = {at: time for at, take in enumerate(takes) if (time := find_time(files[take[0]]))}
+    times = {}
+    for at, take in enumerate(takes):
+        if time := find_time(files[take[0]]):
+            times[at] = time
     by_time = sorted(times, key=times.__getitem__)
     # Copies bear the time of their export, which is shown by their lying closer than they last.
     # The shorter of two decides, since some devices give the start and others the end.
@@ -123,7 +130,10 @@ def in_recorded_order(files: Mapping[str, Path]) -> list[str]:
         if not max(0, min(length, next_length) - _ROUNDING) < next_one - one < _LONGEST_NIGHT:
             return names
     moved = dict(zip(times, by_time, strict=True))  # Files without a time keep their places.
-    return [name for at in range(len(takes)) for name in takes[moved.get(at, at)]]
+    ordered = []
+    for at in range(len(takes)):
+        ordered += takes[moved.get(at, at)]
+    return ordered
 
 
 def _head(path: Path) -> bytes:
@@ -163,6 +173,7 @@ class Content(Enum):
 
 
 def content_of(head: bytes) -> Content:
+    """Classify a file by its first bytes. FFmpeg's own guess finds audio in almost anything."""
     if head.startswith(b"NIST_1A\n"):  # Its header is text.
         return Content.MEDIA
     if head and not _CONTROL.search(head) and b"\xff" not in head:
@@ -179,10 +190,15 @@ class _Moment(NamedTuple):
 
 
 def in_order_of_names(names: Iterable[str]) -> list[str]:
-    """By any dates, and otherwise with "Take" before "Take 2", and that before "Take 10"."""
+    """Sort file names by any dates in them, and otherwise as "Take", "Take 2", "Take 10"."""
     chapters = {name: chapter_of(name) for name in names}
     takes = _past_rollover({take for take, _ in chapters.values()})
-    ordered = sorted(chapters, key=lambda n: (_natural(takes[chapters[n][0]]), chapters[n][1], n))
+
+    def sort_key(name: str) -> tuple[str, int, str]:
+        take, chapter = chapters[name]
+        return _natural(takes[take]), chapter, name
+
+    ordered = sorted(chapters, key=sort_key)
     dates = _dates(ordered)
     by_date = iter(sorted(dates, key=dates.__getitem__))
     return [next(by_date) if name in dates else name for name in ordered]
@@ -201,15 +217,17 @@ def _natural(text: str) -> str:
 
 
 def _past_rollover(takes: set[str]) -> dict[str, str]:
-    """Each name as if its counter had gone on from 9999 to 10001."""
+    """Map each name to what it would be if its counter had gone on from 9999 to 10001."""
     series: dict[tuple[str, int], list[re.Match[str]]] = {}
     for counter in filter(None, map(_COUNTER.fullmatch, takes)):
         series.setdefault((counter[1], len(counter[2])), []).append(counter)
     renamed = {take: take for take in takes}
     for (_, width), counters in series.items():
         if {counter[2][0] for counter in counters} == {"0", "9"}:
-            low = (counter for counter in counters if int(counter[2]) < 10 ** (width - 1))
-            renamed |= {each[0]: f"{each[1]}1{each[2]}{each[3]}" for each in low}
+            for counter in counters:
+                prefix, number, suffix = counter.groups()
+                if int(number) < 10 ** (width - 1):
+                    renamed[counter[0]] = f"{prefix}1{number}{suffix}"
     return renamed
 
 
@@ -229,7 +247,9 @@ def _dates(names: list[str]) -> dict[str, _Moment]:
 def _moment(name: str, patterns: list[re.Pattern[str]]) -> _Moment | None:
     # The file's own name comes first: its folder may be named for the evening before.
     for part in reversed(name.split("/")):
-        for found in filter(None, (pattern.search(part) for pattern in patterns)):
+        for pattern in patterns:
+            if not (found := pattern.search(part)):
+                continue
             month = found["month"]
             month = int(month) if month.isdigit() else _MONTHS.split().index(month[:3]) + 1
             hour, minute, second = (int(found[unit] or 0) for unit in ("hour", "minute", "second"))

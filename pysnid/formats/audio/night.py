@@ -25,7 +25,7 @@ class Part:
     channels: int
     bits: int
     seconds: float
-    """Of its sound, which its span rounds up."""
+    """The length of its audio. The span rounds this up to a tenth of a second."""
     can_seek: bool
 
 
@@ -35,7 +35,7 @@ class Night:
 
     @classmethod
     def of(cls, names: Mapping[Audio, str]) -> Self:
-        """These recordings, one after another."""
+        """Lay these recordings end to end, each under its name."""
         parts, start, seen = [], 0.0, Counter[str]()
         for audio, name in names.items():
             seen[name] += 1
@@ -61,11 +61,11 @@ class Night:
         return next(part for part in reversed(self.parts) if part.span.start <= time)
 
     def bits(self, span: Span) -> int:
-        """The depth that holds every recording that the span touches."""
+        """Return the bit depth that holds every recording that the span touches."""
         return max((part.bits for part, _, _ in self.stretches(span)), default=16)
 
     def blocks(self, span: Span | None = None) -> Iterator[Samples]:
-        """Mono at SAMPLE_RATE, for analysis."""
+        """Decode the span, or the whole night, as mono blocks at SAMPLE_RATE."""
         for _, audio, seconds in self.stretches(span or Span(0, self.duration)):
             # Rounding and resampling must not shift the recordings that follow.
             left = round(seconds * SAMPLE_RATE)
@@ -75,7 +75,7 @@ class Night:
             yield np.zeros(left, dtype=np.float32)
 
     def source_blocks(self, span: Span) -> Iterator[Block]:
-        """Samples by channels, as they are stored in the recording where the span starts."""
+        """Decode blocks of shape (n_samples, n_channels), in the format of the first recording."""
         first = self.part_at(span.start)
         for part, audio, _ in self.stretches(span):
             blocks = audio.source_blocks()
@@ -89,7 +89,7 @@ class Night:
             yield resampler.resample_chunk(np.zeros((0, first.channels), np.float32), last=True)
 
     def stretches(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
-        """Each part that the span touches, with the audio that they share and its length."""
+        """Yield each part that the span touches, with their common segment and its seconds."""
         for part in self.parts:
             start, end = max(span.start, part.span.start), min(span.end, part.span.end)
             if start < end:

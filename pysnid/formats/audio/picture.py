@@ -42,7 +42,7 @@ _NO_PICTURE = "has no picture to cut into mp4 clips; choose a format for sound, 
 
 @dataclass(frozen=True)
 class _Shot:
-    """The stretch of one recording that is in a clip. Times are ticks on the clip's clock."""
+    """The segment of one recording that is in a clip. Times are ticks on the clip's clock."""
 
     path: Path
     start: int
@@ -93,14 +93,14 @@ def _video(path: Path) -> Iterator[av.VideoStream]:
         streams = []
         with suppress(*UNREADABLE):
             container = resources.enter_context(open_container(file))
-            streams = [each for each in pictures(container) if each.codec_context is not None]
+            streams = [video for video in pictures(container) if video.codec_context is not None]
         if not streams:
             raise UserError(_NO_PICTURE, path)
         yield streams[0]
 
 
 def _shots(night: Night, span: Span) -> Iterator[_Shot]:
-    """Each lasts as long as its sound, so the picture stays in step across a join."""
+    """Yield a shot per recording, as long as its audio, to keep picture and sound in step."""
     start = 0
     for part, audio, seconds in night.stretches(span):
         with _path(part).open("rb") as file:
@@ -113,7 +113,7 @@ def _shots(night: Night, span: Span) -> Iterator[_Shot]:
 
 
 def _from_key_frame(shot: _Shot) -> Iterator[Packet]:
-    """From a key frame that is shown by the shot's start, or else from the file's first.
+    """Yield packets from a key frame shown by the shot's start, or else from the file's first.
 
     A seek goes by the order of decoding, or by a guess, and so may land too late.
     """
@@ -139,7 +139,7 @@ def _stamp(packet: Packet) -> int:
 
 
 def _plan(shot: _Shot, is_last: bool) -> _Plan | None:
-    """None if the shot cannot be copied."""
+    """Choose the packets to copy, or return None if the shot must be encoded again."""
     with _video(shot.path) as stream:
         codec, first = stream.codec_context, _first_frame(shot.path)
         if codec.codec.canonical_name not in _COPIED:
@@ -191,7 +191,10 @@ def _copied(
 
 
 def _decoding_times(shown: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Matroska stores none, and those of two files do not follow on from each other."""
+    """Derive decoding times from presentation times.
+
+    Matroska stores none, and those of two files do not follow on from each other.
+    """
     ordered = np.sort(shown)
     depth = int((np.arange(len(shown)) - ordered.searchsorted(shown)).max())
     lead = ordered[0] - _usual_step(ordered) * np.arange(depth, 0, -1)
@@ -203,7 +206,7 @@ def _usual_step(ordered: NDArray[np.int64]) -> int:
 
 
 def _first_frame(path: Path) -> av.VideoFrame:
-    """PyAV tells the rotation of a frame only."""
+    """Decode the first frame. PyAV gives the rotation of a frame, but not of a stream."""
     with _video(path) as stream:
         for frame in _decoded(stream, packets(cast(InputContainer, stream.container), stream)):
             return frame
@@ -217,7 +220,7 @@ def _decoded(stream: av.VideoStream, coded: Iterator[Packet]) -> Iterator[av.Vid
 
 
 def _add_encoder(output: OutputContainer, shot: _Shot) -> av.VideoStream:
-    """H.264, upright, and of the size and colours of the first shot."""
+    """Add an upright H.264 stream with the size and colours of the first shot."""
     first = _first_frame(shot.path)
     with _video(shot.path) as source:
         size = first.width * (source.sample_aspect_ratio or 1), first.height
@@ -245,7 +248,7 @@ def _encoded(shots: Sequence[_Shot], stream: av.VideoStream) -> Iterator[Packet]
 
 
 def _frames(shot: _Shot) -> Iterator[tuple[int, av.VideoFrame]]:
-    """With rising times. The first is the one that is showing when the shot starts."""
+    """Yield frames with rising times, from the one that is showing when the shot starts."""
     held, last = None, shot.start
     with _video(shot.path) as stream:
         is_avi = stream.container.format.name == "avi"

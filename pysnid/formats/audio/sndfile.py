@@ -22,8 +22,8 @@ from pysnid.formats.audio.decoder import (
     Block,
     Decoder,
     Flaws,
+    cached_per_file,
     read_at,
-    remembered,
     size_of,
     spliced,
 )
@@ -48,10 +48,10 @@ _SEARCHED = 2**16
 
 
 def open_decoder(file: IO[bytes], resources: ExitStack) -> Decoder | None:
-    """The fastest decoder that takes the file's content, whatever its name."""
+    """Open the fastest decoder that takes the file's content, whatever its name."""
     decoder, signature = None, read_at(file, 0, 4)
-    if wav := mend_wav(file):
-        if decoder := _open_sndfile(wav.mended, resources):
+    if wav := fix_wav_header(file):
+        if decoder := _open_sndfile(wav.fixed, resources):
             decoder.claimed = wav.claimed
     elif signature == b"fLaC":
         decoder = _open_sndfile(file, resources)
@@ -63,7 +63,7 @@ def open_decoder(file: IO[bytes], resources: ExitStack) -> Decoder | None:
 
 
 class SndfileDecoder(Decoder):
-    """It opens a file sooner than FFmpeg, seeks in Ogg, and gives Opus its original rate."""
+    """libsndfile opens a file sooner than FFmpeg, seeks in Ogg, and keeps the rate of Opus."""
 
     slack = 0.01
 
@@ -119,13 +119,13 @@ def _open_sndfile(file: IO[bytes], resources: ExitStack) -> Decoder | None:
 
 
 class Wav(NamedTuple):
-    mended: IO[bytes]
+    fixed: IO[bytes]
     claimed: int
     """Samples per channel that its own header gives."""
 
 
-def mend_wav(file: IO[bytes]) -> Wav | None:
-    """None if the file is anything but uncompressed WAV."""
+def fix_wav_header(file: IO[bytes]) -> Wav | None:
+    """Give the file a header with its true size. Return None unless it is uncompressed WAV."""
     head = read_at(file, 0, 12)
     if head[:4] not in (b"RIFF", b"RF64", b"BW64") or head[8:] != b"WAVE":
         return None
@@ -158,13 +158,13 @@ def mend_wav(file: IO[bytes]) -> Wav | None:
         struct.pack("<IH", 16, coding),
         layout[2:16],
     )
-    mended = cast(io.RawIOBase, spliced(file, [header, range(offset, offset + held)]))
+    fixed = cast(io.RawIOBase, spliced(file, [header, range(offset, offset + held)]))
     # libsndfile asks for a few bytes at a time, and each call into Python is slow.
-    return Wav(io.BufferedReader(mended, _BUFFER), size // stride)
+    return Wav(io.BufferedReader(fixed, _BUFFER), size // stride)
 
 
 def _true_size(file: IO[bytes], offset: int, claimed: int) -> int:
-    """The bytes of audio in a data chunk.
+    """Count the bytes of audio in a data chunk.
 
     More audio may follow the claimed end: the size wraps at 4 GiB, and a recorder that loses
     power leaves it at 0 or at its last update. Audio ends where the file does or tags begin.
@@ -179,15 +179,17 @@ def _true_size(file: IO[bytes], offset: int, claimed: int) -> int:
 
 def _is_tag(head: bytes, padding: int) -> bool:
     """Whether these bytes start a chunk or an ID3 tag. Some writers leave out the padding."""
-    return any(
-        head.startswith((b"ID3", b"TAG", b"APETAG"), at)
-        or (all(32 <= byte < 127 for byte in head[at : at + 4]) and head[at + 7] == 0)
-        for at in {0, padding}
-    )
+    for at in {0, padding}:
+        if head.startswith((b"ID3", b"TAG", b"APETAG"), at):
+            return True
+        has_chunk_name = all(32 <= byte < 127 for byte in head[at : at + 4])
+        if has_chunk_name and head[at + 7] == 0:
+            return True
+    return False
 
 
 def wav_bytes(samples: NDArray[np.floating], rate: int) -> bytes:
-    """16-bit WAV of mono samples, or of samples by channels."""
+    """Encode samples of shape (n_samples,) or (n_samples, n_channels) as a 16-bit WAV file."""
     channels = 1 if samples.ndim == 1 else samples.shape[1]
     sound = np.clip(np.rint(samples * 32768), -32768, 32767).astype("<i2").tobytes()
     layout = struct.pack("<HHIIHH", _INTEGER, channels, rate, rate * channels * 2, channels * 2, 16)
@@ -214,10 +216,11 @@ class _Page(NamedTuple):
 
 
 def check_pages(file: IO[bytes]) -> Pages:
-    return remembered(file, "pages", lambda: _check(file))
+    """Look through an Ogg file for lost pages, gaps in time and a missing end."""
+    return cached_per_file(file, "pages", lambda: _scan_pages(file))
 
 
-def _check(file: IO[bytes]) -> Pages:
+def _scan_pages(file: IO[bytes]) -> Pages:
     after_loss, has_gap = [], False
     latest: dict[int, _Page] = {}
     codec, granule, streams, page = b"", 0, 0, None

@@ -91,7 +91,7 @@ def write_track(
         streams = [add_picture(output, night, song.span)] if is_clip else []
         copy = _add_copy(output, night, song.span) if codec.name == "aac" else None
         streams.append(copy or _add_encoded(output, night, song.span, codec))
-        for packet in heapq.merge(*streams, key=lambda each: (each.dts or 0) * each.time_base):
+        for packet in heapq.merge(*streams, key=lambda coded: (coded.dts or 0) * coded.time_base):
             output.mux(packet)
 
 
@@ -105,7 +105,7 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
 
 
 def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
-    """The recording's own packets, which lose nothing and take little time."""
+    """Copy the recording's AAC packets if that is possible, which is fast and loses nothing."""
     (part, audio, seconds), *others = night.stretches(span)
     if others or not isinstance(audio.location, Path):
         return None
@@ -137,7 +137,7 @@ def _label(song: Item) -> str:
 
 
 def date_of(night: Night) -> str:
-    """The local date on which it began, as 2024-05-03 or as much of that as is known.
+    """Find the local date on which a night began, as 2024-05-03 or as much of that as is known.
 
     It is empty if no file says. A file's own modification time tells only when it was copied.
     """
@@ -145,12 +145,12 @@ def date_of(night: Night) -> str:
         if isinstance(path := part.audio.location, Path):
             dates = [*_dates(path, part.span.start)]
             if dates:
-                return max((each for each in dates if each.startswith(dates[0])), key=len)
+                return max((day for day in dates if day.startswith(dates[0])), key=len)
     return ""
 
 
 def _dates(path: Path, seconds_into_night: float) -> Iterator[str]:
-    """The most trusted first: an export or a transfer renews the container's own time."""
+    """Yield the dates in the tags, the most trusted first. An export resets creation_time."""
     tags, seconds = read_tags(path)
     day, created = tags.get("date", ""), tags.get("creation_time", "")
     is_bwf = re.fullmatch(r"\d\d\D\d\d\D\d\d", created)
@@ -165,12 +165,14 @@ def _dates(path: Path, seconds_into_night: float) -> Iterator[str]:
         if found := _DATE.match(text.strip()):
             with suppress(ValueError, OverflowError, OSError):
                 stated = date(int(found[1]), int(found[2] or 1), int(found[3] or 1))
-                if stated.year >= first_year and all(abs((stated - e).days) > 1 for e in _EPOCHS):
+                is_unset = any(abs((stated - epoch).days) <= 1 for epoch in _EPOCHS)
+                if stated.year >= first_year and not is_unset:
                     zone = tags.get("com.samsung.android.utc_offset")
                     yield _local(found, earlier, zone)
 
 
 def _local(found: re.Match[str], earlier: float, zone: str | None) -> str:
+    """Return the local date at `earlier` seconds before the time that was matched."""
     *fields, offset = found.groups()
     if not fields[3]:
         return "-".join(filter(None, fields))

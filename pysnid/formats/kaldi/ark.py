@@ -59,11 +59,12 @@ def write_matrix(stream: IO[bytes], key: str, matrix: Floats) -> int:
 
 
 def begin_matrix(stream: IO[bytes], key: str) -> None:
-    """In a new ark of one matrix. Its rows follow as 32-bit floats, and then `end_matrix`."""
+    """Start a new ark of one matrix. Write its rows as 32-bit floats, then call `end_matrix`."""
     write_matrix(stream, key, np.zeros((0, 0)))
 
 
 def end_matrix(stream: IO[bytes], key: str, width: int) -> None:
+    """Fill in the shape of the matrix that `begin_matrix` started."""
     start = len(f"{key} ".encode())
     if rows := (stream.tell() - start - _HEADER.size) // (4 * width):
         stream.seek(start)
@@ -95,10 +96,11 @@ class ArkRows:
                 first, stop, step = rows.indices(len(self))
                 return self._read(file, first, max(first, stop))[::step, columns]
             flat, parts = np.ravel(rows), [self._read(file, 0, 0)[:, columns]]
-            for own in np.split(flat, 1 + np.flatnonzero(np.diff(flat // _PAGE))):
-                if len(own):
-                    page = self._read(file, own.min(), own.max() + 1)
-                    parts.append(page[:, columns][own - own.min()])
+            page_changes = 1 + np.flatnonzero(np.diff(flat // _PAGE))
+            for page_rows in np.split(flat, page_changes):
+                if len(page_rows):
+                    page = self._read(file, page_rows.min(), page_rows.max() + 1)
+                    parts.append(page[:, columns][page_rows - page_rows.min()])
         return np.concatenate(parts).reshape(np.shape(rows) + parts[0].shape[1:])
 
     def _read(self, file: io.BufferedReader, first: int, stop: int) -> Frames:
@@ -159,7 +161,7 @@ class Scp(Mapping[str, Frames]):
         return UserError(f"{key} {problem}", self.path, self._entries[key].line)
 
     def state(self, key: str) -> object:
-        """Changes when the matrix does, going by its ark's size and time."""
+        """Return a value that changes when the matrix does, going by its ark's size and time."""
         value = self._entries[key].value if key in self._entries else ""
         if parts := _SCP_VALUE.fullmatch(value):
             with suppress(OSError, ValueError):
@@ -170,7 +172,7 @@ class Scp(Mapping[str, Frames]):
 
 @contextmanager
 def _opened(path: Path, key: str | None, offset: int) -> Iterator[io.BufferedReader]:
-    """A ValueError in the block says what is wrong with the record."""
+    """Open an ark, and report a ValueError in the block as a fault of this record."""
     try:
         with path.open("rb") as file:
             yield file

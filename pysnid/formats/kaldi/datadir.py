@@ -35,8 +35,8 @@ __all__ = [
     "is_data_dir",
     "kaldi_ready",
     "read_data_dir",
+    "read_segments",
     "read_singer_counts",
-    "read_stretches",
     "read_tables",
     "write_data_dir",
     "write_tables",
@@ -57,20 +57,27 @@ def is_data_dir(folder: Path) -> bool:
 
 
 def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem = refuse) -> DataDir:
-    """Read the tables, and no audio. Without `references`, not rttm, uem or reco2num_spk."""
-    stretches = read_stretches(folder, on_problem)
-    speakers = _read_speakers(folder, stretches, on_problem)
-    names, speaker_names, songs = (
-        _parse_table(folder / name, _some_text, on_problem)
-        for name in ("reco2name", "spk2name", "utt2song")
-    )
-    utterances = {
-        id_: Utterance(
-            id_, recording, speakers[id_], audio, names.get(recording) or _name(audio, recording)
-        )
-        for id_, (recording, audio) in sorted(stretches.items())
-        if id_ in speakers
-    }
+    """Read a data directory's tables, without opening any audio.
+
+    Parameters
+    ----------
+    folder : Path
+        A folder with wav.scp. Every other table is optional.
+    references : bool
+        Whether to read rttm, uem and reco2num_spk too.
+    on_problem : OnProblem
+        Called for each bad line, which is skipped unless it raises. The default raises.
+    """
+    segments = read_segments(folder, on_problem)
+    speakers = _read_speakers(folder, segments, on_problem)
+    names = _parse_table(folder / "reco2name", _some_text, on_problem)
+    speaker_names = _parse_table(folder / "spk2name", _some_text, on_problem)
+    songs = _parse_table(folder / "utt2song", _some_text, on_problem)
+    utterances = {}
+    for id_, (recording, audio) in sorted(segments.items()):
+        if id_ in speakers:
+            name = names.get(recording) or _name(audio, recording)
+            utterances[id_] = Utterance(id_, recording, speakers[id_], audio, name)
     data = DataDir(utterances, speaker_names, songs)
     if on_problem is refuse and (folder / "segments").exists():
         for unused in sorted(read_entries(folder / "wav.scp").keys() - data.by_recording().keys()):
@@ -85,8 +92,8 @@ def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem =
     )
 
 
-def read_stretches(folder: Path, on_problem: OnProblem) -> dict[str, tuple[str, Audio]]:
-    """The recording and the audio of each utterance."""
+def read_segments(folder: Path, on_problem: OnProblem) -> dict[str, tuple[str, Audio]]:
+    """Read each utterance's recording id and audio from wav.scp and any segments."""
     if not is_data_dir(folder):
         raise UserError("has no wav.scp; `pysnid data import` makes a data directory", folder)
     recordings = _parse_table(
@@ -104,7 +111,7 @@ def read_singer_counts(folder: Path, on_problem: OnProblem = refuse) -> dict[str
 
 
 def read_tables(folder: Path, on_problem: OnProblem = refuse) -> Tables:
-    """Every table as text, for `DataDir.tables`. Not spk2utt, which utt2spk implies."""
+    """Read every table as text, for `DataDir.tables`, except spk2utt, which utt2spk implies."""
     tables: Tables = {}
     for name in table_names(folder):
         if (at := id_field(name)) is None:
@@ -113,7 +120,7 @@ def read_tables(folder: Path, on_problem: OnProblem = refuse) -> Tables:
         lines: dict[str, list[str]] = {}
         for _, fields in records(folder / name):
             lines.setdefault(fields[min(at, len(fields) - 1)], []).append(" ".join(fields))
-        tables[name] = {recording: "\n".join(own) for recording, own in lines.items()}
+        tables[name] = {recording: "\n".join(rows) for recording, rows in lines.items()}
     tables.pop("spk2utt", None)
     return tables
 
@@ -129,7 +136,10 @@ def write_tables(data: DataDir, draft: Path) -> None:
 
 
 def write_data_dir(data: DataDir, draft: Path) -> DataDir:
-    """Write what we interpret of `kaldi_ready(data)`, and return it. Key further tables by it."""
+    """Write the tables that pysnid interprets, and return the data as it was written.
+
+    `kaldi_ready` may change the ids, so use those of the result in any further table.
+    """
     data = kaldi_ready(data)
     utterances = data.utterances.values()
     write_table(draft / "wav.scp", {u.recording: format_recording(u.audio) for u in utterances})
@@ -167,29 +177,27 @@ def kaldi_ready(data: DataDir) -> DataDir:
 
 def _one_channel_per_recording(data: DataDir) -> DataDir:
     recordings = data.by_recording()
-    wanted = {
-        part.id: f"{recording}-channel{part.audio.channel}"
-        for recording, parts in recordings.items()
-        if len({part.audio.channel for part in parts}) > 1
-        for part in parts
-        if part.audio.channel is not None
-    }
+    wanted = {}
+    for recording, parts in recordings.items():
+        if len({part.audio.channel for part in parts}) > 1:
+            for part in parts:
+                if part.audio.channel is not None:
+                    wanted[part.id] = f"{recording}-channel{part.audio.channel}"
     if not wanted:
         return data
     given = distinct_ids(wanted.values(), str, taken=recordings)
-    return data.renamed(
-        {
-            id_: replace(old, recording=given[wanted[id_]]) if id_ in wanted else old
-            for id_, old in data.utterances.items()
-        }
-    )
+    utterances = dict(data.utterances)
+    for id_, recording in wanted.items():
+        utterances[id_] = replace(utterances[id_], recording=given[recording])
+    return data.renamed(utterances)
 
 
 def _parse_table(
     path: Path, parse: Callable[[str], Value], on_problem: OnProblem
 ) -> dict[str, Value]:
     parsed = {}
-    for key, (value, line) in (read_entries(path, on_problem) if path.exists() else {}).items():
+    entries = read_entries(path, on_problem) if path.exists() else {}
+    for key, (value, line) in entries.items():
         try:
             parsed[key] = parse(value)
         except ValueError as error:
@@ -198,11 +206,11 @@ def _parse_table(
 
 
 def _read_speakers(
-    folder: Path, stretches: dict[str, tuple[str, Audio]], on_problem: OnProblem
+    folder: Path, segments: dict[str, tuple[str, Audio]], on_problem: OnProblem
 ) -> dict[str, str]:
     path = folder / "utt2spk"
     if not path.exists():
-        speakers = {id_: recording for id_, (recording, _) in stretches.items()}
+        speakers = {id_: recording for id_, (recording, _) in segments.items()}
         for speaker, ids in _parse_table(folder / "spk2utt", str.split, on_problem).items():
             speakers.update(dict.fromkeys(ids, speaker))
         return speakers
@@ -240,7 +248,7 @@ def _count(value: str) -> int:
 
 
 def parse_recording(value: str, folder: Path) -> Audio:
-    """Raises ValueError with the cause."""
+    """Parse a value of wav.scp. A bad one raises ValueError with the cause."""
     if ours := _OUR_FILE.fullmatch(value):
         return Audio(parse_source(ours[2], folder), None if ours[1] is None else int(ours[1]))
     if ours := _OUR_FILTER.fullmatch(value):
@@ -273,7 +281,7 @@ def _path_or_entry(value: str, folder: Path) -> Path | ArkEntry:
 
 
 def format_recording(audio: Audio) -> str:
-    """The path or command itself, wherever that says it all.
+    """Format a value of wav.scp, as the plain path or command wherever that is enough.
 
     For Kaldi and Lhotse, only a pipe can choose a channel or name a file such as `a.wav|`. In
     ours the path is percent-encoded, so no name reaches their shell. We read it without one.
@@ -291,7 +299,7 @@ def format_recording(audio: Audio) -> str:
 
 
 def parse_segment(value: str, recordings: dict[str, Audio]) -> tuple[str, Audio]:
-    """The recording's id and the stretch of it. Raises ValueError with the cause."""
+    """Parse a value of segments into a recording's id and audio. A bad one raises ValueError."""
     fields = value.split()
     if len(fields) not in (3, 4):
         raise ValueError("expected 'utterance recording start end'")

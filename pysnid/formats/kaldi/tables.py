@@ -54,7 +54,7 @@ def refuse(problem: UserError) -> None:
 
 
 def read_entries(path: Path, on_problem: OnProblem = refuse) -> dict[str, Entry]:
-    """The table in the file's order. A line that is repeated exactly counts once."""
+    """Read a table in the file's order. A line that is repeated exactly counts once."""
     entries: dict[str, Entry] = {}
     # Tables joined with `cat` can hold a byte-order mark on any line.
     for line, text in enumerate(read_text(path).replace("\ufeff", "").split("\n"), 1):
@@ -78,7 +78,7 @@ def write_table(path: Path, table: Mapping[str, object]) -> None:
 
 
 def invert(utt2spk: Mapping[str, str]) -> dict[str, str]:
-    """The table spk2utt."""
+    """Compute spk2utt from utt2spk."""
     utterances: dict[str, list[str]] = {}
     for utterance in sorted(utt2spk):
         utterances.setdefault(utt2spk[utterance], []).append(utterance)
@@ -86,7 +86,7 @@ def invert(utt2spk: Mapping[str, str]) -> dict[str, str]:
 
 
 def first_out_of_speaker_order(utt2spk: Mapping[str, str]) -> str | None:
-    """Kaldi wants the sorted utterances to have sorted speakers. The first that does not."""
+    """Find the first utterance that breaks Kaldi's rule that sorted ids have sorted speakers."""
     previous = ""
     for utterance in sorted(utt2spk):
         if utt2spk[utterance] < previous:
@@ -96,7 +96,7 @@ def first_out_of_speaker_order(utt2spk: Mapping[str, str]) -> str | None:
 
 
 def locate(written: str, folder: Path) -> Path:
-    """A path in a table: from the working directory, as in Kaldi, or else from `folder`."""
+    """Resolve a path in a table from the working directory, as in Kaldi, or else from `folder`."""
     path = Path(written)
     # Unlike Path.exists, this does not raise on a name that is too long.
     is_here = path.is_absolute() or os.path.exists(path)  # noqa: PTH110
@@ -114,7 +114,10 @@ class Key(Enum):
     def of(cls, name: str) -> "Key | None":
         if re.search(r"^(utt|spk|reco)2.*[.~]", name):
             return None  # A copy, such as utt2spk.old.
-        return next((key for key in cls if any(fnmatchcase(name, p) for p in key.value)), None)
+        for key in cls:
+            if any(fnmatchcase(name, pattern) for pattern in key.value):
+                return key
+        return None
 
 
 def table_names(folder: Path) -> list[str]:
@@ -137,7 +140,7 @@ def note_unused_features(folder: Path) -> None:
 
 
 def read_config(path: Path) -> dict[str, Entry]:
-    """Each option's text and line. As in Kaldi, the last of a repeated option wins."""
+    """Read each option's text and line. As in Kaldi, the last of a repeated option wins."""
     options = {}
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if text := next(_UNTIL_COMMENT.finditer(text))[0].strip():
@@ -161,7 +164,7 @@ class Trial(NamedTuple):
 
 
 def read_trials(path: Path, ids: Container[str]) -> list[Trial]:
-    """In the file's order. Either every line has a label or none has."""
+    """Read trials in the file's order. Either every line has a label or none has."""
     trials: list[Trial] = []
     for line, fields in records(path):
         label = LABELS.get(fields[-1].lower().replace("-", "")) if len(fields) == 3 else None

@@ -33,7 +33,7 @@ class Utterance:
     """The original file name, with its subfolder if it was found in a folder."""
 
     def key(self, kind: Key | None) -> str:
-        """What it is listed under in a table of this kind."""
+        """Return the utterance's key in a table of this kind."""
         if kind is Key.SPEAKER:
             return self.speaker
         return self.recording if kind is Key.RECORDING else self.id
@@ -47,7 +47,7 @@ class DataDir:
     songs: dict[str, str] = field(default_factory=dict)
     """The id of each utterance's song, where that is known."""
     turns: Timelines | None = None
-    """The reference. This and what follows are by recording."""
+    """The reference turns. These, `uem` and `singer_counts` are keyed by recording."""
     uem: Regions | None = None
     singer_counts: dict[str, int] = field(default_factory=dict)
     tables: Tables = field(default_factory=dict)
@@ -57,11 +57,11 @@ class DataDir:
     """
 
     def utt2spk(self) -> dict[str, str]:
-        return {id_: each.speaker for id_, each in self.utterances.items()}
+        return {id_: utterance.speaker for id_, utterance in self.utterances.items()}
 
     def ids(self, kind: Key | None) -> set[str]:
         """The keys of a complete table of this kind."""
-        return {each.key(kind) for each in self.utterances.values()}
+        return {utterance.key(kind) for utterance in self.utterances.values()}
 
     def speaker_name(self, speaker: str) -> str:
         return self.speaker_names.get(speaker, speaker)
@@ -77,11 +77,12 @@ class DataDir:
         return self.renamed({id_: self.utterances[id_] for id_ in sorted(ids)})
 
     def on_channel(self, channel: int | None) -> Self:
-        """Every utterance from this channel, or as it is if none is given."""
+        """Take every utterance from this channel. None changes nothing."""
         if channel is None:
             return self
-        each = self.utterances.items()
-        moved = {id_: replace(u, audio=replace(u.audio, channel=channel)) for id_, u in each}
+        moved = {}
+        for id_, utterance in self.utterances.items():
+            moved[id_] = replace(utterance, audio=replace(utterance.audio, channel=channel))
         return replace(self, utterances=moved)
 
     def whole_recordings(self) -> Self:
@@ -94,7 +95,7 @@ class DataDir:
         return replace(self, utterances=whole, speaker_names={}, songs={})
 
     def in_speaker_order(self) -> Self:
-        """With ids of the form SPEAKER-ID, if the present ones do not sort as Kaldi demands."""
+        """Rename the utterances SPEAKER-ID, if their ids do not sort as Kaldi demands."""
         if first_out_of_speaker_order(self.utt2spk()) is None:
             return self
         ids, speakers = ids_in_speaker_order(self.utt2spk())
@@ -107,25 +108,25 @@ class DataDir:
             )
         for name in sorted(self.tables.keys() & ARK_TABLES):
             logger.warning("%s is left out, since its ark has the old ids", name)
-        each = self.utterances.items()
-        is_whole = "segments" not in tables and all(id_ == old.recording for id_, old in each)
-        successors = {
-            id_: replace(
-                old,
-                id=ids[id_],
-                recording=ids[id_] if is_whole else old.recording,
-                speaker=speakers[old.speaker],
-            )
-            for id_, old in each
-        }
+        are_whole_recordings = "segments" not in tables and all(
+            id_ == old.recording for id_, old in self.utterances.items()
+        )
+        successors = {}
+        for id_, old in self.utterances.items():
+            recording = ids[id_] if are_whole_recordings else old.recording
+            speaker = speakers[old.speaker]
+            successors[id_] = replace(old, id=ids[id_], recording=recording, speaker=speaker)
         return replace(self, speaker_names=names, tables=tables).renamed(successors)
 
     def renamed(self, successors: Mapping[str, Utterance]) -> Self:
-        """The utterances that succeed these ids. All that is known of them follows them."""
+        """Keep only the ids given, each replaced by its new utterance, and rekey every table."""
         pairs = [(self.utterances[id_], new) for id_, new in successors.items()]
-        old_keys: dict[Key | None, dict[str, str]] = {
-            kind: {new.key(kind): old.key(kind) for old, new in pairs} for kind in Key
-        }
+        old_keys: dict[Key | None, dict[str, str]] = {}
+        for kind in Key:
+            old_keys[kind] = {new.key(kind): old.key(kind) for old, new in pairs}
+        tables = {}
+        for name, table in self.tables.items():
+            tables[name] = _rekey_text(name, table, old_keys[Key.of(name)])
         recordings = old_keys[Key.RECORDING]
         return replace(
             self,
@@ -135,7 +136,7 @@ class DataDir:
             turns=None if self.turns is None else _rekey(self.turns, recordings),
             uem=None if self.uem is None else _rekey(self.uem, recordings),
             singer_counts=_rekey(self.singer_counts, recordings),
-            tables={n: _rekey_text(n, t, old_keys[Key.of(n)]) for n, t in self.tables.items()},
+            tables=tables,
         )
 
     def _grouped(self, kind: Key) -> dict[str, list[Utterance]]:
@@ -150,10 +151,16 @@ def _rekey(table: Mapping[str, Value], old_keys: Mapping[str, str]) -> dict[str,
 
 
 def _rekey_text(name: str, table: Mapping[str, str], old_keys: Mapping[str, str]) -> dict[str, str]:
-    """RTTM and UEM repeat the key on each line of a value."""
+    """Rekey a table, and in RTTM and UEM also the id on each line of a value."""
     renamed = _rekey(table, old_keys)
-    if (at := id_field(name)) is not None:
-        for key in (key for key in renamed if key != old_keys[key]):
-            lines = (line.split() for line in renamed[key].split("\n"))
-            renamed[key] = "\n".join(" ".join([*f[:at], key, *f[at + 1 :]]) for f in lines)
+    if (at := id_field(name)) is None:
+        return renamed
+    for key, text in renamed.items():
+        if key == old_keys[key]:
+            continue
+        lines = []
+        for line in text.split("\n"):
+            fields = line.split()
+            lines.append(" ".join([*fields[:at], key, *fields[at + 1 :]]))
+        renamed[key] = "\n".join(lines)
     return renamed

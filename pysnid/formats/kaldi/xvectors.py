@@ -18,7 +18,7 @@ SCP, ARK = "xvector.scp", "xvector.ark"
 
 
 def write_xvectors(vectors: Mapping[str, Floats], data: DataDir, draft: Path, home: Path) -> None:
-    """With the tables that say whose they are. The scp names the ark as it will be in `home`."""
+    """Write embeddings with their speakers' tables. The scp gives the ark's path in `home`."""
     with (draft / ARK).open("wb") as ark:
         offsets = {id_: write_matrix(ark, id_, vectors[id_]) for id_ in sorted(vectors)}
     write_table(draft / SCP, {id_: f"{home.absolute() / ARK}:{at}" for id_, at in offsets.items()})
@@ -32,7 +32,7 @@ def write_xvectors(vectors: Mapping[str, Floats], data: DataDir, draft: Path, ho
 
 
 def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, Floats]:
-    """Those of the ids that it lists, or else all, at unit length."""
+    """Read length-normalised embeddings: all of them, or those of `ids` that the scp lists."""
     scp, vectors = Scp(path), dict[str, Floats]()
     for id_ in scp if ids is None else filter(scp.__contains__, ids):
         matrix, size = scp[id_], len(next(iter(vectors.values()), ()))
@@ -45,7 +45,10 @@ def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, F
 
 
 def read_windows(path: Path) -> dict[str, Floats]:
-    """By recording, a row for each vector: its start and end in `segments`, and its values."""
+    """Read each recording's sliding-window embeddings, shape (n_windows, 2 + n_dimensions).
+
+    The first two columns are the start and end in seconds, from the `segments` beside the scp.
+    """
     table, rows = path.with_name("segments"), defaultdict(list)
     if not table.is_file():
         raise UserError("needs a `segments` beside it, with the times of its windows", path)
@@ -62,4 +65,6 @@ def read_windows(path: Path) -> dict[str, Floats]:
             message = "expected 'id recording start end', with the end after the start"
             raise UserError(message, table, segments[id_].line) from None
         rows[recording].append(np.r_[start, end, vector])
-    return {id_: np.array(sorted(own, key=lambda r: r[0] + r[1])) for id_, own in rows.items()}
+    for windows in rows.values():
+        windows.sort(key=lambda row: row[0] + row[1])  # By their centres.
+    return {recording: np.array(windows) for recording, windows in rows.items()}

@@ -116,15 +116,20 @@ def _strangers(name: str, model: Model, trials: Sequence[tuple[str, Features]]) 
             )
     what = f"Memos, {name}, half enrolled"
 
-    def named(least: float) -> list[tuple[str, bool]]:
-        return [(who, each.singer == who and each.confidence >= least) for who, each in friends]
+    def named(is_accepted: Callable[[float], bool]) -> list[tuple[str, bool]]:
+        return [
+            (who, hypothesis.singer == who and is_accepted(hypothesis.confidence))
+            for who, hypothesis in friends
+        ]
 
-    yield rate_by_person(f"{what}: named rightly", named(0.5))
-    unknown = [(who, each.confidence < 0.5) for who, each in strangers]
+    is_recognised = model.method.is_recognised
+    yield rate_by_person(f"{what}: named rightly", named(is_recognised))
+    unknown = [(who, not is_recognised(hypothesis.confidence)) for who, hypothesis in strangers]
     yield rate_by_person(f"{what}: strangers unknown", unknown)
-    threshold = float(np.percentile([each.confidence for _, each in strangers], 85))
+    threshold = float(np.percentile([hypothesis.confidence for _, hypothesis in strangers], 85))
     yield rate_by_person(
-        f"{what}: named, at the confidence that turns 85 % of strangers away", named(threshold)
+        f"{what}: named, at the confidence that turns 85 % of strangers away",
+        named(lambda confidence: confidence >= threshold),
     )
 
 

@@ -23,8 +23,8 @@ from pysnid.formats.kaldi.datadir import (
     DataDir,
     Utterance,
     read_data_dir,
+    read_segments,
     read_singer_counts,
-    read_stretches,
     read_tables,
     write_tables,
 )
@@ -78,7 +78,7 @@ def validate(folder: Path, progress: Progress = quietly) -> Findings:
     checks.keys()
     checks.speakers()
     checks.form()
-    stretches = read_stretches(folder, errors.append)  # Also those that lack a speaker.
+    stretches = read_segments(folder, errors.append)  # Also those that lack a speaker.
     seconds = checks.audio(stretches, progress)
     checks.durations(stretches, seconds)
     checks.references(seconds)
@@ -238,7 +238,7 @@ def fix(folder: Path, drop_unreadable: bool = False, dry_run: bool = False) -> l
     Audio that cannot be read stays listed unless asked, since its disk may just not be mounted.
     """
     problems: list[UserError] = []
-    stretches = read_stretches(folder, problems.append)
+    stretches = read_segments(folder, problems.append)
     tables = read_tables(folder, problems.append)
     for problem in dict.fromkeys(map(str, problems)):
         logger.warning("%s; dropping this line", problem)
