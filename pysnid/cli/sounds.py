@@ -97,7 +97,7 @@ def train(
     Example: pysnid sounds train --steps 500 3:data/my_clips 1:data/instruments exp/model
     """
     weighted = []
-    for weight, _, folder in (each.partition(":") for each in sets):
+    for weight, _, folder in (argument.partition(":") for argument in sets):
         if not (folder and weight.replace(".", "", 1).isdecimal() and float(weight) > 0):
             raise UserError(f"a set is a weight above 0, a colon and a folder, not {weight!r}")
         weighted.append((Path(folder), float(weight)))

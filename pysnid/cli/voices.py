@@ -26,15 +26,15 @@ def train(
 
     Example: pysnid voices train --steps 500 0:3:data/singers 1:1:data/others exp/views
     """
-    numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
+    numbered = [_numbered(argument, "FOLD:WEIGHT") for argument in sets]
     require("torch", "sklearn")
     from pysnid.frontend.stem import Stem
     from pysnid.lab.training import voice_network
     from pysnid.pipelines.methods import find_encoder
 
     folder = find_encoder(encoder)
-    own = [voice_network.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
-    voice_network.train(own, out, steps, Stem(folder) if folder else None, seed)
+    voice_sets = [voice_network.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
+    voice_network.train(voice_sets, out, steps, Stem(folder) if folder else None, seed)
 
 
 @app.command()
@@ -56,7 +56,7 @@ def calibrate(
 
     Example: pysnid voices calibrate exp/views 1:data/mixes/others exp/scorer
     """
-    numbered = [_numbered(each, "FOLD") for each in mixes]
+    numbered = [_numbered(argument, "FOLD") for argument in mixes]
     require("sklearn")
     from pysnid.lab.training import calibration
 

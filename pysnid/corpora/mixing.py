@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 def write_mixes(
     mixes: Iterable[tuple[str, Mix]], draft: Path, folder: Path, suffixes: Sequence[str] = ("wav",)
 ) -> None:
-    """A data directory, with rttm, uem, regions.rttm and reco2num_spk, that will be `folder`.
+    """Write the audio, rttm, uem, regions.rttm and reco2num_spk to a draft of `folder`.
 
     The recordings take the `suffixes` in turn: wav, mp3 or m4a. Any items go into items.csv.
     """
@@ -37,12 +37,11 @@ def write_mixes(
         utterances[id_] = Utterance(id_, id_, id_, Audio(folder.absolute() / "audio" / name), name)
         turns[id_], uem[id_] = sung(mix.turns), [Span(0, mix.duration)]
         logger.info("Mixed %s: %.0f s", id_, mix.duration)
-    counts = {id_: len({turn.label for turn in each}) for id_, each in turns.items()}
+    counts, regions = {}, {}
+    for id_, reference in turns.items():
+        counts[id_] = len({turn.label for turn in reference})
+        regions[id_] = [Turn(*span, Sound.SINGING.value) for span in singing_regions(reference)]
     write_data_dir(DataDir(utterances, turns=turns, uem=uem, singer_counts=counts), draft)
-    regions = {
-        id_: [Turn(*span, Sound.SINGING.value) for span in singing_regions(each)]
-        for id_, each in turns.items()
-    }
     write_rttm(draft / "regions.rttm", regions)
     if items:
         write_spreadsheet(draft / "items.csv", ("recording", *Entry._fields), items)

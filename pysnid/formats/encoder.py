@@ -67,5 +67,5 @@ def write_encoder(source: str, folder: Path) -> None:
     from safetensors.numpy import save
 
     write_text(folder / "LICENSE.txt", _NOTICE)
-    halves = {name: each.astype(np.float16) for name, each in read_stem(source).items()}
+    halves = {name: weights.astype(np.float16) for name, weights in read_stem(source).items()}
     (folder / WEIGHTS).write_bytes(save(halves))

@@ -120,15 +120,15 @@ def restore_rows(rows: Sequence[Row], originals: Originals) -> list[Row]:
         if saved != name and _fits(saved, name):
             losses.append(_Loss(index, originals.column, saved, name))
 
-    mended = [replace(row, cells=dict(row.cells)) for row in rows]
+    corrected = [replace(row, cells=dict(row.cells)) for row in rows]
     for loss in losses:
-        mended[loss.row].cells[loss.column] = loss.text
-    for row, key in zip(mended, groups, strict=True):
+        corrected[loss.row].cells[loss.column] = loss.text
+    for row, key in zip(corrected, groups, strict=True):
         if is_lossy and key is not None:
             _refuse_new_gaps(row, originals.rows_of(key), originals)
     if losses:
         logger.warning(_KEPT, path, losses[0].text, rows[losses[0].row].line)
-    return mended
+    return corrected
 
 
 def refuse_gaps(row: Row, columns: Iterable[str]) -> None:
@@ -267,9 +267,13 @@ def _sources(row: Row, texts: Iterable[str], column: _Column) -> list[str]:
     """Those of the texts that stood in a row that this one may come from, the likeliest first."""
     span, likeness = _span_of(row), {}
     for text in texts:
-        sources = [(rank, each) for rank, each in column[text] if _is_source(each, span)]
+        sources = [
+            (rank, original) for rank, original in column[text] if _is_source(original, span)
+        ]
         if sources:
-            likeness[text] = max((_likeness(row, span, each), -rank) for rank, each in sources)
+            likeness[text] = max(
+                (_likeness(row, span, original), -rank) for rank, original in sources
+            )
     return sorted(likeness, key=likeness.__getitem__, reverse=True)
 
 

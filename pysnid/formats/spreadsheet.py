@@ -141,8 +141,8 @@ def read_spreadsheet(
             raise UserError(cause, path, line)
         if any(cells) and _column_names(cells, aliases or {})[: len(columns)] != columns:
             texts = [*map(_unprotect, cells), *[""] * len(columns)]
-            own = {name: text for name, text in zip(names, texts, strict=False) if name}
-            rows.append(Row(own, path, line, headings, marks))
+            by_column = {name: text for name, text in zip(names, texts, strict=False) if name}
+            rows.append(Row(by_column, path, line, headings, marks))
     return rows
 
 

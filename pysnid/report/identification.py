@@ -50,8 +50,8 @@ def write_identification_report(
     """Write the page. `decided_by` names the system that made the decisions, among `others`."""
     systems = [_System.of(decided_by, decisions, MAX_MISTAKES)]
     systems += (
-        _System.of(name, own, MAX_OTHER_MISTAKES)
-        for name, own in others.items()
+        _System.of(name, other_decisions, MAX_OTHER_MISTAKES)
+        for name, other_decisions in others.items()
         if name != decided_by
     )
     clips = dict.fromkeys(mistake.audio for system in systems for mistake in system.mistakes)

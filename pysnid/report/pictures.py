@@ -79,12 +79,14 @@ def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
     with picture(path, 6, 3.9, systems) as axes:
         lines, markers, dashes = [], cycle("os^Dv"), cycle(["--", ":", "-."])
         for index, system in enumerate(systems):
-            own = [accuracy for accuracy in accuracies if accuracy.system == system]
-            points = sorted((a.clips, a.percent) for a in own if a.clips is not None)
+            of_system = [accuracy for accuracy in accuracies if accuracy.system == system]
+            points = sorted((a.clips, a.percent) for a in of_system if a.clips is not None)
             if points:
                 lines += axes.plot(*np.transpose(points), marker=next(markers), clip_on=False)
             else:
-                lines.append(axes.axhline(own[0].percent, linestyle=next(dashes), clip_on=False))
+                lines.append(
+                    axes.axhline(of_system[0].percent, linestyle=next(dashes), clip_on=False)
+                )
             lines[-1].set_color(colour(index))
         lowest = min((accuracy.percent for accuracy in accuracies), default=0)
         axes.set_ylim(max(0, (lowest - 5) // 10 * 10), 100)

@@ -54,8 +54,8 @@ class _Song:
     def place(self, sounds: list[tuple[int, Samples]], rng: np.random.Generator) -> Samples:
         track = np.zeros(self.num_samples, dtype=np.float32)
         for start, sound in sounds:
-            stretch = track[start * self.step :][: len(sound)]
-            stretch += rng.uniform(0.6, 1) * sound[: len(stretch)]
+            segment = track[start * self.step :][: len(sound)]
+            segment += rng.uniform(0.6, 1) * sound[: len(segment)]
         return track
 
     def beats(self, every: int) -> list[tuple[int, int]]:

@@ -29,7 +29,7 @@ SHORTEST_WITH_BREAK = 30.0
 
 @dataclass(frozen=True)
 class Line:
-    """A stretch of a song by one singer. A duet is a song whose lines have two singers."""
+    """A segment of a song by one singer. A duet is a song whose lines have two singers."""
 
     singer: str
     voice: Samples

@@ -110,7 +110,7 @@ def sounding(clip: Samples) -> list[Span]:
 
 
 def cut_phrases(clip: Samples) -> Iterator[Samples]:
-    """The stretches between a clip's pauses, so that a turn begins and ends with sound."""
+    """The segments between a clip's pauses, so that a turn begins and ends with sound."""
     for span in sounding(clip):
         yield from _shorten(excerpt(clip, span))
 

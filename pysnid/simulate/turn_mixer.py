@@ -65,8 +65,8 @@ def mix_field(
     if rng.random() < 0.75:
         # The drum starts before the voices and plays through their shorter rests.
         for start, end in union((turn.span for turn in sung(mix.turns)), bridge=3):
-            stretch = excerpt(mix.samples, Span(start - 0.6, end))
-            stretch += _drumming(len(stretch), rng)
+            segment = excerpt(mix.samples, Span(start - 0.6, end))
+            segment += _drumming(len(segment), rng)
     place = Room(rng.uniform(0.3, 0.8), rng.uniform(4, 10), rng.uniform(-28, -16))
     samples = add_noise(reverberate(mix.samples, place, rng), place.noise_db, rng)
     return replace(mix, samples=samples)
@@ -113,6 +113,6 @@ def _drumming(num_samples: int, rng: np.random.Generator) -> Samples:
     pattern = [0, *rng.integers(len(strokes), size=7)]
     track = np.zeros(num_samples)
     for beat, start in enumerate(range(0, num_samples, int(rng.uniform(0.2, 0.35) * SAMPLE_RATE))):
-        stretch = track[start : start + len(time)]
-        stretch += rng.uniform(0.6, 1) * strokes[pattern[beat % len(pattern)]][: len(stretch)]
+        segment = track[start : start + len(time)]
+        segment += rng.uniform(0.6, 1) * strokes[pattern[beat % len(pattern)]][: len(segment)]
     return at_level(track, LEVEL * from_db(rng.uniform(-14, -6)))

@@ -83,7 +83,7 @@ class Listener:
     def hear(self, samples: Samples) -> Heard:
         sounds = self.sounds(samples)
         singing, speech = (
-            total_seconds(spans_of(sounds, each)) for each in (Sound.SINGING, Sound.SPEECH)
+            total_seconds(spans_of(sounds, sound)) for sound in (Sound.SINGING, Sound.SPEECH)
         )
         group, duration = total_seconds(sounds.groups or ()), len(samples) / SAMPLE_RATE
         return Heard(singing - group, group, speech, total_seconds(sounds.accompaniment), duration)
@@ -134,9 +134,9 @@ def clips(listener: Listener, labelled: SoundSet, name: str) -> Iterator[Figure]
 def excerpts(listener: Listener, folder: Path) -> Iterator[Figure]:
     labels = {row["song"]: row for row in _table(folder / "labels.tsv", "\t")}
     heard = [(labels[f.stem], listener.hear(Audio(f.path).read())) for f in find_audio(folder)]
-    solos = [each for row, each in heard if row["voices"] == "solo"]
-    groups = [each for row, each in heard if row["voices"] != "solo"]
-    calls = [each for row, each in heard if row["call_response"] == "1"]
+    solos = [seconds for row, seconds in heard if row["voices"] == "solo"]
+    groups = [seconds for row, seconds in heard if row["voices"] != "solo"]
+    calls = [seconds for row, seconds in heard if row["call_response"] == "1"]
     name = folder.name
     yield rate(f"{name}: at least half sung", (2 * h.singing >= h.duration for _, h in heard))
     yield rate(f"{name}: solos with under 1.5 s of group", (h.group < 1.5 for h in solos))
@@ -156,14 +156,14 @@ def voices(listener: Listener, folder: Path, rooms: Path) -> Iterator[Figure]:
         for file, samples in takes:
             heard = listener.hear(signal.oaconvolve(samples, response)[: len(samples)])
             (readings if file.stem.startswith("speech") else songs)[file.path.parent].append(heard)
-        unseen = [own for person, own in songs.items() if person.parent.name != "pesnq"]
+        unseen = [of_person for person, of_person in songs.items() if person.parent.name != "pesnq"]
         for what, people, kind, whole in (
             ("readings taken for singing", readings.values(), "singing", "duration"),
             ("solo songs taken for singing", unseen, "singing", "duration"),
             ("solo singing taken for a group", unseen, "group", "singing"),
             ("the same with the seen singers too", songs.values(), "group", "singing"),
         ):
-            parts = [(_total(own, kind), _total(own, whole)) for own in people]
+            parts = [(_total(recordings, kind), _total(recordings, whole)) for recordings in people]
             yield share(
                 f"voices/, {room}: {what}", parts, "real" if room == "dry" else "constructed"
             )
@@ -254,7 +254,7 @@ def cost(listener: Listener, data: Path) -> Iterator[Figure]:
         if kaldi := shutil.which("compute-mfcc-feats"):
             options = ("--dither=0", "--snip-edges=false")
             commands["Kaldi's MFCCs"] = (kaldi, *options, f"scp:{table}", f"ark:{scratch}/ark")
-        rounds = [[run(each).cpu_seconds for each in commands.values()] for _ in range(3)]
+        rounds = [[run(command).cpu_seconds for command in commands.values()] for _ in range(3)]
     least = dict(zip(commands, np.min(rounds, axis=0), strict=True))
     for name, spent in least.items():
         yield Figure(f"night/voice four times over: {name}", spent, "CPU s", "none")
@@ -275,7 +275,7 @@ def _voicings(sounds: Sounds) -> Integers:
 
 
 def _total(heard: Iterable[Heard], kind: str) -> float:
-    return float(sum(getattr(each, kind) for each in heard))
+    return float(sum(getattr(seconds, kind) for seconds in heard))
 
 
 def _read(folder: Path) -> Iterator[Samples]:

@@ -78,7 +78,7 @@ def taking_turns(folder: Path) -> Iterator[Figure]:
         pairs = list(zip(tapes, found, strict=True))
         yield error_rate(f"{folder.name}, {system}: DER", (t.errors(turns) for t, turns in pairs))
         edges = (compare_boundaries(tape.reference, turns) for tape, turns in pairs)
-        parts = [(2 * each.matched, each.reference + each.hypothesis) for each in edges]
+        parts = [(2 * count.matched, count.reference + count.hypothesis) for count in edges]
         yield share(f"{folder.name}, {system}: boundary F", parts, "constructed")
 
     for method in (PAPER, _default()):
@@ -163,9 +163,12 @@ def soloists(folder: Path) -> Iterator[Figure]:
     """MIR-1K's voice channel, with all of a singer's songs joined."""
     counts = [
         _singers_in(
-            (np.concatenate([c.audio.read() for c in sorted(own, key=lambda c: c.id)]), SAMPLE_RATE)
+            (
+                np.concatenate([c.audio.read() for c in sorted(clips, key=lambda c: c.id)]),
+                SAMPLE_RATE,
+            )
         )
-        for own in read_corpus(folder).singing.by_speaker().values()
+        for clips in read_corpus(folder).singing.by_speaker().values()
     ]
     yield rate("MIR-1K, each singer's songs: exactly one singer", (count == 1 for count in counts))
 

@@ -78,12 +78,12 @@ def rate_by_person(
     by_person = defaultdict(list)
     for person, is_right in outcomes:
         by_person[person].append(is_right)
-    return share(measure, [(sum(own), len(own)) for own in by_person.values()], audio)
+    return share(measure, [(sum(results), len(results)) for results in by_person.values()], audio)
 
 
 def error_rate(measure: str, errors: Iterable[ErrorTimes]) -> Figure:
     """DER on constructed recordings."""
-    return share(measure, [(each.wrong, each.scored) for each in errors], "constructed")
+    return share(measure, [(times.wrong, times.scored) for times in errors], "constructed")
 
 
 def default_scorer() -> Scorer:

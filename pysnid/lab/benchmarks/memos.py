@@ -67,8 +67,12 @@ def measure(data: Path, scorers: Scorers = SHIPPED, encoder: str | None = None) 
         ]
         outcomes = _closed_set(model, plain)
         yield rate_by_person(f"Memos, {name}: closed set", outcomes)
-        each = [np.mean([right for who, right in outcomes if who == person]) for person in speech]
-        yield Figure(f"Memos, {name}: the mean per person", float(100 * np.mean(each)), "%", "real")
+        accuracies = [
+            np.mean([right for who, right in outcomes if who == person]) for person in speech
+        ]
+        yield Figure(
+            f"Memos, {name}: the mean per person", float(100 * np.mean(accuracies)), "%", "real"
+        )
         for what, effect in (
             ("backing at -6 dB", backed),
             ("another microphone and room", elsewhere),

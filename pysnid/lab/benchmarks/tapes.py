@@ -70,8 +70,8 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
     tapes = _read(data, "tapes", scorers)
     yield from _rates("tapes", tapes)
     turns = {name: _read(data, f"turns/{name}", scorers) for name in ("solo_eval", "field_eval")}
-    for name, own in turns.items():
-        yield from _rates(name, own)
+    for name, hypotheses in turns.items():
+        yield from _rates(name, hypotheses)
     yield _confidence([*tapes, *turns["solo_eval"], *turns["field_eval"]])
     yield from _corrections(tapes)
     # The singers who are on several tapes are all MIR-1K's.
@@ -123,7 +123,7 @@ def _corrections(tapes: Sequence[Tape]) -> Iterator[Figure]:
         ("one item of each singer is named", named),
         ("15 s is misnamed too", misnamed),
     ):
-        parts = [(each.confusion, each.scored) for each in errors]
+        parts = [(times.confusion, times.scored) for times in errors]
         yield share(f"tapes: confusion on the rest, after {what}", parts, "constructed")
 
 
@@ -140,10 +140,10 @@ def _linking(tapes: Sequence[Tape], scorer: Scorer) -> Iterator[Figure]:
     for side, what in enumerate(
         ("a label's time that is its main singer's", "a singer's time under their main label")
     ):
-        rows = [
-            [t for key, t in cells.items() if key[side] == own] for own in {k[side] for k in cells}
-        ]
-        parts = sorted((max(row), sum(row)) for row in rows if sum(row))
+        rows: dict[str, list[float]] = {}
+        for key, seconds in cells.items():
+            rows.setdefault(key[side], []).append(seconds)
+        parts = sorted((max(row), sum(row)) for row in rows.values() if sum(row))
         yield share(f"tapes, linked: {what}", parts, "constructed")
 
 

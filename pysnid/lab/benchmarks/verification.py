@@ -82,14 +82,20 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
         )
         scores = dict(zip(scored.trials, scored.scores, strict=True))
         for task, trials in tasks.items():
-            if own := Verification(trials, np.array([scores[each] for each in trials])).detection:
-                found[task].append(own)
-                counts = f"{len(own.targets)} target and {len(own.nontargets)} nontarget trials"
-                yield Figure(f"{corpus}, {task}: EER of {counts}", own.eer, "%", _AUDIO[task])
-    for task, each in found.items():
-        rows = [(d.eer, 100 * np.maximum(*d.curve()).min(), d.min_dcf(), d.cllr) for d in each]
+            task_scores = np.array([scores[trial] for trial in trials])
+            if detection := Verification(trials, task_scores).detection:
+                found[task].append(detection)
+                targets, nontargets = len(detection.targets), len(detection.nontargets)
+                counts = f"{targets} target and {nontargets} nontarget trials"
+                yield Figure(f"{corpus}, {task}: EER of {counts}", detection.eer, "%", _AUDIO[task])
+    for task, detections in found.items():
+        rows = [
+            (d.eer, 100 * np.maximum(*d.curve()).min(), d.min_dcf(), d.cllr) for d in detections
+        ]
         for (name, unit), mean in zip(_MEASURES.items(), np.mean(rows, 0).tolist(), strict=True):
-            yield Figure(f"Mean of {len(each)} corpora, {task}: {name}", mean, unit, _AUDIO[task])
+            yield Figure(
+                f"Mean of {len(detections)} corpora, {task}: {name}", mean, unit, _AUDIO[task]
+            )
 
 
 def _in_its_room(piece: _Piece, rooms: Sequence[Samples]) -> Samples:

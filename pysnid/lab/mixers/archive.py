@@ -44,21 +44,18 @@ class Archive:
 
     @classmethod
     def read(cls, corpus: Corpus, speech: Path | None, **folders: Path | None) -> Self:
-        """`folders` are by the names of the fields."""
+        """Read a corpus's songs and speech. Each of `folders` fills the field of its name."""
         singers, songs = corpus.singing.by_speaker().items(), corpus.singing.songs
         talk = open_sources([speech], references=False) if speech else corpus.speech
-        return cls(
-            {singer: [*takes_of(clips, songs, corpus.backing)] for singer, clips in singers},
-            [*talk.by_speaker().values()],
-            **{
-                name: [*open_sources([folder], references=False).utterances.values()]
-                for name, folder in folders.items()
-                if folder
-            },
-        )
+        takes = {singer: [*takes_of(clips, songs, corpus.backing)] for singer, clips in singers}
+        sounds = {}
+        for name, folder in folders.items():
+            if folder:
+                sounds[name] = [*open_sources([folder], references=False).utterances.values()]
+        return cls(takes, [*talk.by_speaker().values()], **sounds)
 
     def draw_tape(self, most_songs: int, rng: np.random.Generator) -> Mix:
-        """Songs, no take twice, with a tune and often a group that is made of someone else."""
+        """Mix a tape of distinct songs, an instrumental, and often a choir made from one voice."""
         pieces, others = self._programme(most_songs, MOST_SOLOISTS, 0.1, rng)
         if others and rng.random() < 0.7:
             verse = self.takes[others[0]][0].samples[: rng.integers(12, 40) * SAMPLE_RATE]
@@ -71,7 +68,7 @@ class Archive:
         return mix_tape(in_order, self._talk(1, rng), self._room(rng), rng)
 
     def draw_party(self, most_songs: int, rng: np.random.Generator) -> Mix:
-        """Solos and duets. Of the records, one may stand for a song with a full band."""
+        """Mix a party of solos and duets. One record may stand in for a song with a full band."""
         pieces, others = self._programme(most_songs, MOST_GUESTS, 0.25, rng)
         chosen = rng.permutation(len(self.records))[:3]
         records = [self.records[index].audio.read() for index in chosen]
@@ -86,14 +83,15 @@ class Archive:
     def _programme(
         self, most_songs: int, most_singers: int, duet_share: float, rng: np.random.Generator
     ) -> tuple[list[Piece], list[str]]:
-        """Songs in which everyone of a cast is heard, and the singers who are left over."""
+        """Draw a cast and songs by all of them. Also return the singers who were not drawn."""
         names = rng.permutation([*self.takes]).tolist()
         cast = names[: rng.integers(min(most_singers, most_songs, len(names))) + 1]
-        offers = [
-            (rank + rng.uniform(0, 2) * (rank > 0), self.takes[name][index])
-            for name in cast
-            for rank, index in enumerate(rng.permutation(len(self.takes[name])))
-        ]
+        offers = []
+        for name in cast:
+            for rank, index in enumerate(rng.permutation(len(self.takes[name]))):
+                # Everyone's first song comes before anyone's second.
+                priority = rank + rng.uniform(0, 2) * (rank > 0)
+                offers.append((priority, self.takes[name][index]))
         takes = [piece for _, piece in sorted(offers, key=lambda offer: offer[0])]
         songs: list[Piece] = []
         while takes and len(songs) < most_songs:
@@ -116,23 +114,30 @@ class Archive:
         tune = _any_of(self.tunes, rng) if rng.random() < 0.7 else None
         if tune is None:
             return (blow, bow, pluck)[rng.integers(3)](seconds / 2 + 5, rng)
-        return tune[rng.integers(max(1, len(tune) - seconds * SAMPLE_RATE)) :][
-            : seconds * SAMPLE_RATE
-        ]
+        length = seconds * SAMPLE_RATE
+        start = rng.integers(max(1, len(tune) - length))
+        return tune[start : start + length]
 
 
 def takes_of(
     clips: Sequence[Utterance], song_of: Mapping[str, str], backing: DataDir | None = None
 ) -> Iterator[Piece]:
+    """Concatenate one singer's clips into songs, and split any longer than LONGEST_TAKE."""
     songs = defaultdict(list)
     for clip in clips:
         songs[song_of.get(clip.id, clip.id)].append(clip)
-    for song, own in songs.items():
-        parts = [clip.audio.read() for clip in own]
-        tracks = [backing.utterances[clip.id].audio.read() for clip in own] if backing else []
+    for song, song_clips in songs.items():
+        parts = [clip.audio.read() for clip in song_clips]
+        tracks = (
+            [backing.utterances[clip.id].audio.read() for clip in song_clips] if backing else []
+        )
         if max(map(len, parts)) < 7 * SAMPLE_RATE and len(parts) > 1 and not tracks:
             # Single phrases, as in RAVDESS, come with more silence than a song has.
-            parts = [each for p in parts for ph in cut_phrases(p) for each in (ph, silence(0.3))]
+            phrases = []
+            for part in parts:
+                for phrase in cut_phrases(part):
+                    phrases += [phrase, silence(0.3)]
+            parts = phrases
         count = -(-sum(map(len, parts)) // LONGEST_TAKE)
         voices = np.array_split(np.concatenate(parts), count)
         backings = np.array_split(np.concatenate(tracks), count) if tracks else [None] * count

@@ -80,7 +80,9 @@ def _programme(
     clips = corpus.singing.subset(tested).by_speaker()
     if len(clips) < 2:
         raise UserError("a night takes two singers or more, with two songs or clips each")
-    repertoires = {name: _repertoire(corpus, each, seconds) for name, each in clips.items()}
+    repertoires = {
+        name: _repertoire(corpus, singer_clips, seconds) for name, singer_clips in clips.items()
+    }
     rota = rng.permutation(list(clips)).tolist()
     for number in range(count):
         first, second = (rota[(max(number - 1, 0) + step) % len(rota)] for step in (0, 1))
@@ -114,7 +116,10 @@ def _duet(
     }
     lines: list[Line] = []
     while sum(len(line.voice) for line in lines) < seconds * SAMPLE_RATE:
-        lines += [Line(name, each.perform(rng.uniform(4, 10))) for name, each in performers.items()]
+        lines += [
+            Line(name, performer.perform(rng.uniform(4, 10)))
+            for name, performer in performers.items()
+        ]
     return lines
 
 

@@ -158,8 +158,8 @@ def _coloured(
 
 
 def _strike(track: Samples, seconds: float, sound: Floats, rng: np.random.Generator) -> None:
-    stretch = track[round(seconds * SAMPLE_RATE) :][: len(sound)]
-    stretch += rng.uniform(0.4, 1) * sound[: len(stretch)]
+    segment = track[round(seconds * SAMPLE_RATE) :][: len(sound)]
+    segment += rng.uniform(0.4, 1) * sound[: len(segment)]
 
 
 def _wander(size: int, seconds: float, rng: np.random.Generator) -> Floats:

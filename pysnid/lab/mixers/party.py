@@ -98,10 +98,10 @@ def _arranged(
         backing = generate_backing(len(voices), rng)
     else:
         # Where nobody sings the band plays a far part of the song, not what it has just played.
-        own = song.backing
-        far = np.roll(own, -(half + len(own) // 2))
-        prelude = np.resize(own[-len(opening) :], len(opening))
-        parts = [prelude, own[:half], np.resize(far, len(rest)), own[half:], own[: len(ending)]]
+        band = song.backing
+        far = np.roll(band, -(half + len(band) // 2))
+        prelude = np.resize(band[-len(opening) :], len(opening))
+        parts = [prelude, band[:half], np.resize(far, len(rest)), band[half:], band[: len(ending)]]
         backing = np.resize(np.concatenate([faded(part) for part in parts]), len(voices))
     backing = at_level(backing, LEVEL * from_db(habits.backing_db + rng.uniform(-3, 3)))
     backing[: len(opening)] *= from_db(min(0, rng.uniform(-8, 8)))
@@ -123,9 +123,9 @@ def _gap(
     if seconds > SHORTEST_INTERLUDE and venue.records and rng.random() < habits.filled:
         first, last = (len(silence(max(0, rng.uniform(-1, 3)))) for _ in range(2))
         length = len(gap) - first - last
-        own = _some_of(venue.records, length, rng)
+        record = _some_of(venue.records, length, rng)
         level = LEVEL * from_db(rng.uniform(-18, -7))
-        gap[first : first + length] = faded(at_level(own, level), log_uniform(0.05, 1.5, rng))
+        gap[first : first + length] = faded(at_level(record, level), log_uniform(0.05, 1.5, rng))
         played = [Span(first / SAMPLE_RATE, (first + length) / SAMPLE_RATE)]
     if rng.random() < habits.applauded:
         claps = _applause(rng.uniform(2, 7), rng)[: len(gap)]

@@ -46,7 +46,7 @@ class Piece(NamedTuple):
     """Who sings when, where that is not `singer` throughout."""
 
     def turns(self, cut: float = 0.0) -> list[Turn]:
-        """Where its voices sound. None runs across `cut`."""
+        """Find the turns in which its voices sound, splitting any that runs across `cut`."""
         parts = self.parts or [Turn(0, np.inf, self.singer)] * bool(self.singer)
         sung = crop(parts, union(sounding(self.samples), LONGEST_REST))
         return [*crop(sung, [Span(0, cut)]), *crop(sung, [Span(cut, np.inf)])]
@@ -61,13 +61,14 @@ def log_uniform(least: float, most: float, rng: np.random.Generator) -> float:
 
 
 def in_turn(kind: str, one: Piece, other: Piece, seconds: float, rng: np.random.Generator) -> Piece:
-    """Two voices that change over at a breath, after about `seconds` each time."""
-    phrases, tape = [[*cut_phrases(each.samples)][::-1] for each in (one, other)], TapeBuilder()
+    """Alternate two voices, which change over at a breath after about `seconds` each time."""
+    phrases = [[*cut_phrases(piece.samples)][::-1] for piece in (one, other)]
+    tape = TapeBuilder()
     while all(phrases) and tape.duration < len(one.samples) / SAMPLE_RATE:
-        for piece, own in zip((one, other), phrases, strict=True):
-            end, verse = seconds * rng.uniform(0.5, 1.3) * SAMPLE_RATE, [own.pop()]
-            while own and sum(map(len, verse)) < end:
-                verse += [silence(rng.uniform(0.15, 0.6)), own.pop()]
+        for piece, remaining in zip((one, other), phrases, strict=True):
+            end, verse = seconds * rng.uniform(0.5, 1.3) * SAMPLE_RATE, [remaining.pop()]
+            while remaining and sum(map(len, verse)) < end:
+                verse += [silence(rng.uniform(0.15, 0.6)), remaining.pop()]
             tape.add(
                 at_level(np.concatenate(verse), LEVEL * from_db(rng.uniform(-3, 3))), piece.singer
             )

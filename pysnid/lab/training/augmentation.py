@@ -18,13 +18,13 @@ _OCTAVES = np.log2(np.maximum(BINS, 50) / 1000)
 
 
 LENGTH = 100
-"""The frames that a batch reads of a take. It has a few more, so that the steps can move."""
+"""The frames that a batch reads of a clip. It has a few more, so that the windows can shift."""
 _SIZE = (LENGTH + FRAMES_PER_WINDOW) * Timbre.hop
 _PLENTY = 40 * SAMPLE_RATE
 
 
-class Conditions:
-    """Rooms and noises are made once, since that costs more than to apply them."""
+class Acoustics:
+    """Random rooms and noises, made once because that costs more than applying them."""
 
     def __init__(self, rng: np.random.Generator, count: int = 300) -> None:
         self._rng = rng
@@ -82,8 +82,8 @@ def _room(rng: np.random.Generator) -> Samples:
     tail, treble_loss = np.zeros(len(time)), rng.uniform(0, 0.35)
     for band in range(6):
         share = np.interp(np.log2(np.maximum(hertz, 1) / 200), range(6), np.eye(6)[band])
-        own_decay = decay * np.exp(rng.normal(0, 0.15) - treble_loss * max(band - 2, 0))
-        tail += fft.irfft(spectrum * share, len(time)) * 1000 ** (-time / own_decay)
+        band_decay = decay * np.exp(rng.normal(0, 0.15) - treble_loss * max(band - 2, 0))
+        tail += fft.irfft(spectrum * share, len(time)) * 1000 ** (-time / band_decay)
     tail *= time > rng.uniform(0.001, 0.025)
     response = tail * from_db(rng.uniform(-12, 12)) / np.linalg.norm(tail)
     response[0] = 1
@@ -111,54 +111,58 @@ class Identity(NamedTuple):
     """A person at one speed. Another speed moves the formants too, and so is another person."""
 
     takes: Frames
-    """An even number, by frames, by the columns of `Timbre`."""
+    """`Timbre` frames of an even number of augmented clips: (n_clips, n_frames, n_columns)."""
 
 
-class Studio:
+class VoiceAugmenter:
+    """Makes many training clips of one voice, with speed perturbation, backing and acoustics."""
+
     def __init__(self, backing: Sequence[Samples], rng: np.random.Generator, rooms: int) -> None:
-        self._backing, self._rng, self._conditions = backing, rng, Conditions(rng, rooms)
+        self._backing, self._rng, self._acoustics = backing, rng, Acoustics(rng, rooms)
 
     def identities(self, voice: Samples) -> Iterator[Identity]:
-        """Even and odd takes never share their audio, unless there is less than two takes of it."""
+        """Yield an identity per speed. Even and odd clips share audio only if there is little."""
         has_plenty = len(voice) > _PLENTY
         octaves = np.linspace(-0.25, 0.25, 7) if has_plenty else np.linspace(-0.13, 0.13, 3)
         parts = np.array_split(voice, 2 * max(1, min(len(voice) // (4 * _SIZE), 28)))
         for speed in 2**octaves:
             count = 56 if has_plenty else 6
-            takes = [self._take(parts[n % len(parts)], speed) for n in range(count)]
+            takes = [self._augmented_frames(parts[n % len(parts)], speed) for n in range(count)]
             yield Identity(np.array(takes))
 
     def stem_moments(self, voice: Samples, stem: Stem) -> Iterator[Floats]:
-        """For each speed, takes by dimensions. Half of the takes are as they were recorded."""
+        """Yield the moments of Whisper features at each speed, shape (n_clips, n_dimensions).
+
+        Half of the clips have no augmentation but the change of speed.
+        """
         for speed in 2 ** np.linspace(-0.2, 0.2, 5) if len(voice) > _PLENTY else ():
-            takes = [self._played(voice, speed, 3 * _SIZE) for _ in range(40)]
-            heard = [*takes[::2], *(self._recorded(take, backed=0.5) for take in takes[1::2])]
+            takes = [self._at_speed(voice, speed, 3 * _SIZE) for _ in range(40)]
+            heard = [*takes[::2], *(self._augmented(take, backed=0.5) for take in takes[1::2])]
             yield np.array([moments(pooled(stem.analyse(take))) for take in heard])
 
-    def _take(self, voice: Samples, speed: float) -> Frames:
-        frames = Timbre().analyse(self._recorded(self._played(voice, speed, _SIZE)))
+    def _augmented_frames(self, voice: Samples, speed: float) -> Frames:
+        frames = Timbre().analyse(self._augmented(self._at_speed(voice, speed, _SIZE)))
         frames[:, LEVEL] = relative_levels(frames[:, LEVEL])
         return frames
 
-    def _played(self, voice: Samples, speed: float, size: int) -> Samples:
+    def _at_speed(self, voice: Samples, speed: float, size: int) -> Samples:
         loudest = max((self._excerpt(voice, round(size * speed) + 2) for _ in range(2)), key=rms)
         return at_level(soxr.resample(loudest, SAMPLE_RATE * speed, SAMPLE_RATE, "LQ")[:size], 1.0)
 
-    def _recorded(self, samples: Samples, backed: float = 0.25) -> Samples:
-        rng, conditions, size = self._rng, self._conditions, len(samples)
+    def _augmented(self, samples: Samples, backed: float = 0.25) -> Samples:
+        rng, acoustics, size = self._rng, self._acoustics, len(samples)
         if self._backing and rng.random() < backed:
             band = self._excerpt(self._backing[int(rng.integers(len(self._backing)))], size)
             samples = samples + at_level(band, from_db(rng.uniform(-16, -1)))
         if rng.random() < 0.7:
-            samples = conditions.reverberate(samples)
+            samples = acoustics.reverberate(samples)
         if rng.random() < 0.85:
-            samples = samples + conditions.noise(size) * from_db(rng.uniform(-50, -15))
+            samples = samples + acoustics.noise(size) * from_db(rng.uniform(-50, -15))
         if rng.random() < 0.35:
-            samples = equalise(samples, conditions.microphone())
-            samples += conditions.noise(size) * from_db(-60)
+            samples = equalise(samples, acoustics.microphone())
+            samples += acoustics.noise(size) * from_db(-60)
         return samples
 
     def _excerpt(self, samples: Samples, size: int) -> Samples:
-        return np.resize(
-            samples[self._rng.integers(max(len(samples) - size, 0) + 1) :][:size], size
-        )
+        start = self._rng.integers(max(len(samples) - size, 0) + 1)
+        return np.resize(samples[start : start + size], size)

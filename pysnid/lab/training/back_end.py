@@ -33,12 +33,12 @@ PHRASES_EACH = 8
 
 
 def folds_of(numbers: Iterable[int]) -> dict[str, int | None]:
-    """Each fit's folder, and the number of the sets that it leaves out. None leaves out 0."""
+    """Map each fit's folder to the fold that it leaves out. Fold 0 is never left out."""
     return {EVERYTHING: None} | {f"fold{number}": number for number in sorted(set(numbers) - {0})}
 
 
 def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:
-    """Of one question, unless its trials all have one answer."""
+    """Fit one condition's weights by logistic regression. Return None if a class is missing."""
     if len({trial.is_yes for trial in trials}) < 2:
         return None
     names, weights = [*trials[0].evidence], np.array([trial.weight for trial in trials])
@@ -57,7 +57,7 @@ def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str
 
 
 def fit_trimmed(trials: Sequence[Trial], share: float = 0.003) -> dict[str, float] | None:
-    """Fitted again without its worst trials, for a ranking that no weights would mend there."""
+    """Fit weights, then refit without the worst trials, which no weights would rank rightly."""
     weights = fit_weights(trials)
     for _ in range(3 if weights else 0):
         assert weights is not None
@@ -67,7 +67,7 @@ def fit_trimmed(trials: Sequence[Trial], share: float = 0.003) -> dict[str, floa
 
 
 def losses(weights: Mapping[str, float], trials: Sequence[Trial]) -> tuple[float, float]:
-    """The cross-entropy in bits, of which a coin has 1, and the errors at even odds in %."""
+    """Compute the cross-entropy in bits and the error rate in percent at even odds."""
     toward_truth = _toward_truth(weights, trials)
     bits, errors = np.logaddexp(0, -toward_truth) / np.log(2), 100 * (toward_truth < 0)
     shares = [trial.weight for trial in trials]
@@ -80,10 +80,13 @@ def _toward_truth(weights: Mapping[str, float], trials: Sequence[Trial]) -> Floa
 
 
 def fit_whitening(people: Sequence[Floats]) -> Whitening:
-    """From the stem's moments, as takes by dimensions for each person."""
+    """Fit the within-person whitening of Whisper features.
+
+    `people` holds the features' moments for each person, shape (n_clips, n_dimensions).
+    """
     everyone = np.concatenate(people)
     centre, spread = everyone.mean(axis=0), everyone.std(axis=0) + 1e-4
-    within = np.concatenate([(own - own.mean(axis=0)) / spread for own in people])
+    within = np.concatenate([(person - person.mean(axis=0)) / spread for person in people])
     axes = PCA(min(RANK, len(within)), random_state=0).fit(within)
     floor = SHRINKAGE / (1 - SHRINKAGE) * within.var(axis=0).mean() + axes.noise_variance_
     gains = np.sqrt(floor / (floor + axes.explained_variance_))
@@ -91,21 +94,26 @@ def fit_whitening(people: Sequence[Floats]) -> Whitening:
 
 
 def fit_cohort(singers: Sequence[Sequence[Samples]], seed: int) -> dict[str, Floats]:
-    """From each singer's phrases. A row of a mixture is a weight, the means and the variances."""
+    """Train the cohort's GMMs on many singers' phrases, as one enrolment.
+
+    Each GMM is returned with a row per component: its weight, its means and its variances.
+    """
     method, rng = DefaultMethod(iterations=15), np.random.default_rng(seed)
-    songs = (
-        np.concatenate([own[n] for n in rng.permutation(len(own))[:PHRASES_EACH]])
-        for own in singers
-        if len(own) >= PHRASES_EACH
-    )
-    heard = (features_of((song, SAMPLE_RATE), method.enrolment_front_ends()) for song in songs)
-    # It can be narrowed to any band later, but never widened.
-    wide = [clip for clip in heard if Survey(clip["harmonics"]).band == NUM_POINTS]
-    gmms = (
-        {n: m.prior for n, m in method.train(wide, seed).mixtures.items()}
-        if wide
-        else Scorer().cohort
-    )
+    wideband = []
+    for phrases in singers:
+        if len(phrases) < PHRASES_EACH:
+            continue
+        chosen = rng.permutation(len(phrases))[:PHRASES_EACH]
+        song = np.concatenate([phrases[index] for index in chosen])
+        features = features_of((song, SAMPLE_RATE), method.enrolment_front_ends())
+        # The cohort can be narrowed to any band later, but never widened.
+        if Survey(features["harmonics"]).band == NUM_POINTS:
+            wideband.append(features)
+    if wideband:
+        mixtures = method.train(wideband, seed).mixtures
+        gmms = {name: mixture.prior for name, mixture in mixtures.items()}
+    else:
+        gmms = dict(Scorer().cohort)
     return {
         name: np.column_stack([gmm.weights, gmm.means, gmm.variances]).astype(np.float32)
         for name, gmm in gmms.items()

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeAlias
@@ -58,7 +57,7 @@ class Mixes(NamedTuple):
         return f"fold{self.fold}" if self.fold else EVERYTHING
 
 
-class _Heard(NamedTuple):
+class _CalibrationData(NamedTuple):
     trials: list[Trial]
     examples: list[mix_trials.Example]
     outcomes: list[clip_trials.Outcome]
@@ -73,12 +72,13 @@ def calibrate(
     seed: int,
     network: str = BUILTIN,
 ) -> None:
-    """`out` gets a scorer for each fit, and how each fold fares on the corpora that it left out.
+    """Write a scorer for each fit, and each fold's errors on the corpora that it left out.
 
-    A question with too few trials keeps the weights that ship. With a speaker `network`, only its
+    A condition with too few trials keeps the weights that ship. With a speaker `network`, only its
     own weights are fitted.
     """
-    folds, inputs = folds_of(each.fold for each in corpora), [each.folder for each in corpora]
+    folds = folds_of(corpus.fold for corpus in corpora)
+    inputs = [corpus.folder for corpus in corpora]
     with (
         publishing(out, "pysnid voices calibrate", [views, *inputs]) as draft,
         TemporaryDirectory() as scratch,
@@ -87,76 +87,89 @@ def calibrate(
         start = Scorer().calibration if network == BUILTIN else _shipped_network_weights()
         assemble = partial(_assemble, views, network)
         first = assemble(dict.fromkeys(folds, start), Path(scratch, "1"))
-        heard = _hear_all(pool, corpora, first, encoder, backing, seed)
-        rng, rows = np.random.default_rng(seed), []
-        kept = {name: [c for c in corpora if c.fold != fold] for name, fold in folds.items()}
-        weights = {name: _fit(start, [heard[each] for each in kept[name]], rng) for name in folds}
+        data = _collect_all(pool, corpora, first, encoder, backing, seed)
+        rng = np.random.default_rng(seed)
+        kept, weights = {}, {}
+        for name, fold in folds.items():
+            kept[name] = [corpus for corpus in corpora if corpus.fold != fold]
+            weights[name] = _fit(start, [data[corpus] for corpus in kept[name]], rng)
 
         logger.info("Diarizing them, to see how often a turn is right")
         raw = {
-            name: own | {Condition.TURN: {BIAS: 0, "agreement": 1}} for name, own in weights.items()
+            name: fitted | {Condition.TURN: {BIAS: 0, "agreement": 1}}
+            for name, fitted in weights.items()
         }
         second = assemble(raw, Path(scratch, "2"))
-        for each, own in heard.items():
-            own.trials.extend(chain(*pool.map(partial(_turns, second[each.fit]), own.examples)))
+        for corpus, collected in data.items():
+            for trials in pool.map(partial(_turns, second[corpus.fit]), collected.examples):
+                collected.trials.extend(trials)
         for name in folds:
-            turns = [t for c in kept[name] for t in heard[c].trials if t.question == Condition.TURN]
+            turns = []
+            for corpus in kept[name]:
+                turns += _by_condition(data[corpus].trials).get(Condition.TURN, [])
             weights[name][Condition.TURN] = fit_weights(turns) or start[Condition.TURN]
 
         assemble(weights, draft)
+        rows: list[tuple[str, str, int, str, str]] = []
         for name in folds:
-            left_out = [each for each in corpora if each not in kept[name]]
+            left_out = [corpus for corpus in corpora if corpus not in kept[name]]
             write_text(draft / name / LEFT_OUT, "".join(f"{c.folder.name}\n" for c in left_out))
-            rows += [r for c in left_out for r in _report(c, heard[c], weights[name], rng)]
+            for corpus in left_out:
+                rows += _report(corpus, data[corpus], weights[name], rng)
         columns = ("question", "corpus", "trials", "bits", "errors")
         write_spreadsheet(draft / "left_out.csv", columns, sorted(rows))
 
 
-def _hear_all(
+def _collect_all(
     pool: Executor,
     corpora: Sequence[Mixes],
     scorers: Mapping[str, Scorer],
     encoder: str,
     backing: Path | None,
     seed: int,
-) -> dict[Mixes, _Heard]:
-    jobs = [
-        (each, pool.submit(_hear, part, scorers[each.fit], encoder, backing, seed))
-        for each in corpora
-        for part in sorted(each.folder.iterdir())
-        if part.name == "clips" or is_data_dir(part)
-    ]
-    heard = {each: _Heard([], [], []) for each in corpora}
-    for done, (each, job) in enumerate(jobs, 1):
-        found, own = job.result(), heard[each]
-        own.trials.extend(found.trials)
-        own.examples.extend(found.examples)
-        own.outcomes.extend(found.outcomes)
+) -> dict[Mixes, _CalibrationData]:
+    """Collect the trials of every corpus, with a job for each of its folders."""
+    jobs = []
+    for corpus in corpora:
+        for part in sorted(corpus.folder.iterdir()):
+            if part.name == "clips" or is_data_dir(part):
+                job = pool.submit(_collect, part, scorers[corpus.fit], encoder, backing, seed)
+                jobs.append((corpus, job))
+    data = {corpus: _CalibrationData([], [], []) for corpus in corpora}
+    for done, (corpus, job) in enumerate(jobs, 1):
+        part_result, total = job.result(), data[corpus]
+        total.trials.extend(part_result.trials)
+        total.examples.extend(part_result.examples)
+        total.outcomes.extend(part_result.outcomes)
         logger.info("Heard %d of %d sets", done, len(jobs))
-    return heard
+    return data
 
 
-def _hear(folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed: int) -> _Heard:
+def _collect(
+    folder: Path, scorer: Scorer, encoder: str, backing: Path | None, seed: int
+) -> _CalibrationData:
     # Each set draws anew, or all would have their first recordings altered alike.
     rng = np.random.default_rng([seed, *f"{folder.parent.name}/{folder.name}".encode()])
     if folder.name == "clips":
         tracks = [*read_data_dir(backing).utterances.values()] if backing else []
         corpus = read_singers(folder)
-        found = [*clip_trials.verification_trials(corpus, scorer, tracks, rng)]
+        trials = [*clip_trials.verification_trials(corpus, scorer, tracks, rng)]
         if not scorer.is_builtin:
-            return _Heard(_evened(found), [], [])
+            return _CalibrationData(_balanced(trials), [], [])
         method = DefaultMethod(encoder=encoder, scorer=scorer)
-        return _Heard(_evened(found), [], [*clip_trials.outcomes(corpus, method, tracks, rng)])
-    found, examples = [], []
+        outcomes = [*clip_trials.outcomes(corpus, method, tracks, rng)]
+        return _CalibrationData(_balanced(trials), [], outcomes)
+    trials, examples = [], []
     for number, example in enumerate(mix_trials.examples_in(folder, scorer, rng)):
         if example.items and scorer.is_builtin:
-            found += mix_trials.seams_and_pieces(example, scorer)
+            trials += mix_trials.item_trials(example, scorer)
         if "harmonics" in example.features:
-            found += mix_trials.within_night(example, scorer)
+            trials += mix_trials.within_night(example, scorer)
         else:
-            found += mix_trials.within_example(example, scorer, seed + number)
+            trials += mix_trials.within_example(example, scorer, seed + number)
             examples.append(example)
-    return _Heard([*found, *mix_trials.across_recordings(examples, scorer)], examples, [])
+    trials += mix_trials.across_recordings(examples, scorer)
+    return _CalibrationData(trials, examples, [])
 
 
 def _turns(scorer: Scorer, example: mix_trials.Example) -> list[Trial]:
@@ -164,57 +177,71 @@ def _turns(scorer: Scorer, example: mix_trials.Example) -> list[Trial]:
 
 
 def _fit(
-    start: Mapping[str, Mapping[str, float]], heard: Sequence[_Heard], rng: np.random.Generator
+    start: Mapping[str, Mapping[str, float]],
+    data: Sequence[_CalibrationData],
+    rng: np.random.Generator,
 ) -> Weights:
     weights: Weights = dict(start)
-    rankings = (_evened([t for o in each.outcomes for t in clip_trials.who(o)]) for each in heard)
-    for question, own in _by_question([*chain(*rankings)]).items():
-        weights[question] = fit_trimmed(own) or weights[question]
-    strangers = (_evened(_strangers(each, weights, rng)) for each in heard)
-    for question, own in _by_question([*chain(*strangers, *(c.trials for c in heard))]).items():
-        weights[question] = fit_weights(own, question in _AT_EVEN_ODDS) or weights[question]
+    closed_set = []
+    for corpus in data:
+        trials: list[Trial] = []
+        for outcome in corpus.outcomes:
+            trials += clip_trials.closed_set_trials(outcome)
+        closed_set += _balanced(trials)
+    for condition, trials in _by_condition(closed_set).items():
+        weights[condition] = fit_trimmed(trials) or weights[condition]
+
+    # The open-set trials depend on the ranking, so its weights had to be fitted first.
+    others = []
+    for corpus in data:
+        others += _balanced(_strangers(corpus, weights, rng))
+    for corpus in data:
+        others += corpus.trials
+    for condition, trials in _by_condition(others).items():
+        weights[condition] = fit_weights(trials, condition in _AT_EVEN_ODDS) or weights[condition]
     return weights
 
 
-def _strangers(corpus: _Heard, weights: Weights, rng: np.random.Generator) -> list[Trial]:
-    return [
-        trial
-        for outcome in corpus.outcomes
-        for trial in clip_trials.whether(outcome, weights[outcome.match.who()[0]], rng)
-    ]
+def _strangers(corpus: _CalibrationData, weights: Weights, rng: np.random.Generator) -> list[Trial]:
+    """Make the open-set trials of a corpus, ranking its singers with these weights."""
+    trials: list[Trial] = []
+    for outcome in corpus.outcomes:
+        condition, _ = outcome.match.who()
+        trials += clip_trials.open_set_trials(outcome, weights[condition], rng)
+    return trials
 
 
-def _evened(own: Sequence[Trial]) -> list[Trial]:
-    """A corpus counts by the root of its size, since its trials share its singers and its room."""
-    return [trial._replace(weight=trial.weight / len(own) ** 0.5) for trial in own]
+def _balanced(trials: Sequence[Trial]) -> list[Trial]:
+    """Weight a corpus by the square root of its size, as its trials share singers and a room."""
+    return [trial._replace(weight=trial.weight / len(trials) ** 0.5) for trial in trials]
 
 
 def _report(
-    corpus: Mixes, heard: _Heard, weights: Weights, rng: np.random.Generator
+    corpus: Mixes, data: _CalibrationData, weights: Weights, rng: np.random.Generator
 ) -> Iterator[tuple[str, str, int, str, str]]:
-    for question, own in _by_question([*heard.trials, *_strangers(heard, weights, rng)]).items():
-        bits, errors = losses(weights[question], own)
-        yield question, corpus.folder.name, len(own), f"{bits:.2f}", f"{errors:.1f}"
+    for condition, trials in _by_condition([*data.trials, *_strangers(data, weights, rng)]).items():
+        bits, errors = losses(weights[condition], trials)
+        yield condition, corpus.folder.name, len(trials), f"{bits:.2f}", f"{errors:.1f}"
 
 
-def _by_question(every: Sequence[Trial]) -> dict[str, list[Trial]]:
-    questions = defaultdict(list)
-    for trial in every:
-        questions[trial.question].append(trial)
-    return questions
+def _by_condition(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
+    conditions = defaultdict(list)
+    for trial in trials:
+        conditions[trial.question].append(trial)
+    return conditions
 
 
 def _assemble(
     views: Path, network: str, weights: Mapping[str, Mapping[str, object]], out: Path
 ) -> dict[str, Scorer]:
-    """A scorer for each fit. A fold that leaves out nothing that trains has the views of all."""
+    """Write a scorer for each fit. A fold without networks of its own gets those of `all`."""
     file = CALIBRATION if network == BUILTIN else NETWORK_CALIBRATION
-    for name, own in weights.items():
+    for name, fitted in weights.items():
         source = views / name if (views / name).is_dir() else views / EVERYTHING
         shutil.copytree(source, out / name)
         if not (out / name / CALIBRATION).exists():
             shutil.copyfile(SHIPPED / CALIBRATION, out / name / CALIBRATION)
-        write_text(out / name / file, json.dumps(own, indent=1, sort_keys=True) + "\n")
+        write_text(out / name / file, json.dumps(fitted, indent=1, sort_keys=True) + "\n")
     return {name: Scorer(str(out / name), network) for name in weights}
 
 

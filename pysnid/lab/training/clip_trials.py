@@ -67,31 +67,31 @@ def outcomes(
     corpus: Corpus, method: DefaultMethod, backing: Sequence[Utterance], rng: np.random.Generator
 ) -> Iterator[Outcome]:
     """Each person is enrolled on the first half of their takes, and tested on the second."""
-    known, tests, singers, talkers = {}, [], [], corpus.speech.by_speaker()
+    enrolled, tests, singers, talkers = {}, [], [], corpus.speech.by_speaker()
     for person, clips in corpus.singing.by_speaker().items():
         takes = [take.samples for take in takes_of(clips, corpus.singing.songs)]
         takes = takes if len(takes) > 1 else np.array_split(takes[0], 2)
-        known[person] = np.concatenate(takes[: len(takes) // 2])[:MOST_ENROLLED]
-        unheard = np.concatenate(takes[len(takes) // 2 :])
+        enrolled[person] = np.concatenate(takes[: len(takes) // 2])[:MOST_ENROLLED]
+        held_out = np.concatenate(takes[len(takes) // 2 :])
         # A few seconds heard over and over would only look like more evidence.
-        lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(unheard) // (2 * SAMPLE_RATE)))
+        lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(held_out) // (2 * SAMPLE_RATE)))
         for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
-            clip = recorded(excerpt(unheard, seconds, rng), number, backing, rng)
+            clip = recorded(excerpt(held_out, seconds, rng), number, backing, rng)
             tests.append(method.prepared(features_of((clip, SAMPLE_RATE), method.front_ends())))
             singers.append(person)
     speech = {
         person: np.concatenate([clip.audio.read() for clip in talkers.get(person, ())[::2]])
-        for person in known
-        if talkers.keys() >= known.keys()
+        for person in enrolled
+        if talkers.keys() >= enrolled.keys()
     }
-    phrase = {person: excerpt(sung, 6 if speech else 20, rng) for person, sung in known.items()}
-    backed = {person: _backed(sung, backing, -3, rng) for person, sung in known.items()}
+    phrase = {person: excerpt(sung, 6 if speech else 20, rng) for person, sung in enrolled.items()}
+    backed = {person: _backed(sung, backing, -3, rng) for person, sung in enrolled.items()}
     ways = [(speech, {}), (speech, phrase)] if speech else [({}, phrase)]
-    ways += [(speech, known), ({}, backed)]
+    ways += [(speech, enrolled), ({}, backed)]
     models = [_enrolled(method, spoken, sung) for spoken, sung in ways]
     if speech:
         # Among friends, some have given a song and others only a memo.
-        by_song = _enrolled(method, {}, known).singers
+        by_song = _enrolled(method, {}, enrolled).singers
         halves = ([*by_song.items()][first::2] for first in (0, 1))
         models += [Model(method, {**models[0].singers, **dict(half)}) for half in halves]
     for model in models:
@@ -103,22 +103,23 @@ def outcomes(
                     yield Outcome(replace(match, cosine=None), people.index(person))
 
 
-def who(outcome: Outcome) -> Iterator[Trial]:
-    """The singer against each other person, and the other way round."""
-    question, evidence = outcome.match.who()
+def closed_set_trials(outcome: Outcome) -> Iterator[Trial]:
+    """Yield trials that rank the true singer against each other person, in both orders."""
+    condition, features = outcome.match.who()
     others = np.delete(np.arange(len(outcome.match.fit)), outcome.singer)
     for other in others:
         for sign in (1, -1):
             lead = {
-                name: sign * (own[outcome.singer] - own[other]) for name, own in evidence.items()
+                name: sign * (values[outcome.singer] - values[other])
+                for name, values in features.items()
             }
-            yield Trial(question, lead, sign > 0)
+            yield Trial(condition, lead, sign > 0)
 
 
-def whether(
+def open_set_trials(
     outcome: Outcome, ranking: Mapping[str, float], rng: np.random.Generator
 ) -> Iterator[Trial]:
-    """The likeliest of some of the people, with the singer among them and without."""
+    """Yield trials of the best-scoring person in random groups, with and without the singer."""
     others = np.delete(np.arange(len(outcome.match.fit)), outcome.singer)
     for size in np.geomspace(1, len(others), GROUPS).round().astype(int):
         strangers = rng.permutation(others)[:size]
@@ -127,10 +128,12 @@ def whether(
             match = outcome.match.among(people)
             scores = weighed(ranking, match.who()[1])
             best, weight = scores.argmax(), number / (size + STRANGERS)
-            for known in (match, replace(match, likeness=None)):
-                question, evidence = known.whether(scores)
-                own = {name: float(np.broadcast_to(v, size)[best]) for name, v in evidence.items()}
-                yield Trial(question, own, bool(people[best] == outcome.singer), weight)
+            for variant in (match, replace(match, likeness=None)):
+                condition, features = variant.whether(scores)
+                of_best = {
+                    name: float(np.broadcast_to(v, size)[best]) for name, v in features.items()
+                }
+                yield Trial(condition, of_best, bool(people[best] == outcome.singer), weight)
 
 
 def _enrolled(
@@ -138,10 +141,8 @@ def _enrolled(
 ) -> Model:
     model, front_ends = Model(method), method.enrolment_front_ends()
     for person in spoken or sung:
-        speech, singing = (
-            [features_of((own[person], SAMPLE_RATE), front_ends)] if own else []
-            for own in (spoken, sung)
-        )
+        speech = [features_of((spoken[person], SAMPLE_RATE), front_ends)] if spoken else []
+        singing = [features_of((sung[person], SAMPLE_RATE), front_ends)] if sung else []
         model = model.enrolled(person, speech, singing)
     return model
 
@@ -149,7 +150,7 @@ def _enrolled(
 def recorded(
     clip: Samples, number: int, backing: Sequence[Utterance], rng: np.random.Generator
 ) -> Samples:
-    """In turn: as it is, over backing, as it is, in another room, as it is, and by a phone."""
+    """Augment the clips with odd numbers: with backing, a room and a phone, in rotation."""
     if number % 6 == 1:
         return _backed(clip, backing, rng.uniform(-8, 2), rng)
     if number % 6 == 3:
@@ -161,7 +162,7 @@ def recorded(
 def _backed(
     voice: Samples, backing: Sequence[Utterance], decibels: float, rng: np.random.Generator
 ) -> Samples:
-    """Over a run of the tracks, which are often consecutive parts of a few songs."""
+    """Mix the voice with consecutive backing tracks, which are often parts of the same song."""
     if not backing:
         return voice + at_level(generate_backing(len(voice), rng), rms(voice) * from_db(decibels))
     parts, first = [voice[:0]], int(rng.integers(len(backing)))
@@ -186,7 +187,11 @@ class _Clip(NamedTuple):
 def verification_trials(
     corpus: Corpus, scorer: Scorer, backing: Sequence[Utterance], rng: np.random.Generator
 ) -> Iterator[Trial]:
-    """For a speaker network, every pair and some galleries. Otherwise, pairs by telephone."""
+    """Yield trials that compare clips.
+
+    A speaker network gets every pair of clips, and some galleries. The built-in network gets the
+    pairs in which just one clip came over the telephone.
+    """
     clips = []
     for person, source, samples in _excerpts(corpus, backing, rng):
         if is_narrow := bool(rng.random() < TELEPHONE_SHARE):
@@ -212,12 +217,12 @@ def _gallery_trials(
     prefers_speech = rng.random() < 0.5
     enrolled, test = [], []
     for person in rng.permutation(sorted({clip.person for clip in clips})):
-        own = [clip for clip in clips if clip.person == person]
-        sources = [clip.source for clip in own if clip.source == SPEECH and prefers_speech]
-        source = rng.choice(sources or [clip.source for clip in own])
-        if others := [clip for clip in own if clip.source not in (source, SPEECH)]:
-            heard = (clip.voiceprint for clip in own if clip.source == source)
-            enrolled.append(sum(heard, Voiceprint()))
+        person_clips = [clip for clip in clips if clip.person == person]
+        sources = [clip.source for clip in person_clips if clip.source == SPEECH and prefers_speech]
+        source = rng.choice(sources or [clip.source for clip in person_clips])
+        if others := [clip for clip in person_clips if clip.source not in (source, SPEECH)]:
+            voiceprints = (clip.voiceprint for clip in person_clips if clip.source == source)
+            enrolled.append(sum(voiceprints, Voiceprint()))
             test.append(others[rng.integers(len(others))].voiceprint)
     if not test:
         return

@@ -63,7 +63,7 @@ NIGHTS = ("night", "party")
 
 
 NEAR = 2.0
-"""Seconds. The nearest seam within this of an edge is that edge, and the others are not asked."""
+"""Seconds. Of the candidates this near to a true boundary, only the nearest is a trial."""
 LONGEST_PAUSE = 10.0
 """A longer silence in a song is where its corpus has left the band out."""
 DUET_WEIGHT = 0.3
@@ -76,11 +76,11 @@ class Example:
     """A constructed recording, with its sounds and DCAP's votes."""
 
     features: Features
-    found: Diarization
+    hypothesis: Diarization
     reference: Sequence[Turn]
     items: Sequence[Entry] = ()
     memory: Memory = field(default_factory=dict)
-    """It keeps a speaker network's embeddings from one pass to the next."""
+    """A cache of a speaker network's embeddings from one pass to the next."""
 
 
 def features_for(scorer: Scorer) -> dict[Condition, Sequence[str]]:
@@ -88,7 +88,7 @@ def features_for(scorer: Scorer) -> dict[Condition, Sequence[str]]:
 
 
 def examples_in(folder: Path, scorer: Scorer, rng: np.random.Generator) -> Iterator[Example]:
-    """From a data directory that one of the mixers wrote."""
+    """Analyse the recordings in a data directory that one of the mixers wrote."""
     data, method, items = read_data_dir(folder), DefaultDiarizer(scorer=scorer), defaultdict(list)
     if (folder / "items.csv").exists():
         for id_, start, end, *rest in csv.reader(read_text(folder / "items.csv").splitlines()[1:]):
@@ -100,16 +100,18 @@ def examples_in(folder: Path, scorer: Scorer, rng: np.random.Generator) -> Itera
             samples = by_telephone(samples)
         if id_.startswith(NIGHTS):
             features = features_of((samples, SAMPLE_RATE), night_front_ends(None, method))
-            found = layer_of_sounds(method, features, clip.audio.duration(), Hints())
-            yield Example(features, found, reference, items[id_])
+            hypothesis = layer_of_sounds(method, features, clip.audio.duration(), Hints())
+            yield Example(features, hypothesis, reference, items[id_])
             continue
         samples = _with_a_move(samples, rng) if rng.random() < MOVING_SHARE else samples
         features = features_of((samples, SAMPLE_RATE), method.front_ends())
-        found = segment_dcap(method, features, detect_singing(method, features, Hints()))
+        hypothesis = segment_dcap(method, features, detect_singing(method, features, Hints()))
         # The mixer's choir is one voice multiplied, which the detector hears as a doubled solo.
-        groups = union([*(found.groups or ()), *(t.span for t in reference if t.label == CHOIR)])
-        found = replace(found, groups=intersect(groups, found.regions))
-        yield Example(features, found, reference, items[id_])
+        groups = union(
+            [*(hypothesis.groups or ()), *(t.span for t in reference if t.label == CHOIR)]
+        )
+        hypothesis = replace(hypothesis, groups=intersect(groups, hypothesis.regions))
+        yield Example(features, hypothesis, reference, items[id_])
 
 
 def _with_a_move(samples: Samples, rng: np.random.Generator) -> Samples:
@@ -120,25 +122,25 @@ def _with_a_move(samples: Samples, rng: np.random.Generator) -> Samples:
 
 
 def within_example(example: Example, scorer: Scorer, seed: int) -> Iterator[Trial]:
-    soloists, method = (
-        [t for t in example.reference if t.label != CHOIR],
-        DefaultDiarizer(scorer=scorer),
-    )
+    soloists = [turn for turn in example.reference if turn.label != CHOIR]
+    method = DefaultDiarizer(scorer=scorer)
     with remembering(example.memory):
-        yield from within_recording(method, example.features, example.found, soloists, seed)
+        yield from within_recording(method, example.features, example.hypothesis, soloists, seed)
 
 
 def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[Trial]:
-    """The solos of one corpus on different tapes, but never one take against itself."""
+    """Compare solos on different tapes of one corpus, but never a performance with itself."""
     rng, voices, facts = np.random.default_rng(0), [], []
     for tape, example in enumerate(examples):
         timbre = example.features["timbre"]
         singing = frame_mask((turn.span for turn in example.reference), len(timbre), SHIFT)
-        for item in (item for item in example.items if item.kind == "solo"):
+        for item in example.items:
+            if item.kind != "solo":
+                continue
             rows = np.flatnonzero(singing & frame_mask([Span(*item[:2])], len(timbre), SHIFT))
             excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_STEPS)]
-            for own in (rows, excerpt):
-                voices.append(linking_voiceprint(scorer, example.features, own))
+            for frames in (rows, excerpt):
+                voices.append(linking_voiceprint(scorer, example.features, frames))
                 facts.append((str(tape), item.singer, f"{item.singer} {item.take}"))
     tapes, singers, takes = np.reshape(facts, (-1, 3)).T
     asked = (tapes[:, None] != tapes) & (takes[:, None] != takes)
@@ -148,20 +150,20 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
 
 
 def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
-    """`scorer` must pass a turn's agreement on as its log-odds."""
+    """Yield trials of whether each turn is right. `scorer` must give agreement as log-odds."""
     method = DefaultDiarizer(scorer=scorer)
     with remembering(example.memory):
-        found = cluster_singers(method, example.features, example.found, Hints()).singing
-    for turn, share in zip(found, rightness(example.reference, found), strict=True):
+        hypothesis = cluster_singers(method, example.features, example.hypothesis, Hints()).singing
+    for turn, share in zip(hypothesis, rightness(example.reference, hypothesis), strict=True):
         if turn.confidence:
             evidence = {"agreement": float(special.logit(turn.confidence))}
             yield Trial(Condition.TURN, evidence, True, turn.duration * share)
             yield Trial(Condition.TURN, evidence, False, turn.duration * (1 - share))
 
 
-def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
-    """Whether an item ends at each seam, and whether each piece between the likely ones is live."""
-    survey = Survey.of(example.features, example.found.turns, ())
+def item_trials(example: Example, scorer: Scorer) -> Iterator[Trial]:
+    """Yield trials of whether an item ends at each candidate boundary, and each piece is live."""
+    survey = Survey.of(example.features, example.hypothesis.turns, ())
     if len(survey.rows) == 0 or len((seams := Seams.of(survey, _NO_JOINS)).places) == 0:
         return
     music = [entry for entry in example.items if entry.kind != Kind.SPEECH]
@@ -176,9 +178,9 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
             is_end[away.argmin()], weights[away.argmin()] = True, 1
     evidence, is_backed = seams.evidence(scorer.builtin), seams.backing > 0.5
     for n in np.flatnonzero(weights).tolist():
-        question = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
+        condition = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
         terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
-        yield Trial(question, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
+        yield Trial(condition, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
 
     pieces = finding.cut(survey.rows, *finding.weigh_seams(survey, scorer, _NO_JOINS))
     evidence = finding.liveness(survey, pieces)
@@ -190,16 +192,16 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
 
 
 def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
-    """Each song's two parts, and the solos against each other."""
+    """Yield trials that compare the two parts of each song, and the solos with each other."""
     voices, singers = [], []
     for start, end, kind, singer, _ in example.items:
         if kind in (Kind.SOLO, Kind.DUET):
             song, is_solo = Item(start, end), len(singers_in(singer)) == 1
-            heard = Performance.of(song, example.features, scorer)
-            if heard.parts:
-                yield Trial(Condition.DUET, heard.duet_evidence, is_solo)
+            performance = Performance.of(song, example.features, scorer)
+            if performance.parts:
+                yield Trial(Condition.DUET, performance.duet_evidence, is_solo)
             if is_solo:
-                voices.append(heard.voiceprint)
+                voices.append(performance.voiceprint)
                 singers.append(singer)
     yield from pairs(
         scorer,

@@ -11,10 +11,14 @@ class Muon:
     """
 
     def __init__(self, module: nn.Module, steps: int, rate: float, decay: float) -> None:
-        every = [*module.parameters()]
-        self._filters = [each for each in every if each.ndim > 1 and len(each) >= 16]
-        self._momenta = [torch.zeros_like(each) for each in self._filters]
-        self._adam = torch.optim.Adam([e for e in every if all(e is not f for f in self._filters)])
+        parameters = [*module.parameters()]
+        self._filters = [
+            weights for weights in parameters if weights.ndim > 1 and len(weights) >= 16
+        ]
+        self._momenta = [torch.zeros_like(weights) for weights in self._filters]
+        filter_ids = {id(weights) for weights in self._filters}
+        others = [weights for weights in parameters if id(weights) not in filter_ids]
+        self._adam = torch.optim.Adam(others)
         self._steps, self._rate, self._decay, self._done = steps, rate, decay, 0
 
     @torch.no_grad()

@@ -13,7 +13,7 @@ from scipy import ndimage
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import HOP, spectra_of
-from pysnid.lab.training.augmentation import Conditions
+from pysnid.lab.training.augmentation import Acoustics
 from pysnid.simulate.room import at_level, control_gain, from_db
 from pysnid.simulate.tape import faded
 from pysnid.sound.classes import POOLING, Voicing
@@ -86,11 +86,11 @@ class Material:
         shares: dict[Role, list[float]] = {role: [] for role in Role}
         for clips, weight in self._sets:
             for role in Role:
-                own = [clip for clip in clips if clip.role is role and clip.samples.any()]
-                lengths = np.array([len(clip.samples) for clip in own])
-                self._clips[role] += own
+                in_role = [clip for clip in clips if clip.role is role and clip.samples.any()]
+                lengths = np.array([len(clip.samples) for clip in in_role])
+                self._clips[role] += in_role
                 shares[role].extend(weight * lengths / lengths.sum())
-        self._limits = {role: np.cumsum(each) for role, each in shares.items()}
+        self._limits = {role: np.cumsum(values) for role, values in shares.items()}
 
     def has(self, role: Role) -> bool:
         return bool(self._clips[role])
@@ -121,7 +121,7 @@ class Scene(NamedTuple):
 
 @dataclass
 class _Track:
-    """A stretch of sound with its labels."""
+    """A segment of sound with its labels."""
 
     samples: Samples
     allowed: Mask
@@ -134,7 +134,7 @@ class SceneMaker:
     ) -> None:
         """`records` is the share of scenes that are produced songs."""
         self._records = records if all(map(material.has, (Role.SOLO, Role.INSTRUMENT))) else 0.0
-        self._material, self._rng, self._conditions = material, rng, Conditions(rng, rooms)
+        self._material, self._rng, self._conditions = material, rng, Acoustics(rng, rooms)
         self._roles = [role for role in _SHARES if material.has(role)]
         shares = np.array([_SHARES[role] for role in self._roles])
         self._shares = shares / shares.sum()

@@ -74,8 +74,8 @@ class SoundModule(nn.Module):
         self.across_bands = nn.Conv2d(48, WIDTH, (1, NUM_BANDS // 16), bias=False)
         self.merge = _layer(WIDTH + 48 + 32, WIDTH, (1, 1))
         self.context = nn.ModuleList(
-            _layer(WIDTH, WIDTH, (1, 3), padding=(0, each), dilation=(1, each))
-            for each in DILATIONS
+            _layer(WIDTH, WIDTH, (1, 3), padding=(0, dilation), dilation=(1, dilation))
+            for dilation in DILATIONS
         )
         self.answer = nn.Conv2d(WIDTH, INSTRUMENTS + 1, 1)
 
@@ -175,7 +175,7 @@ def _batch(pool: Sequence[Scene], size: int, rng: np.random.Generator) -> list[T
         if rng.random() < 0.3:
             blanked = bands[:, rng.integers(NUM_BANDS) :][:, : rng.integers(4, 20)]
             blanked[:] = blanked.mean(axis=1, keepdims=True)
-    return [torch.from_numpy(each) for each in (rows, allowed, instruments)]
+    return [torch.from_numpy(array) for array in (rows, allowed, instruments)]
 
 
 def _loss(logits: Tensor, allowed: Tensor, instruments: Tensor) -> Tensor:
@@ -193,8 +193,10 @@ def _loss(logits: Tensor, allowed: Tensor, instruments: Tensor) -> Tensor:
 def rounded(module: SoundModule, examples: Tensor) -> SoundModule:
     """A copy in which each filter but the last layer's lies on a grid of its own."""
     module = copy.deepcopy(module).eval()
-    layers = [each for each in module.modules() if isinstance(each, nn.Conv2d)]
-    hooks = [each.register_forward_pre_hook(_round) for each in layers if each is not module.answer]
+    layers = [layer for layer in module.modules() if isinstance(layer, nn.Conv2d)]
+    hooks = [
+        layer.register_forward_pre_hook(_round) for layer in layers if layer is not module.answer
+    ]
     module(examples)
     for hook in hooks:
         hook.remove()
@@ -320,8 +322,8 @@ def train(sets: Sequence[tuple[Path, float]], out: Path, schedule: Schedule, see
         examples = _examples(material, min(schedule.steps, EXAMPLES), seed)
         (draft / SHIPPED.name).write_bytes(to_onnx(members, examples))
         rows = [
-            (folder.name, weight, len(own), f"{sum(clip.duration for clip in own) / 60:.1f}")
-            for (folder, _), (own, weight) in zip(sets, clips, strict=True)
+            (folder.name, weight, len(of_set), f"{sum(clip.duration for clip in of_set) / 60:.1f}")
+            for (folder, _), (of_set, weight) in zip(sets, clips, strict=True)
         ]
         write_spreadsheet(draft / "sets.csv", ("set", "weight", "clips", "minutes"), rows)
 

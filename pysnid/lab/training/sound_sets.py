@@ -51,7 +51,7 @@ from pysnid.timeline import (
 )
 
 TABLE = "utt2sound"
-_VOICES = {"unknown": None} | {each.name.lower(): each for each in Voicing}
+_VOICES = {"unknown": None} | {voicing.name.lower(): voicing for voicing in Voicing}
 _INSTRUMENTS = {"unknown": None, "yes": True, "no": False}
 
 
@@ -221,7 +221,7 @@ def read_corrected_tapes(audio: Path, corrections: Path, tier: str | None = None
     """Nobody has said whether instruments play under a voice, so that stays unknown."""
     tapes = open_sources([audio], references=False, results=[corrections]).whole_recordings()
     sheets = read_corrected(corrections, tier, {id_: t.name for id_, t in tapes.utterances.items()})
-    # A run's own RTTM may serve as a reference, but its guesses must not teach the next network.
+    # A run's own RTTM may serve as a reference, but the next network must not train on hypotheses.
     sheets = {id_: sheet for id_, sheet in sheets.items() if not sheet.is_partial or sheet.work()}
     reference = reference_of(sheets, corrections)
     clips, labels = {}, {}
@@ -229,17 +229,17 @@ def read_corrected_tapes(audio: Path, corrections: Path, tier: str | None = None
         tape = tapes.utterances[id_]
         whole = [Span(0, tape.audio.duration())]
         within = intersect(reference.regions.get(id_, whole), whole)
-        for voicing, spans in _stretches(turns):
+        for voicing, spans in _segments_by_voicing(turns):
             for start, end in intersect(spans, within):
                 if end - start >= SHORTEST_CLIP:
                     clip = f"{id_}-{round(start * 1000):09}"
-                    stretch = replace(tape.audio, start=start, end=end)
-                    clips[clip] = Utterance(clip, id_, clip, stretch, tape.name)
+                    segment = replace(tape.audio, start=start, end=end)
+                    clips[clip] = Utterance(clip, id_, clip, segment, tape.name)
                     labels[clip] = SoundLabel(voicing, None)
     return SoundSet(DataDir(dict(sorted(clips.items()))), labels)
 
 
-def _stretches(turns: Sequence[Turn]) -> Iterator[tuple[Voicing, list[Span]]]:
+def _segments_by_voicing(turns: Sequence[Turn]) -> Iterator[tuple[Voicing, list[Span]]]:
     """Each kind takes what the kinds before it have left."""
     singers: dict[str, list[Span]] = {}
     for turn in sung(turns):
@@ -271,7 +271,7 @@ def generated_voices(count: int, seed: int) -> Iterator[tuple[str, Samples]]:
         relaxed = replace(voice, brightness=voice.brightness * rng.uniform(0.5, 1))
         yield "speech", speak(relaxed, SECONDS, tune)
         choir, key = voices[index:][: rng.integers(2, 6)], rng.uniform(100, 200)
-        yield "group", np.mean([sing(each, SECONDS, tune + 1, key) for each in choir], axis=0)
+        yield "group", np.mean([sing(singer, SECONDS, tune + 1, key) for singer in choir], axis=0)
 
 
 def generated_instruments(count: int, seed: int) -> Iterator[tuple[str, Samples]]:

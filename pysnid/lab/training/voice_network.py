@@ -19,7 +19,7 @@ from pysnid.frontend.mfcc import dct_matrix
 from pysnid.frontend.stem import Stem
 from pysnid.frontend.timbre import APERIODICITY, GRID, LEVEL, NUM_CEPSTRA, PITCH
 from pysnid.frontend.vad import NATS_PER_DECIBEL
-from pysnid.lab.training.augmentation import LENGTH, Identity, Studio
+from pysnid.lab.training.augmentation import LENGTH, Identity, VoiceAugmenter
 from pysnid.lab.training.back_end import fit_cohort, fit_whitening, folds_of
 from pysnid.lab.training.muon import Muon
 from pysnid.lab.training.sound_sets import read_sound_set
@@ -48,7 +48,7 @@ class VoiceModule(nn.Module):
         self.last = nn.Linear(HIDDEN, 1 + WIDTH)
 
     def forward(self, takes: Tensor) -> Tensor:
-        """The sum of each take's embeddings."""
+        """Sum the embeddings of each clip's windows, shape (n_clips, WIDTH)."""
         state = (takes.reshape(-1, len(self.centre)) - self.centre) / self.spread
         for depth, (linear, norm) in enumerate(zip(self.linears, self.norms, strict=True)):
             state = norm(linear(state)).relu() + (state if depth else 0)
@@ -57,7 +57,7 @@ class VoiceModule(nn.Module):
 
     @torch.no_grad()
     def export(self) -> BuiltinNetwork:
-        """Each normalisation is linear, so it goes into the matrix beside it."""
+        """Convert to plain matrices, folding each normalisation into the layer beside it."""
         self.eval()
         layers = []
         for depth, (linear, norm) in enumerate(zip(self.linears, self.norms, strict=True)):
@@ -72,7 +72,7 @@ class VoiceModule(nn.Module):
 
 
 def fit_network(people: Sequence[Identity], weights: Floats, steps: int, seed: int) -> VoiceModule:
-    """Each identity is drawn in proportion to its weight."""
+    """Train the network, drawing each identity in proportion to its weight."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     module = VoiceModule(np.concatenate([person.takes[0] for person in people]))
@@ -90,14 +90,14 @@ def fit_network(people: Sequence[Identity], weights: Floats, steps: int, seed: i
 
 
 def _batch(people: Sequence[Identity], rng: np.random.Generator) -> Frames:
-    """Two takes of each person, in another key and through another equaliser each."""
-    takes = np.array(
-        [
-            own[2 * rng.integers(len(own) // 2) + side, rng.integers(FRAMES_PER_WINDOW) :][:LENGTH]
-            for (own,) in people
-            for side in (0, 1)
-        ]
-    )
+    """Draw two clips of each person, and give each a random pitch shift and equalisation."""
+    drawn = []
+    for person in people:
+        for parity in (0, 1):
+            index = 2 * rng.integers(len(person.takes) // 2) + parity
+            first = rng.integers(FRAMES_PER_WINDOW)
+            drawn.append(person.takes[index, first : first + LENGTH])
+    takes = np.array(drawn)
     decibels = rng.normal(0, 2.5, (len(takes), 7)) * (rng.random((len(takes), 1)) < 0.7)
     decibels += rng.normal(0, 2, (len(people), 7)).repeat(2, axis=0)
     octaves = np.stack([np.interp(np.log2(GRID / 125), range(7), one) for one in np.eye(7)])
@@ -108,7 +108,7 @@ def _batch(people: Sequence[Identity], rng: np.random.Generator) -> Frames:
 
 
 def _loss(sums: Tensor) -> Tensor:
-    """A softmax over cosines with an additive margin, in which each take picks its partner."""
+    """A softmax over cosines with an additive margin, in which each clip picks its partner."""
     embeddings, partners = functional.normalize(sums), torch.arange(len(sums)) ^ 1
     cosines = embeddings @ embeddings.T - MARGIN * functional.one_hot(partners)
     return functional.cross_entropy(SCALE * cosines - 1e4 * torch.eye(len(sums)), partners)
@@ -131,30 +131,41 @@ class _Audio(NamedTuple):
 
 
 def train(sets: Sequence[VoiceSet], out: Path, steps: int, stem: Stem | None, seed: int) -> None:
-    """Without a `stem`, the whitening is the one that ships."""
+    """Train the voice network, the cohort and the whitening, on all sets and for each fold.
+
+    `stem` computes the Whisper features. Without it, the whitening is the one that ships.
+    """
     torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
     torch.set_flush_denormal(True)
-    with publishing(out, "pysnid voices train", [each.folder for each in sets]) as draft:
-        read = {each: _read(each.folder) for each in sets}
-        backing = [track for own in read.values() for track in own.tracks]
-        studio = Studio(backing, np.random.default_rng(seed), rooms=min(steps, 200))
+    with publishing(out, "pysnid voices train", [voice_set.folder for voice_set in sets]) as draft:
+        audio = {voice_set: _read(voice_set.folder) for voice_set in sets}
+        backing = [track for of_set in audio.values() for track in of_set.tracks]
+        augmenter = VoiceAugmenter(backing, np.random.default_rng(seed), rooms=min(steps, 200))
         people: dict[VoiceSet, list[Identity]] = {}
         moments: dict[VoiceSet, list[Floats]] = {}
-        for each, (voices, _, _) in read.items():
-            logger.info("Recording %d people of %s", len(voices), each.folder.name)
-            people[each] = [one for voice in voices for one in studio.identities(voice)]
-            moments[each] = [
-                m for voice in voices if stem for m in studio.stem_moments(voice, stem)
-            ]
-        for name, fold in folds_of(each.fold for each in sets).items():
-            kept = [each for each in sets if each.fold != fold]
-            weights = np.array([e.weight / len(people[e]) for e in kept for _ in people[e]])
-            if not len(weights):
+        for voice_set, (voices, _, _) in audio.items():
+            logger.info("Recording %d people of %s", len(voices), voice_set.folder.name)
+            people[voice_set], moments[voice_set] = [], []
+            for voice in voices:
+                people[voice_set] += augmenter.identities(voice)
+            if stem:
+                for voice in voices:
+                    moments[voice_set] += augmenter.stem_moments(voice, stem)
+        for name, fold in folds_of(voice_set.fold for voice_set in sets).items():
+            identities, weights, kept_moments, songs = [], [], [], []
+            for voice_set in sets:
+                if voice_set.fold == fold:
+                    continue
+                for identity in people[voice_set]:
+                    identities.append(identity)
+                    weights.append(voice_set.weight / len(people[voice_set]))
+                kept_moments += moments[voice_set]
+                songs += audio[voice_set].songs
+            if not identities:
                 raise UserError(f"the network {name!r} has nobody to learn from")
-            module = fit_network([one for e in kept for one in people[e]], weights, steps, seed)
-            heard = [own for each in kept for own in moments[each]]
-            whitening = fit_whitening(heard) if heard else Scorer().stem_whitening
-            cohort = fit_cohort([song for each in kept for song in read[each].songs], seed)
+            module = fit_network(identities, np.array(weights), steps, seed)
+            whitening = fit_whitening(kept_moments) if kept_moments else Scorer().stem_whitening
+            cohort = fit_cohort(songs, seed)
             (draft / name).mkdir()
             np.savez(draft / name / COHORT, allow_pickle=False, **cohort)
             np.savez(draft / name / NETWORK, allow_pickle=False, **module.export().layers)
@@ -165,13 +176,11 @@ def _read(folder: Path) -> _Audio:
     data, labels = read_sound_set(folder)
     audio = _Audio([], [], [])
     for clips in data.by_speaker().values():
-        own = [(labels[clip.id].voicing, clip) for clip in clips]
-        phrases = [
-            (voicing, phrase)
-            for voicing, clip in own
-            if voicing in (Voicing.SOLO, Voicing.SPEECH)
-            for phrase in cut_phrases(clip.audio.read())
-        ]
+        phrases = []
+        for clip in clips:
+            voicing = labels[clip.id].voicing
+            if voicing in (Voicing.SOLO, Voicing.SPEECH):
+                phrases += [(voicing, phrase) for phrase in cut_phrases(clip.audio.read())]
         if phrases:
             audio.voices.append(np.concatenate([phrase for _, phrase in phrases]))
         if sung := [phrase for voicing, phrase in phrases if voicing is Voicing.SOLO]:

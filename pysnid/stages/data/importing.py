@@ -154,7 +154,7 @@ def import_folder(
     with publishing(out, _COMMAND) as draft:
         earlier = read_data_dir(out, references=False) if is_data_dir(out) else DataDir({})
         data = kaldi_ready(_name(labels, channel, earlier))
-        durations = {id_: seconds[each.audio.location] for id_, each in data.utterances.items()}
+        durations = {id_: seconds[clip.audio.location] for id_, clip in data.utterances.items()}
         if annotations and folder.is_dir():
             data = _annotate(data, folder, tier, durations, on_problem)
         write_data_dir(data, draft)
@@ -212,7 +212,7 @@ def _annotate(
     on_problem: OnProblem,
 ) -> DataDir:
     """Add a person's work as the reference. The UEM leaves out whatever nobody annotated."""
-    sheets, names = [], {id_: each.name for id_, each in data.utterances.items()}
+    sheets, names = [], {id_: clip.name for id_, clip in data.utterances.items()}
     files = filter(is_annotation, (found.path for found in walk(folder)))
     for path in [folder] if owner_of(folder) in (DIARIZE, RECIPE_RESULTS) else files:
         try:

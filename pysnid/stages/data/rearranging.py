@@ -217,7 +217,7 @@ def combine(sources: Sequence[Path], out: Path) -> int:
             logger.warning("%s is left out, since %s has none", name, lacking[0])
         else:
             tables[name] = _merge({s / name: p.tables.get(name, {}) for s, p in parts.items()})
-    utterances = {id_: each for part in parts.values() for id_, each in part.utterances.items()}
+    utterances = {id_: clip for part in parts.values() for id_, clip in part.utterances.items()}
     with publishing(out, "pysnid data combine", sources) as draft:
         write_tables(DataDir(utterances, tables=tables).in_speaker_order(), draft)
     return len(utterances)

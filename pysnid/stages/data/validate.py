@@ -44,7 +44,7 @@ from pysnid.formats.kaldi.tables import (
 from pysnid.formats.spreadsheet import parse_time
 from pysnid.pipelines.batch import Progress, quietly
 
-_Stretches = dict[str, tuple[str, Audio]]
+_Segments = dict[str, tuple[str, Audio]]
 _FIX = "`pysnid data fix` mends it"
 
 logger = logging.getLogger(__name__)
@@ -78,9 +78,9 @@ def validate(folder: Path, progress: Progress = quietly) -> Findings:
     checks.keys()
     checks.speakers()
     checks.form()
-    stretches = read_segments(folder, errors.append)  # Also those that lack a speaker.
-    seconds = checks.audio(stretches, progress)
-    checks.durations(stretches, seconds)
+    segments = read_segments(folder, errors.append)  # Also those that lack a speaker.
+    seconds = checks.audio(segments, progress)
+    checks.durations(segments, seconds)
     checks.references(seconds)
     checks.features()
     return Findings(len(data.utterances), _texts(errors), _texts(checks.warnings))
@@ -158,11 +158,11 @@ class _Checks:
             if early := next((b for a, b in pairwise(keys) if b < a), None):
                 self.warnings.append(self.at(name, early, f"is not in Kaldi's order; {_FIX}"))
 
-    def audio(self, stretches: _Stretches, progress: Progress) -> dict[str, float]:
+    def audio(self, segments: _Segments, progress: Progress) -> dict[str, float]:
         """Open each recording that is a file, and return the true durations."""
         seconds = {}
-        # Of a recording's stretches, the one on the highest channel, which it may lack.
-        recordings = dict(sorted(stretches.values(), key=lambda pair: pair[1].channel or 0))
+        # Of a recording's segments, the one on the highest channel, which it may lack.
+        recordings = dict(sorted(segments.values(), key=lambda pair: pair[1].channel or 0))
         for done, (recording, audio) in enumerate(recordings.items()):
             progress(done, len(recordings))
             if isinstance(audio.location, Command):
@@ -178,8 +178,8 @@ class _Checks:
         progress(len(recordings), len(recordings))
         return seconds
 
-    def durations(self, stretches: _Stretches, seconds: dict[str, float]) -> None:
-        for id_, (recording, audio) in stretches.items() if "segments" in self.tables else ():
+    def durations(self, segments: _Segments, seconds: dict[str, float]) -> None:
+        for id_, (recording, audio) in segments.items() if "segments" in self.tables else ():
             whole = seconds.get(recording, math.inf)
             if audio.start >= whole or (audio.end or 0) > whole + MAX_OVERSHOOT:
                 self.errors.append(self.at("segments", id_, _past_the_end(whole)))
@@ -217,10 +217,10 @@ class _Checks:
                 continue
             if parsed is None:
                 continue
-            recording, stretch = parsed
+            recording, segment = parsed
             if recording not in self.tables["wav.scp"]:
                 yield UserError(f"the recording {recording} is not in wav.scp", path, line)
-            elif stretch.end > seconds.get(recording, math.inf) + MAX_OVERSHOOT:
+            elif segment.end > seconds.get(recording, math.inf) + MAX_OVERSHOOT:
                 yield UserError(_past_the_end(seconds[recording]), path, line)
 
 
@@ -238,27 +238,25 @@ def fix(folder: Path, drop_unreadable: bool = False, dry_run: bool = False) -> l
     Audio that cannot be read stays listed unless asked, since its disk may just not be mounted.
     """
     problems: list[UserError] = []
-    stretches = read_segments(folder, problems.append)
+    segments = read_segments(folder, problems.append)
     tables = read_tables(folder, problems.append)
     for problem in dict.fromkeys(map(str, problems)):
         logger.warning("%s; dropping this line", problem)
 
-    _complete_speakers(
-        tables, {id_: recording for id_, (recording, _) in stretches.items()}, folder
-    )
+    _complete_speakers(tables, {id_: recording for id_, (recording, _) in segments.items()}, folder)
     kept = {
         id_: Utterance(id_, recording, tables["utt2spk"][id_], audio, name=recording)
-        for id_, (recording, audio) in stretches.items()
+        for id_, (recording, audio) in segments.items()
         if id_ in tables["utt2spk"] and (not drop_unreadable or _is_readable(audio))
     }
     if not kept:
         raise UserError("no utterance has both audio and a speaker; nothing was changed", folder)
-    mended = _pruned(DataDir(kept, tables=tables), folder).in_speaker_order()
-    logger.info("%s: keeping %d of %d utterances", folder, len(kept), len(stretches))
+    fixed = _pruned(DataDir(kept, tables=tables), folder).in_speaker_order()
+    logger.info("%s: keeping %d of %d utterances", folder, len(kept), len(segments))
 
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch)
-        write_tables(mended, draft)
+        write_tables(fixed, draft)
         old, new = ({n: digest(f / n) for n in table_names(f)} for f in (folder, draft))
         changed = sorted(name for name in old | new if old.get(name) != new.get(name))
         if changed and not dry_run:

@@ -9,7 +9,7 @@ from choir import SCORER, VOICES, timbre_of
 from pysnid.frontend import timbre
 from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import spectra_of
-from pysnid.lab.training.augmentation import Studio
+from pysnid.lab.training.augmentation import VoiceAugmenter
 from pysnid.lab.training.back_end import Trial, fit_weights, fit_whitening, losses
 from pysnid.lab.training.scenes import LENGTH, Material, Role, SceneMaker, TrainingClip
 from pysnid.simulate.voices import make_voices, sing
@@ -108,8 +108,8 @@ def test_the_shipped_weights_cannot_overflow_without_vnni(torch):
 def test_the_voice_network_learns_and_numpy_agrees_with_it(torch):
     from pysnid.lab.training.voice_network import fit_network
 
-    studio = Studio([], np.random.default_rng(0), rooms=3)
-    people = [one for voice in VOICES[:4] for one in studio.identities(sing(voice, 12, 1))]
+    augmenter = VoiceAugmenter([], np.random.default_rng(0), rooms=3)
+    people = [one for voice in VOICES[:4] for one in augmenter.identities(sing(voice, 12, 1))]
     module = fit_network(people, np.ones(len(people)), steps=60, seed=0)
     network, steps = module.export(), np.arange(100)
     songs = [timbre_of(voice, 10, tune) for tune in (2, 3) for voice in range(4)]
