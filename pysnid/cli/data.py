@@ -44,7 +44,6 @@ def import_(
     Example: pysnid data import "Choir tapes" data/choir
     """
     from pysnid.stages.data import importing
-    from pysnid.stages.data.importing import import_folder
 
     if (pattern is not None) + (csv is not None) + no_singers > 1:
         raise typer.BadParameter("give only one of --pattern, --csv and --no-singers")
@@ -54,7 +53,9 @@ def import_(
     if csv is not None:
         labeller = importing.by_spreadsheet(csv)
     with carrying_on() as report, progress("Opening") as tick:
-        data = import_folder(folder, out, labeller, channel, annotations, tier, tick, report)
+        data = importing.import_folder(
+            folder, out, labeller, channel, annotations, tier, tick, report
+        )
         singers, annotated = len(data.speaker_names), len(data.turns or ())
         _say(f"{out}: {len(data.utterances)} recordings, {singers} singers, {annotated} annotated")
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from pysnid.formats.kaldi.tables import note_unused_features
-
 
 def audio_alone(given: Path | list[Path] | None) -> Path | list[Path] | None:
     """The callback of a source of which only the audio is used."""
+    from pysnid.formats.kaldi.tables import note_unused_features  # NumPy is slow to import.
+
     for source in [given] if isinstance(given, Path) else given or ():
         note_unused_features(source)
     return given
