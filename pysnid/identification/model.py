@@ -10,6 +10,7 @@ from pysnid.arrays import Floats, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features
 from pysnid.identification.method import UNKNOWN, Comparison, Method, Voice
+from pysnid.names import name_key, names_nobody
 from pysnid.voice.voiceprint import Voiceprint
 
 MIN_VOICED_SECONDS = 1.0
@@ -49,6 +50,20 @@ class Model:
     def voices(self) -> list[Voice]:
         return [replace(s.voice, is_spoken=not s.singing_seconds) for s in self.singers.values()]
 
+    def spelling(self, name: str) -> str:
+        """Find the name under which the model has this person. A new name comes back as it is.
+
+        Letter case, Unicode form and spacing make no other person. A model of an earlier release
+        may still hold two such spellings, so an exact match comes first.
+        """
+        if name in self.singers:
+            return name
+        key = name_key(name)
+        for enrolled_name in self.singers:
+            if name_key(enrolled_name) == key:
+                return enrolled_name
+        return name
+
     def enrolled(
         self, name: str, speech: Sequence[Features] = (), singing: Sequence[Features] = ()
     ) -> "Model":
@@ -57,8 +72,12 @@ class Model:
         A new voice is trained on the speech and adapted to the singing, or without speech trained
         on the singing. A voice that is there already is adapted to whatever it has not heard.
         """
-        if name.casefold() == UNKNOWN:
-            raise UserError(f"{name!r} is the answer for a stranger; give this person another name")
+        if names_nobody(name):
+            raise UserError(
+                f"{name!r} means that the singer is not known, so it cannot be enrolled; "
+                "give this person another name"
+            )
+        name = self.spelling(name)
         method, old = self.method, self.singers.get(name)
         spoken, sung = (self._unheard(clips, old) for clips in (speech, singing))
         seconds = [sum(map(method.voiced_seconds, new.values())) for new in (spoken, sung)]
@@ -86,6 +105,7 @@ class Model:
         return replace(self, singers=dict(sorted({**self.singers, name: singer}.items())))
 
     def without(self, name: str) -> "Model":
+        name = self.spelling(name)
         if name not in self.singers:
             raise UserError(f"{name!r} is not enrolled; the model has {', '.join(self.singers)}")
         return replace(self, singers={n: s for n, s in self.singers.items() if n != name})

@@ -16,6 +16,7 @@ from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.model import Identification, Model, Singer
 from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import with_scorer
+from pysnid.names import name_key, names_nobody
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of, is_folder, utterances_in
 from pysnid.pipelines.methods import (
@@ -29,7 +30,7 @@ from pysnid.pipelines.methods import (
 from pysnid.pipelines.mix_ups import LearnedClip, warn_of_mix_ups
 from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.sources import open_sources
-from pysnid.timeline import subtract, sung
+from pysnid.timeline import Span, Turn, subtract, sung
 
 People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 """A folder with a subfolder for each person, a data directory, or each person's clips."""
@@ -56,10 +57,7 @@ def enroll(
     `on_problem` is told of each clip or person that cannot be enrolled, and by default raises.
     """
     settings, source = Path(config) if config else None, str(encoder) if encoder else None
-    spoken, songs = (
-        {} if source is None else source if isinstance(source, Mapping) else people_in(Path(source))
-        for source in (speech, singing)
-    )
+    spoken, songs = _under_one_spelling([_clips_of(speech), _clips_of(singing)], model)
     if not spoken and not songs:
         raise UserError("there is nobody to enrol; give speech, singing or both")
     names = sorted({*spoken, *songs})
@@ -87,6 +85,30 @@ def enroll(
     enrolled = Model(model.method, dict(sorted(singers.items())))
     warn_of_mix_ups(enrolled, learned)
     return enrolled
+
+
+def _clips_of(people: People | None) -> Mapping[str, Sequence[Clip]]:
+    if people is None:
+        return {}
+    return people if isinstance(people, Mapping) else people_in(Path(people))
+
+
+def _under_one_spelling(
+    sources: Sequence[Mapping[str, Sequence[Clip]]], model: Model | None
+) -> list[dict[str, list[Clip]]]:
+    """Gather each person's clips under the model's spelling, or else the first one given."""
+    first_spellings: dict[str, str] = {}
+    gathered = []
+    for people in sources:
+        clips_of: dict[str, list[Clip]] = {}
+        for name, clips in people.items():
+            if model and model.spelling(name) in model.singers:
+                spelling = model.spelling(name)
+            else:
+                spelling = first_spellings.setdefault(name_key(name), name)
+            clips_of.setdefault(spelling, []).extend(clips)
+        gathered.append(clips_of)
+    return gathered
 
 
 def _check_settings(
@@ -196,17 +218,30 @@ def people_in_turns(
     people: dict[str, list[Utterance]] = {}
     for id_, every in corrections_of(read_corrected(annotations, tier, names)).items():
         turns, whole = [turn for turn in sung(every) if turn.checked], recordings[id_]
-        for name in sorted({turn.display_name for turn in turns}):
-            if not is_anonymous(name):  # `singer2` is somebody else on the next tape.
-                own = (turn.span for turn in turns if turn.display_name == name)
-                others = (turn.span for turn in turns if turn.display_name != name)
-                people.setdefault(name, []).extend(
-                    replace(whole, audio=replace(whole.audio, start=start, end=end))
-                    for start, end in subtract(own, others)
-                )
+        for name, solos in _solos_by_name(turns).items():
+            clips = people.setdefault(name, [])
+            for start, end in solos:
+                clips.append(replace(whole, audio=replace(whole.audio, start=start, end=end)))
     if not people:
         raise UserError("has no named turn that a person made or checked", annotations)
     return people
+
+
+def _solos_by_name(turns: Sequence[Turn]) -> dict[str, list[Span]]:
+    """Find where each named person sings alone. `enroll` merges the spellings of one name."""
+    solos: dict[str, list[Span]] = {}
+    for name in dict.fromkeys(turn.display_name for turn in turns):
+        # `singer2` is somebody else on the next tape, and `unknown` may be anybody.
+        if is_anonymous(name) or names_nobody(name):
+            continue
+        segments, excluded = [], []
+        for turn in turns:
+            if turn.display_name == name:
+                segments.append(turn.span)
+            elif name_key(turn.display_name) != name_key(name) or turn.display_name in solos:
+                excluded.append(turn.span)  # Another person, or counted under another spelling.
+        solos[name] = subtract(segments, excluded)
+    return solos
 
 
 def by_person(data: DataDir) -> dict[str, list[Utterance]]:
