@@ -11,8 +11,7 @@ from pysnid.settings import as_options, override
 
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
-    from pysnid.identification.method import Method
-    from pysnid.identification.settings import DefaultSettings
+    from pysnid.identification.method import DefaultSettings, Method
     from pysnid.voice.scorer import Scorer
 
 # Only the method that is asked for gets imported, which keeps a job's start-up short.
@@ -34,7 +33,7 @@ def method_from(
         raise UserError(message) if name else UserError(message, path, line or None)
     kind = getattr(import_module(f"pysnid.{task}.{chosen}"), _CLASSES[task][chosen])
     if chosen == "paper" and "mfcc.own-columns" in options:
-        from pysnid.frontend.own import OwnFeatures
+        from pysnid.frontend.mfcc import OwnFeatures
 
         return override(kind(mfcc=OwnFeatures()), options, path)
     method = override(kind(), options, path)

@@ -14,7 +14,7 @@ from stand_ins import serving_hub
 
 from pysnid.formats.audio import write_wav
 from pysnid.formats.encoder import REPOSITORY, REVISION
-from pysnid.frontend.stem import WEIGHTS
+from pysnid.frontend.whisper import WEIGHTS
 from pysnid.simulate.voices import make_voices, sing, speak
 
 ROOT = Path(__file__).parents[1]

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from pysnid.diarization.answers import Query, excerpt
-from pysnid.diarization.questions import LEAST_WORTH, worth
+from pysnid.diarization.questions import LEAST_WORTH, Query, excerpt, worth
 from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous

@@ -14,7 +14,7 @@ from pysnid.app.collection import Collection
 from pysnid.app.desk import OVERTAKEN, Act, Desk, History, StaleError, View
 from pysnid.app.follower import Follower
 from pysnid.app.runs import Pause, Rerun, SupersededError, Turnstile
-from pysnid.diarization.answers import Solos
+from pysnid.diarization.questions import Solos
 from pysnid.errors import UserError
 from pysnid.formats.annotations.sheet import surest
 from pysnid.formats.files import digest_of

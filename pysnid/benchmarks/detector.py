@@ -29,8 +29,8 @@ from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.metrics.der import compare
 from pysnid.sound.activity import NetworkDetector
-from pysnid.sound.classes import Voicing
 from pysnid.sound.detector import Sounds
+from pysnid.sound.network import Voicing
 from pysnid.store.sources import find_audio, open_sources
 from pysnid.timeline import Sound, Span, frame_mask, intersect, subtract, total_seconds, union
 

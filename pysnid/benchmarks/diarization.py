@@ -13,11 +13,11 @@ from pysnid.benchmarks.figure import Figure, error_rate, rate, share
 from pysnid.benchmarks.processes import read_night
 from pysnid.benchmarks.scorers import default_scorer
 from pysnid.corpora.layouts import read_corpus
+from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.trellis import SearchSettings
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.rttm import read_rttm

@@ -23,8 +23,8 @@ from pysnid.benchmarks.figure import Figure
 from pysnid.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
 from pysnid.benchmarks.scorers import default_scorer
 from pysnid.benchmarks.tapes import Tape
-from pysnid.diarization.answers import Query, Solos, excerpt
 from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.questions import Query, Solos, excerpt
 from pysnid.diarization.recall import remembering
 from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir

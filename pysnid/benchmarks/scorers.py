@@ -7,7 +7,7 @@ from typing import Self
 
 from pysnid.formats.files import read_text
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.settings import DefaultSettings
+from pysnid.identification.method import DefaultSettings
 from pysnid.methods import with_scorer
 from pysnid.pipelines.methods import find_encoder
 from pysnid.pipelines.voice_model import choose_scorer, ready

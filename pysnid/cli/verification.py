@@ -159,7 +159,7 @@ def calibrate(
     from pysnid.pipelines import calibration
     from pysnid.pipelines.identification import people_in
     from pysnid.pipelines.voice_model import choose_scorer
-    from pysnid.voice.cosine_scale import scale_file
+    from pysnid.voice.calibration import scale_file
     from pysnid.voice.hub import CAMPPLUS
     from pysnid.voice.scorer import Scorer
 

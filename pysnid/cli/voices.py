@@ -28,7 +28,7 @@ def train(
     """
     numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
     require("torch", "sklearn")
-    from pysnid.frontend.stem import Stem
+    from pysnid.frontend.whisper import Stem
     from pysnid.pipelines.methods import find_encoder
     from pysnid.training import voice_run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pysnid.corpora.sound_sets import SoundLabel, SoundSet
 from pysnid.formats.annotations.collect import reference_of
 from pysnid.formats.kaldi.datadir import DataDir, Utterance
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 from pysnid.store.annotations import read_corrected
 from pysnid.store.sources import open_sources
 from pysnid.timeline import (

@@ -19,7 +19,7 @@ from pysnid.formats.kaldi.datadir import (
     write_data_dir,
 )
 from pysnid.formats.kaldi.tables import read_entries, write_table
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 
 TABLE = "utt2sound"
 _VOICES = {"unknown": None} | {each.name.lower(): each for each in Voicing}

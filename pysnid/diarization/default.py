@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pysnid.diarization.answers import Solos
+from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.disputes import find_disputes
 from pysnid.diarization.method import Diarizer, Task
+from pysnid.diarization.questions import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.diarization.singers import find_singers
-from pysnid.diarization.trellis import SearchSettings
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.music import Music
 from pysnid.sound.activity import NetworkDetector

@@ -1,29 +1,48 @@
-"""Soloists and groups are found apart, so that they never share a label."""
+"""Soloists and groups, which are diarized apart so that they never share a label.
+
+The detector says where a group sings, from what it knows of groups in general. Where soloists and
+groups take turns, `refine_groups` corrects that with a Gaussian of each from this recording.
+`find_soloists_and_groups` then labels each kind of singing by itself.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from pysnid.arrays import Rows
+from pysnid.diarization.chunks import PRIOR_FRAMES, SearchSettings, cut_chunks
 from pysnid.diarization.method import Task
 from pysnid.diarization.result import Diarization
+from pysnid.gaussian import Statistics
 from pysnid.timeline import (
     Span,
     Turn,
     Voices,
     crop,
+    frame_mask,
     intersect,
+    runs,
     subtract,
     total_seconds,
     union,
     voices_of_label,
 )
-from pysnid.voice.clustering import SingerCount
+from pysnid.viterbi import best_path
+from pysnid.voice.clustering import LABEL_SECONDS, NOBODY, SingerCount
+from pysnid.voice.voiceprint import SHIFT, SYLLABLE_COLUMNS
 
 SLIGHT_SHARE = 0.05
 """Soloists or groups with less of the singing get no place in a count that the user has set."""
 SHORTEST_PART = 0.4
 """Seconds. The detector gives no shorter solo or group."""
+
+LEAST_STEPS = 80
+"""Of each kind, for a Gaussian worth asking."""
+TRUST = 3.0
+"""The log-likelihood by which a step must speak against the detector."""
 
 
 def groups_within(
@@ -137,3 +156,41 @@ def _numbered_as_groups(turns: Sequence[Turn], theirs: set[str]) -> list[Turn]:
 def _less(count: SingerCount, others: int, keep_minimum: bool = True) -> SingerCount:
     minimum = max(1, count.minimum - others) if keep_minimum else 1
     return SingerCount(minimum, count.maximum and max(1, count.maximum - others))
+
+
+def refine_groups(
+    timbre: Rows,
+    regions: Sequence[Span],
+    groups: Sequence[Span],
+    settings: SearchSettings,
+    uncorrected: Sequence[Span] | None = None,
+) -> list[Span]:
+    sung, heard_together = (sum(span.duration for span in each) for each in (regions, groups))
+    if heard_together < min(LABEL_SECONDS, sung / 20):
+        return []  # An echo or a cough in a long solo is not worth a label.
+    singing, together = (frame_mask(spans, len(timbre), SHIFT) for spans in (regions, groups))
+    is_changed = False
+    before = None if uncorrected is None else frame_mask(uncorrected, len(timbre), SHIFT)
+    for chunk in cut_chunks(timbre, singing, singing, np.full(len(timbre), NOBODY), before):
+        firsts = chunk.rows[chunk.first_frames]
+        heard = together[firsts].astype(int)
+        if np.bincount(heard, minlength=2).min() < LEAST_STEPS:
+            continue
+        frames = chunk.frames[:, SYLLABLE_COLUMNS]
+        whole = Statistics.of(frames)
+        steps, path = chunk.step_statistics((frames - whole.mean) @ whole.whitening()), heard
+        costs = settings.switch_costs(chunk)
+        for _ in range(2):
+            scores = steps.pooled(path).log_likelihoods(steps, PRIOR_FRAMES)
+            # An answer often comes in before the call has ended, so a change is cheap.
+            path = best_path(scores + TRUST * np.eye(2)[heard], costs / 4)[0]
+            if path.min() == path.max():
+                break
+        else:
+            # A frame without a voice goes with the nearest that has one.
+            rows = np.arange(chunk.rows[0], chunk.rows[-1] + 1)
+            nearest = np.searchsorted((chunk.rows[1:] + chunk.rows[:-1]) / 2, rows)
+            together[rows], is_changed = path[chunk.steps[nearest]], True
+    if not is_changed:
+        return [*groups]
+    return intersect((span for span, on in runs(together, SHIFT) if on), regions)

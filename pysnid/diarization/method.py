@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from pysnid.diarization.answers import Solos
+from pysnid.diarization.questions import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.mfcc import Mfcc

@@ -8,10 +8,9 @@ from pysnid.diarization.confidence import margins
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.frontend.base import Features
 from pysnid.gaussian import Statistics
-from pysnid.paper.bic_clustering import cluster
+from pysnid.paper.bic import cluster
 from pysnid.paper.dcap import cut
-from pysnid.sound.detector import Detector
-from pysnid.sound.loudness import LoudnessDetector
+from pysnid.sound.detector import Detector, LoudnessDetector
 from pysnid.timeline import (
     Turn,
     crop,

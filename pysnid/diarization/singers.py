@@ -10,12 +10,18 @@ import numpy as np
 import scipy
 
 from pysnid.arrays import Floats, Integers
-from pysnid.diarization.chunks import Chunk, cut_chunks, owners_of
+from pysnid.diarization.chunks import (
+    Chunk,
+    SearchSettings,
+    Trellis,
+    cut_chunks,
+    owners_of,
+    whitening_of,
+)
 from pysnid.diarization.confidence import LEANS, agreement, margins, turn_evidence
 from pysnid.diarization.method import Task
 from pysnid.diarization.recall import Arrays, packed, recalled, unpacked
 from pysnid.diarization.search import Search
-from pysnid.diarization.trellis import SearchSettings, Trellis, whitening_of
 from pysnid.frontend.base import Features, rows_of
 from pysnid.gaussian import Statistics
 from pysnid.timeline import Span, Turn, frame_mask, subtract, sung, to_frames, to_seconds

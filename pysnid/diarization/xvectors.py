@@ -14,7 +14,7 @@ from pysnid.frontend.base import Features
 from pysnid.paper.dcap import cut
 from pysnid.sound.detector import Detector
 from pysnid.timeline import Turn
-from pysnid.voice.xvectors import XVECTORS
+from pysnid.voice.embedder import XVECTORS
 
 NUM_THRESHOLDS = 30
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pysnid.errors import UserError
 from pysnid.formats.files import write_text
-from pysnid.frontend.stem import WEIGHTS, read_stem
+from pysnid.frontend.whisper import WEIGHTS, read_stem
 
 REPOSITORY, REVISION = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 

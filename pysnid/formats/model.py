@@ -24,17 +24,17 @@ from pysnid.errors import UserError
 from pysnid.formats.encoder import write_encoder
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.ark import read_matrix, write_matrix
-from pysnid.frontend.stem import WEIGHTS, read_stem
+from pysnid.frontend.whisper import WEIGHTS, read_stem
 from pysnid.identification.method import Method, Mixture, Voice
 from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
 from pysnid.paper.gmm import Gmm, MapStatistics
 from pysnid.settings import as_options
-from pysnid.voice.cosine_scale import scale_file
+from pysnid.voice.calibration import scale_file
 from pysnid.voice.scorer import NETWORK_SETTING
 from pysnid.voice.speaker_network import SpeakerNetwork, open_network
-from pysnid.voice.stem import STEM
 from pysnid.voice.voiceprint import Voiceprint
+from pysnid.voice.whisper import STEM
 
 FORMAT_VERSION = 3
 ENCODER = "encoder"

@@ -1,4 +1,8 @@
-"""Kaldi's MFCCs, as from compute-mfcc-feats --dither=0 --snip-edges=false."""
+"""Kaldi's features: MFCCs, the log mel filter bank, and voice activity detection by energy.
+
+They match compute-mfcc-feats and compute-fbank-feats with --dither=0 --snip-edges=false. A user's
+own features can take the place of the MFCCs.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -6,10 +10,10 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.errors import UserError
 from pysnid.frontend.base import FrontEnd
-from pysnid.frontend.spectra import count_frames
+from pysnid.frontend.spectra import NATS_PER_DECIBEL, count_frames
 
 FRAME_LENGTH = 400
 FFT_LENGTH = 512
@@ -20,6 +24,11 @@ FLOOR = float(np.finfo(np.float32).eps)
 """Kaldi's floor under every energy, so log(FLOOR) marks digital silence."""
 FRAMES_PER_BLOCK = 192
 WINDOWS = {"povey": np.hanning(FRAME_LENGTH) ** 0.85, "hamming": np.hamming(FRAME_LENGTH)}
+
+NUM_BINS = 80
+LOW_FREQUENCY = 20.0
+_FBANK_FLOOR = 1e-12
+"""Far under Kaldi's, so that a very quiet recording keeps the shape of its spectrum."""
 
 
 @dataclass(frozen=True)
@@ -125,3 +134,53 @@ def dct_matrix(num_bins: int, num_ceps: int) -> Frames:
 def _liftered_dct(num_bins: int, num_ceps: int) -> Frames:
     lifter = 1 + LIFTER / 2 * np.sin(np.pi * np.arange(num_ceps) / LIFTER)
     return np.asarray(dct_matrix(num_bins, num_ceps) * lifter, np.float32)
+
+
+@dataclass(frozen=True)
+class Fbank(FrontEnd):
+    """Log mel energies of 25 ms frames every 10 ms, for samples on the scale of 16 bits."""
+
+    window: str = "povey"
+    """Or "hamming"."""
+
+    def analyse(self, samples: Samples) -> Frames:
+        energies, _ = mel_energies(samples, NUM_BINS, LOW_FREQUENCY, SAMPLE_RATE / 2, self.window)
+        return np.asarray(np.log(np.maximum(energies, _FBANK_FLOOR)))
+
+
+@dataclass(frozen=True)
+class OwnFeatures(Mfcc):
+    """Column 0 says only if there is a voice, in the place of the energy. The user's follow."""
+
+    own_columns: int = 1
+    frame_shift: float = Mfcc().shift
+
+    @property
+    def shift(self) -> float:
+        return self.frame_shift
+
+    def laid_out(self, frames: Frames, is_voice: Floats) -> Frames:
+        return np.column_stack([np.where(is_voice, 0, np.log(FLOOR)), frames]).astype(np.float32)
+
+    def blank(self, num_frames: int) -> Frames:
+        return self.laid_out(np.zeros((num_frames, self.own_columns), "f"), np.zeros(num_frames))
+
+    def analyse(self, samples: Samples) -> Frames:
+        if len(samples):
+            raise UserError(
+                f"the model or settings are for your own features of {self.own_columns} columns, "
+                "which cannot be computed from audio; run a recipe with --own-features true"
+            )
+        return self.blank(0)
+
+
+def loud_frames(log_energy: Floats, range_db: float) -> Mask:
+    """Frames within `range_db` of the 95th percentile, given Kaldi's log energy.
+
+    The threshold follows the recording's level, and digital silence neither passes nor moves it.
+    """
+    sounding = log_energy > np.log(FLOOR) + 1
+    if not sounding.any():
+        return np.asarray(sounding)
+    loud = np.percentile(log_energy[sounding], 95)
+    return np.asarray(sounding & (log_energy > loud - range_db * NATS_PER_DECIBEL))

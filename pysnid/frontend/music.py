@@ -8,9 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
-from pysnid.frontend.banded import BandedMatrix
 from pysnid.frontend.base import CHUNK, FrontEnd
-from pysnid.frontend.spectra import magnitudes, windows
+from pysnid.frontend.spectra import BandedMatrix, magnitudes, windows
 
 LEVEL = 0
 """The column of decibels. No other changes with the recording's gain."""

@@ -1,4 +1,4 @@
-"""Frames, their spectra, and sums over their bins."""
+"""Frames, their spectra, and fast sums and filter banks over their bins."""
 
 from functools import cache
 from itertools import pairwise
@@ -9,10 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import Floats, Frames, Samples
 
+NATS_PER_DECIBEL = np.log(10) / 10
 HOP, WINDOW, FFT_SIZE = 320, 768, 1024
 """Of the spectra that several front ends share. 48 ms is three periods of the lowest pitch."""
 _AT_ONCE = 2**16
 """So many samples stay in the processor's cache."""
+
+_BLOCK_COLUMNS = 16
 
 
 def count_frames(num_samples: int, hop: int) -> int:
@@ -65,3 +68,22 @@ def totals_below(power: Frames) -> Floats:
 @cache
 def _taper(length: int) -> Floats:
     return np.hanning(length).astype(np.float32)
+
+
+class BandedMatrix:
+    """Dense blocks along the diagonal take a third of the time of the whole, or of a sparse one."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._width, self._blocks = matrix.shape[1], []
+        for first in range(0, self._width, _BLOCK_COLUMNS):
+            columns = slice(first, first + _BLOCK_COLUMNS)
+            used = np.flatnonzero(matrix[:, columns].any(axis=1))
+            rows = slice(used[0], used[-1] + 1)
+            self._blocks.append((rows, columns, matrix[rows, columns].astype(np.float32)))
+
+    def apply(self, frames: Floats) -> Frames:
+        """`frames @ matrix`"""
+        product = np.empty((len(frames), self._width), dtype=np.float32)
+        for rows, columns, block in self._blocks:
+            np.matmul(frames[:, rows], block, out=product[:, columns])
+        return product

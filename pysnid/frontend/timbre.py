@@ -8,8 +8,7 @@ from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Rows
 from pysnid.frontend.base import SpectralFrontEnd
 from pysnid.frontend.mfcc import dct_matrix
 from pysnid.frontend.pitch import pitch_of
-from pysnid.frontend.spectra import FFT_SIZE
-from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.frontend.spectra import FFT_SIZE, NATS_PER_DECIBEL
 
 NUM_CEPSTRA = 40
 PITCH, LEVEL = 0, 1

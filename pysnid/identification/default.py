@@ -12,22 +12,27 @@ import numpy as np
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.harmonics import GRID, LEAD, NUM_POINTS, WHOLE, Harmonics, Remixed
-from pysnid.frontend.stem import Stem
 from pysnid.frontend.timbre import Timbre
-from pysnid.identification.cohort import over_cohort
-from pysnid.identification.hearing import REMIX, Hearing
-from pysnid.identification.lessons import Lesson, as_recorded, frames_of, with_backing, with_noise
-from pysnid.identification.match import Match, without_room
-from pysnid.identification.method import Comparison, Mixture, Voice
-from pysnid.identification.panel import Panel, band_of
-from pysnid.identification.settings import DefaultSettings
+from pysnid.frontend.whisper import Stem
+from pysnid.identification.clip import (
+    BACKING_DB,
+    REMIX,
+    Hearing,
+    Lesson,
+    Survey,
+    as_recorded,
+    frames_of,
+    with_backing,
+    with_noise,
+)
+from pysnid.identification.match import Match, Panel, band_of, over_cohort, without_room
+from pysnid.identification.method import Comparison, DefaultSettings, Mixture, Voice
 from pysnid.identification.streams import Stream
-from pysnid.identification.survey import BACKING_DB, Survey
 from pysnid.paper.gmm import train_gmm
-from pysnid.voice.clips import LEAST_SECONDS
 from pysnid.voice.embedder import embeddings_of
-from pysnid.voice.stem import STEM, StemEmbedder
+from pysnid.voice.scorer import LEAST_SECONDS
 from pysnid.voice.voiceprint import Voiceprint
+from pysnid.voice.whisper import STEM, StemEmbedder
 
 
 @dataclass(frozen=True)

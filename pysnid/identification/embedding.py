@@ -10,9 +10,8 @@ import scipy
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.identification.method import Comparison, PreparedClip, Voice
-from pysnid.identification.settings import DefaultSettings
-from pysnid.voice.clips import clip_front_ends, clip_voiceprint
+from pysnid.identification.method import Comparison, DefaultSettings, PreparedClip, Voice
+from pysnid.voice.scorer import clip_front_ends, clip_voiceprint
 from pysnid.voice.voiceprint import Voiceprint
 
 STRANGER_ODDS = 1 / 2

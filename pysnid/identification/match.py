@@ -6,11 +6,18 @@ stranger's much worse. The more people are enrolled, the likelier it is that one
 to fit a stranger, but the likelier too that the runner-up is close behind.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
+from pysnid.frontend.harmonics import NUM_POINTS
+from pysnid.identification.method import Mixture, Voice
+from pysnid.identification.streams import Stream
+from pysnid.paper.gmm import Gmm, Stack, log_likelihoods
+from pysnid.voice.embedder import Embedder, embeddings_of
 from pysnid.voice.scorer import Condition, Scorer
 
 PHRASE_FRAMES = 200
@@ -24,6 +31,10 @@ MUCH_SINGING = 40.0
 """Seconds of held notes."""
 NOISY_DB = (-36.0, -14.0)
 """The background in quiet, and under backing."""
+
+NUM_FRAMES = 1500
+FRAME_LIMIT = 4.0
+"""The most that one frame can count against a person, in nats."""
 
 
 @dataclass(frozen=True)
@@ -117,3 +128,73 @@ def without_room(scores: Floats, alike: Integers) -> Floats:
     return np.asarray(
         scores - np.array(favour)[own] * (len(voices) - 1) / (len(voices) + ROOM_DOUBT)
     )
+
+
+class Cohort:
+    def __init__(self, gmm: Gmm) -> None:
+        rng = np.random.default_rng(0)
+        shares = (np.arange(NUM_FRAMES) + 0.5) / NUM_FRAMES
+        components = np.searchsorted(np.cumsum(gmm.weights) / gmm.weights.sum(), shares)
+        frames = rng.normal(gmm.means[components], np.sqrt(gmm.variances[components]))
+        self.gmm, self._frames = gmm, frames.astype(np.float32)
+        self._own = log_likelihoods([gmm], self._frames)
+        self.breadth = lru_cache(maxsize=256)(self._breadth)
+
+    def _breadth(self, gmm: Gmm) -> float:
+        return float(
+            over_cohort(np.hstack([log_likelihoods([gmm], self._frames), self._own])).mean()
+        )
+
+
+def over_cohort(densities: Floats) -> Floats:
+    """From frames' log densities under some people's GMMs and, in the last column, the cohort's.
+
+    A note that a person's model has never heard says little against them, so the ratio has a soft
+    floor. It is set by the cohort, and so is the same whoever else is enrolled.
+    """
+    ratios = densities[:, :-1] - densities[:, -1:]
+    above = ratios / FRAME_LIMIT + 1
+    # np.logaddexp, but several times as fast.
+    return np.asarray(FRAME_LIMIT * (np.maximum(above, 0) + np.log1p(np.exp(-np.abs(above))) - 1))
+
+
+class Panel:
+    def __init__(self, voices: Sequence[Voice], scorer: Scorer, relevance: float) -> None:
+        self.voices, self._scorer, self._relevance = voices, scorer, relevance
+        self._stacks: dict[tuple[str, int], tuple[Stack, Floats]] = {}
+        self._embeddings: dict[str, Floats | None] = {}
+
+    def mixtures(self, key: str, stream: Stream, band: int) -> tuple[Stack, Floats]:
+        """Everyone's GMM of that name and then the cohort's, and everyone's breadth."""
+        if (key, band) not in self._stacks:
+            gmms = [
+                _gmm(voice.mixtures[key], self._relevance, stream, band_of(voice), band)
+                for voice in self.voices
+            ]
+            cohort = _cohort(self._scorer, key, stream, band)
+            breadths = np.array([*map(cohort.breadth, gmms)])
+            self._stacks[key, band] = Stack([*gmms, cohort.gmm]), breadths
+        return self._stacks[key, band]
+
+    def embeddings(self, embedder: Embedder) -> Floats | None:
+        """Everyone's unit vector from that embedder, if it has heard everyone."""
+        if embedder.id not in self._embeddings:
+            prints = [voice.voiceprint for voice in self.voices]
+            has_all = all(voice.has(embedder.id) for voice in prints)
+            self._embeddings[embedder.id] = embeddings_of(embedder, prints) if has_all else None
+        return self._embeddings[embedder.id]
+
+
+def band_of(voice: Voice) -> int:
+    return int(voice.facts["band"])
+
+
+@lru_cache(maxsize=1024)
+def _gmm(mixture: Mixture, relevance: float, stream: Stream, band: int, narrower: int) -> Gmm:
+    """Kept from call to call, since preparing a GMM takes longer than scoring a phrase."""
+    return stream.narrowed(mixture.gmm(relevance), band, narrower)
+
+
+@lru_cache(maxsize=64)
+def _cohort(scorer: Scorer, key: str, stream: Stream, band: int) -> Cohort:
+    return Cohort(stream.narrowed(scorer.cohort[key], NUM_POINTS, band))

@@ -1,14 +1,15 @@
-"""What every identification method provides, and what it knows of a person."""
+"""What every identification method provides, and the settings that the default methods share."""
 
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, Self
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
+from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.paper.gmm import Gmm, MapStatistics, adapt_means, map_statistics
 from pysnid.voice.scorer import Scorer
@@ -16,6 +17,15 @@ from pysnid.voice.voiceprint import Voiceprint
 
 UNKNOWN = "unknown"
 """The answer for a stranger, and for audio without a voice."""
+
+LIMITS = {
+    "remixes": (0, 20),
+    "frames_per_component": (1, 100_000),
+    "iterations": (0, 1000),
+    "added_variance": (0, 10),
+    "relevance": (0.01, 100_000),
+    "min_confidence": (0, 1),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,3 +150,38 @@ class Method(ABC):
     @abstractmethod
     def adapt(self, voice: Voice, clips: Sequence[Features]) -> Voice:
         """The voice after hearing some more of its singing."""
+
+
+@dataclass(frozen=True)
+class DefaultSettings(Method):
+    """A speaker network uses only `min_confidence` and `scorer`, and keeps the rest unread."""
+
+    name = "default"
+
+    remixes: int = 2
+    """How many times each enrolment clip is also heard with generated backing."""
+    frames_per_component: int = 40
+    iterations: int = 5
+    added_variance: float = 0.01
+    relevance: float = 32.0
+    min_confidence: float = 0.5
+    """Below this, the answer is `unknown`."""
+    encoder: str = field(default="", repr=False, compare=False)
+    """A folder with Whisper's weights, or nothing to do without."""
+    scorer: Scorer = field(default_factory=Scorer)
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in LIMITS.items():
+            if not least <= getattr(self, name) <= most:
+                raise UserError(f"{name.replace('_', '-')} must be from {least:g} to {most:g}")
+
+    @classmethod
+    def like(cls, other: "DefaultSettings") -> Self:
+        return cls(**{each.name: getattr(other, each.name) for each in fields(other)})
+
+    @property
+    def voice_scorer(self) -> Scorer:
+        return self.scorer
+
+    def is_recognised(self, confidence: float) -> bool:
+        return confidence > 0 and confidence >= self.min_confidence

@@ -8,8 +8,7 @@ import numpy as np
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.frontend.mfcc import Mfcc
-from pysnid.frontend.vad import loud_frames
+from pysnid.frontend.mfcc import Mfcc, loud_frames
 from pysnid.identification.method import Comparison, Method, Mixture, Voice
 from pysnid.paper.gmm import mean_log_likelihoods, train_gmm
 

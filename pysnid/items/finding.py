@@ -11,11 +11,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from pysnid.arrays import Floats, Integers
+from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.base import Features
-from pysnid.items.seams import Seams
+from pysnid.items.boundaries import Seams
 from pysnid.items.survey import SHIFT, Survey, frames, smoothed
-from pysnid.timeline import Sound, Span, Turn, subtract, to_frames, to_seconds, union
+from pysnid.sound.network import SoundNetwork, Voicing, voicing_of
+from pysnid.timeline import (
+    Sound,
+    Span,
+    Turn,
+    intersect,
+    sound_masks,
+    subtract,
+    to_frames,
+    to_seconds,
+    union,
+)
 from pysnid.voice.scorer import Scorer
 
 SHORT_ITEM, SHORT_ITEM_COST = 15.0, 3.0
@@ -40,6 +51,11 @@ MARGIN = 0.4
 """Seconds added to each end, so that an item does not start on its first note."""
 
 logger = logging.getLogger(__name__)
+
+MOST_VOICE, LEAST_PLAYING, SURE = 0.3, 0.5, 0.8
+"""The shares of an item that is a tune, and the mean chance from which its singing is believed."""
+SHORTEST_JUDGED_TUNE = 20.0
+_SOUNDS_SHIFT = SoundNetwork().shift
 
 
 class Condition(StrEnum):
@@ -214,3 +230,28 @@ def _with_margins(spans: list[Span], walls: Sequence[float]) -> list[Span]:
         )
         for start, end in spans
     ]
+
+
+def without_flukes(turns: Sequence[Turn], items: Sequence[Span], sounds: Frames) -> list[Turn]:
+    """The turns of each sound, with the slight and doubtful singing of any tune as playing."""
+    sung, spoken, played = sound_masks(turns, len(sounds), _SOUNDS_SHIFT)
+
+    def is_tune(item: Span) -> bool:
+        own = to_frames(item, _SOUNDS_SHIFT)
+        if item.duration < SHORTEST_JUDGED_TUNE or not sung[own].any():
+            return False
+        voicing = voicing_of(sounds[own][sung[own]])
+        chance = np.mean(voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP])
+        is_slight = np.mean(sung[own] | spoken[own]) < MOST_VOICE
+        return bool(is_slight and played[own].mean() > LEAST_PLAYING and chance < SURE)
+
+    if not (tunes := [*filter(is_tune, items)]):
+        return [*turns]
+
+    def is_playing(turn: Turn) -> bool:
+        is_fluke = turn.sound is Sound.SINGING and intersect([turn.span], tunes) == [turn.span]
+        return not turn.checked and (is_fluke or turn.sound is Sound.INSTRUMENT)
+
+    playing = union(turn.span for turn in turns if is_playing(turn))
+    layer = (Turn(*span, Sound.INSTRUMENT.value, Sound.INSTRUMENT) for span in playing)
+    return sorted([*(t for t in turns if not is_playing(t)), *layer], key=lambda turn: turn.span)

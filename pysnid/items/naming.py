@@ -10,10 +10,9 @@ from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, frames_in
 from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.model import Identification, Model
-from pysnid.items.grouping import group_songs
 from pysnid.items.item import Item, Kind
 from pysnid.items.order import Request, follow_order
-from pysnid.items.performance import Performance
+from pysnid.items.performance import Performance, group_songs
 from pysnid.voice.clustering import SingerCount
 from pysnid.voice.scorer import Condition, Scorer
 

@@ -1,23 +1,26 @@
-"""The singing in one song of a night, as the scorer and a model hear it."""
+"""The voices in a night's songs.
+
+A `Performance` gives one song's voiceprint, and the two parts that might be the voices of a duet.
+`group_songs` then clusters the songs and parts by singer.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
 
-from pysnid.arrays import Floats, Integers
+from pysnid.arrays import Floats, Frames, Integers, Mask
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.frontend.timbre import Timbre
-from pysnid.items.duets import Split, split_song
 from pysnid.items.item import Item, Kind
-from pysnid.sound.classes import Voicing
-from pysnid.sound.network import voicing_of
+from pysnid.sound.network import Voicing, voicing_of
 from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
-from pysnid.voice.neighbours import Sample
+from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
+from pysnid.voice.neighbours import Sample, squared_distances
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 
@@ -28,6 +31,24 @@ SONG_SECONDS, PART_SECONDS = 48.0, 24.0
 """The most that a speaker network embeds of a song, and of one voice's part of it."""
 LEAST_VOICE = round(4 / SHIFT)
 """With fewer frames, the network has lost the voice in the room or the band."""
+
+WINDOW = 100
+"""Rows of `Harmonics` that go to one voice or the other together: two seconds."""
+NUM_NEAREST = 8
+SHORTEST_PART = 6 * 50
+SMALLEST_SHARE = 0.15
+
+LEANS = sorted(np.linspace(-1, 1, 9).tolist(), key=abs)
+"""Log-odds. A night's room and backing move all its songs' odds alike, by about so much."""
+_SECONDS = 30.0
+"""Each song counts the same. However little of one was heard, it is no scrap."""
+
+
+class Split(NamedTuple):
+    second: Mask
+    """The rows of the likeliest second voice."""
+    cut: float
+    """The normalised cut: from 0, if no frame has a neighbour in the other part, to about 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,3 +142,74 @@ def telling_rows(song: Item, sounds: Floats) -> Integers:
 
 def spans_of(rows: Integers) -> list[Span]:
     return [span for span, on in runs(np.bincount(rows) > 0, SHIFT) if on]
+
+
+def split_song(harmonics: Frames) -> Split | None:
+    """Unless one part is too little to be a singer."""
+    if len(harmonics) < 2 * SHORTEST_PART:
+        return None
+    links = _links(Sample.of(harmonics), -(-len(harmonics) // WINDOW))
+    sides = _bisect(links)
+    second: Mask = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
+    if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
+        return None
+    between = links[sides][:, ~sides].sum()
+    return Split(second, float(between / links[sides].sum() + between / links[~sides].sum()))
+
+
+def _links(sample: Sample, num_windows: int) -> Floats:
+    """Windows by windows: how many of the frames in one have a near neighbour in the other."""
+    squares = squared_distances(sample.cepstra, sample.cepstra)
+    squares[np.abs(sample.rows[:, None] - sample.rows) < WINDOW // 2] = np.inf
+    neighbours = np.argsort(squares, axis=1)[:, :NUM_NEAREST]
+    windows = sample.rows // WINDOW
+    links = np.full((num_windows, num_windows), 30 / num_windows**2)  # A hundredth of the rest.
+    np.add.at(links, (windows[:, None], windows[neighbours]), 1)
+    links += links.T
+    # A singer mostly carries on into the next window.
+    degrees = links.sum(axis=1)
+    onward = np.diag(0.15 * np.minimum(degrees[:-1], degrees[1:]), 1)
+    linked: Floats = links + onward + onward.T
+    return linked
+
+
+def _bisect(links: Floats) -> Mask:
+    """The normalised cut (Shi and Malik, 2000), with the threshold found by two-means."""
+    degrees = links.sum(axis=1)
+    _, vectors = np.linalg.eigh(links / np.sqrt(np.outer(degrees, degrees)))
+    places = vectors[:, -2] / np.sqrt(degrees)
+    sides: Mask = places > 0
+    for _ in range(5):
+        centres = [np.average(places[side], weights=degrees[side]) for side in (sides, ~sides)]
+        sides = places > np.mean(centres)
+    return sides
+
+
+def group_songs(log_odds: Floats, is_part: Mask, count: SingerCount) -> Integers:
+    """A number from 0 for each voice. The parts of duets say less, so solos are grouped first."""
+    owners, lean = np.full(len(log_odds), NOBODY), 0.0
+    if not is_part.all():
+        solos = log_odds[np.ix_(~is_part, ~is_part)]
+        found = {each: _joined(solos, owners[~is_part], count, each) for each in LEANS}
+        lean = max(found, key=lambda each: _silhouette(solos, found[each]))
+        owners[~is_part] = found[lean]
+    return _joined(log_odds, owners, count, lean)
+
+
+def _joined(log_odds: Floats, owners: Integers, count: SingerCount, lean: float) -> Integers:
+    seconds = np.full(len(owners), _SECONDS)
+    return cluster_voices(lambda some: log_odds[np.ix_(some, some)], seconds, owners, count, lean)
+
+
+def _silhouette(log_odds: Floats, groups: Integers) -> float:
+    """Rousseeuw's, on a distance that is 1 at even odds.
+
+    Usual distances stand in where a group has one member, or is the only one.
+    """
+    apart = np.exp(-log_odds / 4) * ~np.eye(len(groups), dtype=bool)
+    members = np.eye(groups.max() + 1, dtype=bool)[groups]
+    totals, sizes = apart @ members, members.sum(axis=0)
+    companions = sizes[groups] - 1
+    within = np.where(companions > 0, totals[members] / companions.clip(min=1), 0.8)
+    between = np.where(members, np.inf, totals / sizes).min(axis=1) if len(sizes) > 1 else 1.3
+    return float(np.mean((between - within) / np.maximum(between, within)))

@@ -12,8 +12,7 @@ from pysnid.frontend.base import Features, rows_of
 from pysnid.frontend.music import LEVEL, Music
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.sound.activity import INSTRUMENT_SWITCH
-from pysnid.sound.classes import INSTRUMENTS, Voicing
-from pysnid.sound.network import voicing_of
+from pysnid.sound.network import INSTRUMENTS, Voicing, voicing_of
 from pysnid.timeline import Span, Turn, runs, sound_masks, to_frames
 from pysnid.viterbi import best_path
 from pysnid.voice.builtin import FRAMES_PER_WINDOW

@@ -11,7 +11,7 @@ Tsai and Lee (2012), "Automatic singer identification based on speech-derived mo
 
 Thlithi et al. (2015), "Singer diarization: application to ethnomusicological recordings":
 
-    Section 2, BIC in a growing window   bic_segmentation.find_changes
+    Section 2, BIC in a growing window   bic.find_changes
     Section 2, the DCAP vote             dcap.segment, dcap.vote
-    Section 2, BIC clustering            bic_clustering.cluster
+    Section 2, BIC clustering            bic.cluster
 """

@@ -10,7 +10,7 @@ from itertools import pairwise
 from pysnid.arrays import Rows
 from pysnid.errors import UserError
 from pysnid.frontend.mfcc import Mfcc
-from pysnid.paper.bic_segmentation import find_changes
+from pysnid.paper.bic import find_changes
 from pysnid.timeline import Span, to_frames, to_seconds
 
 NUM_PENALTIES = 41

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.trials import within_recording
-from pysnid.diarization.tuning import COLLAR, Example
+from pysnid.diarization.tuning import COLLAR, Example, within_recording
 from pysnid.formats.files import write_text
 from pysnid.metrics.der import ErrorTimes, compare
 from pysnid.pipelines.diarization import (
@@ -22,7 +21,7 @@ from pysnid.pipelines.diarization import (
     with_items,
 )
 from pysnid.timeline import Voices, sung
-from pysnid.voice.refit import Trial, refit
+from pysnid.voice.calibration import Trial, refit
 from pysnid.voice.scorer import (
     CALIBRATION,
     COHORT,

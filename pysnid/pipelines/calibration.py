@@ -10,10 +10,9 @@ from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of
-from pysnid.voice.clips import clip_front_ends, rows_with_voice
-from pysnid.voice.cosine_scale import CosineScale
+from pysnid.voice.calibration import CosineScale
 from pysnid.voice.embedder import embeddings_of
-from pysnid.voice.scorer import Scorer
+from pysnid.voice.scorer import Scorer, clip_front_ends, rows_with_voice
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 PIECE = round(8 / SHIFT)

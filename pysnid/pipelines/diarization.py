@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pysnid.diarization.choruses import refine_groups
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.groups import find_soloists_and_groups, groups_within
+from pysnid.diarization.groups import find_soloists_and_groups, groups_within, refine_groups
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.recall import Arrays, recalled, recalled_spans
 from pysnid.diarization.result import Answer, Diarization
@@ -22,8 +21,7 @@ from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
-from pysnid.items.finding import find_items
-from pysnid.items.tunes import without_flukes
+from pysnid.items.finding import find_items, without_flukes
 from pysnid.paper.dcap import TOLERANCE, segment, vote
 from pysnid.pipelines.features import Clip, features_of, is_folder, recordings_in
 from pysnid.pipelines.methods import choose_diarizer, model_from

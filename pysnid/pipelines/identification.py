@@ -1,11 +1,14 @@
-"""Enrol people, and say who sings a clip."""
+"""Enrol people, warn of clips that are filed under the wrong person, and say who sings a clip."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous
@@ -13,8 +16,8 @@ from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
 from pysnid.identification.embedding import EmbeddingMethod
+from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Identification, Model, Singer
-from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import with_scorer
 from pysnid.names import name_key, names_nobody
 from pysnid.pipelines.batch import Progress, each, quietly
@@ -27,15 +30,21 @@ from pysnid.pipelines.methods import (
     model_from,
     with_voice_model,
 )
-from pysnid.pipelines.mix_ups import LearnedClip, warn_of_mix_ups
 from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.sources import open_sources
 from pysnid.timeline import Span, Turn, subtract, sung
+from pysnid.voice.embedder import embeddings_of
+from pysnid.voice.scorer import Condition
+from pysnid.voice.voiceprint import SYLLABLES, Voiceprint
 
 People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 """A folder with a subfolder for each person, a data directory, or each person's clips."""
 
 logger = logging.getLogger(__name__)
+
+SURE, LEAD = 5.0, 3.0
+"""The log-likelihood ratio that another person needs, and their lead over the clip's own person."""
+MOST_LISTED = 5
 
 
 def enroll(
@@ -130,6 +139,14 @@ def _check_settings(
             f"the model was made {'with' if has_encoder else 'without'} an encoder; "
             "leave out --encoder to add to it, or make a new model"
         )
+
+
+class LearnedClip(NamedTuple):
+    person: str
+    place: str
+    """What to call it in a message."""
+    digest: str
+    voiceprint: Voiceprint | None
 
 
 class _Enrolment(NamedTuple):
@@ -250,3 +267,58 @@ def by_person(data: DataDir) -> dict[str, list[Utterance]]:
     for speaker, utterances in data.by_speaker().items():
         people.setdefault(data.speaker_name(speaker), []).extend(utterances)
     return people
+
+
+def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
+    """`model` has just learned the clips. It keeps them, since only the user knows who sang."""
+    people_of: dict[str, list[str]] = defaultdict(list)
+    for name, singer in model.singers.items():
+        for digest in singer.heard:
+            people_of[digest].append(name)
+    shared = {clip.digest: clip for clip in clips if len(people_of[clip.digest]) > 1}
+    for digest, clip in shared.items():
+        logger.warning(
+            "%s: the same clip is enrolled for %s. Take the wrong person out with "
+            "`pysnid model remove`, and enrol them again without it",
+            clip.place,
+            " and for ".join(people_of[digest]),
+        )
+
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for clip, other in _likelier_people(model, [c for c in clips if c.digest not in shared]):
+        places[clip.person, other].append(clip.place)
+    for (person, other), own in places.items():
+        more = f" and {len(own) - MOST_LISTED} more" if len(own) > MOST_LISTED else ""
+        logger.warning(
+            "%s: enrolled for %s, but sounds like %s. If that is so, take %s out with "
+            "`pysnid model remove`, and enrol them again without it",
+            ", ".join(own[:MOST_LISTED]) + more,
+            *(person, other, person),
+        )
+
+
+def _likelier_people(
+    model: Model, clips: Sequence[LearnedClip]
+) -> Iterator[tuple[LearnedClip, str]]:
+    """Each clip that sounds like someone else, and clearly less like its own person."""
+    if (scorer := model.method.voice_scorer) is None:
+        return
+    # A model of format 1 or 2 has too little of a voice for the scorer.
+    voices = {
+        name: singer.voice.voiceprint
+        for name, singer in model.singers.items()
+        if singer.voice.voiceprint.has(SYLLABLES)
+    }
+    if len(names := list(voices)) < 2:
+        return
+    embeddings = embeddings_of(scorer.embedder, list(voices.values()))
+    for clip in clips:
+        if clip.voiceprint is None or clip.person not in voices:
+            continue
+        cosines = embeddings @ embeddings_of(scorer.embedder, [clip.voiceprint])[0]
+        cosines[names.index(clip.person)] = -np.inf
+        other, rest = names[cosines.argmax()], voices[clip.person] - clip.voiceprint
+        rivals = [voices[other], rest] if rest.seconds >= 1 else [voices[other]]
+        for_other, *for_own = scorer.score([clip.voiceprint], rivals, Condition.CLIPS)[0]
+        if for_other > max([SURE, *(ratio + LEAD for ratio in for_own)]):
+            yield clip, other

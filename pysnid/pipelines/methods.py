@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.config import read_config
-from pysnid.identification.settings import DefaultSettings
+from pysnid.identification.method import DefaultSettings
 from pysnid.methods import method_from, with_scorer
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
 from pysnid.settings import override
@@ -132,7 +132,7 @@ def with_voice_model(
 def find_encoder(choice: str | None = None) -> str:
     """The folder that holds Whisper's stem, or nothing for `none`. A bad copy is refused."""
     from pysnid.formats.encoder import fetch_encoder
-    from pysnid.frontend.stem import read_stem
+    from pysnid.frontend.whisper import read_stem
 
     if (choice := choice or os.environ.get("PYSNID_ENCODER")) == NO_ENCODER:
         return ""

@@ -21,9 +21,8 @@ from pysnid.metrics.detection import Detection
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.voice.clips import clip_front_ends, clip_voiceprint
 from pysnid.voice.embedder import unit
-from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.scorer import Condition, Scorer, clip_front_ends, clip_voiceprint
 from pysnid.voice.voiceprint import Voiceprint
 
 _AT_ONCE = 512

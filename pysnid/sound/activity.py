@@ -8,11 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pysnid.arrays import Floats, Integers, Mask
+from pysnid.frontend.bands import NO_SOUND
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.frontend.cues import NO_SOUND
-from pysnid.sound.classes import INSTRUMENTS, Voicing
 from pysnid.sound.detector import Detector, Sounds
-from pysnid.sound.network import LEVEL, SoundNetwork
+from pysnid.sound.network import INSTRUMENTS, LEVEL, SoundNetwork, Voicing
 from pysnid.timeline import Sound, Span, Turn, frame_mask, runs, to_frames, union
 from pysnid.viterbi import best_path
 

@@ -1,11 +1,15 @@
-"""The one way to ask what is sounding."""
+"""The interface of every sound detector, and the simplest one, which goes by loudness alone."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
 from pysnid.arrays import Floats, Mask
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.timeline import Span, Turn
+from pysnid.frontend.mfcc import Mfcc, loud_frames
+from pysnid.timeline import Sound, Span, Turn, runs, subtract, to_seconds, union
+
+SHORTEST_SOUND = 0.3
+"""Seconds. Less is a click, and too few frames for a full covariance."""
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,22 @@ class Detector(ABC):
 
     @abstractmethod
     def detect(self, features: Features) -> Sounds: ...
+
+
+@dataclass(frozen=True)
+class LoudnessDetector(Detector):
+    mfcc: Mfcc
+    range_db: float
+    longest_pause: float
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {"mfcc": self.mfcc}
+
+    def detect(self, features: Features) -> Sounds:
+        loud, shift = loud_frames(features["mfcc"][:, 0], self.range_db), self.mfcc.shift
+        phrases = union((span for span, on in runs(loud, shift) if on), self.longest_pause)
+        sounding = [span for span in phrases if span.duration >= SHORTEST_SOUND]
+        silent = subtract([Span(0, to_seconds(len(loud), shift))], sounding)
+        layers = (sounding, Sound.SINGING), (silent, Sound.SILENCE)
+        turns = sorted(Turn(*span, sound.value, sound) for spans, sound in layers for span in spans)
+        return Sounds(turns, shift, loud, loud.astype(float))

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,12 +14,27 @@ from pysnid.errors import UserError
 from pysnid.frontend.bands import NUM_BANDS, NUM_CUES, describe
 from pysnid.frontend.base import SpectralFrontEnd
 from pysnid.onnx_runtime import open_session
-from pysnid.sound.classes import INSTRUMENTS, POOLING
 
 SHIPPED = Path(__file__).with_name("sounds.onnx")
+SEAL_LENGTH = 64
+
+
+class Voicing(IntEnum):
+    """The network's first columns, of which exactly one holds at a time."""
+
+    NONE = 0
+    SOLO = 1
+    GROUP = 2
+    """Two or more voices that sing at once."""
+    SPEECH = 3
+
+
+INSTRUMENTS = len(Voicing)
+"""The column after them: the log-odds that instruments play."""
 LEVEL = INSTRUMENTS + 1
 """The last column, in decibels. It alone changes with the recording's gain."""
-SEAL_LENGTH = 64
+POOLING = 4
+"""The network answers once for this many rows of its input."""
 
 
 @dataclass(frozen=True)

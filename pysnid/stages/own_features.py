@@ -11,8 +11,7 @@ from pysnid.errors import UserError
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.ark import Scp
 from pysnid.formats.kaldi.utterances import Utterance
-from pysnid.frontend.mfcc import Mfcc
-from pysnid.frontend.own import OwnFeatures
+from pysnid.frontend.mfcc import Mfcc, OwnFeatures
 from pysnid.stages.origins import Origin
 
 SLACK = 0.1

@@ -25,9 +25,8 @@ from pysnid.training import enrolments, item_trials, trials
 from pysnid.training.clip_trials import clip_trials
 from pysnid.training.folds import EVERYTHING, folds_of
 from pysnid.training.regression import fit_trimmed, fit_weights, losses
-from pysnid.voice.refit import Trial
+from pysnid.voice.calibration import BIAS, Trial
 from pysnid.voice.scorer import (
-    BIAS,
     BUILTIN,
     CALIBRATION,
     LEFT_OUT,

@@ -8,15 +8,14 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.tapes import takes_of
-from pysnid.diarization.trials import pairs
+from pysnid.diarization.tuning import pairs
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.pipelines.features import features_of
 from pysnid.simulate.room import by_telephone
 from pysnid.simulate.tape import without_pauses
 from pysnid.training.enrolments import excerpt, recorded
-from pysnid.voice.clips import clip_front_ends, clip_voiceprint
-from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.calibration import Trial
+from pysnid.voice.scorer import Condition, Scorer, clip_front_ends, clip_voiceprint
 from pysnid.voice.voiceprint import Voiceprint
 
 SUNG_SECONDS = (3, 4, 8, 8, 8, 8, 8, 8, 16, 32)

@@ -6,8 +6,8 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.frontend.harmonics import NUM_POINTS
+from pysnid.identification.clip import Survey
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.survey import Survey
 from pysnid.pipelines.features import features_of
 from pysnid.voice.scorer import Scorer
 

@@ -24,8 +24,7 @@ from pysnid.simulate.room import (
     rms,
     through_microphone,
 )
-from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import weighed
+from pysnid.voice.calibration import Trial, weighed
 
 MOST_ENROLLED = 120 * SAMPLE_RATE
 TESTS_EACH = 18

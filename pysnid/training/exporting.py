@@ -16,8 +16,7 @@ from torch.nn import functional
 
 from pysnid.arrays import Frames
 from pysnid.frontend.bands import NUM_BANDS, NUM_CUES
-from pysnid.sound.classes import POOLING
-from pysnid.sound.network import sealed
+from pysnid.sound.network import POOLING, sealed
 from pysnid.training.network import SoundModule
 from pysnid.training.rounding import rounded
 

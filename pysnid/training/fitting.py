@@ -13,7 +13,7 @@ from torch.nn import functional
 from pysnid.arrays import Samples
 from pysnid.frontend.bands import NUM_BANDS, describe
 from pysnid.frontend.spectra import spectra_of
-from pysnid.sound.classes import INSTRUMENTS, POOLING, Voicing
+from pysnid.sound.network import INSTRUMENTS, POOLING, Voicing
 from pysnid.training.material import Material
 from pysnid.training.muon import Muon
 from pysnid.training.network import SoundModule

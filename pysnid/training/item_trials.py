@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pysnid.diarization.trials import pairs
+from pysnid.diarization.tuning import pairs
 from pysnid.items import finding
+from pysnid.items.boundaries import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.item import Item, Kind, singers_in
 from pysnid.items.performance import Performance
-from pysnid.items.seams import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.survey import SHIFT, Survey
 from pysnid.simulate.tape import RECORD
 from pysnid.timeline import Span, intersect
 from pysnid.training.trials import Example, features_for
-from pysnid.voice.refit import Trial
+from pysnid.voice.calibration import Trial
 from pysnid.voice.scorer import Condition, Scorer
 
 NEAR = 2.0

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 
 
 class Role(Enum):

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pysnid.frontend.bands import NUM_BANDS, NUM_CUES
-from pysnid.sound.classes import INSTRUMENTS
+from pysnid.sound.network import INSTRUMENTS
 
 WIDTH = 96
 DILATIONS = (1, 2, 4, 9, 3)

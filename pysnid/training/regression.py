@@ -8,8 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pysnid.arrays import Floats
-from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import BIAS, weighed
+from pysnid.voice.calibration import BIAS, Trial, weighed
 
 
 def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:

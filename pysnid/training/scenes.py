@@ -12,7 +12,7 @@ from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import HOP, spectra_of
 from pysnid.simulate.room import at_level, control_gain, from_db
 from pysnid.simulate.tape import faded
-from pysnid.sound.classes import POOLING, Voicing
+from pysnid.sound.network import POOLING, Voicing
 from pysnid.training.conditions import Conditions
 from pysnid.training.material import Material, Role
 

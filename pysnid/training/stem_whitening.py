@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from pysnid.arrays import Floats
-from pysnid.voice.stem import Whitening
+from pysnid.voice.whisper import Whitening
 
 RANK = 256
 SHRINKAGE = 0.1

@@ -7,8 +7,8 @@ import numpy as np
 import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
-from pysnid.frontend.stem import Stem, moments, pooled
 from pysnid.frontend.timbre import LEVEL, Timbre
+from pysnid.frontend.whisper import Stem, moments, pooled
 from pysnid.simulate.room import at_level, equalise, from_db, rms
 from pysnid.training.conditions import Conditions
 from pysnid.voice.builtin import FRAMES_PER_WINDOW, relative_levels

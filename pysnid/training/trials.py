@@ -13,7 +13,7 @@ from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.recall import Memory, remembering
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.trials import EXCERPT_STEPS, pairs, within_recording
+from pysnid.diarization.tuning import EXCERPT_STEPS, pairs, within_recording
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
@@ -31,8 +31,8 @@ from pysnid.simulate.room import by_telephone, in_some_room
 from pysnid.simulate.tape import Entry
 from pysnid.simulate.turn_mixer import CHOIR
 from pysnid.timeline import Span, Turn, frame_mask, intersect, union
+from pysnid.voice.calibration import Trial
 from pysnid.voice.gallery import linking_voiceprint
-from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT
 

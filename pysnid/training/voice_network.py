@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.mfcc import dct_matrix
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.frontend.timbre import APERIODICITY, GRID, LEVEL, NUM_CEPSTRA, PITCH
-from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.training.muon import Muon
 from pysnid.training.takes import LENGTH, Identity
 from pysnid.voice.builtin import FRAMES_PER_WINDOW, LAYERS, WIDTH, BuiltinNetwork

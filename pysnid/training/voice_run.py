@@ -11,9 +11,9 @@ import torch
 from pysnid.arrays import Floats, Samples
 from pysnid.corpora.sound_sets import read_sound_set
 from pysnid.errors import UserError
-from pysnid.frontend.stem import Stem
+from pysnid.frontend.whisper import Stem
 from pysnid.simulate.tape import cut_phrases
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 from pysnid.store.publishing import publishing
 from pysnid.training.cohort import fit_cohort
 from pysnid.training.folds import folds_of

@@ -1,4 +1,4 @@
-"""The one interface to whatever turns a voice into a vector."""
+"""The one interface to whatever turns a voice into a vector, and its simplest implementation."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,7 +7,10 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.voice.voiceprint import Voiceprint
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
+
+XVECTORS = "xvectors"
+"""Their id, and their name among the features. A row has a window's start, end and vector."""
 
 
 class Embedder(Protocol):
@@ -55,3 +58,26 @@ def embeddings_of(embedder: Embedder, voices: Sequence[Voiceprint]) -> Floats:
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to unit length. A vector of zeros stays as it is."""
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9))
+
+
+class XvectorEmbedder:
+    """An `Embedder`. Each frame counts once, with the vector of the window nearest to it."""
+
+    @property
+    def id(self) -> str:
+        return XVECTORS
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {}
+
+    def statistics(
+        self, features: Features, rows: Integers, most_seconds: float = np.inf
+    ) -> Floats:
+        windows = features[XVECTORS]
+        middles = windows[:, :2].mean(axis=1)
+        nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, rows * SHIFT)
+        used, counts = np.unique(nearest, return_counts=True)
+        return np.append(len(rows), counts @ windows[used, 2:])
+
+    def embeddings(self, statistics: Floats) -> Floats:
+        return unit(statistics[:, 1:])

@@ -6,8 +6,8 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers, Mask
 from pysnid.frontend.base import Features, rows_of
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.frontend.timbre import LEVEL, SILENCE, voiced_rows
-from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
 from pysnid.voice.clustering import pair_up
 from pysnid.voice.embedder import embeddings_of

@@ -1,20 +1,24 @@
-"""The calibration features of pairs of voices. None decides anything; the `Scorer` weighs them."""
+"""The calibration features of pairs of voices. None decides anything; the `Scorer` weighs them.
+
+`cohort_features` adds score normalisation. A room, a band or a style raises or lowers a clip's
+cosine with everybody, and the other enrolled people show by how much, as in T-norm. The other
+voices of a recording do the same for an enrolled person.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pysnid.arrays import Floats
+from pysnid.arrays import Floats, Integers
 from pysnid.frontend.mfcc import dct_matrix
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.frontend.timbre import GRID
-from pysnid.frontend.vad import NATS_PER_DECIBEL
 from pysnid.gaussian import Statistics
-from pysnid.voice.cosine_scale import CosineScale
-from pysnid.voice.embedder import Embedder, embeddings_of
+from pysnid.voice.calibration import CosineScale
+from pysnid.voice.embedder import Embedder, XvectorEmbedder, embeddings_of
 from pysnid.voice.neighbours import further_afield
 from pysnid.voice.voiceprint import COARSE_CEPSTRA, FRAMES, SOUNDS, SYLLABLES, Voiceprint
-from pysnid.voice.xvectors import XvectorEmbedder
 
 NUM_DISCOUNTED = 4
 """Pitch, level, c1 and c2 follow the tune and the effort more than the singer."""
@@ -33,6 +37,13 @@ _PAIRS_AT_ONCE, _BEYOND_ANY_DISTANCE = 128, 1e30
 # A held note varies less than any singing does. Cepstrum k's variance falls as 1 / k².
 _ORDERS = np.maximum(np.arange(1, COARSE_CEPSTRA + 1), 5)
 _LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / _ORDERS**2, 0.01]
+
+USUAL_COSINE, USUAL_COUNT = 0.2, 2
+"""Between strangers. A mean counts so many of these too, which steadies it in a small cohort."""
+PAIR_FEATURES = (
+    *("cosine", "brevity", "one_spoken", "one_backed"),
+    *("aperiodicity_gap", "one_narrow", "both_narrow"),
+)
 
 
 class PairFeatures:
@@ -271,3 +282,47 @@ def _scatters(voices: Statistics) -> Floats:
 
 def _log_det(covariances: Floats) -> Floats:
     return np.asarray(np.linalg.slogdet(covariances)[1])
+
+
+def cohort_features(
+    pairs: PairFeatures, among_people: Floats, alike: Integers | None
+) -> dict[str, Floats]:
+    """Compute the features by name, each of shape (n_clips, n_people).
+
+    Parameters
+    ----------
+    pairs
+        Of the clips and the people.
+    among_people
+        The people's cosines with each other.
+    alike
+        If the clips come from one recording, it gives those of one voice the same number.
+    """
+    cosines = pairs.cosine
+    to_other_voices = np.full_like(cosines, USUAL_COSINE)
+    if alike is not None:
+        voices = np.unique(alike, return_inverse=True)[1]
+        by_voice = np.array([cosines[voices == voice].mean(axis=0) for voice in np.unique(voices)])
+        to_other_voices = mean_of_others(by_voice.T).T[voices]
+    from_others = among_people.sum(axis=0) - among_people.diagonal()
+    return {name: pairs[name] for name in PAIR_FEATURES} | {
+        "clip_to_others": mean_of_others(cosines),
+        "person_to_others": np.broadcast_to(
+            _steadied(from_others, len(among_people) - 1), cosines.shape
+        ),
+        "person_to_other_voices": to_other_voices,
+    }
+
+
+def mean_of_others(cosines: Floats) -> Floats:
+    """For each cosine, the mean of the rest of its row without the highest, which may be true."""
+    if (size := cosines.shape[1]) < 3:
+        return np.full_like(cosines, USUAL_COSINE)
+    second, highest = np.sort(cosines, axis=1)[:, -2:].T[..., None]
+    # The highest cosine loses itself and the second. Any other loses itself and the highest.
+    left_out = highest + np.minimum(cosines, second)
+    return _steadied(cosines.sum(axis=1, keepdims=True) - left_out, size - 2)
+
+
+def _steadied(total: Floats, count: int) -> Floats:
+    return np.asarray((total + USUAL_COUNT * USUAL_COSINE) / (count + USUAL_COUNT))

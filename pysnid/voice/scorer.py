@@ -12,27 +12,26 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
+import scipy
 
 from pysnid.arrays import Floats, Integers
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.timbre import Timbre, voiced_rows
 from pysnid.paper.gmm import Gmm
-from pysnid.sound.network import SoundNetwork
+from pysnid.sound.network import SoundNetwork, Voicing, voicing_of
 from pysnid.voice.builtin import LAYERS, BuiltinNetwork
-from pysnid.voice.cosine_scale import CosineScale, read_scale
-from pysnid.voice.embedder import Embedder
+from pysnid.voice.calibration import CalibrationFeatures, CosineScale, read_scale, weighed
+from pysnid.voice.embedder import XVECTORS, Embedder, XvectorEmbedder
 from pysnid.voice.hub import CAMPPLUS, fetch_campplus
-from pysnid.voice.normalisation import cohort_features
-from pysnid.voice.pair_features import PairFeatures
+from pysnid.voice.pair_features import PairFeatures, cohort_features
 from pysnid.voice.speaker_network import SpeakerNetwork, open_network
-from pysnid.voice.stem import Whitening
 from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
-from pysnid.voice.xvectors import XVECTORS, XvectorEmbedder
+from pysnid.voice.whisper import Whitening
 
 SHIPPED = Path(__file__).with_name("fitted")
 NETWORK, WHITENING, CALIBRATION = "network.npz", "whitening.npz", "calibration.json"
@@ -41,12 +40,17 @@ NETWORK_CALIBRATION = "speaker_network.json"
 """The weights that a speaker network has in place of those in CALIBRATION."""
 LEFT_OUT = "left_out"
 """Beside a fold's scorer, the names of the corpora that it has not heard."""
-BIAS = "bias"
 BUILTIN = "builtin"
 NETWORK_SETTING = "scorer.network"
 """The name of `Scorer.network` among a method's settings. Earlier releases stored none."""
 TAPE_PRIOR = np.log(1 / 3)
 """About the log-odds of one singer among the pairs that `Condition.TAPE` is fitted on."""
+
+LEAST_CHANCE = 0.2
+"""Of a voice, in a frame that counts. It is low, since trained voices can pass for instruments."""
+LEAST_SECONDS = 0.3
+"""A clip with less voice has none."""
+MARGIN = round(0.5 / SHIFT)
 
 
 class Condition(StrEnum):
@@ -80,12 +84,6 @@ class Condition(StrEnum):
     """ENROLLED, where a model holds no embedding from this network."""
     TURN = "turn"
     """Does a turn have the right label?"""
-
-
-class CalibrationFeatures(Protocol):
-    """Values by name: a `PairFeatures`, or a plain mapping."""
-
-    def __getitem__(self, name: str, /) -> Floats | float: ...
 
 
 Weights: TypeAlias = Mapping[str, Mapping[str, float]]
@@ -266,9 +264,20 @@ class Scorer:
         return read_scale(network.path, network.id)
 
 
-def weighed(weights: Mapping[str, float], features: CalibrationFeatures) -> Floats:
-    terms = (weight * features[name] for name, weight in weights.items() if name != BIAS)
-    return np.asarray(sum(terms, weights[BIAS]))
+def clip_front_ends(scorer: Scorer) -> dict[str, FrontEnd]:
+    return {**scorer.front_ends(), "sounds": SoundNetwork()}
+
+
+def clip_voiceprint(scorer: Scorer, clip: Features) -> Voiceprint | None:
+    """Describe the voice in a clip. Silence, noise and most music without a singer give None."""
+    return scorer.voiceprint(clip, rows_with_voice(clip))
+
+
+def rows_with_voice(clip: Features) -> Integers:
+    is_voice = voicing_of(clip["sounds"])[:, Voicing.NONE] < 1 - LEAST_CHANCE
+    if is_voice.sum() < round(LEAST_SECONDS / SHIFT):
+        return np.zeros(0, dtype=int)
+    return np.flatnonzero(scipy.ndimage.maximum_filter1d(is_voice, 2 * MARGIN + 1))
 
 
 @lru_cache(maxsize=8)

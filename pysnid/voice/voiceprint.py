@@ -8,8 +8,7 @@ import scipy
 
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.timbre import APERIODICITY, LEVEL, PITCH, Timbre
-from pysnid.sound.classes import INSTRUMENTS, Voicing
-from pysnid.sound.network import voicing_of
+from pysnid.sound.network import INSTRUMENTS, Voicing, voicing_of
 from pysnid.voice.neighbours import Sample
 
 SHIFT = Timbre().shift

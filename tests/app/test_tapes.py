@@ -4,9 +4,9 @@ import pytest
 
 from pysnid.app.desk import StaleError
 from pysnid.app.opening import open_desk
+from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.trellis import SearchSettings
 from pysnid.errors import UserError
 from pysnid.stages.jobs import make_step
 from pysnid.stages.runner import run_here

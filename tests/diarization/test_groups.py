@@ -1,13 +1,19 @@
+import numpy as np
 import pytest
+from choir import timbre_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysnid.diarization.groups import find_soloists_and_groups, groups_within
+from pysnid.diarization.chunks import SearchSettings
+from pysnid.diarization.groups import find_soloists_and_groups, groups_within, refine_groups
 from pysnid.diarization.method import Task
 from pysnid.timeline import Span, Turn, Voices, subtract, union
 from pysnid.voice.clustering import SingerCount
 
 WHOLE, CHORUSES = [Span(0, 40)], [Span(10, 20), Span(30, 40)]
+
+FRAMES = np.concatenate([timbre_of(n % 2, 5, n) for n in range(12)])
+ANSWERS = [Span(start, start + 5) for start in range(5, 60, 10)]
 
 
 def one_voice(task):
@@ -92,3 +98,18 @@ def test_turns_tile_and_no_label_is_both(groups, told, most):
     assert len({(t.label, t.voices) for t in turns}) == len({t.label for t in turns})
     assert {t for t in known if t.label not in ("solo", "group")} == {t for t in turns if t.checked}
     assert all(turn.voices for turn in turns)
+
+
+def wrong_seconds(groups):
+    return sum(s.duration for s in subtract(groups, ANSWERS) + subtract(ANSWERS, groups))
+
+
+def test_late_edges_and_a_missed_answer_are_mended():
+    heard = [Span(start + 1, end + 0.5) for start, end in ANSWERS[:-1]]
+    found = refine_groups(FRAMES, [Span(0, 60)], heard, SearchSettings())
+    assert wrong_seconds(found) < 1.5 < 12 < wrong_seconds(heard)
+
+
+def test_too_little_of_a_group_is_left_as_the_detector_heard_it():
+    assert refine_groups(FRAMES, [Span(0, 60)], [Span(6, 9)], SearchSettings()) == [Span(6, 9)]
+    assert refine_groups(FRAMES, [Span(0, 60)], [Span(6, 8)], SearchSettings()) == []

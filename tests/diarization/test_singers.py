@@ -5,9 +5,8 @@ import pytest
 from choir import SCORER, timbre_of
 
 from pysnid.diarization import singers
-from pysnid.diarization.chunks import cut_chunks
+from pysnid.diarization.chunks import SearchSettings, cut_chunks
 from pysnid.diarization.method import Task
-from pysnid.diarization.trellis import SearchSettings
 from pysnid.errors import UserError
 from pysnid.frontend.timbre import LEVEL, PITCH, Timbre
 from pysnid.metrics.der import compare

@@ -12,8 +12,8 @@ from pysnid.frontend.harmonics import (
     WHOLE,
     Harmonics,
     Remixed,
+    without_steady_tones,
 )
-from pysnid.frontend.melody import without_steady_tones
 from pysnid.frontend.spectra import count_frames
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import at_level, rms

@@ -1,11 +1,11 @@
+import kaldi_native_fbank as kaldi
 import kaldi_native_fbank as knf
 import numpy as np
 import pytest
 import soundfile
 
 from pysnid.frontend.base import extract
-from pysnid.frontend.mfcc import Mfcc
-from pysnid.frontend.vad import loud_frames
+from pysnid.frontend.mfcc import Fbank, Mfcc, loud_frames
 
 
 def ours(samples, mfcc=None):
@@ -57,3 +57,18 @@ def test_only_the_loud_second_has_a_voice_at_any_level(gain):
     samples = np.concatenate([noise(16000) / 100, noise(16000), np.zeros(640_000, np.float32)])
     loud = np.flatnonzero(loud_frames(ours(samples * np.float32(gain))[:, 0], 30))
     assert (loud[0], loud[-1], len(loud)) == (99, 200, 102)
+
+
+@pytest.mark.parametrize("window", ["povey", "hamming"])
+def test_it_is_kaldis_filter_bank_across_chunks(window):
+    samples = np.random.default_rng(0).normal(0.05, 0.1, 31 * 16000).astype(np.float32)
+    options = kaldi.FbankOptions()
+    options.mel_opts.num_bins = 80
+    options.frame_opts.dither, options.frame_opts.snip_edges = 0, False
+    options.frame_opts.window_type = window
+    oracle = kaldi.OnlineFbank(options)
+    oracle.accept_waveform(16000, (32768 * samples).tolist())
+    oracle.input_finished()
+    expected = np.array([oracle.get_frame(n) for n in range(oracle.num_frames_ready)])
+    found = extract([samples], {"fbank": Fbank(window)})["fbank"]
+    np.testing.assert_allclose(found, expected, atol=0.01)

@@ -14,12 +14,18 @@ from pysnid.arrays import SAMPLE_RATE
 from pysnid.errors import UserError
 from pysnid.frontend.base import extract
 from pysnid.frontend.harmonics import GRID, NUM_POINTS
-from pysnid.identification.cohort import Cohort, over_cohort
+from pysnid.identification.clip import Survey
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.match import BEST_CASE, Match, best_case, without_room
+from pysnid.identification.match import (
+    BEST_CASE,
+    Cohort,
+    Match,
+    best_case,
+    over_cohort,
+    without_room,
+)
 from pysnid.identification.method import UNKNOWN, Voice
 from pysnid.identification.model import Model
-from pysnid.identification.survey import Survey
 from pysnid.paper.gmm import Gmm
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import add_noise, at_level, rms

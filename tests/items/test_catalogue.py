@@ -5,8 +5,7 @@ from pysnid import diarize
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.frontend.base import extract
 from pysnid.items.catalogue import catalogue
-from pysnid.items.finding import _without_scraps
-from pysnid.items.tunes import without_flukes
+from pysnid.items.finding import _without_scraps, without_flukes
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.instruments import pluck
 from pysnid.simulate.room import add_noise, at_level

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pysnid.paper.bic_segmentation import find_changes
+from pysnid.paper.bic import find_changes
 from pysnid.paper.dcap import DcapSettings, cut, vote
 from pysnid.timeline import Span
 

@@ -11,7 +11,7 @@ from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.pipelines import adaptation
 from pysnid.pipelines.adaptation import Segmented, adapt
 from pysnid.pipelines.features import features_of
-from pysnid.voice.scorer import weighed
+from pysnid.voice.calibration import weighed
 
 METHOD = DefaultDiarizer()
 

@@ -17,7 +17,7 @@ from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.xvectors import read_xvectors
 from pysnid.simulate.tape import silence
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.voice.cosine_scale import CosineScale, scale_file
+from pysnid.voice.calibration import CosineScale, scale_file
 from pysnid.voice.scorer import Scorer
 
 ANA, BO, CY = make_voices(3)

@@ -10,8 +10,7 @@ from pysnid.frontend import timbre
 from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import spectra_of
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.sound.classes import POOLING, Voicing
-from pysnid.sound.network import LEVEL, SHIPPED, SoundNetwork
+from pysnid.sound.network import LEVEL, POOLING, SHIPPED, SoundNetwork, Voicing
 from pysnid.training.material import Material, Role, TrainingClip
 from pysnid.training.regression import Trial, fit_weights, losses
 from pysnid.training.scenes import LENGTH, SceneMaker

@@ -18,8 +18,8 @@ from pysnid.voice.hub import FILE
 PYSNID = """
 import sys
 from pysnid.cli.main import main
-from pysnid.voice import hub, whitening
-hub.SHA256, whitening.NUM_VOICES = sys.argv.pop(1), 2
+from pysnid.voice import hub, speaker_network
+hub.SHA256, speaker_network.NUM_VOICES = sys.argv.pop(1), 2
 main()
 """
 

@@ -10,15 +10,9 @@ from pysnid.errors import UserError
 from pysnid.frontend.harmonics import Harmonics
 from pysnid.items import finding
 from pysnid.simulate.voices import sing
+from pysnid.voice.calibration import weighed
 from pysnid.voice.neighbours import Sample
-from pysnid.voice.scorer import (
-    CALIBRATION,
-    NETWORK_CALIBRATION,
-    SHIPPED,
-    Condition,
-    Scorer,
-    weighed,
-)
+from pysnid.voice.scorer import CALIBRATION, NETWORK_CALIBRATION, SHIPPED, Condition, Scorer
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.trellis import SearchSettings
 from pysnid.diarization.tuning import Example, tune
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.config import read_config, write_config

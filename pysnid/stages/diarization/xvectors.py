@@ -22,7 +22,7 @@ from pysnid.settings import parse
 from pysnid.stages.diarization.steps import ClusterSingers
 from pysnid.stages.diarization.tune import SCORER, Tune
 from pysnid.stages.runner import Step
-from pysnid.voice.xvectors import XVECTORS
+from pysnid.voice.embedder import XVECTORS
 
 THRESHOLD, WIDTH = "threshold", "width"
 

@@ -9,8 +9,8 @@ from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.formats.kaldi.tables import read_table
 from pysnid.formats.model import load_model, model_digest, write_model
+from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Model
-from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import method_options
 from pysnid.pipelines.identification import by_person
 from pysnid.pipelines.methods import choose_method

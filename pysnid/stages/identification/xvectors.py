@@ -24,8 +24,8 @@ from pysnid.identification.model import Identification
 from pysnid.pipelines.identification import by_person
 from pysnid.stages.origins import read_origins
 from pysnid.stages.runner import Step
-from pysnid.voice.refit import Trial, refit
-from pysnid.voice.scorer import BIAS, Condition, weighed
+from pysnid.voice.calibration import BIAS, Trial, refit, weighed
+from pysnid.voice.scorer import Condition
 
 logger = logging.getLogger(__name__)
 

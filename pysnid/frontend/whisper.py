@@ -1,6 +1,7 @@
-"""The stem of Whisper's encoder (Radford et al. 2022): two convolutions on its own log-mel input.
+"""Whisper features: the two convolutions that begin Whisper's encoder (Radford et al. 2022).
 
-Its pretraining makes it a second view of a voice, and the better one from speech to song.
+These layers are known as the encoder's stem. Thanks to their pretraining, they match a person's
+speech with their singing better than our other features do.
 """
 
 import hashlib

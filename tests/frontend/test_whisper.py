@@ -13,9 +13,9 @@ from pysnid.errors import UserError
 from pysnid.formats.encoder import fetch_encoder
 from pysnid.frontend.base import extract
 from pysnid.frontend.spectra import windows
-from pysnid.frontend.stem import CHANNELS, WEIGHTS, Stem, mel_bank, moments, pooled, read_stem
+from pysnid.frontend.whisper import CHANNELS, WEIGHTS, Stem, mel_bank, moments, pooled, read_stem
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.voice.stem import STEM
+from pysnid.voice.whisper import STEM
 
 VOICES = dict(zip(("ana", "bob"), make_voices(2), strict=True))
 

@@ -1,7 +1,7 @@
-"""The places where one item may end and the next begin, and the evidence that it does.
+"""Candidate item boundaries, where one item may end and the next begin, and their features.
 
-Only the frames with music count here, so the two sides of a seam meet across any gap. No evidence
-decides anything; a calibration does.
+Only the frames with music count here, so the two sides of a boundary meet across any gap. No
+feature decides anything; a calibration weighs them.
 """
 
 from dataclasses import dataclass

@@ -1,11 +1,13 @@
-"""Change detection by BIC in a growing window, for many penalties at once.
+"""Segmentation and clustering by BIC (Thlithi et al. 2015, Section 2).
 
-A window of N frames holds a change at frame i if
+Changes are detected in a growing window, for many penalties at once. A window of N frames holds a
+change at frame i if
 
     N/2 log|S| - i/2 log|S1| - (N - i)/2 log|S2|  >  penalty x P(N),
 
 where S, S1 and S2 are the covariances of the window and its two parts, and P is `bic_penalty`.
 The terms on the left do not depend on the penalty, so each is computed once, when first needed.
+Agglomerative clustering applies the same criterion to pairs of clusters.
 """
 
 from collections.abc import Sequence
@@ -13,7 +15,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers, Mask
-from pysnid.gaussian import RIDGE
+from pysnid.errors import UserError
+from pysnid.gaussian import RIDGE, Statistics
 from pysnid.viterbi import compiled
 
 STEP = 5
@@ -29,6 +32,9 @@ _SECTION = 2048
 _LANES = 32
 """Terms that are computed side by side, which the processor does several at once."""
 _REACH = LARGEST_WINDOW + _LANES
+
+MAX_SEGMENTS = 10_000
+"""The method compares every pair. This is about ten hours of singing, and 400 MB of pairs."""
 
 
 def bic_penalty(dimension: int, num_frames: float | Floats) -> Floats:
@@ -136,3 +142,47 @@ def _advance(
                 start = end
         moved[voter] = start, end
     return is_change, moved
+
+
+def cluster(
+    segments: Sequence[Frames], penalty: float, fewest: int = 1, most: int | None = None
+) -> Integers:
+    """Merge the two nearest clusters until the criterion changes sign, within the given counts.
+
+    Returns each segment's cluster, numbered by first appearance.
+    """
+    if len(segments) > MAX_SEGMENTS:
+        raise UserError(
+            f"the paper's method takes up to {MAX_SEGMENTS:,} segments, and this recording has "
+            f"{len(segments):,}; use the default method, or cut the recording"
+        )
+    clusters = Statistics.of_each(segments)
+    costs = clusters.cost()
+
+    def delta_bic(one: int, others: Integers) -> Floats:
+        merged = clusters[one] + clusters[others]
+        loss: Floats = merged.cost() - costs[one] - costs[others]
+        return loss - penalty * bic_penalty(clusters.dimension, merged.count)
+
+    owners = alive = np.arange(len(segments))
+    distances = np.full((len(alive), len(alive)), np.inf, dtype=np.float32)
+    for one in range(1, len(alive)):
+        distances[one, :one] = distances[:one, one] = delta_bic(one, alive[:one])
+    nearest = distances.argmin(axis=1)
+
+    while len(alive) > fewest:
+        one = int(alive[distances[alive, nearest[alive]].argmin()])
+        kept, gone = sorted((one, int(nearest[one])))
+        if distances[kept, gone] > 0 and (most is None or len(alive) <= most):
+            break
+        clusters.moments[kept] += clusters.moments[gone]
+        costs[kept] = clusters[kept].cost()
+        owners, alive = np.where(owners == gone, kept, owners), alive[alive != gone]
+        others = alive[alive != kept]
+        distances[:, gone] = np.inf
+        distances[kept, others] = distances[others, kept] = delta_bic(kept, others)
+        # The nearest pair is always found from one of its two sides, so only these rows change.
+        stale = np.append(others[np.isin(nearest[others], (kept, gone))], kept)
+        nearest[stale] = distances[stale].argmin(axis=1)
+
+    return np.searchsorted(alive, owners)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.frontend.cues import NO_SOUND, Cue, cues_of
+from pysnid.frontend.bands import NO_SOUND, Cue, cues_of
 from pysnid.frontend.pitch import FREQUENCIES
 from pysnid.frontend.spectra import spectra_of
 

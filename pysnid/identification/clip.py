@@ -1,14 +1,22 @@
-"""What the default method needs to know of a whole clip before it looks at any model."""
+"""What the built-in identification method computes from a clip before it looks at any model.
 
+That is which frames have the voice, how much background and bandwidth there is, and for enrolment
+the augmented copies that the GMMs are trained on.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from pysnid.arrays import Floats, Frames, Mask
+from pysnid.frontend.base import Features
 from pysnid.frontend.harmonics import (
     BACKGROUND,
     GRID,
+    LEAD,
     LEVEL,
     NUM_POINTS,
     PITCH,
@@ -17,8 +25,14 @@ from pysnid.frontend.harmonics import (
     WHOLE,
     Harmonics,
 )
-from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
+from pysnid.identification.match import best_case
+from pysnid.identification.method import PreparedClip
 from pysnid.identification.streams import Stream
+from pysnid.voice.builtin import WIDTH
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import Voiceprint
+from pysnid.voice.whisper import StemEmbedder
 
 LEVEL_RANGE = 25 * NATS_PER_DECIBEL
 CLIFF = 24 * NATS_PER_DECIBEL
@@ -28,6 +42,14 @@ LOWEST_CLIFF = 2500.0
 QUIET_DB, BACKING_DB = -35.0, -17.0
 """`background_db` in a quiet room, and under backing as loud as the singer."""
 COARSE_CHANGE = Stream(knee=1500, sizes=(0, 11, 0))
+
+REMIX = "remix"
+"""How the names begin of the front ends that only enrolment has."""
+
+
+NOISE_DB = (-38.0, -5.0)
+FRAMES_PER_NOISE = 10
+SAME_PITCH_OCTAVES = 0.05
 
 
 @dataclass(frozen=True)
@@ -120,3 +142,82 @@ def _smoothed(values: Floats | Mask, width: int) -> Floats:
     if len(values) == 0:
         return np.zeros(0)
     return np.convolve(np.pad(values, width // 2, mode="edge"), np.full(width, 1 / width), "valid")
+
+
+class Hearing(PreparedClip):
+    """A clip with its survey, and with what each stream and embedder has made of it so far."""
+
+    def __init__(self, clip: Features, scorer: Scorer, stem: StemEmbedder) -> None:
+        super().__init__(clip, scorer)
+        self._stem = stem
+        remixes = (clip[name] for name in clip if name.startswith(REMIX))
+        self.survey = Survey(clip["harmonics"], tuple(remixes))
+        self.weights = cache(self.survey.weights)
+        self._streams: dict[object, tuple[Frames, float]] = {}
+
+    def in_stream(self, stream: Stream, columns: slice, band: int) -> tuple[Frames, float]:
+        """The voiced frames, and their `best_case`."""
+        if (key := (stream, columns.start, band)) not in self._streams:
+            frames = stream.features(self.survey.rows[:, columns], band)[self.survey.voiced]
+            self._streams[key] = frames, best_case(frames, self.weights(band))
+        return self._streams[key]
+
+    @cached_property
+    def stem_statistics(self) -> Floats:
+        return self._stem.statistics(self, np.flatnonzero(self.survey.voiced))
+
+    @cached_property
+    def stem_embedding(self) -> Floats:
+        return np.asarray(self._stem.embeddings(self.stem_statistics[None])[0])
+
+    @cached_property
+    def voiceprint(self) -> Voiceprint:
+        """That of a silent clip has an embedding of zeros."""
+        silent = Voiceprint(0.0, {self.scorer.builtin.id: np.zeros(1 + WIDTH)})
+        return self.scorer.voiceprint(self) or silent
+
+
+Take: TypeAlias = tuple[Frames, Mask]
+"""An envelope for every frame of a clip, and which of them to learn from."""
+Lesson: TypeAlias = Callable[[Survey], list[Take]]
+
+
+def as_recorded(clip: Survey) -> list[Take]:
+    return [(clip.rows[:, WHOLE], clip.voiced)]
+
+
+def with_noise(clip: Survey) -> list[Take]:
+    """Twice over, under noise whose colour and level keep changing. Powers simply add."""
+    envelopes = clip.rows[:, WHOLE]
+    rng = np.random.default_rng(len(envelopes))
+    level = _level(envelopes[clip.voiced]).mean()
+    noises = (level + _noise(len(envelopes), rng) for _ in range(2))
+    return [(np.logaddexp(envelopes, noise, dtype=np.float32), clip.voiced) for noise in noises]
+
+
+def with_backing(clip: Survey) -> list[Take]:
+    """The clip, and the frames of its remixes in which the voice was still the lead."""
+    takes = [(clip.rows[:, LEAD], clip.voiced)]
+    for remix in clip.remixes:
+        followed = np.abs(np.log2(remix[:, PITCH] / clip.rows[:, PITCH])) < SAME_PITCH_OCTAVES
+        takes.append((remix[:, LEAD], clip.voiced & followed))
+    return takes
+
+
+def frames_of(takes: Sequence[Take], stream: Stream, band: int) -> Frames:
+    return np.concatenate([stream.features(envelopes, band)[kept] for envelopes, kept in takes])
+
+
+def _noise(num_frames: int, rng: np.random.Generator) -> Floats:
+    """Log envelopes, at NOISE_DB against a level of 0: a random slope, ripples and flutter."""
+    count = num_frames // FRAMES_PER_NOISE + 1
+    ripples = np.cos(np.pi * np.outer(np.arange(1, 7), np.linspace(0, 1, NUM_POINTS)))
+    shapes = rng.normal(0, 0.35, (count, len(ripples))) @ ripples
+    shapes -= rng.uniform(0.1, 1.8, (count, 1)) * np.log1p((GRID / 500) ** 2)
+    shapes += (NATS_PER_DECIBEL * rng.uniform(*NOISE_DB, count) - _level(shapes))[:, None]
+    steady = np.repeat(shapes, FRAMES_PER_NOISE, axis=0)[:num_frames]
+    return steady + rng.normal(0, 0.6, steady.shape) + rng.normal(0, 0.4, (num_frames, 1))
+
+
+def _level(envelopes: Floats) -> Floats:
+    return np.asarray(np.log(np.exp(envelopes, dtype=np.float64) @ np.gradient(GRID)))

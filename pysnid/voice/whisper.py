@@ -1,4 +1,4 @@
-"""Whisper's stem as an embedder, with the ways in which one person varies turned down."""
+"""Whisper features as an embedder, with the ways in which one person varies suppressed."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.frontend.stem import Stem, moments, pooled
 from pysnid.frontend.timbre import Timbre
+from pysnid.frontend.whisper import Stem, moments, pooled
 from pysnid.voice.embedder import unit
 
 STEM = "whisper-tiny-stem"

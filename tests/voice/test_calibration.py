@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from pysnid.voice.refit import Trial, refit
+from pysnid.voice.calibration import Trial, refit
 
 
 def trials(count, weight=1.0):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pysnid.errors import UserError
-from pysnid.paper.bic_clustering import MAX_SEGMENTS, cluster
+from pysnid.paper.bic import MAX_SEGMENTS, cluster
 
 
 def segments_of(owners, seed=0, spread=2.0):

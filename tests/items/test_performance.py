@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pysnid.items.grouping import group_songs
+from pysnid.items.performance import group_songs
 from pysnid.voice.clustering import SingerCount
 
 VOICES = np.array([0, 0, 1, 1, 2, 2])
