@@ -25,7 +25,7 @@ from pysnid.benchmarks.scorers import default_scorer
 from pysnid.benchmarks.tapes import Tape
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.questions import Query, Solos, excerpt
-from pysnid.diarization.recall import remembering
+from pysnid.diarization.recall import using_cache
 from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.metrics.der import ErrorTimes
@@ -101,7 +101,7 @@ def _asked(tape: Tape, choose: Chooser, slip: float, rng: np.random.Generator) -
 
     first = now = Solos(tape.features, tape.found, (), tape.method.scorer)
     answers: list[Answer] = []
-    with remembering(tape.memory):
+    with using_cache(tape.memory):
         while len(answers) < QUESTIONS and (query := choose(now, answers)):
             one, other = singer(query.first), singer(query.second)
             same = (one == other) != (rng.random() < slip) if one and other else None

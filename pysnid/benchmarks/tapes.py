@@ -17,7 +17,7 @@ from pysnid.benchmarks.verification import songs_by_corpus
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.paper import PaperDiarizer
-from pysnid.diarization.recall import Memory, remembering
+from pysnid.diarization.recall import ResultCache, using_cache
 from pysnid.diarization.tuning import COLLAR, Example, tune
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
@@ -50,7 +50,7 @@ class Tape:
         return features_of(self.clip, self.method.front_ends())
 
     @cached_property
-    def memory(self) -> Memory:
+    def memory(self) -> ResultCache:
         return {}
 
     @cached_property
@@ -58,7 +58,7 @@ class Tape:
         return self.given([])
 
     def given(self, corrections: Sequence[Turn]) -> list[Turn]:
-        with remembering(self.memory):
+        with using_cache(self.memory):
             hints = Hints(corrections=corrections)
             return diarize_features(self.method, self.features, hints).singing
 

@@ -21,9 +21,9 @@ from pysnid.voice.clustering import NOBODY
 from pysnid.voice.voiceprint import SHIFT
 
 LONGEST = round(130 / SHIFT)
-"""The most voiced frames in a chunk, but for moving its end to a pause."""
+"""The most voiced frames in a chunk, except that its end may move to a pause."""
 SHORTEST = round(12 / SHIFT)
-"""Fewer are searched with a neighbour's, since they say too little alone."""
+"""The fewest voiced frames in a chunk. Fewer say too little, and join a neighbouring chunk."""
 BREAK = round(3 / SHIFT)
 """So many frames in which nobody sings usually end a song."""
 
@@ -37,16 +37,25 @@ PAUSE = 0.2
 
 @dataclass(frozen=True)
 class Chunk:
-    """The voiced frames of a song or so, in steps: the least that gets a singer of its own."""
+    """The voiced frames of about one song, in windows of 0.1 s. A window has one singer.
+
+    Attributes
+    ----------
+    timbre
+        The whole recording's frames of `Timbre`.
+    rows
+        Which of those frames are in the chunk, shape (n_frames,).
+    windows
+        Each frame's window, counted from 0, shape (n_frames,).
+    must_link
+        For each window, the singer whom a person has named there, or NOBODY, shape (n_windows,).
+        Windows of one named singer must share a cluster, and those of two must not.
+    """
 
     timbre: Rows
-    """The whole recording's."""
     rows: Integers
-    """Which frames of the recording these are."""
-    steps: Integers
-    """Each frame's step, from 0 up."""
-    owners: Integers
-    """For each step, the singer whom a person has named there, or NOBODY."""
+    windows: Integers
+    must_link: Integers
 
     @property
     def frames(self) -> Frames:
@@ -54,51 +63,67 @@ class Chunk:
 
     @cached_property
     def first_frames(self) -> Integers:
-        """Where in `rows` each step begins."""
-        return np.flatnonzero(np.diff(self.steps, prepend=-1))
+        """Where in `rows` each window begins, shape (n_windows,)."""
+        return np.flatnonzero(np.diff(self.windows, prepend=-1))
 
     @property
     def pauses(self) -> Floats:
-        """The seconds without a voice before each step."""
+        """The seconds without a voice before each window, shape (n_windows,)."""
         gaps = np.diff(self.rows, prepend=self.rows[0])[self.first_frames] - 1
         return np.asarray(gaps * SHIFT)
 
-    def step_statistics(self, features: Floats) -> Statistics:
-        """The statistics of each step, given one row of features for each frame."""
-        slots = np.zeros((len(self.owners), FRAMES_PER_WINDOW, 1 + features.shape[1]), np.float32)
+    def window_statistics(self, features: Floats) -> Statistics:
+        """Compute each window's Gaussian statistics from features of shape (n_frames, size)."""
+        slots = np.zeros(
+            (len(self.must_link), FRAMES_PER_WINDOW, 1 + features.shape[1]), np.float32
+        )
         extended = np.column_stack([np.ones(len(features)), features])
-        slots[self.steps, self.rows % FRAMES_PER_WINDOW] = extended
+        slots[self.windows, self.rows % FRAMES_PER_WINDOW] = extended
         return Statistics(slots.mT @ slots)
 
 
-def owners_of(labels: Integers, owners: Integers) -> Integers:
-    """For each label from 0 up, the owner of any item that bears it, or NOBODY."""
-    found = np.full(labels.max() + 1, NOBODY)
-    np.maximum.at(found, labels, owners)
-    return found
+def must_link_of(labels: Integers, must_link: Integers) -> Integers:
+    """For each cluster from 0 up, find the named singer among its members, or NOBODY."""
+    by_cluster = np.full(labels.max() + 1, NOBODY)
+    np.maximum.at(by_cluster, labels, must_link)
+    return by_cluster
 
 
 def cut_chunks(
-    timbre: Rows, wanted: Mask, singing: Mask, owners: Integers, heard: Mask | None = None
+    timbre: Rows, wanted: Mask, singing: Mask, must_link: Integers, uncorrected: Mask | None = None
 ) -> list[Chunk]:
-    """The `wanted` frames, cut at the breaks in all the `singing`, and then at pauses.
+    """Cut the voiced frames into chunks: at the breaks between songs, and then at pauses.
 
-    Each argument has one entry for each frame. One that is `heard` is voiced for those around it.
+    Parameters
+    ----------
+    timbre
+        The recording's frames. Each of the other arguments has one entry for each frame.
+    wanted
+        The frames to label.
+    singing
+        All the frames in which somebody sings. Long gaps in these are the breaks.
+    must_link
+        The singer whom a person has named at each frame, or NOBODY.
+    uncorrected
+        The singing before any correction. Whether one of these frames is voiced is judged against
+        the others of them, so that a correction elsewhere does not change it.
     """
     chunks, voiced = [], voiced_rows(timbre, np.flatnonzero(wanted))
-    if heard is not None:
-        earlier = voiced_rows(timbre, np.flatnonzero(heard))
-        voiced = np.sort(np.append(earlier[wanted[earlier]], voiced[~heard[voiced]]))
-    for song in np.split(voiced, _breaks(np.diff(np.cumsum(~singing)[voiced]))):
+    if uncorrected is not None:
+        earlier = voiced_rows(timbre, np.flatnonzero(uncorrected))
+        voiced = np.sort(np.append(earlier[wanted[earlier]], voiced[~uncorrected[voiced]]))
+    gaps = np.diff(np.cumsum(~singing)[voiced])
+    for song in np.split(voiced, _breaks(gaps)):
         for rows in _cut_at_pauses(song):
             starts = np.diff(rows // FRAMES_PER_WINDOW, prepend=-1) > 0
-            starts[1:] |= np.diff(owners[rows]) != 0
-            chunks.append(Chunk(timbre, rows, np.cumsum(starts) - 1, owners[rows[starts]]))
+            # A window also ends where a named singer starts or stops.
+            starts[1:] |= np.diff(must_link[rows]) != 0
+            chunks.append(Chunk(timbre, rows, np.cumsum(starts) - 1, must_link[rows[starts]]))
     return chunks
 
 
 def _breaks(gaps: Integers) -> list[int]:
-    """Where to cut, given the unsung frames after each voiced one. The longest gaps come first."""
+    """Choose where to cut, longest gap first, given the unsung frames after each voiced frame."""
     edges, long = [0, len(gaps) + 1], np.flatnonzero(gaps >= BREAK)
     for cut in (1 + long[np.argsort(-gaps[long], kind="stable")]).tolist():
         place = bisect(edges, cut)
@@ -108,6 +133,7 @@ def _breaks(gaps: Integers) -> list[int]:
 
 
 def _cut_at_pauses(rows: Integers) -> Iterator[Integers]:
+    """Cut a long song into roughly even chunks, each time at the longest pause nearby."""
     while len(rows) > LONGEST:
         even = len(rows) // -(-len(rows) // LONGEST)
         near = slice(even - even // 5, even + even // 5)
@@ -121,13 +147,13 @@ def _cut_at_pauses(rows: Integers) -> Iterator[Integers]:
 @dataclass(frozen=True)
 class SearchSettings:
     min_contrast: float = 1.0
-    """The odds against one singer from which two voices are parted. Lower finds more singers."""
+    """The odds against one singer at which two voices are split. Lower finds more singers."""
     switch_cost: float = 180.0
     """The log-likelihood that a change of singer must gain inside a phrase."""
     pause_switch_cost: float = 45.0
     """The same between phrases."""
     piece_seconds: tuple[float, ...] = (1.0, 1.6)
-    """Each is a start, which cuts a chunk into pieces of that length."""
+    """Each gives one initial clustering, from segments of that many seconds."""
 
     def __post_init__(self) -> None:
         if min(self.piece_seconds, default=0) < 0.5:
@@ -136,44 +162,61 @@ class SearchSettings:
             raise UserError("the search needs a min-contrast above 0, and no switch cost below 0")
 
     def switch_costs(self, chunk: Chunk) -> Floats:
-        """Of a change of singer before each step."""
+        """Compute the cost of a change of singer before each window, shape (n_windows,)."""
         return np.where(chunk.pauses >= PAUSE, self.pause_switch_cost, self.switch_cost)
 
 
 @dataclass(frozen=True)
 class Trellis:
-    """Each cluster's Gaussian has a full covariance."""
+    """A chunk, prepared for Viterbi decoding with one full-covariance Gaussian for each cluster.
+
+    Attributes
+    ----------
+    chunk
+        The chunk itself.
+    frames
+        Its frames of `Timbre`.
+    windows
+        The statistics of each window. The features are whitened over the recording, so that the
+        identity is a fair prior for a covariance.
+    switch_costs
+        The cost of a change of singer before each window.
+    """
 
     chunk: Chunk
     frames: Frames
-    """The chunk's, of `Timbre`."""
-    steps: Statistics
-    """Of features that are white over the recording, so that the identity is a fair prior."""
+    windows: Statistics
     switch_costs: Floats
 
     @classmethod
     def of(cls, chunk: Chunk, whitening: Floats, settings: SearchSettings) -> "Trellis":
         frames = chunk.frames
         white = frames[:, :NUM_COLUMNS] @ whitening[1:] + whitening[0]
-        return cls(chunk, frames, chunk.step_statistics(white), settings.switch_costs(chunk))
+        return cls(chunk, frames, chunk.window_statistics(white), settings.switch_costs(chunk))
 
     def scores(self, clusters: Statistics) -> Floats:
-        """Log-likelihoods, steps by clusters."""
-        return clusters.log_likelihoods(self.steps, PRIOR_FRAMES)
+        """Compute log-likelihoods, shape (n_windows, n_clusters)."""
+        return clusters.log_likelihoods(self.windows, PRIOR_FRAMES)
 
-    def decode(self, clusters: Statistics, owners: Integers) -> tuple[Integers, float]:
-        """The best cluster for each step, and the score. A named step stays with its owner."""
+    def decode(self, clusters: Statistics, must_link: Integers) -> tuple[Integers, float]:
+        """Find the best cluster for each window, and the score of that path.
+
+        `must_link` has each cluster's named singer. A named window can only go to its singer.
+        """
         scores = self.scores(clusters)
-        named = self.chunk.owners[:, None]
-        scores[(named != NOBODY) & (named != owners)] = -np.inf
+        named = self.chunk.must_link[:, None]
+        scores[(named != NOBODY) & (named != must_link)] = -np.inf
         return best_path(scores, self.switch_costs)
 
     def refine(self, labels: Integers, fewest: int) -> tuple[Integers, float]:
-        """The labels after two passes, and their score. Clusters may vanish, down to `fewest`."""
+        """Re-estimate and decode up to twice, and give the new labels and their score.
+
+        Clusters may vanish, but no fewer than `fewest` remain.
+        """
         score = -np.inf
         for _ in range(2):
             path, new_score = self.decode(
-                self.steps.pooled(labels), owners_of(labels, self.chunk.owners)
+                self.windows.pooled(labels), must_link_of(labels, self.chunk.must_link)
             )
             path = renumbered(path)
             if path.max() < min(fewest - 1, labels.max()):
@@ -184,18 +227,18 @@ class Trellis:
         return labels, score
 
 
-def whitening_of(chunks: Sequence[Chunk]) -> Floats:
-    """The matrix that takes [1, x] to features with zero mean and identity covariance."""
+def recording_whitening(chunks: Sequence[Chunk]) -> Floats:
+    """Compute the matrix that takes [1, x] to features of zero mean and identity covariance."""
     # In even blocks, so that no cut between chunks changes its last digit.
     rows, timbre = np.concatenate([chunk.rows for chunk in chunks]), chunks[0].timbre
     blocks = np.split(rows, range(LONGEST, len(rows), LONGEST))
-    each = Statistics.of_each(timbre[block, :NUM_COLUMNS] for block in blocks)
-    whole = Statistics(each.moments.sum(axis=0))
+    by_block = Statistics.of_each(timbre[block, :NUM_COLUMNS] for block in blocks)
+    whole = Statistics(by_block.moments.sum(axis=0))
     scale = whole.whitening()
     return np.vstack([-whole.mean @ scale, scale])
 
 
 def renumbered(labels: Integers) -> Integers:
-    """The same clusters in the same order, numbered from 0 without gaps."""
+    """Number the same clusters in the same order, from 0 and without gaps."""
     lifted = labels - labels.min()
     return np.asarray((np.cumsum(np.bincount(lifted) > 0) - 1)[lifted])

@@ -39,22 +39,29 @@ SLIGHT_SHARE = 0.05
 SHORTEST_PART = 0.4
 """Seconds. The detector gives no shorter solo or group."""
 
-LEAST_STEPS = 80
-"""Of each kind, for a Gaussian worth asking."""
+LEAST_WINDOWS = 80
+"""A chunk needs this many windows of solo and of group to train a Gaussian of each."""
 TRUST = 3.0
-"""The log-likelihood by which a step must speak against the detector."""
+"""The log-likelihood by which a window must contradict the detector to change its kind."""
 
 
 def groups_within(
     regions: Sequence[Span], sung: Sequence[Span], groups: Sequence[Span]
 ) -> list[Span]:
-    """The groups' part of given regions. Where we heard no singing, a neighbour goes on."""
-    heard = intersect(groups, regions)
-    starts, ends = {span.start for span in heard}, {span.end for span in heard}
-    openings = {region.start for region in union(regions)}
-    unheard = subtract(regions, sung)
-    joining = (s for s in unheard if (s.end in starts if s.start in openings else s.start in ends))
-    return union([*heard, *joining])
+    """Find where a group sings within regions that the user has given.
+
+    `sung` and `groups` are the detector's. A segment in which it found no singing continues the
+    segment before it or, at the start of a region, the one after it.
+    """
+    detected = intersect(groups, regions)
+    starts, ends = {span.start for span in detected}, {span.end for span in detected}
+    region_starts = {region.start for region in union(regions)}
+    continuations = []
+    for span in subtract(regions, sung):
+        adjoins_group = span.end in starts if span.start in region_starts else span.start in ends
+        if adjoins_group:
+            continuations.append(span)
+    return union([*detected, *continuations])
 
 
 def find_soloists_and_groups(
@@ -63,82 +70,109 @@ def find_soloists_and_groups(
     groups: Sequence[Span] | None,
     heard: Diarization | None = None,
 ) -> list[Turn]:
-    """Turns that tile the regions, where `groups` is None if the detector cannot tell.
+    """Label the task's regions, first the groups' part and then the soloists'.
 
-    A person's word overrules the detector. A group counts as one of the singers. `heard` is
-    the recording before any correction.
+    A person's correction overrules the detector. A group counts as one of the singers.
+
+    Parameters
+    ----------
+    find
+        Labels the singing of one kind, as `Diarizer.find_singers` does.
+    task
+        All the singing.
+    groups
+        Where the detector found a group, or None if it cannot tell.
+    heard
+        The recording's diarization before any correction.
     """
-    regions, count = task.regions, task.count
-    parts, told, marked = _parted(task, groups)
-    before = _parted(Task(heard.regions, count=count), heard.groups).parts if heard else None
+    unlabelled, named, marked = _split_by_kind(task, groups)
+    uncorrected = None
+    if heard:
+        uncorrected = _split_by_kind(Task(heard.regions, count=task.count), heard.groups).unlabelled
 
-    def turns_of(voices: Voices, allowed: SingerCount) -> list[Turn]:
-        if not parts[voices]:
-            return told[voices]
-        spans = union([*parts[voices], *(turn.span for turn in told[voices])])
-        own = replace(task, regions=intersect(spans, regions), count=allowed, known=told[voices])
-        own = replace(own, heard=before[voices] if before else None)
-        turns = find(replace(own, around=regions, is_group=voices is Voices.GROUP))
-        if voices is Voices.GROUP:
-            turns = _numbered_as_groups(turns, {turn.label for turn in told[voices]})
-        if groups is None and voices is Voices.SOLO:
-            said = {turn.label for turn in crop(turns, marked[voices])}
-            return [replace(t, voices=voices) if t.label in said else t for t in turns]
-        return [replace(turn, voices=voices) for turn in turns]
+    def turns_of(kind: Voices, count: SingerCount) -> list[Turn]:
+        if not unlabelled[kind]:
+            return named[kind]
+        spans = union([*unlabelled[kind], *(turn.span for turn in named[kind])])
+        subtask = replace(
+            task,
+            regions=intersect(spans, task.regions),
+            count=count,
+            known=named[kind],
+            uncorrected=uncorrected[kind] if uncorrected else None,
+            around=task.regions,
+            is_group=kind is Voices.GROUP,
+        )
+        turns = find(subtask)
+        if kind is Voices.GROUP:
+            turns = _numbered_as_groups(turns, {turn.label for turn in named[kind]})
+        if groups is None and kind is Voices.SOLO:
+            # Without a detector of groups, only a person's mark shows that a singer is a soloist.
+            soloists = {turn.label for turn in crop(turns, marked[kind])}
+            return [
+                replace(turn, voices=kind) if turn.label in soloists else turn for turn in turns
+            ]
+        return [replace(turn, voices=kind) for turn in turns]
 
-    soloists = len({turn.label for turn in told[Voices.SOLO]}) or bool(parts[Voices.SOLO])
-    turns = turns_of(Voices.GROUP, _less(count, soloists, keep_minimum=not soloists))
-    turns = [*turns, *turns_of(Voices.SOLO, _less(count, len({turn.label for turn in turns})))]
-    return sorted(turns, key=lambda turn: (turn.span, turn.label))
+    num_soloists = len({turn.label for turn in named[Voices.SOLO]}) or bool(unlabelled[Voices.SOLO])
+    group_count = _remaining_count(task.count, num_soloists, keep_minimum=not num_soloists)
+    group_turns = turns_of(Voices.GROUP, group_count)
+    num_groups = len({turn.label for turn in group_turns})
+    solo_turns = turns_of(Voices.SOLO, _remaining_count(task.count, num_groups))
+    return sorted([*group_turns, *solo_turns], key=lambda turn: (turn.span, turn.label))
 
 
-class _Parted(NamedTuple):
-    """For each kind: the singing that is still to label, the named turns, and the bare marks."""
+class _ByKind(NamedTuple):
+    """For solos and for groups: the singing still to label, the named turns, and the bare marks."""
 
-    parts: dict[Voices, list[Span]]
-    told: dict[Voices, list[Turn]]
+    unlabelled: dict[Voices, list[Span]]
+    named: dict[Voices, list[Turn]]
     marked: dict[Voices, list[Span]]
 
 
-def _parted(task: Task, groups: Sequence[Span] | None) -> _Parted:
+def _split_by_kind(task: Task, groups: Sequence[Span] | None) -> _ByKind:
     regions, count, known = task.regions, task.count, task.known
     marks = [turn for turn in known if turn.is_bare_mark]
     people = _with_voices([turn for turn in known if not turn.is_bare_mark], groups)
-    marked = {v: [turn.span for turn in marks if turn.label.lower() == v] for v in Voices}
+    marked, named = {}, {}
+    for kind in Voices:
+        marked[kind] = [turn.span for turn in marks if turn.label.lower() == kind]
+        named[kind] = [turn for turn in people if (turn.voices or Voices.SOLO) is kind]
     free = subtract(regions, (turn.span for turn in people))
-    heard = subtract(_without_scraps(groups or (), free), marked[Voices.SOLO])
-    together = intersect(free, [*heard, *marked[Voices.GROUP]])
-    parts = {Voices.GROUP: together, Voices.SOLO: subtract(free, together)}
-    told = {v: [t for t in people if (t.voices or Voices.SOLO) is v] for v in Voices}
+    detected = subtract(_without_slivers(groups or (), free), marked[Voices.SOLO])
+    by_groups = intersect(free, [*detected, *marked[Voices.GROUP]])
+    unlabelled = {Voices.GROUP: by_groups, Voices.SOLO: subtract(free, by_groups)}
 
-    lesser, greater = sorted(Voices, key=lambda voices: total_seconds(parts[voices]))
-    is_slight = total_seconds(parts[lesser]) < SLIGHT_SHARE * total_seconds(regions)
+    # If the user has limited the count, the rarer kind may not deserve one of the singers.
+    lesser, greater = sorted(Voices, key=lambda voices: total_seconds(unlabelled[voices]))
+    is_slight = total_seconds(unlabelled[lesser]) < SLIGHT_SHARE * total_seconds(regions)
     has_no_place = count.maximum == 1 or (count.maximum and is_slight)
-    if has_no_place and not (told[lesser] or marked[lesser]):
-        parts = {lesser: [], greater: free}
-    return _Parted(parts, told, marked)
+    if has_no_place and not (named[lesser] or marked[lesser]):
+        unlabelled = {lesser: [], greater: free}
+    return _ByKind(unlabelled, named, marked)
 
 
-def _without_scraps(groups: Sequence[Span], regions: Sequence[Span]) -> list[Span]:
-    """What a correction's edge leaves of a solo or a group goes to the other kind beside it."""
+def _without_slivers(groups: Sequence[Span], regions: Sequence[Span]) -> list[Span]:
+    """Where a correction leaves a sliver of a solo or a group, give it to the other kind."""
     whole = set(regions)
 
-    def scraps(spans: Sequence[Span]) -> list[Span]:
+    def slivers(spans: Sequence[Span]) -> list[Span]:
         return [span for span in spans if span.duration < SHORTEST_PART and span not in whole]
 
-    grown = intersect(regions, [*groups, *scraps(subtract(regions, groups))])
-    return subtract(grown, scraps(grown))
+    grown = intersect(regions, [*groups, *slivers(subtract(regions, groups))])
+    return subtract(grown, slivers(grown))
 
 
 def _with_voices(turns: Sequence[Turn], groups: Sequence[Span] | None) -> list[Turn]:
-    """A name is what a person marked it as, or else what most of its turns sound like."""
+    """Mark each name as a soloist or a group: as a person did, or else by most of its turns."""
 
     def voices_of(label: str) -> Voices | None:
-        own = [turn for turn in turns if turn.label == label]
-        said = voices_of_label(label) or next(filter(None, (turn.voices for turn in own)), None)
+        labelled = [turn for turn in turns if turn.label == label]
+        marks = [turn.voices for turn in labelled if turn.voices]
+        said = voices_of_label(label) or (marks[0] if marks else None)
         if said or groups is None:
             return said
-        spans = union(turn.span for turn in own)
+        spans = union(turn.span for turn in labelled)
         is_group = 2 * total_seconds(intersect(spans, groups)) > total_seconds(spans)
         return Voices.GROUP if is_group else Voices.SOLO
 
@@ -146,16 +180,18 @@ def _with_voices(turns: Sequence[Turn], groups: Sequence[Span] | None) -> list[T
     return [replace(turn, voices=voices[turn.label]) for turn in turns]
 
 
-def _numbered_as_groups(turns: Sequence[Turn], theirs: set[str]) -> list[Turn]:
-    ours = dict.fromkeys(turn.label for turn in turns if turn.label not in theirs)
-    unused = (label for n in itertools.count(1) if (label := f"group{n}") not in theirs)
-    labels = dict(zip(ours, unused, strict=False))
+def _numbered_as_groups(turns: Sequence[Turn], given: set[str]) -> list[Turn]:
+    """Relabel as group1, group2, ... all but the labels that a person has given."""
+    new = dict.fromkeys(turn.label for turn in turns if turn.label not in given)
+    unused = (label for n in itertools.count(1) if (label := f"group{n}") not in given)
+    labels = dict(zip(new, unused, strict=False))
     return [replace(turn, label=labels.get(turn.label, turn.label)) for turn in turns]
 
 
-def _less(count: SingerCount, others: int, keep_minimum: bool = True) -> SingerCount:
-    minimum = max(1, count.minimum - others) if keep_minimum else 1
-    return SingerCount(minimum, count.maximum and max(1, count.maximum - others))
+def _remaining_count(count: SingerCount, taken: int, keep_minimum: bool = True) -> SingerCount:
+    """Reduce a count by the singers that the other kind has taken."""
+    minimum = max(1, count.minimum - taken) if keep_minimum else 1
+    return SingerCount(minimum, count.maximum and max(1, count.maximum - taken))
 
 
 def refine_groups(
@@ -165,32 +201,40 @@ def refine_groups(
     settings: SearchSettings,
     uncorrected: Sequence[Span] | None = None,
 ) -> list[Span]:
-    sung, heard_together = (sum(span.duration for span in each) for each in (regions, groups))
-    if heard_together < min(LABEL_SECONDS, sung / 20):
+    """Correct the detector's `groups` by resegmenting each chunk that has both kinds of singing.
+
+    One Gaussian models the chunk's solos and one its groups. If Viterbi decoding leaves only one
+    kind, the chunk stays as the detector had it. `uncorrected` is as in `cut_chunks`.
+    """
+    sung_seconds = sum(span.duration for span in regions)
+    group_seconds = sum(span.duration for span in groups)
+    if group_seconds < min(LABEL_SECONDS, sung_seconds / 20):
         return []  # An echo or a cough in a long solo is not worth a label.
-    singing, together = (frame_mask(spans, len(timbre), SHIFT) for spans in (regions, groups))
+    singing = frame_mask(regions, len(timbre), SHIFT)
+    is_group = frame_mask(groups, len(timbre), SHIFT)
     is_changed = False
     before = None if uncorrected is None else frame_mask(uncorrected, len(timbre), SHIFT)
     for chunk in cut_chunks(timbre, singing, singing, np.full(len(timbre), NOBODY), before):
         firsts = chunk.rows[chunk.first_frames]
-        heard = together[firsts].astype(int)
-        if np.bincount(heard, minlength=2).min() < LEAST_STEPS:
+        detected = is_group[firsts].astype(int)
+        if np.bincount(detected, minlength=2).min() < LEAST_WINDOWS:
             continue
         frames = chunk.frames[:, SYLLABLE_COLUMNS]
         whole = Statistics.of(frames)
-        steps, path = chunk.step_statistics((frames - whole.mean) @ whole.whitening()), heard
+        windows = chunk.window_statistics((frames - whole.mean) @ whole.whitening())
+        path = detected
         costs = settings.switch_costs(chunk)
         for _ in range(2):
-            scores = steps.pooled(path).log_likelihoods(steps, PRIOR_FRAMES)
-            # An answer often comes in before the call has ended, so a change is cheap.
-            path = best_path(scores + TRUST * np.eye(2)[heard], costs / 4)[0]
+            scores = windows.pooled(path).log_likelihoods(windows, PRIOR_FRAMES)
+            # A response often comes in before the call has ended, so a change is cheap.
+            path = best_path(scores + TRUST * np.eye(2)[detected], costs / 4)[0]
             if path.min() == path.max():
                 break
         else:
             # A frame without a voice goes with the nearest that has one.
             rows = np.arange(chunk.rows[0], chunk.rows[-1] + 1)
             nearest = np.searchsorted((chunk.rows[1:] + chunk.rows[:-1]) / 2, rows)
-            together[rows], is_changed = path[chunk.steps[nearest]], True
+            is_group[rows], is_changed = path[chunk.windows[nearest]], True
     if not is_changed:
         return [*groups]
-    return intersect((span for span, on in runs(together, SHIFT) if on), regions)
+    return intersect((span for span, on in runs(is_group, SHIFT) if on), regions)

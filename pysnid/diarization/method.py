@@ -18,29 +18,46 @@ from pysnid.voice.scorer import Scorer
 
 @dataclass(frozen=True)
 class Task:
-    """Some singing to label, with all that is known of it."""
+    """Some singing to label, with all that is known about it. Times are in seconds.
+
+    Attributes
+    ----------
+    regions
+        The singing to label.
+    boundaries
+        Likely changes of singer, from DCAP.
+    count
+        How many singers there may be.
+    known
+        The turns that a person has decided. They come back unchanged, and their singers keep their
+        labels and names elsewhere in the recording too.
+    disputed
+        Those of the known turns that no singer's model may learn from.
+    around
+        The recording's other singing, which shows where the breaks between songs are.
+    is_group
+        Whether the regions are sung by groups and not by soloists.
+    items
+        The songs, in order.
+    uncorrected
+        The regions before any correction. Levels and scales come from these, so that a correction
+        changes the search only in its own chunk.
+    """
 
     regions: Sequence[Span]
     boundaries: Sequence[float] = ()
-    """Likely changes of singer, in seconds."""
     count: SingerCount = field(default_factory=SingerCount)
     known: Sequence[Turn] = ()
-    """They come back as they are, and their singers keep their labels and names elsewhere too."""
     disputed: Collection[Span] = ()
-    """Those of the known turns that must teach nothing."""
     around: Sequence[Span] = ()
-    """The recording's other singing."""
     is_group: bool = False
     items: Sequence[Span] = ()
-    """The songs, in order."""
-    heard: Sequence[Span] | None = None
-    """The regions before any correction. Levels and scales come from these, so that a correction
-    changes the search of no chunk but its own."""
+    uncorrected: Sequence[Span] | None = None
 
 
 @dataclass(frozen=True)
 class Diarizer(ABC):
-    """Settings, and the steps before and after DCAP, which all methods share."""
+    """A diarization method: its settings, and the stages before and after DCAP's segmentation."""
 
     name: ClassVar[str]
 
@@ -50,6 +67,7 @@ class Diarizer(ABC):
     """The paper's method uses it only to link recordings."""
 
     def front_ends(self) -> dict[str, FrontEnd]:
+        """The features that the method reads, by name."""
         return {"mfcc": self.mfcc, **self.sound_detector().front_ends()}
 
     @abstractmethod
@@ -57,14 +75,14 @@ class Diarizer(ABC):
 
     @abstractmethod
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
-        """Turns that tile the task's regions."""
+        """Label the task's regions. The turns that come back tile them."""
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
-        """The known turns that the voices speak against."""
+        """Find the known turns that sound like another singer."""
         return []
 
     def solos(
         self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]
     ) -> Solos | None:
-        """What to ask a person about, if the method can compare voices."""
+        """Prepare the questions for a person, or give None if the method cannot compare voices."""
         return None

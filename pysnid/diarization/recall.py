@@ -1,7 +1,7 @@
-"""Remembers the parts of a diarization that a person's next correction will leave as they are.
+"""A cache for the parts of a diarization that a person's next correction will not change.
 
-A memory belongs to one recording's features. Within it a result is known by all else that it
-depends on, so remembering never changes an answer.
+A cache belongs to one recording's features. The key of a result covers everything else that it
+depends on, so caching never changes a result.
 """
 
 import hashlib
@@ -20,55 +20,59 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
 Arrays: TypeAlias = Sequence[NDArray[Any]]
-Memory: TypeAlias = MutableMapping[str, Arrays]
+ResultCache: TypeAlias = MutableMapping[str, Arrays]
 
-_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
+_cache: ContextVar[ResultCache | None] = ContextVar("cache", default=None)
 
 
 @contextmanager
-def remembering(memory: Memory) -> Iterator[None]:
-    """For this thread, which must work on one recording meanwhile. Outside it, nothing is kept."""
-    token = _memory.set(memory)
+def using_cache(cache: ResultCache) -> Iterator[None]:
+    """Use the cache in this thread, which must keep to one recording until the block ends."""
+    token = _cache.set(cache)
     try:
         yield
     finally:
-        _memory.reset(token)
+        _cache.reset(token)
 
 
-def recalled(compute: Callable[[], Arrays], *inputs: object) -> Arrays:
-    """Each input is an array, or a value whose repr says all. The result must not be changed."""
-    if (memory := _memory.get()) is None:
+def cached_arrays(compute: Callable[[], Arrays], *inputs: object) -> Arrays:
+    """Look a result up by its inputs, or compute it. Outside `using_cache`, nothing is kept.
+
+    Each input is an array, or a value whose repr describes it fully. Do not modify the result.
+    """
+    if (cache := _cache.get()) is None:
         return compute()
     hashed = hashlib.sha256()
-    for each in inputs:
-        if isinstance(each, np.ndarray):
-            hashed.update(ascii(each.shape).encode() + each.tobytes())
+    for value in inputs:
+        if isinstance(value, np.ndarray):
+            hashed.update(ascii(value.shape).encode() + value.tobytes())
         else:
-            hashed.update(ascii(each).encode())
+            hashed.update(ascii(value).encode())
     key = hashed.hexdigest()[:32]
-    # Set even if it was there, which tells the memory that it is still wanted.
-    memory[key] = result = memory[key] if key in memory else compute()
+    # Set even if it was there, which tells the cache that it is still wanted.
+    cache[key] = result = cache[key] if key in cache else compute()
     return result
 
 
-def recalled_spans(compute: Callable[[], Sequence[Span]], *inputs: object) -> list[Span]:
-    (edges,) = recalled(lambda: [np.array(compute(), dtype=float)], *inputs)
+def cached_spans(compute: Callable[[], Sequence[Span]], *inputs: object) -> list[Span]:
+    """Like `cached_arrays`, for a list of spans."""
+    (edges,) = cached_arrays(lambda: [np.array(compute(), dtype=float)], *inputs)
     return [Span(*pair) for pair in edges.tolist()]
 
 
-def recalled_voiceprint(scorer: Scorer, features: Features, rows: Integers) -> Voiceprint | None:
-    """`Scorer.voiceprint`, which takes a speaker network a while."""
+def cached_voiceprint(scorer: Scorer, features: Features, rows: Integers) -> Voiceprint | None:
+    """Cache `Scorer.voiceprint`, which is slow with a speaker network."""
 
     def compute() -> Arrays:
         voice = scorer.voiceprint(features, rows)
-        return packed([voice]) if voice else []
+        return pack_voiceprints([voice]) if voice else []
 
-    arrays = recalled(compute, "voiceprint", scorer, rows)
-    return unpacked(arrays)[0] if arrays else None
+    arrays = cached_arrays(compute, "voiceprint", scorer, rows)
+    return unpack_voiceprints(arrays)[0] if arrays else None
 
 
-def packed(voices: Sequence[Voiceprint]) -> Arrays:
-    """Voiceprints from the same embedders, as arrays that a memory can hold."""
+def pack_voiceprints(voices: Sequence[Voiceprint]) -> Arrays:
+    """Turn voiceprints from the same embedders into arrays that a cache can hold."""
     ids = list(voices[0].statistics)
     arrays = [np.array(ids), np.array([voice.seconds for voice in voices])]
     for id_ in ids:
@@ -76,7 +80,7 @@ def packed(voices: Sequence[Voiceprint]) -> Arrays:
     return arrays
 
 
-def unpacked(arrays: Arrays) -> list[Voiceprint]:
+def unpack_voiceprints(arrays: Arrays) -> list[Voiceprint]:
     ids, durations, *statistics = arrays
     voices = []
     for seconds, *sums in zip(durations.tolist(), *statistics, strict=True):

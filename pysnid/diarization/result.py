@@ -7,40 +7,73 @@ from pysnid.timeline import Span, Turn, sung, union
 
 
 class Dispute(NamedTuple):
-    """A stretch that a person has named, and that sounds like someone else."""
+    """A segment that a person has named, but that sounds like someone else.
+
+    Attributes
+    ----------
+    start, end
+        In seconds.
+    name
+        The name that the person gave it.
+    likelier
+        Another of the person's names that fits the voice better, or an empty string.
+    """
 
     start: float
     end: float
     name: str
     likelier: str
-    """Another name that the person has given, or nothing."""
 
 
 class Answer(NamedTuple):
-    """Whether a person heard one singer in two stretches. None if they were not sure."""
+    """A person's answer to whether two segments have one singer.
+
+    Attributes
+    ----------
+    first, second
+        The two segments.
+    same
+        None if the person was not sure.
+    elsewhere
+        The recording that has the second segment, if it is another one.
+    """
 
     first: Span
     second: Span
     same: bool | None
     elsewhere: str = ""
-    """The recording that has the second, if it is another."""
 
 
 @dataclass(frozen=True)
 class Diarization:
+    """Who sings when in one recording. Each stage of the pipeline fills in more of it.
+
+    Attributes
+    ----------
+    duration
+        The length of the recording, in seconds.
+    turns
+        The singing and every other sound, in order. Instruments go on under the voices.
+    votes
+        For each boundary, in seconds, how many of DCAP's segmentations found it.
+    groups
+        Where the detector found several voices at once. None if it cannot tell.
+    disputes
+        The corrections that the voices contradict.
+    item_spans
+        Where the songs, tunes and announcements lie. The kind of each follows from the turns.
+    """
+
     duration: float
     turns: list[Turn]
-    """The singing and every other sound, in order. Instruments go on under the voices."""
     votes: dict[float, int] = field(default_factory=dict)
-    """How many of DCAP's segmentations found each boundary."""
     groups: list[Span] | None = None
-    """Where the detector heard several voices at once. None if it cannot tell."""
     disputes: list[Dispute] = field(default_factory=list)
     item_spans: list[Span] = field(default_factory=list)
-    """Where the songs, tunes and announcements lie. What each is follows from the turns."""
 
     @property
     def singing(self) -> list[Turn]:
+        """The turns that are sung."""
         return sung(self.turns)
 
     @property

@@ -18,11 +18,11 @@ from pysnid.diarization.chunks import (
     Chunk,
     SearchSettings,
     Trellis,
-    owners_of,
+    must_link_of,
     renumbered,
 )
 from pysnid.diarization.confidence import agreement
-from pysnid.diarization.recall import Arrays, recalled
+from pysnid.diarization.recall import Arrays, cached_arrays
 from pysnid.frontend.base import Features
 from pysnid.gaussian import Statistics
 from pysnid.voice.builtin import FRAMES_PER_WINDOW, pool_phrases
@@ -32,16 +32,16 @@ from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, SYLLABLE_COLUMNS, Voiceprint, timbre_statistics
 
 SPARE_CLUSTERS = 10
-"""The most clusters that a start has beyond the fewest singers allowed."""
+"""The most clusters that an initial clustering has beyond the fewest singers allowed."""
 CLUSTER_SECONDS = 6.0
 """A short chunk has one spare cluster for so much voice."""
 SURELY_ONE = 0.9
-"""If the first start gives one singer this chance, the others are not tried. They would agree."""
+"""If the first initial clustering gives one singer this posterior, the others are not tried."""
 
-_SYLLABLE_STEPS = 4
+_SYLLABLE_WINDOWS = 4
 
 EMBEDDED_SECONDS = 8.0
-"""Of each first cluster. Most of the time that a speaker network takes is spent on these."""
+"""How much of each initial cluster is embedded. A speaker network spends most of its time here."""
 COSINE_PER_NAT, COSINE_PER_BREVITY = 0.06, 0.15
 """Rough rates, which only put the merges in order. The calibration gives their odds."""
 
@@ -53,30 +53,51 @@ _NETWORK_FEATURES = ("cosine", "builtin_angle", "brevity", "distinctness", "both
 
 
 class Merge(NamedTuple):
+    """A proposal to merge two clusters.
+
+    Attributes
+    ----------
+    one, other
+        The clusters' labels.
+    seconds
+        The duration of the shorter cluster.
+    features
+        The calibration features for `Condition.CHUNK`.
+    """
+
     one: int
     other: int
     seconds: float
-    """Of the briefer of the two clusters."""
     features: dict[str, float]
-    """For `Condition.CHUNK`."""
 
 
-class Labelling(NamedTuple):
+class Hypothesis(NamedTuple):
+    """One clustering of a chunk.
+
+    Attributes
+    ----------
+    labels
+        Each window's cluster, from 0 up.
+    score
+        The log-likelihood of its Viterbi path.
+    merge
+        The next merge, if any clusters may still be merged.
+    """
+
     labels: Integers
-    """Each step's cluster, from 0 up."""
     score: float
     merge: Merge | None
-    """The next one, if any clusters may be merged."""
 
     @property
     def size(self) -> int:
+        """The number of clusters."""
         return int(self.labels.max()) + 1
 
 
 class Search:
-    """One chunk's search.
+    """The search for the singers of one chunk.
 
-    `boundaries` are likely changes of singer, in seconds. `fewest` singers are allowed.
+    `boundaries` are likely changes of singer, in seconds. `fewest` is the fewest singers allowed.
     """
 
     def __init__(
@@ -89,114 +110,140 @@ class Search:
         settings: SearchSettings,
     ) -> None:
         self._trellis, self._fewest, self._scorer = trellis, fewest, scorer
-        self._starts = _starts(trellis, boundaries, fewest, settings.piece_seconds)
+        self._starts = _initial_labels(trellis, boundaries, fewest, settings.piece_seconds)
         if scorer.is_builtin:
             self.merger = Merger(trellis, features, scorer)
         else:
-            # Each start would have to be embedded, and the first is pure enough.
+            # Each initial clustering would have to be embedded, and the first is pure enough.
             clusters, _ = trellis.refine(next(self._starts), fewest)
             self._starts = iter([clusters])
             self.merger = NetworkMerger(trellis, features, scorer, clusters)
 
     def best(self, most: int | None, prior: float) -> tuple[Integers, Floats]:
-        """Each step's cluster, and the chance that other labellings agree with it.
+        """Choose the likeliest number of singers, and the best-fitting hypothesis with that many.
 
-        A labelling's odds are the product of the odds of the merges that lead to it, each with
-        `prior` added to its log. The answer is the best fit that has the likeliest count.
+        The odds of a hypothesis are the product of the odds of the merges that lead to it.
+
+        Parameters
+        ----------
+        most
+            The most singers allowed, if there is a limit.
+        prior
+            The log-odds that are added in favour of every merge.
+
+        Returns
+        -------
+        labels
+            Each window's cluster, shape (n_windows,).
+        agreements
+            For each window, the probability that the other hypotheses agree with its label.
         """
-        found: list[Labelling] = []
-        chances: list[float] = []
-        for descent in self.descents():
+        hypotheses: list[Hypothesis] = []
+        posteriors: list[float] = []
+        for attempt, sequence in enumerate(self.merge_sequences()):
             log_odds = [0.0]
-            for merge in (each.merge for each in descent if each.merge):
-                of_voices = self._scorer.weigh(Condition.CHUNK, merge.features)
-                log_odds.append(float(of_voices + merge_bonus(merge.seconds, 0) + prior))
-            limit = max(most or np.inf, descent[-1].size)
-            allowed = [place for place, each in enumerate(descent) if each.size <= limit]
-            found += [descent[place] for place in allowed]
-            chances.extend(scipy.special.softmax(np.cumsum(log_odds)[allowed]))
-            if len(found) == len(allowed) and found[-1].size == 1 and chances[-1] > SURELY_ONE:
+            for _, _, merge in sequence:
+                if merge:
+                    score = self._scorer.weigh(Condition.CHUNK, merge.features)
+                    log_odds.append(float(score + merge_bonus(merge.seconds, 0) + prior))
+            limit = max(most or np.inf, sequence[-1].size)
+            allowed = [n for n, hypothesis in enumerate(sequence) if hypothesis.size <= limit]
+            hypotheses += [sequence[n] for n in allowed]
+            posteriors.extend(scipy.special.softmax(np.cumsum(log_odds)[allowed]))
+            if attempt == 0 and hypotheses[-1].size == 1 and posteriors[-1] > SURELY_ONE:
                 break
-        size = np.bincount([each.size for each in found], chances).argmax()
-        best = max((each for each in found if each.size == size), key=lambda each: each.score)
-        opinions = [(each.labels, p) for each, p in zip(found, chances, strict=True) if p > 1e-3]
-        return best.labels, agreement(best.labels, opinions, self._trellis.steps.count)
 
-    def descents(self) -> Iterator[list[Labelling]]:
-        """For each start, the labelling after each merge."""
+        num_singers = np.bincount(
+            [hypothesis.size for hypothesis in hypotheses], posteriors
+        ).argmax()
+        candidates = [hypothesis for hypothesis in hypotheses if hypothesis.size == num_singers]
+        best = max(candidates, key=lambda hypothesis: hypothesis.score)
+        plausible = []
+        for hypothesis, posterior in zip(hypotheses, posteriors, strict=True):
+            if posterior > 1e-3:
+                plausible.append((hypothesis.labels, posterior))
+        return best.labels, agreement(best.labels, plausible, self._trellis.windows.count)
+
+    def merge_sequences(self) -> Iterator[list[Hypothesis]]:
+        """For each initial clustering, list the hypotheses from the most clusters to the fewest."""
         for labels in self._starts:
-            yield [*self._descend(labels)]
+            yield [*self._merge_down(labels)]
 
-    def _descend(self, labels: Integers) -> Iterator[Labelling]:
-        """Down to the fewest clusters allowed, or to those that a person has named."""
+    def _merge_down(self, labels: Integers) -> Iterator[Hypothesis]:
+        """Merge until the fewest clusters allowed remain, or only those that a person has named."""
         while True:
             labels, score = self._trellis.refine(labels, self._fewest)
-            is_named = owners_of(labels, self._trellis.chunk.owners) != NOBODY
-            ones, others = np.nonzero(np.triu(~np.outer(is_named, is_named), 1))
-            if len(is_named) <= self._fewest or len(ones) == 0:
-                yield Labelling(labels, score, None)
+            is_named = must_link_of(labels, self._trellis.chunk.must_link) != NOBODY
+            # Every pair of clusters may be merged, unless a person has named both.
+            left, right = np.nonzero(np.triu(~np.outer(is_named, is_named), 1))
+            if len(is_named) <= self._fewest or len(left) == 0:
+                yield Hypothesis(labels, score, None)
                 return
-            merge = self.merger.nearest(labels, ones, others)
-            yield Labelling(labels, score, merge)
+            merge = self.merger.nearest(labels, left, right)
+            yield Hypothesis(labels, score, merge)
             labels = renumbered(np.where(labels == merge.other, merge.one, labels))
 
 
-def _starts(
+def _initial_labels(
     trellis: Trellis, boundaries: Floats, fewest: int, piece_seconds: Sequence[float]
 ) -> Iterator[Integers]:
-    """First labellings: the chunk cut evenly or at `boundaries`, with like pieces grouped."""
+    """Cut the chunk evenly, or at `boundaries`, and group similar segments by Ward linkage."""
     chunk = trellis.chunk
-    steps = np.arange(len(chunk.owners))
-    cuts: list[Integers] = [
-        steps // round(seconds / SHIFT / FRAMES_PER_WINDOW) for seconds in piece_seconds
+    windows = np.arange(len(chunk.must_link))
+    segmentations: list[Integers] = [
+        windows // round(seconds / SHIFT / FRAMES_PER_WINDOW) for seconds in piece_seconds
     ]
-    segments = renumbered(np.searchsorted(boundaries, chunk.rows[chunk.first_frames] * SHIFT))
-    if segments.max() >= fewest:
-        cuts.append(segments)
+    dcap_segments = renumbered(np.searchsorted(boundaries, chunk.rows[chunk.first_frames] * SHIFT))
+    if dcap_segments.max() >= fewest:
+        segmentations.append(dcap_segments)
     features = _steady_features(trellis.frames[chunk.first_frames][:, SYLLABLE_COLUMNS])
     most = fewest + min(SPARE_CLUSTERS, 1 + int(len(chunk.rows) * SHIFT / CLUSTER_SECONDS))
-    for pieces in cuts:
-        sizes = np.bincount(pieces)
+    for labels in segmentations:
+        sizes = np.bincount(labels)
         if len(sizes) < fewest:
-            pieces = renumbered(steps * fewest // len(steps))
+            labels = renumbered(windows * fewest // len(windows))
         elif len(sizes) > most:
             means = np.add.reduceat(features, np.cumsum(sizes) - sizes) / sizes[:, None]
             tree = scipy.cluster.hierarchy.ward(means)
-            pieces = scipy.cluster.hierarchy.fcluster(tree, most, "maxclust")[pieces]
-        yield renumbered(np.where(chunk.owners == NOBODY, pieces, -1 - chunk.owners))
+            labels = scipy.cluster.hierarchy.fcluster(tree, most, "maxclust")[labels]
+        # The windows of each named singer start as one cluster.
+        yield renumbered(np.where(chunk.must_link == NOBODY, labels, -1 - chunk.must_link))
 
 
-def _steady_features(steps: Frames) -> Floats:
-    """Scaled so that what changes from one syllable to the next counts for little."""
-    totals = np.cumsum(steps, axis=0, dtype=np.float64)
-    syllables = (totals[_SYLLABLE_STEPS:] - totals[:-_SYLLABLE_STEPS]) / _SYLLABLE_STEPS
-    changes = syllables[_SYLLABLE_STEPS:] - syllables[:-_SYLLABLE_STEPS]
-    identity = np.eye(steps.shape[1])
+def _steady_features(frames: Frames) -> Floats:
+    """Scale the features so that what changes from syllable to syllable counts for little."""
+    totals = np.cumsum(frames, axis=0, dtype=np.float64)
+    syllables = (totals[_SYLLABLE_WINDOWS:] - totals[:-_SYLLABLE_WINDOWS]) / _SYLLABLE_WINDOWS
+    changes = syllables[_SYLLABLE_WINDOWS:] - syllables[:-_SYLLABLE_WINDOWS]
+    identity = np.eye(frames.shape[1])
     scatter = changes.T @ changes * (1 + 0.05 * identity) + identity
-    return np.asarray(steps @ np.linalg.inv(np.linalg.cholesky(scatter)).T)
+    return np.asarray(frames @ np.linalg.inv(np.linalg.cholesky(scatter)).T)
 
 
 class Merger:
-    """For the built-in network, which embeds every step but needs the help of many features."""
+    """Proposes merges with the built-in network.
+
+    That network is fast enough to embed every window, but its cosine needs many other features.
+    """
 
     def __init__(self, trellis: Trellis, features: Features, scorer: Scorer) -> None:
         self._trellis, self._features, self._scorer = trellis, features, scorer
         self._voiceprints: dict[bytes, Voiceprint] = {}
         chunk = trellis.chunk
-        windows = chunk.rows[chunk.first_frames] // FRAMES_PER_WINDOW
-        self._embeddings = scorer.builtin.embed_windows(chunk.timbre, windows)
+        in_recording = chunk.rows[chunk.first_frames] // FRAMES_PER_WINDOW
+        self._embeddings = scorer.builtin.embed_windows(chunk.timbre, in_recording)
 
     def voiceprints(self, labels: Integers) -> list[Voiceprint]:
-        """Of each label from 0 up, given each step's."""
+        """Compute the voiceprint of each cluster from 0 up, given each window's label."""
         return [self.voiceprint(labels == label) for label in range(labels.max() + 1)]
 
-    def voiceprint(self, steps: Mask) -> Voiceprint:
-        """Most clusters come through a merge as they were, so each is kept."""
-        if (key := steps.tobytes()) not in self._voiceprints:
-            frames = steps[self._trellis.chunk.steps]
+    def voiceprint(self, windows: Mask) -> Voiceprint:
+        """Compute some windows' voiceprint. It is cached, as a merge changes few clusters."""
+        if (key := windows.tobytes()) not in self._voiceprints:
+            frames = windows[self._trellis.chunk.windows]
             rows = self._trellis.chunk.rows[frames]
             statistics = timbre_statistics(self._trellis.frames[frames])
-            statistics |= self._embedded(steps)
+            statistics |= self._embedder_statistics(windows)
             if XVECTORS in self._features:
                 statistics[XVECTORS] = XvectorEmbedder().statistics(self._features, rows)
             self._voiceprints[key] = Voiceprint(len(rows) * SHIFT, statistics)
@@ -206,16 +253,16 @@ class Merger:
     def xvector_features(self) -> tuple[str, ...]:
         return ("outside_angle",) if XVECTORS in self._features else ()
 
-    def nearest(self, labels: Integers, ones: Integers, others: Integers) -> Merge:
-        """The likeliest merge, of those between each of `ones` and its partner in `others`."""
+    def nearest(self, labels: Integers, left: Integers, right: Integers) -> Merge:
+        """Choose the likeliest merge among the pairs of clusters (left[n], right[n])."""
         voices = self.voiceprints(labels)
         pairs = self._scorer.pair_features(voices, voices)
-        losses = np.log(_losses(self._trellis.steps.pooled(labels), ones, others))
+        losses = np.log(_losses(self._trellis.windows.pooled(labels), left, right))
         # Likelihood alone would keep a singer's registers apart and merge two brief singers.
         # The other features alone are too noisy while the clusters are small.
-        apart = (pairs.distance + 2 * pairs.angle - 4 * pairs.brevity)[ones, others]
-        nearest = np.argmin(apart + losses)
-        one, other = int(ones[nearest]), int(others[nearest])
+        distances = (pairs.distance + 2 * pairs.angle - 4 * pairs.brevity)[left, right]
+        nearest = np.argmin(distances + losses)
+        one, other = int(left[nearest]), int(right[nearest])
 
         features = {name: float(pairs[name][one, other]) for name in _BUILTIN_FEATURES}
         pair = self._scorer.pair_features([voices[one]], [voices[other]])
@@ -223,7 +270,7 @@ class Merger:
             features[name] = pair[name].item()
         features |= _turn_taking(self._trellis.chunk, labels, one, other)
         seconds = np.array([voice.seconds for voice in voices])
-        variety = np.average(pairs.angle[ones, others], weights=seconds[ones] * seconds[others])
+        variety = np.average(pairs.angle[left, right], weights=seconds[left] * seconds[right])
         features |= {
             "loss": float(losses[nearest]),
             # Where two people already take turns, a third is no surprise.
@@ -234,16 +281,17 @@ class Merger:
         }
         return Merge(one, other, float(min(seconds[one], seconds[other])), features)
 
-    def _embedded(self, steps: Mask) -> dict[str, Floats]:
-        """Each embedder's statistics of those steps. No audio is embedded twice."""
-        return {self._scorer.builtin.id: pool_phrases(self._embeddings[steps])}
+    def _embedder_statistics(self, windows: Mask) -> dict[str, Floats]:
+        """Sum each embedder's statistics over the windows. No audio is embedded twice."""
+        return {self._scorer.builtin.id: pool_phrases(self._embeddings[windows])}
 
 
 class NetworkMerger(Merger):
-    """A speaker network embeds each of the first `clusters` once, and its steps share the result.
+    """Proposes merges with a speaker network, which is too slow to embed every window.
 
+    It embeds each of the initial `clusters` once, and that cluster's windows share the result.
     Those clusters follow quick turns and hardly ever mix two singers, yet each holds enough audio
-    for a long window.
+    for a good embedding.
     """
 
     def __init__(
@@ -255,52 +303,62 @@ class NetworkMerger(Merger):
         def embed() -> Arrays:
             statistics = []
             for cluster in range(clusters.max() + 1):
-                rows = chunk.rows[clusters[chunk.steps] == cluster]
+                rows = chunk.rows[clusters[chunk.windows] == cluster]
                 statistics.append(embedder.statistics(features, rows, EMBEDDED_SECONDS))
             return [np.array(statistics)]
 
-        (statistics,) = recalled(embed, "clusters", embedder.id, chunk.rows, clusters[chunk.steps])
-        self._per_step = statistics / np.bincount(clusters)[:, None]
+        (statistics,) = cached_arrays(
+            embed, "clusters", embedder.id, chunk.rows, clusters[chunk.windows]
+        )
+        self._per_window = statistics / np.bincount(clusters)[:, None]
 
-    def nearest(self, labels: Integers, ones: Integers, others: Integers) -> Merge:
+    def nearest(self, labels: Integers, left: Integers, right: Integers) -> Merge:
         voices = self.voiceprints(labels)
         pairs = self._scorer.pair_features(voices, voices)
         seconds = np.array([voice.seconds for voice in voices])
-        briefer = np.minimum(seconds[ones], seconds[others])
-        # A scrap is like nobody. Merged last, its bonus would carry the merges before it along.
-        likeness = (pairs.cosine + COSINE_PER_BREVITY * pairs.brevity)[ones, others]
-        nearest = np.argmax(likeness + COSINE_PER_NAT * merge_bonus(briefer, 0))
-        one, other = int(ones[nearest]), int(others[nearest])
+        shorter = np.minimum(seconds[left], seconds[right])
+        # A tiny cluster resembles nobody, so it would be merged last, and its large merge bonus
+        # would then favour all the merges before it. So the bonus counts in the order too.
+        similarity = (pairs.cosine + COSINE_PER_BREVITY * pairs.brevity)[left, right]
+        nearest = np.argmax(similarity + COSINE_PER_NAT * merge_bonus(shorter, 0))
+        one, other = int(left[nearest]), int(right[nearest])
 
         names = (*_NETWORK_FEATURES, *self.xvector_features)
         features = {name: float(pairs[name][one, other]) for name in names}
         features["touching"] = _turn_taking(self._trellis.chunk, labels, one, other)["touching"]
         features["is_last"] = float(len(voices) == 2)
         # A search can always set a small part of one voice apart.
-        features["share"] = float(np.log(briefer[nearest] / seconds.sum()))
-        return Merge(one, other, float(briefer[nearest]), features)
+        features["share"] = float(np.log(shorter[nearest] / seconds.sum()))
+        return Merge(one, other, float(shorter[nearest]), features)
 
-    def _embedded(self, steps: Mask) -> dict[str, Floats]:
-        counts = np.bincount(self._clusters[steps], minlength=len(self._per_step))
-        return super()._embedded(steps) | {self._scorer.embedder.id: counts @ self._per_step}
+    def _embedder_statistics(self, windows: Mask) -> dict[str, Floats]:
+        counts = np.bincount(self._clusters[windows], minlength=len(self._per_window))
+        return super()._embedder_statistics(windows) | {
+            self._scorer.embedder.id: counts @ self._per_window
+        }
 
 
 def _turn_taking(chunk: Chunk, labels: Integers, one: int, other: int) -> dict[str, float]:
-    """Two people mostly change over at a breath. One voice's registers change in mid-phrase."""
-    own = np.flatnonzero((labels == one) | (labels == other))
-    changes = np.flatnonzero(np.diff(labels[own]))
-    gaps = np.diff(chunk.rows[chunk.first_frames][own])[changes] * SHIFT
+    """Compute the features of how two clusters alternate.
+
+    Two people mostly change over at a breath, whereas one voice changes register in mid-phrase.
+    """
+    windows = np.flatnonzero((labels == one) | (labels == other))
+    changes = np.flatnonzero(np.diff(labels[windows]))
+    gaps = np.diff(chunk.rows[chunk.first_frames][windows])[changes] * SHIFT
     return {
         "touching": float((np.sum(gaps <= PAUSE) + 0.5) / (len(gaps) + 1)),
         "least_gap": float(np.log(gaps.min().clip(0.1, 5))),
     }
 
 
-def _losses(clusters: Statistics, ones: Integers, others: Integers) -> Floats:
-    """The log-likelihood that each merge would lose, the prior's frames included."""
+def _losses(clusters: Statistics, left: Integers, right: Integers) -> Floats:
+    """Compute the log-likelihood that each merge would lose, including the prior's frames."""
 
-    def cost(each: Statistics) -> Floats:
-        return each.cost(PRIOR_FRAMES) * (1 + PRIOR_FRAMES / each.count)
+    def cost(statistics: Statistics) -> Floats:
+        return statistics.cost(PRIOR_FRAMES) * (1 + PRIOR_FRAMES / statistics.count)
 
-    own = cost(clusters)
-    return np.maximum(cost(clusters[ones] + clusters[others]) - own[ones] - own[others], 1.0)
+    separate = cost(clusters)
+    return np.maximum(
+        cost(clusters[left] + clusters[right]) - separate[left] - separate[right], 1.0
+    )

@@ -6,12 +6,12 @@ For the default method, `within_recording` collects labelled trials to refit the
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, product
+from itertools import islice, product
 
 import numpy as np
 
 from pysnid.arrays import Integers, Mask
-from pysnid.diarization.chunks import Trellis, cut_chunks, whitening_of
+from pysnid.diarization.chunks import Trellis, cut_chunks, recording_whitening
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.paper import PaperDiarizer
@@ -41,8 +41,8 @@ BUILTIN_TAPE_FEATURES = (
     *("angle", "self_angle", "distance", "pitch", "aperiodicity"),
     *("brevity", "brief_angle", "brief_distance"),
 )
-SHORTEST_STEPS = 15
-EXCERPT_STEPS = (15, 100)
+SHORTEST_WINDOWS = 15
+EXCERPT_WINDOWS = (15, 100)
 
 
 @dataclass(frozen=True)
@@ -64,44 +64,46 @@ def compare_segments(
     boundaries: Sequence[float],
     scored: Sequence[Span] | None,
 ) -> BoundaryCounts:
-    """Score a segmentation as the paper does, before any clustering joins its segments."""
+    """Score a segmentation as the paper does, before any clustering merges its segments."""
     segments = [Turn(*span, str(index)) for index, span in enumerate(cut(regions, boundaries))]
     return compare_boundaries(reference, segments, scored)
 
 
 def tune(method: PaperDiarizer, examples: Sequence[Example]) -> tuple[PaperDiarizer, str]:
-    """The method with the settings that suit the examples, and its score on them in words."""
+    """Choose the settings that suit the examples, and describe their score on them in words."""
     boundaries = [_try_dcap(example) for example in examples]
 
     def boundary_f(dcap: DcapSettings) -> float:
-        counts = (
-            compare_segments(each.reference, each.regions, found[dcap], each.scored)
-            for each, found in zip(examples, boundaries, strict=True)
-        )
-        return sum(counts, BoundaryCounts()).f
+        counts = BoundaryCounts()
+        for example, candidates in zip(examples, boundaries, strict=True):
+            kept = candidates[dcap]
+            counts += compare_segments(example.reference, example.regions, kept, example.scored)
+        return counts.f
 
     def der(variant: Diarizer) -> float:
         errors = ErrorTimes()
-        for each, found in zip(examples, boundaries, strict=True):
-            cuts = found[variant.dcap]
-            turns = variant.find_singers(each.features, Task(each.regions, cuts))
-            errors += compare(each.reference, turns, each.scored, COLLAR).times
+        for example, candidates in zip(examples, boundaries, strict=True):
+            kept = candidates[variant.dcap]
+            turns = variant.find_singers(example.features, Task(example.regions, kept))
+            errors += compare(example.reference, turns, example.scored, COLLAR).times
         return errors.der
 
     ranked = sorted(DCAP_CHOICES, key=boundary_f, reverse=True)
     # Clustering can undo a false boundary but not a missed one, so the best F is seldom the best
     # DER. F only draws up the shortlist.
-    choices = product(ranked[: len(ranked) // 3], CLUSTER_PENALTIES)
-    best = min((replace(method, dcap=d, cluster_penalty=p) for d, p in choices), key=der)
+    variants = []
+    for dcap, penalty in product(ranked[: len(ranked) // 3], CLUSTER_PENALTIES):
+        variants.append(replace(method, dcap=dcap, cluster_penalty=penalty))
+    best = min(variants, key=der)
     return best, f"boundary F {boundary_f(best.dcap):.1f} and DER {der(best):.1f} %"
 
 
 def _try_dcap(example: Example) -> dict[DcapSettings, list[float]]:
-    """The boundaries that each of DCAP_CHOICES keeps."""
+    """Find the boundaries that each of DCAP_CHOICES keeps."""
     penalties = [penalty for ends in RANGES for penalty in DcapSettings(*ends).penalties]
-    found = iter(segment(example.features["mfcc"], example.regions, penalties))
-    votes = {ends: vote([*islice(found, NUM_PENALTIES)]) for ends in RANGES}
-    return {each: each.kept(votes[each.min_penalty, each.max_penalty]) for each in DCAP_CHOICES}
+    segmentations = iter(segment(example.features["mfcc"], example.regions, penalties))
+    votes = {ends: vote([*islice(segmentations, NUM_PENALTIES)]) for ends in RANGES}
+    return {dcap: dcap.kept(votes[dcap.min_penalty, dcap.max_penalty]) for dcap in DCAP_CHOICES}
 
 
 def within_recording(
@@ -111,62 +113,74 @@ def within_recording(
     soloists: Sequence[Turn],
     seed: int,
 ) -> Iterator[Trial]:
-    """The merges that the search proposes, and the true voices of different chunks."""
+    """Collect one recording's trials, labelled by the reference turns of its `soloists`.
+
+    Those of `Condition.CHUNK` are the merges that the search proposes. Those of `Condition.TAPE`
+    compare the true singers of different chunks, whole and in random excerpts.
+    """
     timbre = rows_of(features, "timbre")
-    solos, singing = (
-        frame_mask(subtract(found.regions, holes), len(timbre), SHIFT)
-        for holes in (found.groups or (), ())
-    )
-    if not (chunks := cut_chunks(timbre, solos, singing, np.full(len(timbre), NOBODY))):
+    solos = frame_mask(subtract(found.regions, found.groups or ()), len(timbre), SHIFT)
+    singing = frame_mask(found.regions, len(timbre), SHIFT)
+    chunks = cut_chunks(timbre, solos, singing, np.full(len(timbre), NOBODY))
+    if not chunks:
         return
-    whitening, boundaries = whitening_of(chunks), np.sort(method.dcap.kept(found.votes))
-    truth, rng = _numbered(soloists, len(timbre)), np.random.default_rng(seed)
-    voices, singers, places = [], [], []
-    for place, chunk in enumerate(chunks):
+    whitening, boundaries = recording_whitening(chunks), np.sort(method.dcap.kept(found.votes))
+    frame_singers, rng = _soloist_by_frame(soloists, len(timbre)), np.random.default_rng(seed)
+    voices, singers, chunk_numbers = [], [], []
+    for number, chunk in enumerate(chunks):
         trellis = Trellis.of(chunk, whitening, method.search)
         search = Search(trellis, features, boundaries, 1, method.scorer, method.search)
-        true = truth[chunk.rows[chunk.first_frames]]
-        for labels, _, merge in chain.from_iterable(search.descents()):
-            if merge:
-                one, other = (_commonest(true[labels == own]) for own in (merge.one, merge.other))
-                if NOBODY not in (one, other):
-                    yield Trial(Condition.CHUNK, merge.features, one == other, merge.seconds**0.5)
-        for singer in np.unique(true[true != NOBODY]):
-            if len(own := np.flatnonzero(true == singer)) >= SHORTEST_STEPS:
-                excerpt = own[rng.integers(len(own) - SHORTEST_STEPS + 1) :]
-                for steps in (own, excerpt[: rng.integers(*EXCERPT_STEPS)]):
-                    voices.append(search.merger.voiceprint(np.isin(np.arange(len(true)), steps)))
-                    singers.append(singer)
-                    places.append(place)
+        reference = frame_singers[chunk.rows[chunk.first_frames]]
+        yield from _merge_trials(search, reference)
+        for singer in np.unique(reference[reference != NOBODY]):
+            whole = np.flatnonzero(reference == singer)
+            if len(whole) < SHORTEST_WINDOWS:
+                continue
+            start = rng.integers(len(whole) - SHORTEST_WINDOWS + 1)
+            excerpt = whole[start : start + rng.integers(*EXCERPT_WINDOWS)]
+            for windows in (whole, excerpt):
+                voices.append(search.merger.voiceprint(np.isin(np.arange(len(reference)), windows)))
+                singers.append(singer)
+                chunk_numbers.append(number)
+
+    # A trial spans two chunks, and at most one of its sides is an excerpt.
     is_whole = np.arange(len(voices)) % 2 == 0
-    asked = np.not_equal.outer(places, places) & np.logical_or.outer(is_whole, is_whole)
-    terms = BUILTIN_TAPE_FEATURES if method.scorer.is_builtin else NETWORK_TAPE_FEATURES
-    yield from pairs(
-        method.scorer,
-        Condition.TAPE,
-        (*terms, *search.merger.xvector_features),
-        voices,
-        singers,
-        asked,
-    )
+    is_trial = np.not_equal.outer(chunk_numbers, chunk_numbers)
+    is_trial &= np.logical_or.outer(is_whole, is_whole)
+    names = BUILTIN_TAPE_FEATURES if method.scorer.is_builtin else NETWORK_TAPE_FEATURES
+    feature_names = (*names, *search.merger.xvector_features)
+    yield from pair_trials(method.scorer, Condition.TAPE, feature_names, voices, singers, is_trial)
 
 
-def pairs(
+def _merge_trials(search: Search, reference: Integers) -> Iterator[Trial]:
+    """Make a trial of each merge that the search proposes, given each window's true singer."""
+    for sequence in search.merge_sequences():
+        for labels, _, merge in sequence:
+            if merge is None:
+                continue
+            one = _commonest(reference[labels == merge.one])
+            other = _commonest(reference[labels == merge.other])
+            if NOBODY not in (one, other):
+                yield Trial(Condition.CHUNK, merge.features, one == other, merge.seconds**0.5)
+
+
+def pair_trials(
     scorer: Scorer,
-    question: Condition,
-    terms: Sequence[str],
+    condition: Condition,
+    feature_names: Sequence[str],
     voices: Sequence[Voiceprint],
     singers: Sequence[object],
-    asked: Mask,
+    is_trial: Mask,
 ) -> Iterator[Trial]:
+    """Make a trial of each pair of voices that `is_trial` marks, shape (n_voices, n_voices)."""
     if voices:
-        views = scorer.pair_features(voices, voices)
-        for one, other in np.argwhere(np.triu(asked, 1)):
-            evidence = {name: float(views[name][one, other]) for name in terms}
-            yield Trial(question, evidence, bool(singers[one] == singers[other]))
+        pair_features = scorer.pair_features(voices, voices)
+        for one, other in np.argwhere(np.triu(is_trial, 1)):
+            features = {name: float(pair_features[name][one, other]) for name in feature_names}
+            yield Trial(condition, features, bool(singers[one] == singers[other]))
 
 
-def _numbered(soloists: Sequence[Turn], num_frames: int) -> Integers:
+def _soloist_by_frame(soloists: Sequence[Turn], num_frames: int) -> Integers:
     """Each frame's soloist as a number, or NOBODY."""
     truth, names = np.full(num_frames, NOBODY), sorted({turn.label for turn in soloists})
     for turn in soloists:

@@ -24,7 +24,7 @@ class XvectorDiarizer(Diarizer):
     name = XVECTORS
 
     ours: Diarizer = field(default_factory=DefaultDiarizer)
-    """It finds the singing, so that only the singers are the embeddings' work."""
+    """It detects the singing, so that the x-vectors only have to tell the singers apart."""
     threshold: float = 0.5
     """The mean cosine distance up to which two clusters are one singer."""
 
@@ -32,7 +32,7 @@ class XvectorDiarizer(Diarizer):
         return self.ours.sound_detector()
 
     def find_singers(self, features: Features, task: Task) -> list[Turn]:
-        """Each moment goes with the nearest window whose middle is sung."""
+        """Cluster the sung windows by average linkage. A moment goes with the nearest one."""
         middles, vectors = features[XVECTORS][:, :2].mean(axis=1), features[XVECTORS][:, 2:]
         is_sung = np.searchsorted(np.ravel(task.regions), middles) % 2 == 1
         middles, labels = middles[is_sung], np.ones(1, dtype=int)
@@ -42,16 +42,17 @@ class XvectorDiarizer(Diarizer):
             labels = fcluster(tree, min(count, task.count.maximum or count), "maxclust")
         changes = np.flatnonzero(np.diff(labels))
         edges = (middles[changes] + middles[changes + 1]) / 2
-        runs = labels[np.append(changes, -1)].tolist()
-        names = {label: f"singer{n}" for n, label in enumerate(dict.fromkeys(runs), 1)}
-        return [
-            Turn(*span, names[runs[np.searchsorted(edges, sum(span) / 2)]])
-            for span in cut(task.regions, edges.tolist())
-        ]
+        turn_labels = labels[np.append(changes, -1)].tolist()
+        names = {label: f"singer{n}" for n, label in enumerate(dict.fromkeys(turn_labels), 1)}
+        turns = []
+        for span in cut(task.regions, edges.tolist()):
+            label = turn_labels[np.searchsorted(edges, sum(span) / 2)]
+            turns.append(Turn(*span, names[label]))
+        return turns
 
 
 def thresholds_for(recordings: Sequence[Floats]) -> list[float]:
-    """Those worth trying, since every kind of embedding has distances of its own."""
-    distances = np.concatenate([[0], *(pdist(each[:, 2:], "cosine") for each in recordings)])
+    """List the thresholds worth trying, since the range of distances depends on the embedder."""
+    distances = np.concatenate([[0], *(pdist(windows[:, 2:], "cosine") for windows in recordings)])
     low, high = np.percentile(distances, [5, 100])
-    return [round(float(each), 4) for each in np.linspace(low, high, NUM_THRESHOLDS)]
+    return [round(float(threshold), 4) for threshold in np.linspace(low, high, NUM_THRESHOLDS)]

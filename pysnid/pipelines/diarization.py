@@ -13,7 +13,7 @@ import numpy as np
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.groups import find_soloists_and_groups, groups_within, refine_groups
 from pysnid.diarization.method import Diarizer, Task
-from pysnid.diarization.recall import Arrays, recalled, recalled_spans
+from pysnid.diarization.recall import Arrays, cached_arrays, cached_spans
 from pysnid.diarization.result import Answer, Diarization
 from pysnid.errors import UserError
 from pysnid.formats.ids import distinct_ids
@@ -156,13 +156,13 @@ def with_items(
         return replace(found, item_spans=spans_of_sounds(found.turns))
     sounds = [np.array(union(t.span for t in found.turns if t.sound is each)) for each in Sound]
     find = partial(find_items, features, found.turns, method.scorer, joins, num_songs)
-    spans = recalled_spans(find, "items", *sounds, method.scorer, joins, num_songs)
+    spans = cached_spans(find, "items", *sounds, method.scorer, joins, num_songs)
     if hints.regions is None:
         found = replace(found, turns=without_flukes(found.turns, spans, features["sounds"]))
     if groups := found.groups and intersect(found.groups, found.regions):
         given = found.regions, groups, method.search, heard.regions if heard else None
         refine = partial(refine_groups, rows_of(features, "timbre"), *given)
-        groups = recalled_spans(refine, "groups", *given)
+        groups = cached_spans(refine, "groups", *given)
     return replace(found, groups=groups, item_spans=spans)
 
 
@@ -177,7 +177,7 @@ def segment_dcap(method: Diarizer, features: Features, found: Diarization) -> Di
     regions, votes = found.regions, dict[float, int]()
     for stretch in union(regions, bridge=2 * TOLERANCE):
         own = regions[bisect(regions, (stretch.start,)) : bisect(regions, (stretch.end,))]
-        times, counts = recalled(partial(votes_in, own), "votes", own, penalties)
+        times, counts = cached_arrays(partial(votes_in, own), "votes", own, penalties)
         votes |= dict(zip(times.tolist(), counts.tolist(), strict=True))
     return replace(found, votes=votes)
 

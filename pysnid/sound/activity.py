@@ -1,6 +1,7 @@
-"""The default detector: the network's answers, smoothed into turns.
+"""The default sound detector: the network's frame scores, smoothed into turns.
 
-Three questions narrow the frames down. Is there a voice? Is it singing? Is it a group?
+Three two-state Viterbi passes narrow the frames down: voice or none, then singing or speech, then
+group or solo. A fourth pass finds the instruments.
 """
 
 from dataclasses import dataclass
@@ -17,12 +18,12 @@ from pysnid.viterbi import best_path
 
 SHIFT = SoundNetwork().shift
 VOICE_SWITCH, SONG_SWITCH, GROUP_SWITCH, INSTRUMENT_SWITCH = 0.2, 5.0, 0.8, 2.0
-"""What a change of answer costs, in log-odds times seconds."""
-GROUP_LEAN = 0.7
+"""What a change of state costs, in log-odds times seconds."""
+GROUP_PRIOR = 0.7
 """Log-odds. The network hears many more solos than groups in training, and this evens them."""
 LULL, ENTRANCE, SURE = 3.0, 10.0, 2.5
-"""A voice that enters after a LULL of so many seconds needs ENTRANCE of evidence, in log-odds times
-seconds, or a mean log-odds of SURE. Less is a flute's breath, or a slide on a string."""
+"""A voice that enters after LULL seconds without one needs a total score of ENTRANCE, in log-odds
+times seconds, or a mean log-odds of SURE. Less is a flute's breath, or a slide on a string."""
 SHORTEST_TURN = 0.5
 SHORTEST_PLAYING = 1.0
 """Seconds. Less is a knock, or the echo of a voice."""
@@ -32,53 +33,76 @@ _LAYERS = (Sound.SILENCE, Sound.INSTRUMENT, Sound.SPEECH, Sound.SINGING)
 
 @dataclass(frozen=True)
 class NetworkDetector(Detector):
+    """Detects singing, speech, instruments and silence with the sound network.
+
+    Attributes
+    ----------
+    model
+        An ONNX file from egs/models/run.sh, in place of the one that ships.
+    max_pause
+        In seconds. A shorter pause belongs to the singing or speech around it.
+    padding
+        Seconds added to each end of a segment of singing or speech.
+    """
+
     model: str = ""
-    """An ONNX file from egs/models/run.sh, in place of the one that ships."""
     max_pause: float = 1.0
-    """A shorter pause belongs to the singing or speech around it. In seconds."""
     padding: float = 0.0
-    """Seconds added to each end of a voice."""
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {"sounds": SoundNetwork(self.model)}
 
     def detect(self, features: Features) -> Sounds:
-        if len(frames := features["sounds"]) == 0:
+        frames = features["sounds"]
+        if len(frames) == 0:
             return Sounds([], SHIFT, np.zeros(0, dtype=bool), np.zeros(0), [])
-        solo, group, speech = (frames[:, Voicing[name]] for name in ("SOLO", "GROUP", "SPEECH"))
-        singing, sounding = np.logaddexp(solo, group), frames[:, LEVEL] > NO_SOUND + 1
-        for_voice = np.logaddexp(singing, speech) - frames[:, Voicing.NONE]
-        voice = _without_flukes(_decide(for_voice, sounding, VOICE_SWITCH), for_voice)
-        # What kind of voice it is counts only as far as there is one, and so not in a breath.
-        chance = (1 + np.tanh(for_voice / 2)) / 2
-        song = _decide(chance * (singing - speech), voice, SONG_SWITCH)
-        together = _decide(chance * (group - solo + GROUP_LEAN), song, GROUP_SWITCH)
-        playing = self._joined(_decide(frames[:, INSTRUMENTS], sounding, INSTRUMENT_SWITCH))
+        solo, group = frames[:, Voicing.SOLO], frames[:, Voicing.GROUP]
+        singing, speech = np.logaddexp(solo, group), frames[:, Voicing.SPEECH]
+        is_sounding = frames[:, LEVEL] > NO_SOUND + 1
 
-        # Each layer is painted over the last, so a voice wins over whatever accompanies it.
-        painted: Integers = np.zeros(len(frames), dtype=np.int8)
-        for layer, mask in ((Sound.SPEECH, voice & ~song), (Sound.SINGING, song)):
-            painted[self._joined(mask, self.padding)] = _LAYERS.index(layer)
-        is_voice = painted > 0
-        noise = self._joined(_lasting(_audible(frames[:, LEVEL]) & ~is_voice, SHORTEST_TURN))
-        painted[_lasting((playing | noise) & ~is_voice, SHORTEST_PLAYING)] = 1
-        painted = _without_scraps(painted)
+        voice_log_odds = np.logaddexp(singing, speech) - frames[:, Voicing.NONE]
+        is_voice = _decide(voice_log_odds, is_sounding, VOICE_SWITCH)
+        is_voice = _without_false_alarms(is_voice, voice_log_odds)
+        # The kind of voice counts only as far as there is a voice, and so not during a breath.
+        voice_probability = (1 + np.tanh(voice_log_odds / 2)) / 2
+        is_sung = _decide(voice_probability * (singing - speech), is_voice, SONG_SWITCH)
+        is_group = _decide(voice_probability * (group - solo + GROUP_PRIOR), is_sung, GROUP_SWITCH)
+        is_played = _decide(frames[:, INSTRUMENTS], is_sounding, INSTRUMENT_SWITCH)
+        is_played = self._bridge_pauses(is_played)
+
+        # Each frame gets its place in _LAYERS. A voice wins over whatever accompanies it.
+        layers: Integers = np.zeros(len(frames), dtype=np.int8)
+        for sound, mask in ((Sound.SPEECH, is_voice & ~is_sung), (Sound.SINGING, is_sung)):
+            layers[self._bridge_pauses(mask, self.padding)] = _LAYERS.index(sound)
+        is_free = layers == 0
+        is_noise = self._bridge_pauses(
+            _long_runs(_audible(frames[:, LEVEL]) & is_free, SHORTEST_TURN)
+        )
+        is_instrument = _long_runs((is_played | is_noise) & is_free, SHORTEST_PLAYING)
+        layers[is_instrument] = _LAYERS.index(Sound.INSTRUMENT)
+        layers = _without_short_runs(layers)
+
+        turns = []
+        for span, layer in runs(layers, SHIFT):
+            turns.append(Turn(*span, _LAYERS[layer].value, _LAYERS[layer]))
+        is_accompanied = is_played & (layers >= _LAYERS.index(Sound.SPEECH))
         return Sounds(
-            [Turn(*span, _LAYERS[i].value, _LAYERS[i]) for span, i in runs(painted, SHIFT)],
-            SHIFT,
-            voice,
-            np.tanh((singing - speech) / 2),
-            _groups(together, song, painted == _LAYERS.index(Sound.SINGING)),
-            _spans(_lasting(playing & (painted >= _LAYERS.index(Sound.SPEECH)), SHORTEST_PLAYING)),
+            turns=turns,
+            shift=SHIFT,
+            voice=is_voice,
+            singing=np.tanh((singing - speech) / 2),
+            groups=_groups(is_group, is_sung, layers == _LAYERS.index(Sound.SINGING)),
+            accompaniment=_spans(_long_runs(is_accompanied, SHORTEST_PLAYING)),
         )
 
-    def _joined(self, mask: Mask, padding: float = 0.0) -> Mask:
+    def _bridge_pauses(self, mask: Mask, padding: float = 0.0) -> Mask:
+        """Fill the gaps of up to `max_pause` in a frame mask, and pad each segment."""
         spans = union(_spans(mask), bridge=self.max_pause)
         return frame_mask((Span(a - padding, b + padding) for a, b in spans), len(mask), SHIFT)
 
 
 def _decide(log_odds: Floats, among: Mask, switch_cost: float) -> Mask:
-    """The stretches of some frames in which the evidence is positive enough to pay for a switch."""
+    """Decode yes or no for the frames in `among`, by Viterbi. All other frames are no."""
     frames = np.flatnonzero(among)
     pauses = np.diff(frames, prepend=0) * SHIFT
     scores = np.stack([np.zeros(len(frames)), log_odds[frames] * SHIFT], axis=1)
@@ -88,30 +112,33 @@ def _decide(log_odds: Floats, among: Mask, switch_cost: float) -> Mask:
     return decided
 
 
-def _without_flukes(voice: Mask, log_odds: Floats) -> Mask:
-    # A short clip has no room for so much evidence, nor much for a fluke.
+def _without_false_alarms(voice: Mask, log_odds: Floats) -> Mask:
+    """Drop each isolated segment of voice whose score is too low."""
+    # A short clip cannot reach so high a total, and has little room for a false alarm.
     kept, needed = voice.copy(), min(ENTRANCE, len(voice) * SHIFT / 3)
     for span in union(_spans(voice), LULL):
         frames = to_frames(span, SHIFT)
-        evidence = log_odds[frames][voice[frames]]
-        if evidence.sum() * SHIFT < needed and evidence.mean() < SURE:
+        scores = log_odds[frames][voice[frames]]
+        if scores.sum() * SHIFT < needed and scores.mean() < SURE:
             kept[frames] = False
     return kept
 
 
-def _groups(together: Mask, song: Mask, sung: Mask) -> list[Span]:
-    """Within each turn of singing, a breath goes with the voice before it."""
-    groups = np.zeros_like(sung)
-    for span in _spans(sung):
+def _groups(is_group: Mask, is_sung: Mask, in_sung_turn: Mask) -> list[Span]:
+    """Find where a group sings. Within a turn, a breath goes with the voice before it."""
+    groups = np.zeros_like(in_sung_turn)
+    for span in _spans(in_sung_turn):
         first, stop = round(span.start / SHIFT), round(span.end / SHIFT)
-        if len(heard := first + np.flatnonzero(song[first:stop])):
-            latest = np.searchsorted(heard, np.arange(first, stop), side="right") - 1
-            groups[first:stop] = _without_scraps(together[heard[latest.clip(0)]].astype(np.int8))
+        if len(sung_frames := first + np.flatnonzero(is_sung[first:stop])):
+            latest = np.searchsorted(sung_frames, np.arange(first, stop), side="right") - 1
+            groups[first:stop] = _without_short_runs(
+                is_group[sung_frames[latest.clip(0)]].astype(np.int8)
+            )
     return _spans(groups)
 
 
 def _audible(level: Floats) -> Mask:
-    """Frames that stand out from the recording's hiss, or are nearly as loud as it gets."""
+    """Find the frames that stand out from the recording's hiss, or are nearly its loudest."""
     sounding = level > NO_SOUND + 1
     if not sounding.any():
         return sounding
@@ -120,20 +147,20 @@ def _audible(level: Floats) -> Mask:
     return audible
 
 
-def _without_scraps(states: Integers) -> Integers:
-    """A run under SHORTEST_TURN goes to the lower of the lasting states on either side."""
+def _without_short_runs(states: Integers) -> Integers:
+    """Give each run under SHORTEST_TURN the lower of the states of the long runs beside it."""
     starts = np.flatnonzero(np.diff(states, prepend=-1))
     lengths = np.diff(starts, append=len(states))
     kept = np.flatnonzero(lengths >= min(round(SHORTEST_TURN / SHIFT), lengths.max()))
-    every = np.arange(len(starts))
-    before = kept[(np.searchsorted(kept, every, side="right") - 1).clip(0)]
-    after = kept[np.searchsorted(kept, every).clip(max=len(kept) - 1)]
-    tidy: Integers = np.minimum(states[starts[before]], states[starts[after]]).repeat(lengths)
-    return tidy
+    run_numbers = np.arange(len(starts))
+    before = kept[(np.searchsorted(kept, run_numbers, side="right") - 1).clip(0)]
+    after = kept[np.searchsorted(kept, run_numbers).clip(max=len(kept) - 1)]
+    smoothed: Integers = np.minimum(states[starts[before]], states[starts[after]]).repeat(lengths)
+    return smoothed
 
 
-def _lasting(mask: Mask, seconds: float) -> Mask:
-    """The runs that last this long, or as long as a shorter recording."""
+def _long_runs(mask: Mask, seconds: float) -> Mask:
+    """Keep the runs that last this many seconds, or that fill a shorter recording."""
     least = min(seconds, len(mask) * SHIFT) - SHIFT / 2
     return frame_mask((span for span in _spans(mask) if span.duration > least), len(mask), SHIFT)
 

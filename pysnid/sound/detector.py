@@ -14,33 +14,48 @@ SHORTEST_SOUND = 0.3
 
 @dataclass(frozen=True)
 class Sounds:
-    """A detector's answer for one recording, with the evidence behind it."""
+    """A detector's hypothesis for one recording, with the frame scores behind it.
+
+    Attributes
+    ----------
+    turns
+        They tile the recording, and each is labelled with its sound.
+    shift
+        Seconds per frame of `voice` and `singing`.
+    voice
+        Whether each frame has a voice, shape (n_frames,).
+    singing
+        Where there is a voice, from 1 if it surely sings to -1 if it surely speaks.
+    groups
+        The parts of the singing that are two or more voices at once. None if it cannot tell.
+    accompaniment
+        The parts of the singing and the speech under which instruments play.
+    """
 
     turns: list[Turn]
-    """They tile the recording, each labelled with its sound."""
     shift: float
-    """Seconds per frame of the evidence."""
     voice: Mask
     singing: Floats
-    """Where there is a voice, from 1 if it surely sings to -1 if it surely speaks."""
     groups: list[Span] | None = None
-    """The parts of the singing that are two or more voices at once. None if it cannot tell."""
     accompaniment: list[Span] = field(default_factory=list)
-    """The parts of the singing and the speech under which instruments play."""
 
 
 class Detector(ABC):
-    """A frozen dataclass of settings."""
+    """Says what is sounding when. Each kind is a frozen dataclass of its settings."""
 
     @abstractmethod
-    def front_ends(self) -> dict[str, FrontEnd]: ...
+    def front_ends(self) -> dict[str, FrontEnd]:
+        """The features that `detect` reads, by name."""
 
     @abstractmethod
-    def detect(self, features: Features) -> Sounds: ...
+    def detect(self, features: Features) -> Sounds:
+        """Label every moment of one recording with its sound."""
 
 
 @dataclass(frozen=True)
 class LoudnessDetector(Detector):
+    """For a method that has no detector: everything but silence counts as singing."""
+
     mfcc: Mfcc
     range_db: float
     longest_pause: float
@@ -53,6 +68,6 @@ class LoudnessDetector(Detector):
         phrases = union((span for span, on in runs(loud, shift) if on), self.longest_pause)
         sounding = [span for span in phrases if span.duration >= SHORTEST_SOUND]
         silent = subtract([Span(0, to_seconds(len(loud), shift))], sounding)
-        layers = (sounding, Sound.SINGING), (silent, Sound.SILENCE)
-        turns = sorted(Turn(*span, sound.value, sound) for spans, sound in layers for span in spans)
-        return Sounds(turns, shift, loud, loud.astype(float))
+        turns = [Turn(*span, Sound.SINGING.value, Sound.SINGING) for span in sounding]
+        turns += [Turn(*span, Sound.SILENCE.value, Sound.SILENCE) for span in silent]
+        return Sounds(sorted(turns), shift, loud, loud.astype(float))

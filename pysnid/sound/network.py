@@ -1,4 +1,4 @@
-"""The sound network as a front end, so that the cache holds its answers and not its input."""
+"""The sound network. It is a front end, so that the cache holds its output and not its input."""
 
 import hashlib
 from dataclasses import dataclass
@@ -30,11 +30,11 @@ class Voicing(IntEnum):
 
 
 INSTRUMENTS = len(Voicing)
-"""The column after them: the log-odds that instruments play."""
+"""The column after those of `Voicing`. It holds the log-odds that instruments play."""
 LEVEL = INSTRUMENTS + 1
 """The last column, in decibels. It alone changes with the recording's gain."""
 POOLING = 4
-"""The network answers once for this many rows of its input."""
+"""The network gives one output for this many rows of its input."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SoundNetwork(SpectralFrontEnd):
     """An ONNX file, in place of the one that ships."""
 
     context: ClassVar[int] = 24 * POOLING
-    """All that the convolutions reach. Their furthest rows lose some context of their own."""
+    """The convolutions' receptive field. Its outermost rows lose some of their own context."""
 
     @cached_property
     def identity(self) -> str:
@@ -57,8 +57,8 @@ class SoundNetwork(SpectralFrontEnd):
         if len(spectra) == 0:
             return np.zeros((0, LEVEL + 1), dtype=np.float32)
         rows, level = describe(spectra)
-        whole = np.pad(rows, ((0, -len(rows) % POOLING), (0, 0)), mode="edge")
-        logits = session.run(None, {"rows": whole[None]})[0][0]
+        padded = np.pad(rows, ((0, -len(rows) % POOLING), (0, 0)), mode="edge")
+        logits = session.run(None, {"rows": padded[None]})[0][0]
         return np.column_stack([logits.repeat(POOLING, axis=0)[: len(rows)], level])
 
     def _session(self) -> Any:
@@ -78,20 +78,21 @@ class SoundNetwork(SpectralFrontEnd):
 
 
 def voicing_of(frames: Frames) -> Frames:
-    """The probability of each Voicing, for some of a SoundNetwork's frames."""
-    odds = np.exp((logits := frames[:, :INSTRUMENTS]) - logits.max(axis=1, keepdims=True))
+    """Compute the probability of each Voicing from a SoundNetwork's frames, shape (n_frames, 4)."""
+    logits = frames[:, :INSTRUMENTS]
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def sealed(graph: bytes) -> bytes:
-    """The model with its SHA-256 as its description, since a damaged weight would still load."""
+    """Append the model's SHA-256 as its description, since a damaged weight would still load."""
     # Protocol buffers may be joined. This is ModelProto's sixth field, doc_string.
     return graph + bytes([6 << 3 | 2, SEAL_LENGTH]) + hashlib.sha256(graph).hexdigest().encode()
 
 
 @lru_cache(maxsize=2)
 def _opened(weights: bytes) -> Any:
-    """A session, or None unless the model is whole and has our input and output."""
+    """Open a session, or give None unless the model is intact and has our input and output."""
     if sealed(weights[: -SEAL_LENGTH - 2]) != weights:
         return None
     probe = np.zeros((1, POOLING, NUM_BANDS + NUM_CUES), dtype=np.float32)

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from pysnid.diarization.recall import Arrays, remembering
+from pysnid.diarization.recall import Arrays, using_cache
 from pysnid.formats.files import digest_of, replacing
 from pysnid.store.analysis import Analysis
 from pysnid.store.code import code_digest
@@ -33,7 +33,7 @@ def remembered(analysis: Analysis, features: object) -> Iterator[None]:
     place = analysis.place_for("memory", digest_of(features, code_digest())).with_suffix(".npz")
     memory = _read(place)
     known = len(memory)
-    with remembering(memory):
+    with using_cache(memory):
         yield
     if len(memory) > known:
         with suppress(OSError):  # It only saves time.

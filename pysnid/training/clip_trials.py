@@ -8,7 +8,7 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.corpora.corpus import Corpus
 from pysnid.corpora.tapes import takes_of
-from pysnid.diarization.tuning import pairs
+from pysnid.diarization.tuning import pair_trials
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.pipelines.features import features_of
 from pysnid.simulate.room import by_telephone
@@ -53,9 +53,11 @@ def clip_trials(
     asked = np.not_equal.outer(sources, sources) | np.not_equal.outer(people, people)
     if scorer.is_builtin:
         asked &= np.not_equal.outer(are_narrow, are_narrow)
-        yield from pairs(scorer, Condition.TELEPHONE, TELEPHONE_FEATURES, voices, people, asked)
+        yield from pair_trials(
+            scorer, Condition.TELEPHONE, TELEPHONE_FEATURES, voices, people, asked
+        )
         return
-    yield from pairs(scorer, Condition.CLIPS, CLIP_FEATURES, voices, people, asked)
+    yield from pair_trials(scorer, Condition.CLIPS, CLIP_FEATURES, voices, people, asked)
     for number in range(NUM_GALLERIES):
         yield from _gallery_trials(clips, scorer, number % 2 == 1, rng)
 

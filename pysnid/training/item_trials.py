@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pysnid.diarization.tuning import pairs
+from pysnid.diarization.tuning import pair_trials
 from pysnid.items import finding
 from pysnid.items.boundaries import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.item import Item, Kind, singers_in
@@ -67,7 +67,7 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
             if is_solo:
                 voices.append(heard.voiceprint)
                 singers.append(singer)
-    yield from pairs(
+    yield from pair_trials(
         scorer,
         Condition.NIGHT,
         features_for(scorer)[Condition.NIGHT],

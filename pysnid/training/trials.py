@@ -11,9 +11,9 @@ from scipy import special
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.recall import Memory, remembering
+from pysnid.diarization.recall import ResultCache, using_cache
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.tuning import EXCERPT_STEPS, pairs, within_recording
+from pysnid.diarization.tuning import EXCERPT_WINDOWS, pair_trials, within_recording
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
@@ -63,7 +63,7 @@ class Example:
     found: Diarization
     reference: Sequence[Turn]
     items: Sequence[Entry] = ()
-    memory: Memory = field(default_factory=dict)
+    memory: ResultCache = field(default_factory=dict)
     """It keeps a speaker network's embeddings from one pass to the next."""
 
 
@@ -108,7 +108,7 @@ def within_example(example: Example, scorer: Scorer, seed: int) -> Iterator[Tria
         [t for t in example.reference if t.label != CHOIR],
         DefaultDiarizer(scorer=scorer),
     )
-    with remembering(example.memory):
+    with using_cache(example.memory):
         yield from within_recording(method, example.features, example.found, soloists, seed)
 
 
@@ -120,7 +120,7 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
         singing = frame_mask((turn.span for turn in example.reference), len(timbre), SHIFT)
         for item in (item for item in example.items if item.kind == "solo"):
             rows = np.flatnonzero(singing & frame_mask([Span(*item[:2])], len(timbre), SHIFT))
-            excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_STEPS)]
+            excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_WINDOWS)]
             for own in (rows, excerpt):
                 voices.append(linking_voiceprint(scorer, example.features, own))
                 facts.append((str(tape), item.singer, f"{item.singer} {item.take}"))
@@ -128,13 +128,13 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
     asked = (tapes[:, None] != tapes) & (takes[:, None] != takes)
     for condition in (Condition.COLLECTION, Condition.OLD_COLLECTION):
         if terms := features_for(scorer).get(condition):
-            yield from pairs(scorer, condition, terms, voices, singers.tolist(), asked)
+            yield from pair_trials(scorer, condition, terms, voices, singers.tolist(), asked)
 
 
 def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
     """`scorer` must pass a turn's agreement on as its log-odds."""
     method = DefaultDiarizer(scorer=scorer)
-    with remembering(example.memory):
+    with using_cache(example.memory):
         found = cluster_singers(method, example.features, example.found, Hints()).singing
     for turn, share in zip(found, rightness(example.reference, found), strict=True):
         if turn.confidence:

@@ -5,7 +5,7 @@ import pytest
 
 from pysnid.diarization import singers
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.recall import recalled
+from pysnid.diarization.recall import cached_arrays
 from pysnid.frontend.base import extract
 from pysnid.paper.dcap import segment, vote
 from pysnid.pipelines.diarization import Hints, diarize_features
@@ -32,7 +32,7 @@ def analysis(tape, tmp_path):
 def is_remembered(analysis, question, features="these"):
     computed = []
     with remembered(analysis, features):
-        found = recalled(lambda: computed.append(1) or RESULT, question)
+        found = cached_arrays(lambda: computed.append(1) or RESULT, question)
     for own, expected in zip(found, RESULT, strict=True):
         np.testing.assert_array_equal(own, expected, strict=True)
     return not computed

@@ -3,7 +3,7 @@ import pytest
 from scipy.cluster.hierarchy import average, fcluster
 from scipy.spatial.distance import squareform
 
-from pysnid.diarization.confidence import LEANS, agreement
+from pysnid.diarization.confidence import PRIOR_SHIFTS, agreement
 from pysnid.voice.clustering import (
     BATCH,
     LABEL_SECONDS,
@@ -68,4 +68,6 @@ def test_agreement_blames_the_smaller_part_of_a_split_or_a_merge():
 
 @pytest.mark.parametrize("chance", [0.6, 0.8, 0.95])
 def test_a_decision_survives_the_leans_as_often_as_it_is_right(chance):
-    assert np.mean(np.log(chance / (1 - chance)) + LEANS > 0) == pytest.approx(chance, abs=0.04)
+    assert np.mean(np.log(chance / (1 - chance)) + PRIOR_SHIFTS > 0) == pytest.approx(
+        chance, abs=0.04
+    )
