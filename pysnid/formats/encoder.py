@@ -7,7 +7,7 @@ import numpy as np
 
 from pysnid.errors import UserError
 from pysnid.formats.files import write_text
-from pysnid.frontend.whisper import WEIGHTS, read_stem
+from pysnid.frontend.whisper import WEIGHTS, read_whisper_weights
 
 REPOSITORY, REVISION = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 
@@ -67,5 +67,5 @@ def write_encoder(source: str, folder: Path) -> None:
     from safetensors.numpy import save
 
     write_text(folder / "LICENSE.txt", _NOTICE)
-    halves = {name: each.astype(np.float16) for name, each in read_stem(source).items()}
+    halves = {name: each.astype(np.float16) for name, each in read_whisper_weights(source).items()}
     (folder / WEIGHTS).write_bytes(save(halves))

@@ -24,7 +24,7 @@ from pysnid.errors import UserError
 from pysnid.formats.encoder import write_encoder
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.ark import read_matrix, write_matrix
-from pysnid.frontend.whisper import WEIGHTS, read_stem
+from pysnid.frontend.whisper import WEIGHTS, read_whisper_weights
 from pysnid.identification.method import Method, Mixture, Voice
 from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
@@ -34,7 +34,7 @@ from pysnid.voice.calibration import scale_file
 from pysnid.voice.scorer import NETWORK_SETTING
 from pysnid.voice.speaker_network import SpeakerNetwork, open_network
 from pysnid.voice.voiceprint import Voiceprint
-from pysnid.voice.whisper import STEM
+from pysnid.voice.whisper import WHISPER
 
 FORMAT_VERSION = 3
 ENCODER = "encoder"
@@ -151,7 +151,7 @@ def _own_network(folder: Path, name: str) -> str:
 def _own_encoder(folder: Path) -> str:
     """Read now, so that the model goes on working if its folder is moved or replaced."""
     try:
-        read_stem(own := str(folder.absolute() / ENCODER))
+        read_whisper_weights(own := str(folder.absolute() / ENCODER))
     except UserError:
         problem = "is missing or damaged; copy it from another model, or enrol again"
         raise UserError(problem, folder / ENCODER / WEIGHTS) from None
@@ -218,7 +218,7 @@ def _take_early_voiceprint(matrices: dict[str, Frames]) -> Voiceprint:
     statistics = {}
     for name in list(matrices):
         if name == "stem":
-            statistics[STEM] = matrices.pop(name).astype(np.float64)
+            statistics[WHISPER] = matrices.pop(name).astype(np.float64)
         elif name.startswith("embedding-"):
             (sums,) = matrices.pop(name).astype(np.float64)
             # The number of unit vectors was not kept. It is at least the length of their sum.

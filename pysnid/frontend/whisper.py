@@ -22,9 +22,9 @@ from pysnid.frontend.spectra import count_frames, windows
 WEIGHTS = "model.safetensors"
 TENSORS = tuple(f"model.encoder.conv{n}.{part}" for n in (1, 2) for part in ("weight", "bias"))
 DIGEST = "0b045c822a28d16c20a401bcf9d7a23582075ac313848e0cf1e0a917c981cae7"
-"""Of those of openai/whisper-tiny, which lose nothing in half precision."""
+"""The SHA-256 of those tensors in openai/whisper-tiny. They lose nothing in half precision."""
 CHANNELS = 2 * 384
-"""Of both layers."""
+"""The channels of both layers together."""
 LEVEL, COUNT = 0, 1
 """Columns: the log energy of the loud frames, and their number. Sums and sums of squares follow."""
 RANGE = 25 * np.log(10) / 10
@@ -45,7 +45,7 @@ class Stem(FrontEnd):
     context: ClassVar[int] = 0
 
     def analyse(self, samples: Samples) -> Frames:
-        first, first_bias, second, second_bias = read_stem(self.folder).values()
+        first, first_bias, second, second_bias = read_whisper_weights(self.folder).values()
         rows = np.zeros((count_frames(len(samples), self.hop), 2 + 2 * CHANNELS), dtype=np.float32)
         if len(rows) == 0:
             return rows
@@ -57,19 +57,21 @@ class Stem(FrontEnd):
         # Whisper's own scaling, at a fixed level and so with a fixed floor.
         mels = (np.log10(np.maximum(10 * bands / top, 10**-6.5)) + 4) / 4
         lower = _layer(mels, first, first_bias, stride=1)
-        heard = np.hstack([_layer(lower, second, second_bias, stride=2), lower[::2]])
-        seconds = np.minimum(np.arange(len(heard)) * 2 * _HOP // self.hop, len(rows) - 1)
+        activations = np.hstack([_layer(lower, second, second_bias, stride=2), lower[::2]])
+        seconds = np.minimum(np.arange(len(activations)) * 2 * _HOP // self.hop, len(rows) - 1)
         loud = (seconds == np.arange(len(rows))[:, None]) & (energy[::2] > top * np.exp(-RANGE))
         rows[:, LEVEL] = np.log((loud * energy[::2]).max(axis=1) + 1e-30)
         rows[:, COUNT] = loud.sum(axis=1)
-        rows[:, COUNT + 1 :] = loud.astype(np.float32) @ np.hstack([heard, np.square(heard)])
+        rows[:, COUNT + 1 :] = loud.astype(np.float32) @ np.hstack(
+            [activations, np.square(activations)]
+        )
         return rows
 
 
 def pooled(rows: Frames, voiced: Mask | None = None) -> Floats:
-    """A clip's count and sums, without its quiet seconds. Those of several clips add up.
+    """Add up a clip's count and sums, without its quiet seconds. Those of several clips add up.
 
-    Each second counts by its share of the `voiced` frames, which may come at any rate.
+    Each second is weighted by its share of `voiced` frames, which may come at any frame rate.
     """
     if len(rows) == 0:
         return np.zeros(1 + 2 * CHANNELS)
@@ -80,14 +82,14 @@ def pooled(rows: Frames, voiced: Mask | None = None) -> Floats:
 
 
 def moments(sums: Floats) -> Floats:
-    """Each channel's mean, and then its deviation, from `pooled`."""
+    """Compute each channel's mean and then its standard deviation, from the sums of `pooled`."""
     means, squares = np.split(sums[..., 1:] / np.maximum(sums[..., :1], 1), 2, axis=-1)
     return np.concatenate([means, np.sqrt(np.maximum(squares - means**2, 0))], axis=-1)
 
 
 @lru_cache(maxsize=64)
-def read_stem(folder: str) -> Mapping[str, Frames]:
-    """The TENSORS, from the whole model or from a copy of them alone."""
+def read_whisper_weights(folder: str) -> Mapping[str, Frames]:
+    """Read the TENSORS, from the whole model or from a copy of them alone."""
     from safetensors import SafetensorError, safe_open
 
     path, remedy = Path(folder, WEIGHTS), "give --encoder a copy of openai/whisper-tiny, or none"
@@ -96,14 +98,17 @@ def read_stem(folder: str) -> Mapping[str, Frames]:
             tensors = {name: file.get_tensor(name).astype(np.float32) for name in TENSORS}
     except (OSError, SafetensorError, TypeError):
         raise UserError(f"is missing, or is not Whisper's weights; {remedy}", path) from None
-    if hashlib.sha256(b"".join(each.tobytes() for each in tensors.values())).hexdigest() != DIGEST:
+    if (
+        hashlib.sha256(b"".join(tensor.tobytes() for tensor in tensors.values())).hexdigest()
+        != DIGEST
+    ):
         raise UserError(f"is damaged or is another model, going by its digest; {remedy}", path)
     return tensors
 
 
 @cache
 def mel_bank() -> Frames:
-    """Bins by bands: Slaney's, which is linear up to 1 kHz. librosa would cost each clip 2 s."""
+    """Make Slaney's mel bank, shape (n_bins, n_bands). librosa would cost each clip 2 s."""
     mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), _NUM_BANDS + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
     hertz = scipy.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)

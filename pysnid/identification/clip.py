@@ -32,7 +32,7 @@ from pysnid.identification.streams import Stream
 from pysnid.voice.builtin import WIDTH
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
-from pysnid.voice.whisper import StemEmbedder
+from pysnid.voice.whisper import WhisperEmbedder
 
 LEVEL_RANGE = 25 * NATS_PER_DECIBEL
 CLIFF = 24 * NATS_PER_DECIBEL
@@ -53,12 +53,19 @@ SAME_PITCH_OCTAVES = 0.05
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Rows of `Harmonics`. No property depends on their level."""
+class ClipAnalysis:
+    """Measurements of one clip, none of which depends on its level.
+
+    Attributes
+    ----------
+    rows
+        The clip's frames of `Harmonics`.
+    remixes
+        Its frames of each `Remixed`, if the clip is for enrolment.
+    """
 
     rows: Frames
     remixes: tuple[Frames, ...] = ()
-    """Rows of `Remixed`, if the clip is for enrolment."""
 
     @property
     def seconds(self) -> float:
@@ -70,11 +77,11 @@ class Survey:
         """The frames to use. In quiet even a consonant is the singer's; under backing, not."""
         kept = self._loud.copy()
         salience = self.rows[:, SALIENCE] - np.percentile(self.rows[self._harmonic, SALIENCE], 85)
-        for evidence, limits in ((self._prominence, (-2.5, -1.3)), (salience, (-9, -2))):
+        for measure, limits in ((self._prominence, (-2.5, -1.3)), (salience, (-9, -2))):
             least = np.interp(self.background_db, (QUIET_DB, BACKING_DB), limits)
             # Most harmonic frames pass each test, so some pass both.
-            modest = np.percentile(evidence[self._harmonic], 40, method="lower")
-            kept &= evidence >= min(least, modest)
+            modest = np.percentile(measure[self._harmonic], 40, method="lower")
+            kept &= measure >= min(least, modest)
         return kept
 
     @property
@@ -95,7 +102,7 @@ class Survey:
 
     @cached_property
     def background_db(self) -> float:
-        """The steady part of any backing or noise, against the voice."""
+        """The level of the steady part of any backing or noise, relative to the voice."""
         rows = self.rows[self._harmonic]
         gap = np.percentile(rows[:, BACKGROUND], 30) - np.percentile(rows[:, LEVEL], 80)
         return float(gap / NATS_PER_DECIBEL)
@@ -113,7 +120,7 @@ class Survey:
         return int(np.searchsorted(GRID, foot - CLIFF_HERTZ / 2)) - 1
 
     def weights(self, band: int) -> Floats:
-        """How much each voiced frame counts. Frames of a held vowel only repeat each other."""
+        """Weigh each voiced frame. A held vowel counts for less, since its frames repeat."""
         change = COARSE_CHANGE.features(self.rows[:, WHOLE], band).std(axis=1)
         # Under backing, most of the change is the drummer's.
         trust = np.interp(self.background_db, (BACKING_DB - 5, BACKING_DB), (1, 0))
@@ -144,50 +151,52 @@ def _smoothed(values: Floats | Mask, width: int) -> Floats:
     return np.convolve(np.pad(values, width // 2, mode="edge"), np.full(width, 1 / width), "valid")
 
 
-class Hearing(PreparedClip):
-    """A clip with its survey, and with what each stream and embedder has made of it so far."""
+class AnalysedClip(PreparedClip):
+    """A clip with its analysis. It caches each stream's features and each embedding."""
 
-    def __init__(self, clip: Features, scorer: Scorer, stem: StemEmbedder) -> None:
+    def __init__(self, clip: Features, scorer: Scorer, whisper: WhisperEmbedder) -> None:
         super().__init__(clip, scorer)
-        self._stem = stem
+        self._whisper = whisper
         remixes = (clip[name] for name in clip if name.startswith(REMIX))
-        self.survey = Survey(clip["harmonics"], tuple(remixes))
-        self.weights = cache(self.survey.weights)
+        self.analysis = ClipAnalysis(clip["harmonics"], tuple(remixes))
+        self.weights = cache(self.analysis.weights)
         self._streams: dict[object, tuple[Frames, float]] = {}
 
     def in_stream(self, stream: Stream, columns: slice, band: int) -> tuple[Frames, float]:
-        """The voiced frames, and their `best_case`."""
-        if (key := (stream, columns.start, band)) not in self._streams:
-            frames = stream.features(self.survey.rows[:, columns], band)[self.survey.voiced]
+        """Compute the stream's features of the voiced frames, and their `best_case`."""
+        key = stream, columns.start, band
+        if key not in self._streams:
+            frames = stream.features(self.analysis.rows[:, columns], band)[self.analysis.voiced]
             self._streams[key] = frames, best_case(frames, self.weights(band))
         return self._streams[key]
 
     @cached_property
-    def stem_statistics(self) -> Floats:
-        return self._stem.statistics(self, np.flatnonzero(self.survey.voiced))
+    def whisper_statistics(self) -> Floats:
+        return self._whisper.statistics(self, np.flatnonzero(self.analysis.voiced))
 
     @cached_property
-    def stem_embedding(self) -> Floats:
-        return np.asarray(self._stem.embeddings(self.stem_statistics[None])[0])
+    def whisper_embedding(self) -> Floats:
+        return np.asarray(self._whisper.embeddings(self.whisper_statistics[None])[0])
 
     @cached_property
     def voiceprint(self) -> Voiceprint:
-        """That of a silent clip has an embedding of zeros."""
+        """The clip's voiceprint. A silent clip has an embedding of zeros."""
         silent = Voiceprint(0.0, {self.scorer.builtin.id: np.zeros(1 + WIDTH)})
         return self.scorer.voiceprint(self) or silent
 
 
-Take: TypeAlias = tuple[Frames, Mask]
-"""An envelope for every frame of a clip, and which of them to learn from."""
-Lesson: TypeAlias = Callable[[Survey], list[Take]]
+AugmentedCopy: TypeAlias = tuple[Frames, Mask]
+"""An envelope for every frame of a clip, and which of those frames to train on."""
+Augmentation: TypeAlias = Callable[[ClipAnalysis], list[AugmentedCopy]]
 
 
-def as_recorded(clip: Survey) -> list[Take]:
+def as_recorded(clip: ClipAnalysis) -> list[AugmentedCopy]:
+    """Use the clip as it is."""
     return [(clip.rows[:, WHOLE], clip.voiced)]
 
 
-def with_noise(clip: Survey) -> list[Take]:
-    """Twice over, under noise whose colour and level keep changing. Powers simply add."""
+def with_noise(clip: ClipAnalysis) -> list[AugmentedCopy]:
+    """Make two copies under noise whose colour and level keep changing. Powers simply add."""
     envelopes = clip.rows[:, WHOLE]
     rng = np.random.default_rng(len(envelopes))
     level = _level(envelopes[clip.voiced]).mean()
@@ -195,21 +204,22 @@ def with_noise(clip: Survey) -> list[Take]:
     return [(np.logaddexp(envelopes, noise, dtype=np.float32), clip.voiced) for noise in noises]
 
 
-def with_backing(clip: Survey) -> list[Take]:
-    """The clip, and the frames of its remixes in which the voice was still the lead."""
-    takes = [(clip.rows[:, LEAD], clip.voiced)]
+def with_backing(clip: ClipAnalysis) -> list[AugmentedCopy]:
+    """Use the clip, and the frames of its remixes in which the voice was still the lead."""
+    copies = [(clip.rows[:, LEAD], clip.voiced)]
     for remix in clip.remixes:
         followed = np.abs(np.log2(remix[:, PITCH] / clip.rows[:, PITCH])) < SAME_PITCH_OCTAVES
-        takes.append((remix[:, LEAD], clip.voiced & followed))
-    return takes
+        copies.append((remix[:, LEAD], clip.voiced & followed))
+    return copies
 
 
-def frames_of(takes: Sequence[Take], stream: Stream, band: int) -> Frames:
-    return np.concatenate([stream.features(envelopes, band)[kept] for envelopes, kept in takes])
+def frames_of(copies: Sequence[AugmentedCopy], stream: Stream, band: int) -> Frames:
+    """Gather the stream's features of the training frames, shape (n_frames, size)."""
+    return np.concatenate([stream.features(envelopes, band)[kept] for envelopes, kept in copies])
 
 
 def _noise(num_frames: int, rng: np.random.Generator) -> Floats:
-    """Log envelopes, at NOISE_DB against a level of 0: a random slope, ripples and flutter."""
+    """Draw log envelopes of noise, at NOISE_DB, with a random slope, ripples and flutter."""
     count = num_frames // FRAMES_PER_NOISE + 1
     ripples = np.cos(np.pi * np.outer(np.arange(1, 7), np.linspace(0, 1, NUM_POINTS)))
     shapes = rng.normal(0, 0.35, (count, len(ripples))) @ ripples

@@ -46,7 +46,7 @@ class EmbeddingMethod(DefaultSettings):
         return voiceprint.seconds if voiceprint else 0.0
 
     def digest(self, clip: Features) -> str:
-        """It covers the network too, since another network has yet to hear the clip."""
+        """The digest covers the network too, so another network can still learn from the clip."""
         named = f"{self.scorer.embedder.id} {super().digest(clip)}"
         return hashlib.sha256(named.encode()).hexdigest()[:12]
 
@@ -63,32 +63,32 @@ class EmbeddingMethod(DefaultSettings):
         return replace(voice, voiceprint=total)
 
     def compare(
-        self, clips: Sequence[Features], known: Sequence[Voice], alike: Integers | None = None
+        self, clips: Sequence[Features], enrolled: Sequence[Voice], alike: Integers | None = None
     ) -> Comparison:
-        return self.compare_voiceprints([self.voiceprint(clip) for clip in clips], known, alike)
+        return self.compare_voiceprints([self.voiceprint(clip) for clip in clips], enrolled, alike)
 
     def compare_voiceprints(
         self,
         test: Sequence[Voiceprint | None],
-        known: Sequence[Voice],
+        enrolled: Sequence[Voice],
         alike: Integers | None,
         stranger_odds: float = STRANGER_ODDS,
     ) -> Comparison:
         """`compare`, for a caller that has the clips' voiceprints from this network already."""
         voices = [voice for voice in test if voice]
-        enrolled = [voice.voiceprint for voice in known]
+        voiceprints = [voice.voiceprint for voice in enrolled]
         if alike is not None:
             alike = alike[[voice is not None for voice in test]]
-        ratios = self.scorer.score_in_cohort(voices, enrolled, alike)
+        ratios = self.scorer.score_in_cohort(voices, voiceprints, alike)
         rows = zip(ratios, posterior_log_odds(ratios, stranger_odds), strict=True)
-        return Comparison.of((next(rows) if voice else None for voice in test), len(known))
+        return Comparison.of((next(rows) if voice else None for voice in test), len(enrolled))
 
 
 def posterior_log_odds(ratios: Floats, stranger_odds: float) -> Floats:
-    """Bayes' rule: each person against all the others and the strangers, (n_clips, n_people)."""
+    """Apply Bayes' rule to each person against everyone else, shape (n_clips, n_people)."""
     # A stranger is never less likely than any one of the people.
     strangers = max(1, stranger_odds * ratios.shape[1])
-    chances = scipy.special.softmax(
+    posteriors = scipy.special.softmax(
         np.column_stack([ratios, np.full(len(ratios), np.log(strangers))]), axis=1
     )
-    return np.asarray(scipy.special.logit(chances[:, :-1].clip(1e-12, 1 - 1e-12)))
+    return np.asarray(scipy.special.logit(posteriors[:, :-1].clip(1e-12, 1 - 1e-12)))

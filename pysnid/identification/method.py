@@ -48,35 +48,51 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Voice:
-    """One person's model. It owes nothing to other people's, so they can come and go."""
+    """One person's model. It depends on no other person's, so people can come and go.
+
+    Attributes
+    ----------
+    mixtures
+        The GMMs, by name. A speaker network needs none.
+    facts
+        Whatever else the method measured at enrolment.
+    voiceprint
+        The statistics from each embedder that has been given this person's clips.
+    is_spoken
+        Whether the enrolment was speech alone. `Model.voices` sets it; it is not stored.
+    """
 
     mixtures: Mapping[str, Mixture]
     facts: Mapping[str, float] = field(default_factory=dict)
-    """Whatever else the method measured at enrolment."""
     voiceprint: Voiceprint = field(default_factory=Voiceprint)
-    """The sums from each embedder that has heard them."""
     is_spoken: bool = False
-    """Whether it has heard nothing but speech. `Model.voices` says so; it is not stored."""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Clips by enrolled people."""
+    """Test clips against enrolled people. Both arrays have the shape (n_clips, n_people).
+
+    Attributes
+    ----------
+    scores
+        In the method's own unit. The higher the score, the more alike they are.
+    log_odds
+        That the person is the singer.
+    """
 
     scores: Floats
-    """In the method's own unit. The higher, the more alike."""
     log_odds: Floats
-    """That the person is the singer."""
 
     @classmethod
     def of(cls, rows: Iterable[tuple[Floats, Floats] | None], people: int) -> "Comparison":
         """From each clip's scores and log-odds, or None where it has no voice."""
         nobody = np.zeros(people), np.full(people, -np.inf)
-        return cls(*map(np.array, zip(*(row or nobody for row in rows), strict=True)))
+        scores, log_odds = zip(*[row or nobody for row in rows], strict=True)
+        return cls(np.array(scores), np.array(log_odds))
 
 
 class PreparedClip(Mapping[str, Frames]):
-    """A clip's features with what a method works out of them, to put to one model after another."""
+    """A clip's features, which cache what a method computes from them for use with many models."""
 
     def __init__(self, clip: Features, scorer: Scorer) -> None:
         self._clip, self.scorer = clip, scorer
@@ -105,9 +121,12 @@ class Method(ABC):
 
     @abstractmethod
     def compare(
-        self, clips: Sequence[Features], known: Sequence[Voice], alike: Integers | None = None
+        self, clips: Sequence[Features], enrolled: Sequence[Voice], alike: Integers | None = None
     ) -> Comparison:
-        """For clips from one room, `alike` gives those of one voice the same number."""
+        """Score every test clip against every enrolled voice.
+
+        If the clips come from one room, `alike` gives those of one voice the same number.
+        """
 
     def prepared(self, clip: Features) -> Features:
         """The same clip, for use with several models. It keeps what the method works out of it."""
@@ -123,9 +142,9 @@ class Method(ABC):
         return None
 
     def digest(self, clip: Features) -> str:
-        """Tells whether a voice has learned from the clip already."""
-        witness = next(iter(self.front_ends()))
-        return hashlib.sha256(clip[witness].tobytes()).hexdigest()[:12]
+        """Compute a digest of the clip, which shows whether a voice has learned from it already."""
+        first_front_end = next(iter(self.front_ends()))
+        return hashlib.sha256(clip[first_front_end].tobytes()).hexdigest()[:12]
 
     def knows(self, voice: Voice) -> bool:
         """Whether it can compare clips with the voice, which another network may have made."""
@@ -145,11 +164,11 @@ class Method(ABC):
 
     @abstractmethod
     def train(self, clips: Sequence[Features], seed: int) -> Voice:
-        """A voice from one person's speech or, failing that, their singing."""
+        """Train a voice on one person's speech or, failing that, their singing."""
 
     @abstractmethod
     def adapt(self, voice: Voice, clips: Sequence[Features]) -> Voice:
-        """The voice after hearing some more of its singing."""
+        """Adapt a voice to more of its singing."""
 
 
 @dataclass(frozen=True)
@@ -159,7 +178,7 @@ class DefaultSettings(Method):
     name = "default"
 
     remixes: int = 2
-    """How many times each enrolment clip is also heard with generated backing."""
+    """How many times each enrolment clip is also augmented with generated backing."""
     frames_per_component: int = 40
     iterations: int = 5
     added_variance: float = 0.01
@@ -177,7 +196,8 @@ class DefaultSettings(Method):
 
     @classmethod
     def like(cls, other: "DefaultSettings") -> Self:
-        return cls(**{each.name: getattr(other, each.name) for each in fields(other)})
+        """Make this kind of method, with the other one's settings."""
+        return cls(**{setting.name: getattr(other, setting.name) for setting in fields(other)})
 
     @property
     def voice_scorer(self) -> Scorer:

@@ -54,11 +54,11 @@ class PaperMethod(Method):
         return Voice({"mfcc": voice.mixtures["mfcc"].adapted_to(self._cepstra(clips))})
 
     def compare(
-        self, clips: Sequence[Features], known: Sequence[Voice], alike: Integers | None = None
+        self, clips: Sequence[Features], enrolled: Sequence[Voice], alike: Integers | None = None
     ) -> Comparison:
-        return Comparison.of((self._judge(clip, known) for clip in clips), len(known))
+        return Comparison.of((self._score(clip, enrolled) for clip in clips), len(enrolled))
 
-    def _judge(self, clip: Features, voices: Sequence[Voice]) -> tuple[Floats, Floats] | None:
+    def _score(self, clip: Features, voices: Sequence[Voice]) -> tuple[Floats, Floats] | None:
         """Eq. 1. The set of singers is closed, so the odds are against the others in it."""
         if len(frames := self._cepstra([clip])) == 0:
             return None
@@ -70,5 +70,8 @@ class PaperMethod(Method):
 
     def _cepstra(self, clips: Sequence[Features]) -> Frames:
         """The frames with a voice, without their energy, so that level does not matter."""
-        every = (clip["mfcc"] for clip in clips)
-        return np.concatenate([x[loud_frames(x[:, 0], self.vad_range_db), 1:] for x in every])
+        cepstra = []
+        for clip in clips:
+            mfcc = clip["mfcc"]
+            cepstra.append(mfcc[loud_frames(mfcc[:, 0], self.vad_range_db), 1:])
+        return np.concatenate(cepstra)

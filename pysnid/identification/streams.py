@@ -1,4 +1,4 @@
-"""Views of a spectral envelope that a GMM can model, in whatever band a recording has.
+"""Feature streams: cepstra of a spectral envelope, in whatever band a recording has.
 
 A band is a number of points of the envelope, counted from the lowest. Features are linear in the
 envelope, so a GMM can be carried to a narrower band without any audio.
@@ -27,6 +27,7 @@ class Stream:
     """How many there are of each of the three, in the full band."""
 
     def features(self, envelopes: Frames, band: int) -> Frames:
+        """Compute the features from the first `band` points of each frame's envelope."""
         sizes = self.sizes_in(band)
         cepstra = envelopes[:, :band] @ _cosines(self.knee, band, max(sizes))[0]
         deltas = delta(cepstra)
@@ -41,15 +42,15 @@ class Stream:
         return Gmm(gmm.weights, gmm.means @ matrix, gmm.variances @ matrix**2)
 
     def adapted(self, mixture: Mixture, band: int, frames: Frames, narrower: int) -> Mixture:
-        """MAP from frames of a part of the band, moving the means as little as explains them."""
+        """Adapt by MAP to frames of a narrower band, moving the means as little as possible."""
         if narrower == band:
             return mixture.adapted_to(frames)
         narrow = self.narrowed(mixture.prior, band, narrower)
-        seen = map_statistics(narrow, frames)
-        counts = seen.counts[:, None]
+        statistics = map_statistics(narrow, frames)
+        counts = statistics.counts[:, None]
         widen = np.linalg.pinv(_conversion(self, band, narrower))
-        sums = counts * mixture.prior.means + (seen.sums - counts * narrow.means) @ widen
-        return Mixture(mixture.prior, mixture.statistics + MapStatistics(seen.counts, sums))
+        sums = counts * mixture.prior.means + (statistics.sums - counts * narrow.means) @ widen
+        return Mixture(mixture.prior, mixture.statistics + MapStatistics(statistics.counts, sums))
 
     def sizes_in(self, band: int) -> list[int]:
         """A narrower band has fewer cepstra, for the same detail per hertz."""

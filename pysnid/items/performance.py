@@ -20,7 +20,7 @@ from pysnid.items.item import Item, Kind
 from pysnid.sound.network import Voicing, voicing_of
 from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
-from pysnid.voice.neighbours import Sample, squared_distances
+from pysnid.voice.neighbours import FrameSample, squared_distances
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 
@@ -74,7 +74,7 @@ class Performance:
         voice = self.scorer.voiceprint(self.night, self.rows, self.most_seconds) or self._silence()
         if not self.scorer.is_builtin:
             return voice
-        return replace(voice, sample=Sample.of(rows_of(self.night, "harmonics")[self.rows]))
+        return replace(voice, sample=FrameSample.of(rows_of(self.night, "harmonics")[self.rows]))
 
     def _silence(self) -> Voiceprint:
         """A person may list a song where nothing sounds. It is like no voice."""
@@ -148,7 +148,7 @@ def split_song(harmonics: Frames) -> Split | None:
     """Unless one part is too little to be a singer."""
     if len(harmonics) < 2 * SHORTEST_PART:
         return None
-    links = _links(Sample.of(harmonics), -(-len(harmonics) // WINDOW))
+    links = _links(FrameSample.of(harmonics), -(-len(harmonics) // WINDOW))
     sides = _bisect(links)
     second: Mask = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
     if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
@@ -157,7 +157,7 @@ def split_song(harmonics: Frames) -> Split | None:
     return Split(second, float(between / links[sides].sum() + between / links[~sides].sum()))
 
 
-def _links(sample: Sample, num_windows: int) -> Floats:
+def _links(sample: FrameSample, num_windows: int) -> Floats:
     """Windows by windows: how many of the frames in one have a near neighbour in the other."""
     squares = squared_distances(sample.cepstra, sample.cepstra)
     squares[np.abs(sample.rows[:, None] - sample.rows) < WINDOW // 2] = np.inf

@@ -52,7 +52,7 @@ def adapt(method: DefaultDiarizer, dev: Sequence[Segmented], folder: Path) -> De
     """The method with the refitted scorer, which is written to a new `folder`."""
     trials = [trial for seed, each in enumerate(dev) for trial in _trials(method, each, seed)]
     weights = {
-        question: refit(start, [trial for trial in trials if trial.question == question])
+        question: refit(start, [trial for trial in trials if trial.condition == question])
         for question, start in method.scorer.calibration.items()
     }
     scorer, source = method.scorer, Path(method.scorer.model or SHIPPED)
@@ -76,6 +76,6 @@ def _trials(method: DefaultDiarizer, recording: Segmented, seed: int) -> Iterato
     soloists = [turn for turn in sung(example.reference) if turn.voices is not Voices.GROUP]
     every = [*within_recording(method, example.features, found, soloists, seed)]
     for question in (Condition.CHUNK, Condition.TAPE):
-        own = [trial for trial in every if trial.question == question]
+        own = [trial for trial in every if trial.condition == question]
         worth, total = min(len(own), TRIALS_EACH), sum(trial.weight for trial in own)
         yield from (trial._replace(weight=trial.weight * worth / total) for trial in own)

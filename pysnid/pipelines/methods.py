@@ -132,11 +132,11 @@ def with_voice_model(
 def find_encoder(choice: str | None = None) -> str:
     """The folder that holds Whisper's stem, or nothing for `none`. A bad copy is refused."""
     from pysnid.formats.encoder import fetch_encoder
-    from pysnid.frontend.whisper import read_stem
+    from pysnid.frontend.whisper import read_whisper_weights
 
     if (choice := choice or os.environ.get("PYSNID_ENCODER")) == NO_ENCODER:
         return ""
-    read_stem(folder := str(Path(choice or fetch_encoder()).absolute()))
+    read_whisper_weights(folder := str(Path(choice or fetch_encoder()).absolute()))
     return folder
 
 

@@ -101,7 +101,9 @@ def calibrate(
         for each, own in heard.items():
             own.trials.extend(chain(*pool.map(partial(_turns, second[each.fit]), own.examples)))
         for name in folds:
-            turns = [t for c in kept[name] for t in heard[c].trials if t.question == Condition.TURN]
+            turns = [
+                t for c in kept[name] for t in heard[c].trials if t.condition == Condition.TURN
+            ]
             weights[name][Condition.TURN] = fit_weights(turns) or start[Condition.TURN]
 
         assemble(weights, draft)
@@ -181,7 +183,7 @@ def _strangers(corpus: _Heard, weights: Weights, rng: np.random.Generator) -> li
     return [
         trial
         for outcome in corpus.outcomes
-        for trial in enrolments.whether(outcome, weights[outcome.match.who()[0]], rng)
+        for trial in enrolments.whether(outcome, weights[outcome.match.ranking_features()[0]], rng)
     ]
 
 
@@ -201,7 +203,7 @@ def _report(
 def _by_question(every: Sequence[Trial]) -> dict[str, list[Trial]]:
     questions = defaultdict(list)
     for trial in every:
-        questions[trial.question].append(trial)
+        questions[trial.condition].append(trial)
     return questions
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.frontend.harmonics import NUM_POINTS
-from pysnid.identification.clip import Survey
+from pysnid.identification.clip import ClipAnalysis
 from pysnid.identification.default import DefaultMethod
 from pysnid.pipelines.features import features_of
 from pysnid.voice.scorer import Scorer
@@ -25,7 +25,7 @@ def fit_cohort(singers: Sequence[Sequence[Samples]], seed: int) -> dict[str, Flo
     )
     heard = (features_of((song, SAMPLE_RATE), method.enrolment_front_ends()) for song in songs)
     # It can be narrowed to any band later, but never widened.
-    wide = [clip for clip in heard if Survey(clip["harmonics"]).band == NUM_POINTS]
+    wide = [clip for clip in heard if ClipAnalysis(clip["harmonics"]).band == NUM_POINTS]
     gmms = (
         {n: m.prior for n, m in method.train(wide, seed).mixtures.items()}
         if wide

@@ -83,7 +83,7 @@ def outcomes(
 
 def who(outcome: Outcome) -> Iterator[Trial]:
     """The singer against each other person, and the other way round."""
-    question, evidence = outcome.match.who()
+    question, evidence = outcome.match.ranking_features()
     others = np.delete(np.arange(len(outcome.match.fit)), outcome.singer)
     for other in others:
         for sign in (1, -1):
@@ -103,10 +103,10 @@ def whether(
         friends = np.append(strangers[1:], outcome.singer)
         for people, number in ((strangers, STRANGERS), (friends, size)):
             match = outcome.match.among(people)
-            scores = weighed(ranking, match.who()[1])
+            scores = weighed(ranking, match.ranking_features()[1])
             best, weight = scores.argmax(), number / (size + STRANGERS)
             for known in (match, replace(match, likeness=None)):
-                question, evidence = known.whether(scores)
+                question, evidence = known.acceptance_features(scores)
                 own = {name: float(np.broadcast_to(v, size)[best]) for name, v in evidence.items()}
                 yield Trial(question, own, bool(people[best] == outcome.singer), weight)
 

@@ -13,14 +13,14 @@ from pysnid.voice.calibration import BIAS, Trial, weighed
 
 def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:
     """Of one question, unless its trials all have one answer."""
-    if len({trial.is_yes for trial in trials}) < 2:
+    if len({trial.is_target for trial in trials}) < 2:
         return None
-    names, weights = [*trials[0].evidence], np.array([trial.weight for trial in trials])
+    names, weights = [*trials[0].features], np.array([trial.weight for trial in trials])
     scaler = StandardScaler()
     regression = LogisticRegression(class_weight="balanced" if at_even_odds else None, max_iter=999)
     make_pipeline(scaler, regression).fit(
-        [[trial.evidence[name] for name in names] for trial in trials],
-        [trial.is_yes for trial in trials],
+        [[trial.features[name] for name in names] for trial in trials],
+        [trial.is_target for trial in trials],
         logisticregression__sample_weight=weights / weights.mean(),
     )
     slopes = regression.coef_[0] / scaler.scale_
@@ -49,5 +49,5 @@ def losses(weights: Mapping[str, float], trials: Sequence[Trial]) -> tuple[float
 
 
 def _toward_truth(weights: Mapping[str, float], trials: Sequence[Trial]) -> Floats:
-    log_odds = [weighed(weights, trial.evidence) for trial in trials]
-    return np.asarray(np.where([trial.is_yes for trial in trials], 1, -1) * log_odds)
+    log_odds = [weighed(weights, trial.features) for trial in trials]
+    return np.asarray(np.where([trial.is_target for trial in trials], 1, -1) * log_odds)

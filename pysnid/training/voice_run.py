@@ -64,7 +64,7 @@ def train(sets: Sequence[VoiceSet], out: Path, steps: int, stem: Stem | None, se
                 raise UserError(f"the network {name!r} has nobody to learn from")
             module = fit_network([one for e in kept for one in people[e]], weights, steps, seed)
             heard = [own for each in kept for own in moments[each]]
-            whitening = fit_whitening(heard) if heard else Scorer().stem_whitening
+            whitening = fit_whitening(heard) if heard else Scorer().whisper_whitening
             cohort = fit_cohort([song for each in kept for song in read[each].songs], seed)
             (draft / name).mkdir()
             np.savez(draft / name / COHORT, allow_pickle=False, **cohort)

@@ -1,6 +1,6 @@
 """The built-in voice network, which embeds each window of 0.1 s of `Timbre`.
 
-It has learned to point the same way for one person, whatever the vowel, the note and the room.
+It is trained to give one person similar embeddings, whatever the vowel, the note and the room.
 A window that says little about the voice gets a short vector, and so counts for little in a sum.
 """
 
@@ -20,7 +20,7 @@ from pysnid.voice.embedder import unit
 FRAMES_PER_WINDOW = 5
 WINDOWS_PER_PHRASE = 20
 WIDTH = 96
-"""Of an embedding."""
+"""The size of an embedding."""
 LAYERS = ("first", "second", "third", "last")
 ID_PREFIX = "builtin-"
 """A digest of the weights follows."""
@@ -54,8 +54,11 @@ class BuiltinNetwork:
         return unit(statistics[:, 1:])
 
     def embed_windows(self, timbre: Rows, windows: Integers) -> Frames:
-        """Embed some windows, in rising order. Window n starts at row n * FRAMES_PER_WINDOW."""
-        found = np.empty((len(windows), WIDTH), dtype=np.float32)
+        """Embed some windows, given in rising order. The result has the shape (n_windows, WIDTH).
+
+        Window n starts at row n * FRAMES_PER_WINDOW of `timbre`.
+        """
+        embeddings = np.empty((len(windows), WIDTH), dtype=np.float32)
         for first in range(0, len(windows), _AT_ONCE):
             starts = windows[first : first + _AT_ONCE] * FRAMES_PER_WINDOW
             rows = np.minimum(starts[:, None] + np.arange(FRAMES_PER_WINDOW), len(timbre) - 1)
@@ -63,8 +66,8 @@ class BuiltinNetwork:
             frames = timbre[rows]
             levels = relative_levels(timbre[start : rows[-1, -1] + _NEARBY + 1, LEVEL])
             frames[..., LEVEL] = levels[rows - start]
-            found[first : first + _AT_ONCE] = self._forward(frames.reshape(len(rows), -1))
-        return found
+            embeddings[first : first + _AT_ONCE] = self._forward(frames.reshape(len(rows), -1))
+        return embeddings
 
     def _forward(self, inputs: Frames) -> Floats:
         def through(name: str, values: Floats) -> Floats:
@@ -74,6 +77,7 @@ class BuiltinNetwork:
         for name in ("second", "third"):
             state += np.maximum(through(name, state), 0)
         output = through("last", state)
+        # The first output is a gate, which shortens the embedding of an uninformative window.
         return np.asarray(output[:, 1:] * scipy.special.expit(output[:, :1]))
 
 
@@ -85,7 +89,7 @@ def pool_phrases(embeddings: Frames) -> Floats:
 
 
 def relative_levels(levels: Floats) -> Floats:
-    """Against the loudest frame within a second, so that no gain changes them."""
+    """Measure each level against the loudest within a second, so that no gain changes it."""
     return np.asarray(
         np.maximum(levels - scipy.ndimage.maximum_filter1d(levels, 2 * _NEARBY + 1), -10)
     )

@@ -18,16 +18,18 @@ from pysnid.arrays import Floats
 from pysnid.errors import UserError
 
 BIAS = "bias"
+"""The name of the constant term among a calibration's weights."""
 DRIFT = 0.3
-"""The log-odds by which a weight is expected to be off, over one deviation of its evidence."""
+"""The log-odds by which a weight is expected to be off, over one deviation of its feature."""
 NEW_DRIFT = 2.0
-"""The same for evidence that has no weight yet."""
+"""The same for a feature that has no weight yet."""
 LARGEST_SHARE = 0.2
-"""Of a weight, by which it is expected to be off at the most."""
+"""A weight is expected to be off by at most this share of itself."""
 LEAST_SPREAD = 0.05
-"""Evidence that varies less among the trials may still vary more on other recordings."""
+"""A feature that varies less among the trials may still vary more on other recordings."""
 
 FORMAT_VERSION = 1
+"""Of the file that holds a `CosineScale`."""
 
 
 class CalibrationFeatures(Protocol):
@@ -37,36 +39,51 @@ class CalibrationFeatures(Protocol):
 
 
 def weighed(weights: Mapping[str, float], features: CalibrationFeatures) -> Floats:
+    """Compute log-odds as the weighted sum of the features, plus the bias."""
     terms = (weight * features[name] for name, weight in weights.items() if name != BIAS)
     return np.asarray(sum(terms, weights[BIAS]))
 
 
 class Trial(NamedTuple):
-    question: str
-    evidence: Mapping[str, float]
-    is_yes: bool
+    """One labelled example to fit a calibration on.
+
+    Attributes
+    ----------
+    condition
+        The `Condition` that it belongs to.
+    features
+        The calibration features, by name.
+    is_target
+        Whether the right answer is yes, which for most conditions means one singer.
+    weight
+        An independent trial has weight 1.
+    """
+
+    condition: str
+    features: Mapping[str, float]
+    is_target: bool
     weight: float = 1.0
 
 
 def refit(start: Mapping[str, float], trials: Sequence[Trial]) -> dict[str, float]:
-    """Logistic regression under a Gaussian prior about `start`. A fresh trial has weight 1."""
+    """Fit a logistic regression to the trials, under a Gaussian prior around `start`."""
     if not trials:
         return dict(start)
-    names = [*trials[0].evidence]
-    values = np.array([[trial.evidence[name] for name in names] for trial in trials])
-    answers, weights = np.array([(trial.is_yes, trial.weight) for trial in trials]).T
+    names = [*trials[0].features]
+    values = np.array([[trial.features[name] for name in names] for trial in trials])
+    is_target, weights = np.array([(trial.is_target, trial.weight) for trial in trials]).T
     centre, spread = values.mean(axis=0), values.std(axis=0)
     # In these units the prior is a standard normal.
-    spreads = zip(names, spread.tolist(), strict=True)
-    scales = np.array([_prior_deviation(start.get(name), own) for name, own in spreads])
+    spreads = dict(zip(names, spread.tolist(), strict=True))
+    scales = np.array([_prior_deviation(start.get(name), spreads[name]) for name in names])
     inputs = np.column_stack([(values - centre) * scales, np.full(len(trials), DRIFT)])
-    before = np.array([weighed(start, trial.evidence) for trial in trials])
+    before = np.array([weighed(start, trial.features) for trial in trials])
 
     def cost(moves: Floats) -> tuple[float, Floats]:
         log_odds = before + inputs @ moves
-        losses = np.logaddexp(0, log_odds) - answers * log_odds
-        slope = (weights * (scipy.special.expit(log_odds) - answers)) @ inputs + moves
-        return float(weights @ losses + moves @ moves / 2), slope
+        losses = np.logaddexp(0, log_odds) - is_target * log_odds
+        gradient = (weights * (scipy.special.expit(log_odds) - is_target)) @ inputs + moves
+        return float(weights @ losses + moves @ moves / 2), gradient
 
     moves = scipy.optimize.minimize(cost, np.zeros(len(names) + 1), jac=True, method="L-BFGS-B").x
     slopes = moves[:-1] * scales
@@ -75,10 +92,10 @@ def refit(start: Mapping[str, float], trials: Sequence[Trial]) -> dict[str, floa
 
 
 def _prior_deviation(weight: float | None, spread: float) -> float:
-    """How far a weight is expected to be off, given its evidence's deviation among the trials.
+    """Compute how far a weight is expected to be off, given its feature's deviation in the trials.
 
-    A few trials may hardly vary in some evidence. A large change of its weight would then do little
-    to them, and great harm elsewhere. So the weight's own size limits the change too.
+    A feature may hardly vary among a few trials. A large change of its weight would then do little
+    to them, and great harm elsewhere. So the size of the weight limits the change too.
     """
     spread = max(spread, LEAST_SPREAD)
     if weight is None:
@@ -87,6 +104,8 @@ def _prior_deviation(weight: float | None, spread: float) -> float:
 
 
 class CosineScale(NamedTuple):
+    """Maps a network's cosine to that of CAM++, as slope * cosine + offset."""
+
     slope: float = 1.0
     offset: float = 0.0
 
@@ -96,12 +115,12 @@ class CosineScale(NamedTuple):
 
 
 def scale_file(network: Path) -> Path:
-    """The calibration lies beside the network."""
+    """Give the path of a network's calibration, which lies beside the network."""
     return network.with_name(f"{network.name}.calibration.json")
 
 
 def read_scale(network: Path, network_id: str) -> CosineScale | None:
-    """None if the network has no calibration, or only that of an earlier file of its name."""
+    """Read a network's calibration. Give None if it has none, or one for another network."""
     if not (path := scale_file(network)).exists():
         return None
     try:

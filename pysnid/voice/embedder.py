@@ -14,7 +14,10 @@ XVECTORS = "xvectors"
 
 
 class Embedder(Protocol):
-    """The built-in network, an ONNX speaker network, Whisper's stem, or a user's x-vectors."""
+    """Turns the frames of a voice into additive statistics, and statistics into an embedding.
+
+    It is the built-in network, an ONNX speaker network, Whisper features, or a user's x-vectors.
+    """
 
     @property
     def id(self) -> str:
@@ -44,14 +47,23 @@ class Embedder(Protocol):
         """
 
     def embeddings(self, statistics: Floats) -> Floats:
-        """Turn several voices' statistics into vectors to compare, shape (n_voices, size).
+        """Turn several voices' statistics into vectors to compare.
 
-        Each is about 1 long, or shorter if much of what was heard says nothing about the voice.
+        Parameters
+        ----------
+        statistics
+            The results of `statistics`, or sums of them, stacked along a first axis.
+
+        Returns
+        -------
+        Floats
+            Shape (n_voices, size). Each vector is about 1 long, or shorter if much of the audio
+            says nothing about the voice.
         """
 
 
 def embeddings_of(embedder: Embedder, voices: Sequence[Voiceprint]) -> Floats:
-    """The voices' unit vectors, shape (n_voices, size). Their dot products are cosines."""
+    """Compute unit embeddings, shape (n_voices, size). Their dot products are cosines."""
     return unit(embedder.embeddings(np.array([voice.statistics[embedder.id] for voice in voices])))
 
 

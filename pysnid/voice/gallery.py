@@ -17,9 +17,9 @@ from pysnid.voice.voiceprint import FRAME_COLUMNS, FRAMES, SHIFT, SYLLABLES, Voi
 LEAST_SECONDS = 0.99
 """A voice that was heard for less than a second links to nobody."""
 EMBEDDED_SECONDS = 32.0
-"""Of each voice of a recording, by a speaker network."""
+"""How much of each voice of a recording a speaker network embeds."""
 FALSE_LINK_COST = 4.0
-"""Against a missed link, which a person corrects by typing one name twice."""
+"""The cost of a false link, against a missed one, which a person corrects by typing a name."""
 RECENT = 10
 """A singer last heard so many voices ago is half as likely to be next as the latest one."""
 SHORTLIST = 8
@@ -59,7 +59,7 @@ def score_across_recordings(
     """
     ratios = np.full((len(test), len(enrolled)), -np.inf)
     is_scored = np.zeros(ratios.shape, dtype=bool)
-    for id_, judge, condition in (
+    for id_, pair_scorer, condition in (
         (scorer.embedder.id, scorer, Condition.COLLECTION),
         (scorer.builtin.id, scorer.with_builtin, Condition.COLLECTION),
         (FRAMES, scorer.with_builtin, Condition.OLD_COLLECTION),
@@ -68,7 +68,9 @@ def score_across_recordings(
         rows = np.flatnonzero(is_usable.any(axis=1)).tolist()
         columns = np.flatnonzero(is_usable.any(axis=0)).tolist()
         block = np.ix_(rows, columns)
-        scores = judge.score([test[n] for n in rows], [enrolled[n] for n in columns], condition)
+        scores = pair_scorer.score(
+            [test[n] for n in rows], [enrolled[n] for n in columns], condition
+        )
         ratios[block] = np.where(is_usable[block], scores, ratios[block])
         is_scored |= is_usable
     return ratios
@@ -110,21 +112,21 @@ class Gallery:
             self._clock = self._last_heard[singer] = self._clock + 1
 
     def find(self, voices: Sequence[Voiceprint], barred: Collection[int] = ()) -> dict[int, int]:
-        """The singer of each voice that has one. The voices are those of one recording."""
+        """Match one recording's voices to singers, one to one. A new voice is left out."""
         singers = sorted(self._shortlist(voices).difference(barred))
         totals = [self._totals[singer] for singer in singers]
         ratios = score_across_recordings(self._scorer, voices, totals)
         # A voice is as likely to be new as known. Neighbouring tapes mostly come from one trip.
         recency = self._recency([self._last_heard[singer] for singer in singers])
         priors = recency / (self._recency(self._last_heard.values()).sum() or 1)
-        found = pair_up(ratios + np.log(priors / FALSE_LINK_COST))
-        return {voice: singers[column] for voice, column in found.items()}
+        matches = pair_up(ratios + np.log(priors / FALSE_LINK_COST))
+        return {voice: singers[column] for voice, column in matches.items()}
 
     def _recency(self, times: Collection[int]) -> Floats:
         return np.reciprocal(RECENT + self._clock - np.fromiter(times, np.float64))
 
     def _shortlist(self, voices: Sequence[Voiceprint]) -> set[int]:
-        """The nearest singers by their means, in units of each voice's spread, and by cosine."""
+        """Find the nearest singers by cosine, and by mean timbre over each voice's spread."""
         if len(self._last_heard) <= 2 * SHORTLIST:
             return set(self._last_heard)
         voices = [voice for voice in voices if voice.seconds >= LEAST_SECONDS]

@@ -17,7 +17,7 @@ from pysnid.frontend.timbre import GRID
 from pysnid.gaussian import Statistics
 from pysnid.voice.calibration import CosineScale
 from pysnid.voice.embedder import Embedder, XvectorEmbedder, embeddings_of
-from pysnid.voice.neighbours import further_afield
+from pysnid.voice.neighbours import neighbour_distances
 from pysnid.voice.voiceprint import COARSE_CEPSTRA, FRAMES, SOUNDS, SYLLABLES, Voiceprint
 
 NUM_DISCOUNTED = 4
@@ -28,7 +28,7 @@ LONG = 60.0
 _SPOKEN, _ACCOMPANIED = 1, 2
 _BANDS = (500, 3300), (4400, 7000)
 _FALL_DB = 33, 43
-"""From the one band to the other. Singers fall by up to 36 dB, and audio at 8 kHz by 35 or more."""
+"""Between the two _BANDS. Singers fall by up to 36 dB, and audio at 8 kHz by 35 or more."""
 _USUAL_GAP = 0.4
 _STEADIEST = 0.72
 """Real singers seldom pass this cosine, so a calibration knows nothing beyond it."""
@@ -39,7 +39,7 @@ _ORDERS = np.maximum(np.arange(1, COARSE_CEPSTRA + 1), 5)
 _LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / _ORDERS**2, 0.01]
 
 USUAL_COSINE, USUAL_COUNT = 0.2, 2
-"""Between strangers. A mean counts so many of these too, which steadies it in a small cohort."""
+"""The cosine between strangers. A mean includes so many of these, to steady a small cohort's."""
 PAIR_FEATURES = (
     *("cosine", "brevity", "one_spoken", "one_backed"),
     *("aperiodicity_gap", "one_narrow", "both_narrow"),
@@ -69,36 +69,36 @@ class PairFeatures:
 
     @cached_property
     def cosine(self) -> Floats:
-        """Between the embeddings."""
+        """The cosine between the embeddings, on the scale of CAM++ if it is a speaker network."""
         return np.minimum(self._scale.slope * self._cosines(self._embedder) + self._scale.offset, 1)
 
     @cached_property
     def angle(self) -> Floats:
-        """The same on a scale that spreads out the voices which are nearly alike."""
+        """The log cosine distance, which spreads out the voices that are nearly alike."""
         return np.asarray(np.log(1.02 - self.cosine))
 
     @cached_property
     def builtin_angle(self) -> Floats:
-        """The same from the built-in network. It hears the steady timbre, which the others drop."""
+        """The built-in network's `angle`. It hears the steady timbre, which the others drop."""
         return np.asarray(np.log(1.02 - self._cosines(self._builtin)))
 
     @cached_property
     def distinctness(self) -> Floats:
         """The shorter embedding's length. Held notes give a short one, and a low cosine."""
-        statistics = self._of_each(lambda voice: voice.statistics[self._embedder.id])
+        statistics = self._on_both_sides(lambda voice: voice.statistics[self._embedder.id])
         test, enrolled = (
-            np.linalg.norm(self._embedder.embeddings(own), axis=1) for own in statistics
+            np.linalg.norm(self._embedder.embeddings(side), axis=1) for side in statistics
         )
         return np.asarray(np.minimum.outer(test, enrolled))
 
     @cached_property
     def outside_angle(self) -> Floats:
-        """The same between the user's x-vectors."""
+        """The `angle` between the user's x-vectors."""
         return np.asarray(np.log(1.02 - self._cosines(XvectorEmbedder())))
 
     @cached_property
     def self_angle(self) -> Floats:
-        """Between each voice's own phrases. In one room, unheard singers all look alike."""
+        """The `angle` among each voice's own phrases. In one room, new singers all look alike."""
 
         def self_cosine(voice: Voiceprint) -> float:
             statistics = voice.statistics[self._embedder.id]
@@ -112,17 +112,17 @@ class PairFeatures:
     def distance(self) -> Floats:
         """The log of the squared Mahalanobis distance between the mean timbres.
 
-        Its yardstick is how these very voices vary from syllable to syllable. What pitch and effort
-        predict is left out. Unlike a likelihood ratio, it does not grow with length.
+        The covariance is that of these two voices from syllable to syllable. What pitch and effort
+        predict is left out. Unlike a likelihood ratio, the distance does not grow with duration.
         """
         test, enrolled = self._gaussians(SYLLABLES)
         is_square, size = self._enrolled is self._test, test.dimension
         test_scatters = _scatters(test)
         enrolled_scatters = test_scatters if is_square else _scatters(enrolled)
         test_means, enrolled_means = test.mean, enrolled.mean
-        found = np.zeros((len(test), len(enrolled)))
-        # Among themselves, half is enough.
-        pairs = np.argwhere(~np.tri(len(test), dtype=bool) if is_square else found == 0)
+        squares = np.zeros((len(test), len(enrolled)))
+        # The matrix of voices against themselves is symmetric, so half of it is enough.
+        pairs = np.argwhere(~np.tri(len(test), dtype=bool) if is_square else squares == 0)
         for first in range(0, len(pairs), _PAIRS_AT_ONCE):
             one, other = pairs[first : first + _PAIRS_AT_ONCE].T
             # With the difference as a last row, the factor's last row solves for it. Each entry
@@ -132,9 +132,9 @@ class PairFeatures:
             scatters = test_scatters[one] + enrolled_scatters[other]
             bordered[:, :size, :size] = scatters / counts[:, None, None]
             bordered[:, size, :size] = enrolled_means[other] - test_means[one]
-            apart = np.linalg.cholesky(bordered)[:, size, NUM_DISCOUNTED:size]
-            found[one, other] = np.vecdot(apart, apart)
-        return np.asarray(np.log(0.1 + (found + found.T if is_square else found)))
+            residuals = np.linalg.cholesky(bordered)[:, size, NUM_DISCOUNTED:size]
+            squares[one, other] = np.vecdot(residuals, residuals)
+        return np.asarray(np.log(0.1 + (squares + squares.T if is_square else squares)))
 
     @property
     def frame_distance(self) -> Floats:
@@ -143,31 +143,31 @@ class PairFeatures:
 
     @property
     def frame_shape(self) -> Floats:
-        """The log of its second term, which no equaliser changes."""
+        """The log of the second Bhattacharyya term, which no equaliser changes."""
         return self._bhattacharyya[1]
 
     @cached_property
     def neighbours(self) -> Floats:
-        """How much further frames must look for their like in the other voice than in their own."""
+        """The log of `neighbour_distances`, for the songs of a night."""
         test = [voice.sample for voice in self._test if voice.sample]
         enrolled = [voice.sample for voice in self._enrolled if voice.sample]
-        further = further_afield(test, test if self._enrolled is self._test else enrolled)
+        further = neighbour_distances(test, test if self._enrolled is self._test else enrolled)
         return np.asarray(np.log(0.1 + further.clip(min=0)))
 
     @cached_property
     def clarity(self) -> Floats:
-        """Backing, reverberation and noise blur voices together, and their harmonics in step."""
+        """The mean clarity of the harmonics. Backing, rooms and noise make voices more alike."""
         return self._mean(lambda voice: voice.sample.clarity if voice.sample else 0.0)
 
     @cached_property
     def aperiodicity(self) -> Floats:
-        """Noise and reverberation fill the envelope's valleys, and so draw all voices together."""
+        """The mean aperiodicity. Noise and reverberation raise it, and make voices more alike."""
         test, enrolled = self._gaussians(FRAMES)
         return np.asarray(np.add.outer(test.mean[:, -1], enrolled.mean[:, -1]) / 2)
 
     @cached_property
     def aperiodicity_gap(self) -> Floats:
-        """It grows with the difference in reverberation and noise, which also changes a voice."""
+        """The difference in aperiodicity, which shows a mismatch in reverberation and noise."""
         test, enrolled = self._gaussians(FRAMES)
         return _differences(test.mean[:, -1], enrolled.mean[:, -1])
 
@@ -189,7 +189,7 @@ class PairFeatures:
 
     @property
     def brief_cosine(self) -> Floats:
-        """Brief segments earn a score less trust."""
+        """The product of `brevity` and `cosine`, so that short segments can count for less."""
         return self.brevity * self.cosine
 
     @property
@@ -207,17 +207,17 @@ class PairFeatures:
 
     @property
     def one_backed(self) -> Floats:
-        """The same for a voice with instruments against one without."""
+        """From 0 to 1: whether an accompanied voice is compared with an unaccompanied one."""
         return _differences(*self._shares(_ACCOMPANIED))
 
     @property
     def one_narrow(self) -> Floats:
-        """The same for a telephone's band against the full band."""
+        """From 0 to 1: whether a telephone's band is compared with the full band."""
         return _differences(*self._narrowness)
 
     @property
     def both_narrow(self) -> Floats:
-        """Two strangers then sound more alike."""
+        """From 0 to 1: whether both have a narrow band. Two strangers then sound more alike."""
         return np.asarray(np.minimum.outer(*self._narrowness))
 
     @cached_property
@@ -226,7 +226,7 @@ class PairFeatures:
         return _narrowness(test.mean), _narrowness(enrolled.mean)
 
     def _shares(self, column: int) -> tuple[Floats, Floats]:
-        return self._of_each(
+        return self._on_both_sides(
             lambda voice: voice.statistics[SOUNDS][column] / voice.statistics[SOUNDS][0]
         )
 
@@ -235,8 +235,8 @@ class PairFeatures:
         test, enrolled = self._gaussians(FRAMES)
         test_covariances, enrolled_covariances = test.covariance(1), enrolled.covariance(1)
         shared = (test_covariances[:, None] + enrolled_covariances) / 2
-        apart = (test.mean[:, None] - enrolled.mean)[..., None]
-        of_means = (apart * np.linalg.solve(shared, apart)).sum(axis=(2, 3)) / 8
+        differences = (test.mean[:, None] - enrolled.mean)[..., None]
+        of_means = (differences * np.linalg.solve(shared, differences)).sum(axis=(2, 3)) / 8
         separate = (_log_det(test_covariances)[:, None] + _log_det(enrolled_covariances)) / 2
         of_shapes = (_log_det(shared) - separate) / 2
         return np.log(0.01 + of_means), np.log(0.01 + of_shapes)
@@ -247,17 +247,19 @@ class PairFeatures:
         return np.asarray(test @ enrolled.T)
 
     def _gaussians(self, id_: str) -> tuple[Statistics, Statistics]:
-        test, enrolled = self._of_each(lambda voice: voice.statistics[id_])
+        test, enrolled = self._on_both_sides(lambda voice: voice.statistics[id_])
         return Statistics(test.astype(np.float64)), Statistics(enrolled.astype(np.float64))
 
-    def _of_each(self, value: Callable[[Voiceprint], Floats | float]) -> tuple[Floats, Floats]:
+    def _on_both_sides(
+        self, value: Callable[[Voiceprint], Floats | float]
+    ) -> tuple[Floats, Floats]:
         test = np.array([value(voice) for voice in self._test])
         if self._enrolled is self._test:
             return test, test
         return test, np.array([value(voice) for voice in self._enrolled])
 
     def _mean(self, value: Callable[[Voiceprint], float]) -> Floats:
-        return np.asarray(np.add.outer(*self._of_each(value)) / 2)
+        return np.asarray(np.add.outer(*self._on_both_sides(value)) / 2)
 
 
 def _differences(test: Floats, enrolled: Floats) -> Floats:
@@ -273,7 +275,7 @@ def _narrowness(means: Floats) -> Floats:
 
 
 def _scatters(voices: Statistics) -> Floats:
-    """A cluster of a few vowels or notes is too narrow in some directions to be believed."""
+    """Compute scatter matrices with a variance floor, since a few notes vary too little."""
     scatters, diagonal = voices.covariance(), np.arange(voices.dimension)
     variances = np.maximum(scatters[:, diagonal, diagonal], _LEAST_VARIANCES)
     scatters[:, diagonal, diagonal] = (1 + _ADDED_VARIANCE) * variances
@@ -308,21 +310,21 @@ def cohort_features(
     return {name: pairs[name] for name in PAIR_FEATURES} | {
         "clip_to_others": mean_of_others(cosines),
         "person_to_others": np.broadcast_to(
-            _steadied(from_others, len(among_people) - 1), cosines.shape
+            _shrunk_mean(from_others, len(among_people) - 1), cosines.shape
         ),
         "person_to_other_voices": to_other_voices,
     }
 
 
 def mean_of_others(cosines: Floats) -> Floats:
-    """For each cosine, the mean of the rest of its row without the highest, which may be true."""
+    """For each cosine, average the rest of its row except the highest, which may be a target."""
     if (size := cosines.shape[1]) < 3:
         return np.full_like(cosines, USUAL_COSINE)
     second, highest = np.sort(cosines, axis=1)[:, -2:].T[..., None]
     # The highest cosine loses itself and the second. Any other loses itself and the highest.
     left_out = highest + np.minimum(cosines, second)
-    return _steadied(cosines.sum(axis=1, keepdims=True) - left_out, size - 2)
+    return _shrunk_mean(cosines.sum(axis=1, keepdims=True) - left_out, size - 2)
 
 
-def _steadied(total: Floats, count: int) -> Floats:
+def _shrunk_mean(total: Floats, count: int) -> Floats:
     return np.asarray((total + USUAL_COUNT * USUAL_COSINE) / (count + USUAL_COUNT))

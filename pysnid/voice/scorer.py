@@ -47,31 +47,32 @@ TAPE_PRIOR = np.log(1 / 3)
 """About the log-odds of one singer among the pairs that `Condition.TAPE` is fitted on."""
 
 LEAST_CHANCE = 0.2
-"""Of a voice, in a frame that counts. It is low, since trained voices can pass for instruments."""
+"""A frame needs this probability of a voice. It is low, as trained voices pass for instruments."""
 LEAST_SECONDS = 0.3
 """A clip with less voice has none."""
 MARGIN = round(0.5 / SHIFT)
+"""The frames that are kept on either side of a clip's voice."""
 
 
 class Condition(StrEnum):
-    """What the scorer is asked. The values are the keys of a calibration's file."""
+    """Where the two sides of a trial come from. The values are keys in a calibration's file."""
 
     CHUNK = "passage"
     """Are two clusters that a search has made of one chunk one singer?"""
     TAPE = "tape"
-    """Are two segments from different parts of a recording?"""
+    """Are two segments from different parts of a recording one singer?"""
     COLLECTION = "collection"
-    """Are two from different recordings? It is fitted at even prior odds."""
+    """Are two voices from different recordings one singer? It is fitted at even prior odds."""
     OLD_COLLECTION = "old collection"
     """The same, where a roster holds no embedding from this network."""
     CLIPS = "clips"
-    """Are two clips, sung or spoken? It is fitted at even prior odds."""
+    """Are two clips, sung or spoken, one singer? It is fitted at even prior odds."""
     TELEPHONE = "telephone"
     """The same for the built-in network, where only one of them has the full band."""
     NIGHT = "night"
-    """Are two songs of a night, which may be accompanied?"""
+    """Are two songs of a night, which may be accompanied, one singer?"""
     DUET = "duet"
-    """Are the two parts into which one song falls most easily?"""
+    """Are the two parts into which a song splits most easily one singer?"""
     WHO = "who"
     """Which of the enrolled people sings a clip? Only differences between them mean anything."""
     ENROLLED = "enrolled"
@@ -79,7 +80,7 @@ class Condition(StrEnum):
     COHORT = "cohort"
     """Is a clip one enrolled person's, by a speaker network? It is fitted at even prior odds."""
     WHO_BY_GMMS = "who, by GMMs"
-    """WHO, without Whisper's stem."""
+    """WHO, without Whisper features."""
     ENROLLED_BY_GMMS = "enrolled, by GMMs"
     """ENROLLED, where a model holds no embedding from this network."""
     TURN = "turn"
@@ -124,7 +125,7 @@ class Scorer:
 
     @property
     def is_calibrated(self) -> bool:
-        """If not, only the cosine of its `pair_features` means anything."""
+        """Whether its scores are log-odds. If not, only the cosine of `pair_features` is useful."""
         return self._scale is not None
 
     @property
@@ -134,11 +135,12 @@ class Scorer:
 
     @property
     def with_builtin(self) -> "Scorer":
+        """The same scorer, with the built-in network as its embedder."""
         return replace(self, network=BUILTIN)
 
     @property
     def embedder(self) -> Embedder:
-        """The one whose embeddings it compares."""
+        """The embedder whose embeddings it compares."""
         return self.speaker_network or self.builtin
 
     @property
@@ -152,16 +154,17 @@ class Scorer:
         return _read(self.model).network
 
     @property
-    def stem_whitening(self) -> Whitening:
+    def whisper_whitening(self) -> Whitening:
         return _read(self.model).whitening
 
     @property
     def cohort(self) -> Mapping[str, Gmm]:
-        """Singing by nobody in particular: each of a person's mixtures, trained on many people."""
+        """Background GMMs, trained on many singers: one for each of a person's mixtures."""
         return _read(self.model).cohort
 
     @property
     def calibration(self) -> Weights:
+        """The weights of each condition, for the embedder in use."""
         fitted = _read(self.model)
         return fitted.weights if self.is_builtin else {**fitted.weights, **fitted.network_weights}
 
@@ -208,10 +211,20 @@ class Scorer:
     def score(
         self, test: Sequence[Voiceprint], enrolled: Sequence[Voiceprint], condition: Condition
     ) -> Floats:
-        """Compute the log-odds of one singer against two, shape (n_test, n_enrolled).
+        """Score every test voice against every enrolled voice.
 
-        They include the prior at which the condition was fitted. Give one list as both sides to
-        compare its voices with each other, which takes half the time.
+        Parameters
+        ----------
+        test, enrolled
+            Give one list as both to compare its voices with each other, in half the time.
+        condition
+            Where the two sides come from.
+
+        Returns
+        -------
+        Floats
+            The log-odds of one singer against two, shape (n_test, n_enrolled). They include the
+            prior at which the condition was fitted.
         """
         if not (test and enrolled):
             return np.zeros((len(test), len(enrolled)))
@@ -230,7 +243,10 @@ class Scorer:
     def score_in_cohort(
         self, test: Sequence[Voiceprint], people: Sequence[Voiceprint], alike: Integers | None
     ) -> Floats:
-        """Compute a speaker network's log-likelihood ratios, shape (n_test, n_people)."""
+        """Compute a speaker network's log-likelihood ratios, shape (n_test, n_people).
+
+        The people serve as each other's cohort. `alike` is as in `cohort_features`.
+        """
         if not (test and people):
             return np.zeros((len(test), len(people)))
         return self.weigh(Condition.COHORT, self.cohort_features(test, people, alike))
@@ -249,7 +265,7 @@ class Scorer:
         )
 
     def weigh(self, condition: str, features: CalibrationFeatures) -> Floats:
-        """Compute the log-odds of yes from a condition's features."""
+        """Compute log-odds from calibration features, with the condition's weights."""
         try:
             return weighed(self.calibration[condition], features)
         except (KeyError, AttributeError) as error:
@@ -265,6 +281,7 @@ class Scorer:
 
 
 def clip_front_ends(scorer: Scorer) -> dict[str, FrontEnd]:
+    """The features that `clip_voiceprint` reads, by name."""
     return {**scorer.front_ends(), "sounds": SoundNetwork()}
 
 
@@ -274,6 +291,7 @@ def clip_voiceprint(scorer: Scorer, clip: Features) -> Voiceprint | None:
 
 
 def rows_with_voice(clip: Features) -> Integers:
+    """Find the frames of a clip that have a voice, which leaves out an introduction or a break."""
     is_voice = voicing_of(clip["sounds"])[:, Voicing.NONE] < 1 - LEAST_CHANCE
     if is_voice.sum() < round(LEAST_SECONDS / SHIFT):
         return np.zeros(0, dtype=int)
@@ -289,10 +307,13 @@ def _read(model: str) -> _Fitted:
         with np.load(folder / WHITENING) as arrays:
             whitening = Whitening(*(arrays[name].astype(np.float32) for name in Whitening._fields))
         with np.load(folder / COHORT) as arrays:
-            cohort = {name: Gmm(m[:, 0], *np.hsplit(m[:, 1:], 2)) for name, m in arrays.items()}
+            cohort = {}
+            for name, matrix in arrays.items():
+                means, variances = np.hsplit(matrix[:, 1:], 2)
+                cohort[name] = Gmm(matrix[:, 0], means, variances)
         weights = _weights(folder / CALIBRATION)
-        own = folder / NETWORK_CALIBRATION
-        network_weights = _weights(own if own.exists() else SHIPPED / NETWORK_CALIBRATION)
+        refitted = folder / NETWORK_CALIBRATION
+        network_weights = _weights(refitted if refitted.exists() else SHIPPED / NETWORK_CALIBRATION)
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
         remedy = "give a folder from egs/models/run.sh" if model else "reinstall pysnid"
         raise UserError(f"the voice scorer is missing or damaged; {remedy}", folder) from None
@@ -303,5 +324,5 @@ def _read(model: str) -> _Fitted:
 
 
 def _weights(path: Path) -> Weights:
-    """A condition that is newer than the user's file has the weights that ship."""
+    """Read a calibration. A condition that the file lacks gets the weights that ship."""
     return {**json.loads((SHIPPED / path.name).read_bytes()), **json.loads(path.read_bytes())}

@@ -39,9 +39,9 @@ BLOCKS_PER_WINDOW = 4
 MOST_SECONDS = 48.0
 """More of one segment tells little more."""
 DYNAMIC_RANGE = 80 * NATS_PER_DECIBEL
-"""Of the network's input. Kaldi's floor is a fixed level, and would change a quiet recording."""
+"""The range of the network's input. Kaldi's fixed floor would change a quiet recording."""
 AUDIBLE_RANGE = 60 * NATS_PER_DECIBEL
-"""What happens further under the voice is no change of note."""
+"""A change further than this under the voice does not count as a change of note."""
 LONGEST_GAP = 20
 """Rows of 20 ms. A shorter gap between voiced frames is a consonant, which tells who sings too."""
 FULL_CHANGE, LEAST_SHARE = 0.75, 0.2
@@ -55,11 +55,11 @@ _CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.
 _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
 
-VERSION = 1
+WHITENING_VERSION = 1
 """Raise it when the generated audio or the arithmetic changes. The calibration depends on both."""
-NUM_VOICES, SECONDS = 40, 4
+NUM_VOICES, GENERATED_SECONDS = 40, 4
 SHRINKAGE = 0.7
-"""Toward the identity, since generated voices vary only roughly as real ones do."""
+"""The whitening is shrunk toward the identity, since generated voices are only rough models."""
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class SpeakerNetwork:
     id
         "campplus" for any export of CAM++. Another network is known by its file's digest.
     size
-        Of an embedding.
+        The size of an embedding.
     """
 
     def __init__(self, path: Path) -> None:
@@ -87,7 +87,7 @@ class SpeakerNetwork:
             raise UserError(f"cannot be read ({error.strerror}); {remedy}", path) from None
         try:
             self._session: Any = open_session(path)
-            (self._input,) = (each.name for each in self._session.get_inputs())
+            (self._input,) = (node.name for node in self._session.get_inputs())
             metadata = self._session.get_modelmeta().custom_metadata_map
             family = metadata.get("framework") or _FAMILY_OF_INPUT[self._input]
             self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
@@ -121,9 +121,8 @@ class SpeakerNetwork:
         # Twice what is wanted leaves enough after thinning, and keeps a long voice out of memory.
         frames = _spread(_fbank_frames(rows), 2 * most_blocks).clip(max=len(fbank) - 1)
         total = np.zeros(1 + self.size)
-        for window in _windows(
-            _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE)), most_blocks
-        ):
+        thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
+        for window in _windows(thinned, most_blocks):
             total += len(window) * self.fbank.shift * np.append(1, self._embed_window(window))
         return total
 
@@ -172,6 +171,7 @@ def _fbank_frames(rows: Integers) -> Integers:
 
 
 def _floored(fbank: Frames, nats: float) -> Frames:
+    """Put a soft floor under the filter bank, so many nats below its loud frames."""
     floor = np.percentile(fbank.max(axis=1), 95) - nats
     return np.asarray(np.logaddexp(fbank, floor, dtype=np.float32))
 
@@ -187,19 +187,17 @@ def _without_held_notes(fbank: Frames) -> Frames:
 
 def _spread(frames: Integers, num_blocks: int) -> Integers:
     """At most so many blocks of the frames, evenly spread over them."""
-    return (
-        frames
-        if len(frames) <= num_blocks * BLOCK
-        else frames[_blocks(len(frames), num_blocks).ravel()]
-    )
+    if len(frames) <= num_blocks * BLOCK:
+        return frames
+    return frames[_blocks(len(frames), num_blocks).ravel()]
 
 
 def _windows(fbank: Frames, most_blocks: int) -> Iterator[Frames]:
     """Cut the frames into windows of whole blocks. A brief voice is repeated to fill one."""
     fbank = np.resize(fbank, (max(len(fbank), BLOCK), NUM_BINS))
     blocks = _blocks(len(fbank), min(round(len(fbank) / BLOCK), most_blocks))
-    for own in np.array_split(blocks, -(-len(blocks) // BLOCKS_PER_WINDOW)):
-        yield fbank[own.ravel()]
+    for window_blocks in np.array_split(blocks, -(-len(blocks) // BLOCKS_PER_WINDOW)):
+        yield fbank[window_blocks.ravel()]
 
 
 def _blocks(num_frames: int, num_blocks: int) -> Integers:
@@ -223,13 +221,13 @@ def _is_campplus(probed: Floats) -> bool:
 
 def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floats]) -> Floats:
     """Read a network's whitening from the user's cache, or compute it and keep it there."""
-    path = _cache_folder() / f"whitening-{VERSION}-{network_id}.npy"
+    path = _cache_folder() / f"whitening-{WHITENING_VERSION}-{network_id}.npy"
     with suppress(OSError, ValueError, EOFError):
         matrix: Floats = np.load(path)
         if matrix.shape == (size, size) and np.isfinite(matrix).all():
             return matrix
     logger.info("Preparing the voice model for singing. This is done once, and takes a moment")
-    embeddings = np.array([[*map(embed, takes)] for takes in _generated_voices()])
+    embeddings = np.array([[*map(embed, augmented)] for augmented in _generated_voices()])
     matrix = fit_whitening(embeddings[:, :-1], embeddings[:, -1])
     with suppress(OSError):  # The cache only saves time.
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -239,17 +237,17 @@ def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floa
     return matrix
 
 
-def fit_whitening(takes: Floats, held_notes: Floats) -> Floats:
-    """Compute the matrix from unit embeddings, shapes (n_voices, n_takes, size) and (n, size)."""
-    size = takes.shape[-1]
-    deviations = (takes - takes.mean(axis=1, keepdims=True)).reshape(-1, size)
+def fit_whitening(augmented: Floats, held_notes: Floats) -> Floats:
+    """Compute the matrix from unit embeddings, shapes (n_voices, n_copies, size) and (n, size)."""
+    size = augmented.shape[-1]
+    deviations = (augmented - augmented.mean(axis=1, keepdims=True)).reshape(-1, size)
     nuisance = (_scatter(deviations) + _scatter(held_notes)) / 2
     variances, axes = np.linalg.eigh((1 - SHRINKAGE) * nuisance + SHRINKAGE * np.eye(size))
     return np.asarray(axes / np.sqrt(variances) @ axes.T)
 
 
 def _scatter(vectors: Floats) -> Floats:
-    """About zero, and scaled to the trace of the identity."""
+    """Compute the scatter about zero, scaled to the trace of the identity."""
     scatter = vectors.T.astype(np.float64) @ vectors
     return np.asarray(scatter * len(scatter) / max(np.trace(scatter), 1e-12))
 
@@ -257,7 +255,7 @@ def _scatter(vectors: Floats) -> Floats:
 def _generated_voices() -> Iterator[list[Samples]]:
     """Each voice sings twice and speaks: as it is, through a room and microphone, and backed.
 
-    A last take is of held notes.
+    The last copy is of held notes.
     """
     from pysnid.simulate import room, voices
     from pysnid.simulate.backing import generate_backing
@@ -265,19 +263,19 @@ def _generated_voices() -> Iterator[list[Samples]]:
     rng = np.random.default_rng(0)
     for number, voice in enumerate(voices.make_voices(NUM_VOICES, seed=7)):
         performances = (
-            voices.sing(voice, SECONDS, 3 * number),
-            voices.sing(voice, SECONDS, 3 * number + 1, key=rng.uniform(200, 400)),
-            voices.speak(voice, SECONDS, number),
+            voices.sing(voice, GENERATED_SECONDS, 3 * number),
+            voices.sing(voice, GENERATED_SECONDS, 3 * number + 1, key=rng.uniform(200, 400)),
+            voices.speak(voice, GENERATED_SECONDS, number),
         )
-        takes = []
+        augmented = []
         for clean in performances:
             distant = room.through_microphone(room.in_some_room(clean, None, rng), 6, rng)
             distant = room.add_noise(distant, rng.uniform(-45, -20), rng)
             distant = room.low_pass(distant, rng.uniform(3500, 9000))
             backing = generate_backing(len(clean), rng)
             backing = room.at_level(backing, room.rms(clean) * room.from_db(rng.uniform(-10, 0)))
-            takes += [clean, distant, clean + backing]
-        yield [*takes, room.add_noise(voices.hold(voice, SECONDS, number), -45, rng)]
+            augmented += [clean, distant, clean + backing]
+        yield [*augmented, room.add_noise(voices.hold(voice, GENERATED_SECONDS, number), -45, rng)]
 
 
 def _cache_folder() -> Path:

@@ -9,14 +9,16 @@ import scipy
 from pysnid.arrays import Floats, Frames
 from pysnid.frontend.timbre import APERIODICITY, LEVEL, PITCH, Timbre
 from pysnid.sound.network import INSTRUMENTS, Voicing, voicing_of
-from pysnid.voice.neighbours import Sample
+from pysnid.voice.neighbours import FrameSample
 
 SHIFT = Timbre().shift
+"""Seconds per frame, wherever voices are compared."""
 COARSE_CEPSTRA = 26
 """Finer ones help the built-in network, but only add parameters to a Gaussian."""
 FRAME_COLUMNS = np.r_[PITCH, LEVEL + 1 : LEVEL + 1 + COARSE_CEPSTRA, APERIODICITY]
 SYLLABLE_COLUMNS = np.insert(FRAME_COLUMNS, 1, LEVEL)
 SYLLABLE = round(0.6 / SHIFT)
+"""The frames in a running mean that smooths out one syllable."""
 
 FRAMES = "timbre-frames-1"
 """The id of the moments of FRAME_COLUMNS, as in `Statistics`. Rosters store them, so other columns
@@ -27,7 +29,7 @@ SOUNDS = "sounds-1"
 """The id of a count of frames, and of how many of them are spoken and how many accompanied."""
 
 _LEAST_WEIGHT = 0.01
-"""Less is the rounding error that a subtraction has left."""
+"""A smaller count is only the rounding error of a subtraction."""
 _FRAME_SHARE = 0.05
 _WITHOUT_LEVEL = np.ix_(*[np.delete(np.arange(1 + len(SYLLABLE_COLUMNS)), 1 + LEVEL)] * 2)
 
@@ -49,7 +51,7 @@ class Voiceprint:
 
     seconds: float = 0.0
     statistics: Mapping[str, Floats] = field(default_factory=dict)
-    sample: Sample | None = None
+    sample: FrameSample | None = None
 
     def has(self, id_: str) -> bool:
         """Whether that embedder has heard any of this voice."""
@@ -94,7 +96,7 @@ def sound_statistics(sounds: Frames) -> Floats:
 
 
 def _running_sums(rows: Floats, width: int) -> Floats:
-    """By doubling, which adds whole arrays at a time. A cumulative sum takes far longer."""
+    """Sum each run of `width` rows by doubling, which is far faster than a cumulative sum."""
     if width == 1:
         return rows
     halves = _running_sums(rows, width // 2)

@@ -11,29 +11,38 @@ from pysnid.frontend.timbre import Timbre
 from pysnid.frontend.whisper import Stem, moments, pooled
 from pysnid.voice.embedder import unit
 
-STEM = "whisper-tiny-stem"
-HALF_SAY_FRAMES = 500
-"""With so many, training or adaptation has half of its full say in a person's embedding."""
+WHISPER = "whisper-tiny-stem"
+"""The embedder's id. Saved models hold it."""
+HALF_WEIGHT_FRAMES = 500
+"""With so many frames, training or adaptation has half its full weight in a person's embedding."""
 
 
 class Whitening(NamedTuple):
-    """Turns down what song, speech, room and backing do to the stem's moments."""
+    """Suppresses what song, speech, room and backing do to the moments of Whisper features.
+
+    Attributes
+    ----------
+    centre, spread
+        They standardise the moments.
+    directions
+        The nuisance directions, as orthonormal rows.
+    gains
+        The share that is kept along each of them. Any other direction is kept whole.
+    """
 
     centre: Floats
     spread: Floats
     directions: Floats
-    """Orthonormal rows."""
     gains: Floats
-    """What is kept along each of them. Any other direction is kept whole."""
 
     def embeddings(self, moments: Floats) -> Floats:
-        """At unit length, along the last axis."""
+        """Turn moments into embeddings of unit length, along the last axis."""
         standard = ((moments - self.centre) / self.spread).astype(np.float32)
         return unit(standard - (standard @ self.directions.T * (1 - self.gains)) @ self.directions)
 
 
 @dataclass(frozen=True, eq=False)
-class StemEmbedder:
+class WhisperEmbedder:
     """An `Embedder`. Its statistics have two rows, each a count, sums and sums of squares.
 
     A clip fills the first row. A person's model keeps what it was adapted to in the second, so
@@ -46,7 +55,7 @@ class StemEmbedder:
 
     @property
     def id(self) -> str:
-        return STEM
+        return WHISPER
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {"timbre": Timbre(), "stem": Stem(self.folder)}
@@ -60,5 +69,5 @@ class StemEmbedder:
 
     def embeddings(self, statistics: Floats) -> Floats:
         counts = statistics[..., :1]
-        shares = counts / (counts + HALF_SAY_FRAMES)
+        shares = counts / (counts + HALF_WEIGHT_FRAMES)
         return unit((self.whitening.embeddings(moments(statistics)) * shares).sum(axis=1))

@@ -13,9 +13,17 @@ from pysnid.errors import UserError
 from pysnid.formats.encoder import fetch_encoder
 from pysnid.frontend.base import extract
 from pysnid.frontend.spectra import windows
-from pysnid.frontend.whisper import CHANNELS, WEIGHTS, Stem, mel_bank, moments, pooled, read_stem
+from pysnid.frontend.whisper import (
+    CHANNELS,
+    WEIGHTS,
+    Stem,
+    mel_bank,
+    moments,
+    pooled,
+    read_whisper_weights,
+)
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.voice.whisper import STEM
+from pysnid.voice.whisper import WHISPER
 
 VOICES = dict(zip(("ana", "bob"), make_voices(2), strict=True))
 
@@ -66,7 +74,9 @@ def test_the_layers_are_pytorchs(encoder):
     frames = windows(noise, 400, 160) * torch.hann_window(400).numpy()
     bands = np.abs(np.fft.rfft(frames)) ** 2 @ mel_bank()
     mels = torch.tensor(np.log10(10 * bands / np.percentile(bands.sum(1), 95)) / 4 + 1).T.float()
-    first, first_bias, second, second_bias = map(torch.tensor, read_stem(encoder).values())
+    first, first_bias, second, second_bias = map(
+        torch.tensor, read_whisper_weights(encoder).values()
+    )
     lower = gelu(convolve(mels, first, first_bias, padding=1))
     both = torch.cat([gelu(convolve(lower, second, second_bias, 2, 1)), lower[:, ::2]])
     oracle = torch.cat([both.mean(1), both.std(1, correction=0)])
@@ -103,7 +113,7 @@ def test_a_saved_model_holds_its_encoder_with_the_licence_and_works_offline(
     model = load_model(moved)
     assert [*model.singers] == ["ana", "cy"]
     assert all(
-        singer.voice.voiceprint.statistics[STEM][0, 0] > 100 for singer in model.singers.values()
+        singer.voice.voiceprint.statistics[WHISPER][0, 0] > 100 for singer in model.singers.values()
     )
     for seconds in (0.3, 8):
         clip = (sing(VOICES["ana"], 8, 1)[-round(16_000 * seconds) - 8000 : -8000], 16_000)

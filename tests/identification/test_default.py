@@ -14,7 +14,7 @@ from pysnid.arrays import SAMPLE_RATE
 from pysnid.errors import UserError
 from pysnid.frontend.base import extract
 from pysnid.frontend.harmonics import GRID, NUM_POINTS
-from pysnid.identification.clip import Survey
+from pysnid.identification.clip import ClipAnalysis
 from pysnid.identification.default import DefaultMethod
 from pysnid.identification.match import (
     BEST_CASE,
@@ -22,7 +22,7 @@ from pysnid.identification.match import (
     Match,
     best_case,
     over_cohort,
-    without_room,
+    without_room_bias,
 )
 from pysnid.identification.method import UNKNOWN, Voice
 from pysnid.identification.model import Model
@@ -133,7 +133,7 @@ def test_scraps_of_a_clip_get_a_verdict(model):
 
 @pytest.mark.parametrize("rate", [8000, 11025, 12000])
 def test_the_band_ends_a_little_under_the_filter(rate):
-    clip = Survey(for_test(through(speak(KNOWN[0], 3), rate))["harmonics"])
+    clip = ClipAnalysis(for_test(through(speak(KNOWN[0], 3), rate))["harmonics"])
     assert 0.75 * rate / 2 < GRID[clip.band - 1] < 0.95 * rate / 2
 
 
@@ -164,7 +164,7 @@ def test_the_yardstick_is_the_entropy_of_gaussian_frames():
 def test_a_friend_who_gave_only_a_memo_is_not_ranked_under_one_who_gave_a_song():
     even, spoken = np.ones(2), np.array([1.0, 0.0])
     under_backing = Match(even, even, even, even, None, even, spoken, -14, 1)
-    memo, song = SCORER.weigh(*under_backing.who())
+    memo, song = SCORER.weigh(*under_backing.ranking_features())
     assert memo > song + 1
 
 
@@ -221,8 +221,8 @@ def test_what_a_room_does_for_one_person_is_taken_out():
     singers = np.repeat(np.arange(8), [30, 1, 1, 1, 1, 1, 1, 1])
     scores = 4 * np.eye(8)[singers] + 5 * np.eye(8)[3]
     assert (scores.argmax(axis=1) == 3).all()
-    assert without_room(scores, singers).argmax(axis=1).tolist() == singers.tolist()
-    np.testing.assert_array_equal(without_room(scores[:31], singers[:31]), scores[:31])
+    assert without_room_bias(scores, singers).argmax(axis=1).tolist() == singers.tolist()
+    np.testing.assert_array_equal(without_room_bias(scores[:31], singers[:31]), scores[:31])
 
 
 def test_the_cohort_measures_how_far_a_gmm_is_from_it():

@@ -35,7 +35,7 @@ def test_no_recording_or_pair_moves_the_odds_of_the_others_far(dev, tmp_path, mo
     every = [trial for own in trials.values() for trial in own]
 
     def log_odds(scorer):
-        return np.array([weighed(scorer.calibration[t.question], t.evidence) for t in every])
+        return np.array([weighed(scorer.calibration[t.condition], t.features) for t in every])
 
     before, moves = log_odds(METHOD.scorer), []
     for number, chosen in enumerate([*combinations(dev, 1), *combinations(dev, 2)]):

@@ -11,7 +11,7 @@ from pysnid.frontend.harmonics import Harmonics
 from pysnid.items import finding
 from pysnid.simulate.voices import sing
 from pysnid.voice.calibration import weighed
-from pysnid.voice.neighbours import Sample
+from pysnid.voice.neighbours import FrameSample
 from pysnid.voice.scorer import CALIBRATION, NETWORK_CALIBRATION, SHIPPED, Condition, Scorer
 
 
@@ -20,7 +20,7 @@ def voices():
     return [
         replace(
             voiceprint_of(voice, tune=tune),
-            sample=Sample.of(Harmonics().analyse(sing(VOICES[voice], 20, 100 * voice + tune))),
+            sample=FrameSample.of(Harmonics().analyse(sing(VOICES[voice], 20, 100 * voice + tune))),
         )
         for tune, voice in enumerate([0, 1, 0])
     ]
