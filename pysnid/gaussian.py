@@ -58,7 +58,7 @@ class Statistics:
         return (scatter + prior_frames * identity) / (count + prior_frames) + RIDGE * identity
 
     def whitening(self) -> Floats:
-        """The matrix that gives one stretch's centred frames the identity as their covariance."""
+        """Compute the matrix that gives one segment's centred frames an identity covariance."""
         return np.asarray(np.linalg.inv(np.linalg.cholesky(self.covariance(prior_frames=1.0))).T)
 
     def cost(self, prior_frames: float = 0.0) -> Floats:
@@ -68,7 +68,7 @@ class Statistics:
         return self.count * half_log_determinant
 
     def log_likelihoods(self, groups: "Statistics", prior_frames: float = 0.0) -> Floats:
-        """Groups by Gaussians: the log-likelihood of each group's frames, but for a constant."""
+        """Compute log-likelihoods, but for a constant, shape (n_groups of frames, n_gaussians)."""
         covariances = self.covariance(prior_frames)
         # With z = [1, x], a frame's log-likelihood is z' Q z, so a group's is <Q, moments>.
         identities = np.broadcast_to(np.eye(self.dimension), covariances.shape)
@@ -79,7 +79,7 @@ class Statistics:
         return np.asarray(groups.moments.reshape(len(groups), -1) @ weights.T)
 
     def pooled(self, labels: Integers) -> "Statistics":
-        """For each label from 0 up, the sum of the Gaussians that bear it."""
+        """Add up the statistics that share a label, for each label from 0 up."""
         members = labels == np.arange(labels.max() + 1)[:, None]
         sums = np.tensordot(members.astype(self.moments.dtype), self.moments, axes=1)
         return Statistics(sums.astype(np.float64))

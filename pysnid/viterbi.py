@@ -40,10 +40,21 @@ def compiled(kernel: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 def best_path(scores: Floats, switch_cost: float | Floats) -> tuple[Integers, float]:
-    """The best state for each frame, and the path's score net of its switches.
+    """Find the best state for each frame, by the Viterbi algorithm.
 
-    `scores` is frames by states. `switch_cost` is one number, or for each frame the cost of
-    entering a new state there.
+    Parameters
+    ----------
+    scores
+        Log-likelihoods, shape (n_frames, n_states).
+    switch_cost
+        The cost of a change of state: one number, or one for entering a new state at each frame.
+
+    Returns
+    -------
+    path
+        Each frame's state, shape (n_frames,).
+    score
+        The sum of the path's scores, less the cost of its switches.
     """
     if len(scores) == 0:
         return np.zeros(0, dtype=np.int32), 0.0

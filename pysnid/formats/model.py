@@ -54,7 +54,7 @@ def model_digest(folder: Path) -> str:
 
 
 def write_model(model: Model, draft: Path, copies_network: bool = True) -> None:
-    """A model that has no copy of its speaker network says where that is."""
+    """Write a model into a draft folder. Without a copy of its network, it stores the path."""
     settings, scorer = method_options(model.method), model.method.voice_scorer
     if copies_network and scorer and scorer.speaker_network:
         settings[NETWORK_SETTING] = _copy_network(scorer.speaker_network, draft)
@@ -65,12 +65,29 @@ def write_model(model: Model, draft: Path, copies_network: bool = True) -> None:
         "format_version": FORMAT_VERSION,
         "settings": settings,
         "front_ends": _front_ends(model.method),
-        "singers": {name: _write_singer(each, draft) for name, each in model.singers.items()},
+        "singers": {name: _write_singer(singer, draft) for name, singer in model.singers.items()},
     }
     write_text(draft / INDEX, json.dumps(index, indent=1, ensure_ascii=False) + "\n")
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
+    """Read a saved model, from this release or an earlier one.
+
+    Parameters
+    ----------
+    folder
+        The folder that `pysnid enroll` or `save_model` wrote.
+
+    Returns
+    -------
+    Model
+        The enrolled people, with the method and the network that they were enrolled with.
+
+    Raises
+    ------
+    UserError
+        If the folder is not a model, is damaged, or comes from a later release.
+    """
     folder = Path(folder)
     if not is_model(folder):
         raise UserError(f"is not a model: it has no {INDEX}; `pysnid enroll` makes one", folder)
@@ -83,10 +100,10 @@ def load_model(folder: str | PathLike[str]) -> Model:
         options = {name: (text, 0) for name, text in index["settings"].items()}
         network, _ = options.get(NETWORK_SETTING, ("", 0))
         if network.startswith(f"{NETWORK_FOLDER}/"):
-            options[NETWORK_SETTING] = _own_network(folder, Path(network).name), 0
+            options[NETWORK_SETTING] = _stored_network(folder, Path(network).name), 0
         method = method_from("identification", str(index["settings"]["method"]), options, path)
         if index["settings"].get(ENCODER):
-            method = replace(method, encoder=_own_encoder(folder))
+            method = replace(method, encoder=_stored_encoder(folder))
         if _disagree(index["front_ends"], _front_ends(method)):
             raise UserError("lists other front ends than its settings give; enrol again", path)
         if len(index["singers"]) > MAX_SINGERS:
@@ -131,7 +148,7 @@ def _disagree(
 
 
 def _copy_network(network: SpeakerNetwork, draft: Path) -> str:
-    """So that the model gives the same answers offline, and on another computer."""
+    """Copy the network into the model, which then works offline and on another computer."""
     name = f"{NETWORK_FOLDER}/{network.id}.onnx"
     (draft / NETWORK_FOLDER).mkdir(parents=True, exist_ok=True)
     shutil.copyfile(network.path, draft / name)
@@ -140,7 +157,7 @@ def _copy_network(network: SpeakerNetwork, draft: Path) -> str:
     return name
 
 
-def _own_network(folder: Path, name: str) -> str:
+def _stored_network(folder: Path, name: str) -> str:
     path = folder.absolute() / NETWORK_FOLDER / name
     with suppress(UserError):
         if open_network(str(path)).id == path.stem:
@@ -148,14 +165,15 @@ def _own_network(folder: Path, name: str) -> str:
     raise UserError("is missing or damaged; copy it from another model, or enrol again", path)
 
 
-def _own_encoder(folder: Path) -> str:
+def _stored_encoder(folder: Path) -> str:
     """Read now, so that the model goes on working if its folder is moved or replaced."""
+    encoder = str(folder.absolute() / ENCODER)
     try:
-        read_whisper_weights(own := str(folder.absolute() / ENCODER))
+        read_whisper_weights(encoder)
     except UserError:
         problem = "is missing or damaged; copy it from another model, or enrol again"
         raise UserError(problem, folder / ENCODER / WEIGHTS) from None
-    return own
+    return encoder
 
 
 def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
@@ -233,8 +251,10 @@ def _ark_name(content: bytes, mixtures: Iterable[str], facts: Iterable[str]) -> 
 
 
 def _as_matrix(mixture: Mixture) -> Floats:
-    gmm, seen = mixture.prior, mixture.statistics
-    return np.column_stack([gmm.weights, seen.counts, gmm.means, gmm.variances, seen.sums])
+    gmm, statistics = mixture.prior, mixture.statistics
+    return np.column_stack(
+        [gmm.weights, statistics.counts, gmm.means, gmm.variances, statistics.sums]
+    )
 
 
 def _as_mixture(stored: Floats) -> Mixture:

@@ -31,9 +31,9 @@ _LOWEST = int(np.searchsorted(FREQUENCIES, 180))
 
 
 def describe(spectra: Frames) -> tuple[Frames, Floats]:
-    """The network's rows, which no gain changes, and each frame's level in decibels.
+    """Compute the network's input, which no gain changes, and each frame's level in decibels.
 
-    A row is NUM_BANDS powers and then NUM_CUES cues, all of about unit size.
+    A row of the input has NUM_BANDS log powers and then NUM_CUES cues, all of about unit size.
     """
     cues = cues_of(spectra[:, : len(FREQUENCIES)])
     level = cues[:, Cue.LEVEL]
@@ -105,8 +105,8 @@ class Cue(IntEnum):
 
 def cues_of(spectra: Frames) -> Frames:
     """The cues of magnitude spectra at FREQUENCIES, 20 ms apart. Each looks at its neighbours."""
-    heard = spectra[:, _LOWEST:]
-    level = 10 * np.log10(_dot(heard, heard) + 10 ** (NO_SOUND / 10))
+    upper_bins = spectra[:, _LOWEST:]
+    level = 10 * np.log10(_dot(upper_bins, upper_bins) + 10 ** (NO_SOUND / 10))
     ripple = _ripple(spectra)
     fits = ripple @ _combs()
     # A frame's neighbours vote too, which steadies the pitch of a crowd.

@@ -22,18 +22,25 @@ Features: TypeAlias = Mapping[str, Frames]
 
 
 class FrontEnd(ABC):
-    """A frozen dataclass of settings that turns a short waveform into frames.
+    """Turns a short waveform into frames. Each kind is a frozen dataclass of its settings.
 
-    `extract` makes it work on recordings of any length. Whatever needs the whole recording,
-    such as a level to compare with, belongs to the method that uses the frames.
+    `extract` makes it work on recordings of any length. Whatever needs the whole recording, such as
+    a level to compare with, belongs to the method that uses the frames.
+
+    Attributes
+    ----------
+    hop
+        Samples per frame, at 16 kHz.
+    context
+        How many frames of audio on each side a frame depends on.
+    chunk
+        How many samples are analysed at a time. The context is analysed twice, so a front end with
+        a long context should have a long chunk.
     """
 
     hop: ClassVar[int] = 160
-    """Samples per frame."""
     context: ClassVar[int] = 2
-    """How many frames of audio on each side a frame depends on."""
     chunk: ClassVar[int] = CHUNK
-    """Samples analysed at a time. A long context is analysed twice, so it wants a long chunk."""
 
     @property
     def shift(self) -> float:
@@ -42,12 +49,23 @@ class FrontEnd(ABC):
 
     @property
     def identity(self) -> str:
-        """All that its frames depend on but audio and code. One with weights adds their digest."""
+        """Its part of a cache key: the settings, and the digest of any weights."""
         return repr(self)
 
     @abstractmethod
     def analyse(self, samples: Samples) -> Frames:
-        """One row for each of the frames that `windows` cuts at this hop. There may be none."""
+        """Compute the features of a waveform.
+
+        Parameters
+        ----------
+        samples
+            Mono audio at 16 kHz, shape (n_samples,). It may be empty.
+
+        Returns
+        -------
+        Frames
+            One row for each frame that `spectra.windows` cuts at this hop, shape (n_frames, size).
+        """
 
     def seeded(self, seed: int) -> Self:
         """The front end to use on one chunk. Only one that draws random numbers changes."""
@@ -55,7 +73,7 @@ class FrontEnd(ABC):
 
 
 class SpectralFrontEnd(FrontEnd):
-    """One that starts from `spectra_of`. Those that are extracted together share the transform."""
+    """A front end that starts from `spectra_of`. Those extracted together share that transform."""
 
     hop: ClassVar[int] = HOP
 
@@ -64,7 +82,7 @@ class SpectralFrontEnd(FrontEnd):
 
     @abstractmethod
     def of_spectra(self, spectra: Frames) -> Frames:
-        """It must leave them as they are."""
+        """Compute the features from magnitude spectra, which must not be modified."""
 
 
 class PagedFeatures(Mapping[str, Frames]):
@@ -75,7 +93,7 @@ class PagedFeatures(Mapping[str, Frames]):
 
 
 def rows_of(features: Features, name: str) -> Rows:
-    """For a caller that looks at a few minutes at a time."""
+    """Give one front end's frames, for a caller that reads only a few minutes at a time."""
     return features.paged(name) if isinstance(features, PagedFeatures) else features[name]
 
 
@@ -83,11 +101,11 @@ def frames_in(
     features: Features, front_ends: Mapping[str, FrontEnd], spans: Iterable[Span]
 ) -> Features:
     """Each front end's frames within the spans."""
-    kept, found = [*spans], {}
+    kept, selected = [*spans], {}
     for name, front_end in front_ends.items():
         rows = rows_of(features, name)
-        found[name] = rows[np.flatnonzero(frame_mask(kept, len(rows), front_end.shift))]
-    return found
+        selected[name] = rows[np.flatnonzero(frame_mask(kept, len(rows), front_end.shift))]
+    return selected
 
 
 def extract(
@@ -105,7 +123,7 @@ def extract(
 
 
 class Extraction:
-    """The same into a stream for each front end, while something else may read the blocks too."""
+    """Like `extract`, but it writes to a stream for each front end, and passes the audio on."""
 
     def __init__(
         self, front_ends: Mapping[str, FrontEnd], seed: int, sinks: Mapping[str, IO[bytes]]
@@ -113,21 +131,31 @@ class Extraction:
         # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands
         # each chunk's arrays back to the system, and the page faults cost a quarter of the time.
         np.empty(30 * 2**20, dtype=np.uint8)
-        shared = [name for name, each in front_ends.items() if isinstance(each, SpectralFrontEnd)]
-        groups = filter(None, [shared, *([name] for name in front_ends if name not in shared)])
-        self._feeds = [_Feed({n: front_ends[n] for n in names}, seed, sinks) for names in groups]
+        shared = [
+            name
+            for name, front_end in front_ends.items()
+            if isinstance(front_end, SpectralFrontEnd)
+        ]
+        groups = [shared] if shared else []
+        groups += [[name] for name in front_ends if name not in shared]
+        self._feeds = []
+        for names in groups:
+            self._feeds.append(_Feed({name: front_ends[name] for name in names}, seed, sinks))
 
     def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
-        """The same blocks, each chunk being analysed once the audio around it has passed."""
+        """Yield the same blocks, and analyse each chunk once the audio around it has passed."""
         for block in blocks:
             for feed in self._feeds:
                 feed.add(block)
             yield block
 
     def finish(self, listened: Iterator[Samples]) -> dict[str, int]:
-        """How wide the frames are, once whatever is left of `listen` has passed too."""
+        """Consume what is left of `listen`, and give each front end's number of columns."""
         deque(listened, maxlen=0)
-        return {name: width for feed in self._feeds for name, width in feed.finish().items()}
+        widths: dict[str, int] = {}
+        for feed in self._feeds:
+            widths |= feed.finish()
+        return widths
 
 
 class _Feed:
@@ -137,9 +165,11 @@ class _Feed:
         self, front_ends: Mapping[str, FrontEnd], seed: int, sinks: Mapping[str, IO[bytes]]
     ) -> None:
         self._front_ends, self._sinks, self._seeds = front_ends, sinks, itertools.count(seed)
-        widest = max(front_ends.values(), key=lambda each: each.context)
+        widest = max(front_ends.values(), key=lambda front_end: front_end.context)
         self._hop, self._chunk, self._reach = widest.hop, widest.chunk, widest.context * widest.hop
-        self._pending, self._held, self._lead = [np.zeros(0, dtype=np.float32)], 0, 0
+        self._pending = [np.zeros(0, dtype=np.float32)]
+        self._held = 0  # How many samples are pending.
+        self._lead = 0  # How many of those are only left context for the next chunk.
         self._widths: dict[str, int] = {}
 
     def add(self, block: Samples) -> None:
@@ -154,7 +184,7 @@ class _Feed:
         return self._widths
 
     def _analyse(self) -> None:
-        """The chunk that starts at the lead."""
+        """Analyse the next chunk, with its context on both sides."""
         end, seed = self._lead + self._chunk, next(self._seeds)
         held = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
         samples, first, stop = held[: end + self._reach], self._lead // self._hop, end // self._hop
@@ -165,8 +195,8 @@ class _Feed:
                 frames = front_end.of_spectra(spectra()[start : stop + front_end.context])
             else:
                 start, frames = 0, front_end.seeded(seed).analyse(samples)
-            own = frames[first - start : stop - start]
-            self._sinks[name].write(own.astype("<f4", copy=False).tobytes())
+            chunk_frames = frames[first - start : stop - start]
+            self._sinks[name].write(chunk_frames.astype("<f4", copy=False).tobytes())
             self._widths[name] = frames.shape[1]
         self._pending = [held[end - self._reach :]]
         self._held, self._lead = len(self._pending[0]), self._reach

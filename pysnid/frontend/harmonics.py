@@ -46,12 +46,12 @@ REMIX_PIECE = 5 * SAMPLE_RATE
 LOWEST_PITCH = 70.0
 STEPS_PER_OCTAVE = 48
 NUM_PITCHES = 178
-"""Which reaches 900 Hz."""
+"""So many steps reach 900 Hz."""
 COMB_TOP = 4000.0
 STEP_COST = 0.03
 LEAP_COST = 1.2
 """The most that a change of pitch costs, in units of a strong frame's salience."""
-STRETCH, MARGIN = 60, 12
+SEGMENT, MARGIN = 60, 12
 
 LONG_HOP = 1920
 LONG_WINDOW = np.hanning(4 * LONG_HOP + 1)[:-1].astype(np.float32)
@@ -187,7 +187,7 @@ def without_steady_tones(samples: Samples) -> Samples:
 
 
 def follow_melody(magnitudes: Frames) -> tuple[Floats, Floats]:
-    """Each frame's pitch in hertz, and how far that pitch's harmonics stand out."""
+    """Track the leading voice: each frame's pitch in hertz, and the salience of its harmonics."""
     comb = _comb(magnitudes.shape[1])
     salience = magnitudes[:, : len(comb)] @ comb
     strong = np.percentile(salience.max(axis=1), 90)
@@ -217,11 +217,11 @@ def _smoothest_path(salience: Frames) -> Integers:
     """Viterbi. The cost of a move is linear in its size, so running maxima find the best one.
 
     A leap is cheap enough that the path forgets its past within MARGIN frames. So overlapping
-    stretches are searched side by side, which keeps the loop short.
+    segments are searched side by side, which keeps the loop short.
     """
-    padded = np.pad(salience, ((MARGIN, MARGIN + -len(salience) % STRETCH), (0, 0)))
-    stretches = sliding_window_view(padded, STRETCH + 2 * MARGIN, axis=0)[::STRETCH]
-    totals = stretches.transpose(2, 0, 1).copy()
+    padded = np.pad(salience, ((MARGIN, MARGIN + -len(salience) % SEGMENT), (0, 0)))
+    segments = sliding_window_view(padded, SEGMENT + 2 * MARGIN, axis=0)[::SEGMENT]
+    totals = segments.transpose(2, 0, 1).copy()
     ramp = STEP_COST * np.arange(NUM_PITCHES, dtype=np.float32)
     for before, now in pairwise(totals):
         rising = np.maximum.accumulate(before + ramp, axis=1) - ramp

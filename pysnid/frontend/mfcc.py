@@ -26,6 +26,7 @@ FRAMES_PER_BLOCK = 192
 WINDOWS = {"povey": np.hanning(FRAME_LENGTH) ** 0.85, "hamming": np.hamming(FRAME_LENGTH)}
 
 NUM_BINS = 80
+"""The mel bins of `Fbank`."""
 LOW_FREQUENCY = 20.0
 _FBANK_FLOOR = 1e-12
 """Far under Kaldi's, so that a very quiet recording keeps the shape of its spectrum."""
@@ -150,7 +151,10 @@ class Fbank(FrontEnd):
 
 @dataclass(frozen=True)
 class OwnFeatures(Mfcc):
-    """Column 0 says only if there is a voice, in the place of the energy. The user's follow."""
+    """Features that the user has computed, which take the place of the papers' MFCCs.
+
+    Column 0 stands in for the energy, and says only whether there is a voice. The user's follow.
+    """
 
     own_columns: int = 1
     frame_shift: float = Mfcc().shift

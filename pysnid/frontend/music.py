@@ -62,15 +62,15 @@ def _shapes(relief: Frames) -> Frames:
 
 def _matches(shapes: Frames) -> Frames:
     """The columns MATCH to LATER, for the pair of frames on either side of each frame."""
-    padded, found = np.pad(shapes, ((_FARTHEST + 1,) * 2, (0, 0))), np.zeros((len(shapes), 4))
+    padded, matches = np.pad(shapes, ((_FARTHEST + 1,) * 2, (0, 0))), np.zeros((len(shapes), 4))
     for first in range(0, len(shapes), _AT_ONCE):
         near = padded[first : first + _AT_ONCE + 2 * _FARTHEST + 2]
-        likeness = near[_FARTHEST:-_FARTHEST] @ near.T
-        pairs = (likeness[:-2, :-2] + likeness[2:, 2:]) / 2
+        similarity = near[_FARTHEST:-_FARTHEST] @ near.T
+        pairs = (similarity[:-2, :-2] + similarity[2:, 2:]) / 2
         # Frames by lags, from -_FARTHEST up.
         lagged = sliding_window_view(pairs, 2 * _FARTHEST + 1, axis=1).diagonal().T.copy()
         lagged[:, _FARTHEST - _NEAREST + 1 : _FARTHEST + _NEAREST] = -1
-        found[first : first + _AT_ONCE] = np.column_stack(
+        matches[first : first + _AT_ONCE] = np.column_stack(
             [
                 lagged.max(axis=1),
                 lagged.argmax(axis=1) - _FARTHEST,
@@ -78,15 +78,15 @@ def _matches(shapes: Frames) -> Frames:
                 lagged[:, _FARTHEST + _DISTANT :].max(axis=1),
             ]
         )
-    return found.astype(np.float32)
+    return matches.astype(np.float32)
 
 
 @cache
 def _relief() -> BandedMatrix:
     """Takes from each log magnitude the mean of its neighbours, leaving partials without timbre."""
-    own = np.eye(BINS.stop - BINS.start)
-    padded = np.pad(own, ((0, 0), (_NEIGHBOURS // 2,) * 2), mode="symmetric")
-    return BandedMatrix(own - sliding_window_view(padded, _NEIGHBOURS, axis=1).mean(axis=2))
+    identity = np.eye(BINS.stop - BINS.start)
+    padded = np.pad(identity, ((0, 0), (_NEIGHBOURS // 2,) * 2), mode="symmetric")
+    return BandedMatrix(identity - sliding_window_view(padded, _NEIGHBOURS, axis=1).mean(axis=2))
 
 
 @cache

@@ -11,7 +11,7 @@ from pysnid.arrays import Floats, Frames, Samples
 
 NATS_PER_DECIBEL = np.log(10) / 10
 HOP, WINDOW, FFT_SIZE = 320, 768, 1024
-"""Of the spectra that several front ends share. 48 ms is three periods of the lowest pitch."""
+"""In samples, for the shared spectra. A window of 48 ms is three periods of the lowest pitch."""
 _AT_ONCE = 2**16
 """So many samples stay in the processor's cache."""
 
@@ -71,7 +71,10 @@ def _taper(length: int) -> Floats:
 
 
 class BandedMatrix:
-    """Dense blocks along the diagonal take a third of the time of the whole, or of a sparse one."""
+    """A matrix that is zero far from its diagonal, as a filter bank is.
+
+    Dense blocks along the diagonal multiply in a third of the time of a full or a sparse matrix.
+    """
 
     def __init__(self, matrix: Floats) -> None:
         self._width, self._blocks = matrix.shape[1], []

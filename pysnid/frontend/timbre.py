@@ -44,7 +44,7 @@ class Timbre(SpectralFrontEnd):
 
 
 def voiced_rows(timbre: Rows, rows: Integers) -> Integers:
-    """Those of the rows that are loud and periodic for their two minutes of the recording."""
+    """Keep the rows that are loud and periodic, compared with the two minutes around them."""
     levels, aperiodicities = timbre[rows, _LEVEL_AND_APERIODICITY].T
     if len(sounding := np.flatnonzero(levels > np.log(SILENCE) + 1)) == 0:
         return rows[:0]

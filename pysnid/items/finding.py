@@ -1,7 +1,8 @@
 """Where the songs, tunes and announcements of a recording begin and end.
 
-The music is cut at the seams that a calibration takes for the ends of items. Another one drops the
-pieces that only play in the background. What is spoken between the rest is speech.
+One calibration scores the candidate item boundaries, and the music is cut at the likeliest set of
+them. Another drops the pieces that only play in the background. What is spoken between the
+remaining pieces becomes an item of speech.
 """
 
 import logging
@@ -13,7 +14,7 @@ import numpy as np
 
 from pysnid.arrays import Floats, Frames, Integers
 from pysnid.frontend.base import Features
-from pysnid.items.boundaries import Seams
+from pysnid.items.boundaries import Boundaries
 from pysnid.items.survey import SHIFT, Survey, frames, smoothed
 from pysnid.sound.network import SoundNetwork, Voicing, voicing_of
 from pysnid.timeline import (
@@ -31,12 +32,12 @@ from pysnid.voice.scorer import Scorer
 
 SHORT_ITEM, SHORT_ITEM_COST = 15.0, 3.0
 """Seconds of music, and the power by which the odds of a shorter item fall with its length."""
-JOIN_LEAN = 2.0
+JOIN_PRIOR = 2.0
 """Log-odds. People stop recording between songs, though a full card does not."""
-LEANS = np.arange(-10, 10, 0.25).tolist()
+PRIORS = np.arange(-10, 10, 0.25).tolist()
 """What may be added to the log-odds, to reach a number of songs that is known."""
 SECTION, SECTION_MARGIN = 1800.0, 60.0
-"""Seconds of music whose seams are weighed at a time, which bounds the memory."""
+"""Seconds of music whose boundaries are scored at a time, which bounds the memory."""
 NEIGHBOURHOOD, USUAL = 1200.0, 0.85
 """Seconds. A piece is quiet or loud against this quantile of the music this near.
 
@@ -45,7 +46,7 @@ It is a high one, since records may fill most of a night.
 SCRAP, SCRAP_REACH = 5.0, 10.0
 """Seconds. So little singing this near a song is that song's."""
 FAINT_DB = 12.0
-"""Music this far under an item, and beyond a likely seam, only plays in the background."""
+"""Music this far under an item, and beyond a likely boundary, only plays in the background."""
 SPEECH_PAUSE, SHORTEST_SPEECH, SHORTEST_TUNE = 3.0, 1.5, 10.0
 MARGIN = 0.4
 """Seconds added to each end, so that an item does not start on its first note."""
@@ -53,15 +54,16 @@ MARGIN = 0.4
 logger = logging.getLogger(__name__)
 
 MOST_VOICE, LEAST_PLAYING, SURE = 0.3, 0.5, 0.8
-"""The shares of an item that is a tune, and the mean chance from which its singing is believed."""
+"""A tune has a voice in less than the first share of it, and instruments in more than the second.
+Its singing is still believed if the mean probability of that is SURE."""
 SHORTEST_JUDGED_TUNE = 20.0
 _SOUNDS_SHIFT = SoundNetwork().shift
 
 
 class Condition(StrEnum):
-    """Their weights are kept with the scorer's."""
+    """The conditions for finding items. Their weights are kept with the scorer's."""
 
-    BARE_SEAM, BACKED_SEAM = "seam", "seam, accompanied"
+    BARE_BOUNDARY, BACKED_BOUNDARY = "seam", "seam, accompanied"
     """Does an item end here?"""
     LIVE = "live"
     """Is this piece of music performed here, and not a record, a noise or a scrap?"""
@@ -74,44 +76,63 @@ def find_items(
     joins: Sequence[float] = (),
     num_songs: int | None = None,
 ) -> list[Span]:
-    """The items in order, from the default diarizer's features and the `turns` of each sound.
+    """Find the span of each item, in order.
 
-    A recording begins at each join. `num_songs` counts all but speech.
+    Parameters
+    ----------
+    features
+        The recording's, from the default diarizer's front ends.
+    turns
+        The turns of each sound.
+    scorer
+        It has the calibrations, and the built-in network.
+    joins
+        The times, in seconds, at which another file of the same night begins.
+    num_songs
+        How many items there are apart from speech, if that is known.
     """
     duration = to_seconds(len(features["music"]), SHIFT)
-    pieces = _music(Survey.of(features, turns, joins), scorer, joins, num_songs) if duration else []
-    singing, speech, playing = (
-        [turn.span for turn in turns if turn.sound is sound]
-        for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT)
+    pieces = (
+        _musical_items(Survey.of(features, turns, joins), scorer, joins, num_songs)
+        if duration
+        else []
     )
+    singing = [turn.span for turn in turns if turn.sound is Sound.SINGING]
+    speech = [turn.span for turn in turns if turn.sound is Sound.SPEECH]
+    playing = [turn.span for turn in turns if turn.sound is Sound.INSTRUMENT]
     # Talk over a record would pass for a rap, and talk round a snatch of song for that song.
     talk = subtract(union(subtract(speech, playing), SPEECH_PAUSE), [*pieces, *singing])
     spoken = [span for span in talk if span.duration >= SHORTEST_SPEECH]
     return _with_margins(sorted([*pieces, *spoken]), [0, *joins, duration])
 
 
-def weigh_seams(survey: Survey, scorer: Scorer, joins: Integers) -> tuple[Integers, Floats]:
-    """The place in `rows` of each seam, and the log-odds that an item ends there."""
+def score_boundaries(survey: Survey, scorer: Scorer, joins: Integers) -> tuple[Integers, Floats]:
+    """Find each candidate boundary's place in `rows`, and the log-odds that an item ends there."""
     places, log_odds, margin = [np.zeros(0, dtype=int)], [np.zeros(0)], frames(SECTION_MARGIN)
     for start in range(0, len(survey.rows), frames(SECTION)):
         first, stop = max(start - margin, 0), start + frames(SECTION)
-        seams = Seams.of(survey.section(first, stop + margin), joins)
-        if (is_own := (first + seams.places >= start) & (first + seams.places < stop)).any():
-            evidence, backing = seams.evidence(scorer.builtin), seams.backing
-            bare = (1 - backing) * scorer.weigh(Condition.BARE_SEAM, evidence)
-            log_odds.append(
-                (bare + backing * scorer.weigh(Condition.BACKED_SEAM, evidence))[is_own]
-            )
-            places.append(first + seams.places[is_own])
-    every = np.concatenate(places)
-    at_join = np.isin(every, np.searchsorted(survey.rows, joins))
-    return every, np.concatenate(log_odds) + JOIN_LEAN * at_join
+        boundaries = Boundaries.of(survey.section(first, stop + margin), joins)
+        in_recording = first + boundaries.places
+        in_section = (in_recording >= start) & (in_recording < stop)
+        if not in_section.any():
+            continue
+        features, backing = boundaries.features(scorer.builtin), boundaries.backing
+        if_bare = scorer.weigh(Condition.BARE_BOUNDARY, features)
+        if_backed = scorer.weigh(Condition.BACKED_BOUNDARY, features)
+        log_odds.append(((1 - backing) * if_bare + backing * if_backed)[in_section])
+        places.append(in_recording[in_section])
+    all_places = np.concatenate(places)
+    at_join = np.isin(all_places, np.searchsorted(survey.rows, joins))
+    return all_places, np.concatenate(log_odds) + JOIN_PRIOR * at_join
 
 
-def cut(rows: Integers, seams: Integers, log_odds: Floats) -> list[Span]:
-    """The likeliest pieces, each from its first frame of music to its last."""
-    worth = log_odds > 0
-    places, gains = np.r_[0, seams[worth], len(rows)], np.r_[0, log_odds[worth], 0]
+def cut(rows: Integers, boundaries: Integers, log_odds: Floats) -> list[Span]:
+    """Choose the likeliest set of boundaries by dynamic programming, with a cost for short items.
+
+    Each piece that comes back runs from its first frame of music to its last.
+    """
+    is_likely = log_odds > 0
+    places, gains = np.r_[0, boundaries[is_likely], len(rows)], np.r_[0, log_odds[is_likely], 0]
     best, previous = np.zeros(len(places)), np.zeros(len(places), dtype=int)
     for index in range(1, len(places)):
         shortness = np.log(frames(SHORT_ITEM) / (places[index] - places[:index])).clip(0)
@@ -126,13 +147,13 @@ def cut(rows: Integers, seams: Integers, log_odds: Floats) -> list[Span]:
     ]
 
 
-def without_faint_ends(survey: Survey, piece: Span, seams: Integers) -> Span:
+def without_faint_ends(survey: Survey, piece: Span, boundaries: Integers) -> Span:
     """Drop a record that plays on after a song or before it, too briefly to be a piece itself.
 
-    `seams` are the places in `rows` at which an item more likely ends than not.
+    `boundaries` are the places in `rows` at which an item more likely ends than not.
     """
     first, stop = np.searchsorted(survey.rows, np.round(np.divide(piece, SHIFT))).tolist()
-    inner = seams[(seams > first) & (seams < stop)].tolist()
+    inner = boundaries[(boundaries > first) & (boundaries < stop)].tolist()
 
     def loudness(start: int, end: int) -> float:
         return float(np.percentile(survey.level[survey.rows[start:end]], 80))
@@ -145,22 +166,21 @@ def without_faint_ends(survey: Survey, piece: Span, seams: Integers) -> Span:
     return Span(to_seconds(survey.rows[first], SHIFT), to_seconds(survey.rows[stop - 1] + 1, SHIFT))
 
 
-def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
-    """The evidence that each piece is an item."""
+def live_features(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
+    """Compute the features of `Condition.LIVE` by name, each of shape (n_pieces,)."""
     firsts, stops = np.searchsorted(survey.rows, np.round(np.divide(pieces, SHIFT))).T
-    owns = [survey.rows[first:stop] for first, stop in zip(firsts, stops, strict=True)]
+    piece_rows = [survey.rows[first:stop] for first, stop in zip(firsts, stops, strict=True)]
     level, seconds = smoothed(survey.level, 0.5), (stops - firsts) * SHIFT
-    loudness = np.array([np.percentile(level[own], 80) for own in owns])
-    sung, backing, floor = (
-        np.array([each[own].mean() for own in owns])
-        for each in (survey.singing, survey.instruments, survey.floor)
-    )
+    loudness = np.array([np.percentile(level[rows], 80) for rows in piece_rows])
+    sung = np.array([survey.singing[rows].mean() for rows in piece_rows])
+    backing = np.array([survey.instruments[rows].mean() for rows in piece_rows])
+    floor = np.array([survey.floor[rows].mean() for rows in piece_rows])
     middles = np.mean(pieces, axis=1)
 
     def under_the_usual(weights: Floats) -> Floats:
         nearby = weights * (np.abs(middles[:, None] - middles) < NEIGHBOURHOOD)
         nearby += np.eye(len(pieces))  # Each is usual where there is no other.
-        usual = [np.quantile(loudness, USUAL, weights=own, method="inverted_cdf") for own in nearby]
+        usual = [np.quantile(loudness, USUAL, weights=row, method="inverted_cdf") for row in nearby]
         return np.asarray((usual - loudness).clip(0, 20))
 
     return {
@@ -175,12 +195,14 @@ def liveness(survey: Survey, pieces: Sequence[Span]) -> dict[str, Floats]:
     }
 
 
-def _music(
+def _musical_items(
     survey: Survey, scorer: Scorer, joins: Sequence[float], num_songs: int | None
 ) -> list[Span]:
     if len(survey.rows) < frames(1):
         return []
-    seams, log_odds = weigh_seams(survey, scorer, np.array([*map(frames, joins)], dtype=int))
+    boundaries, log_odds = score_boundaries(
+        survey, scorer, np.array([*map(frames, joins)], dtype=int)
+    )
 
     def fills(piece: Span) -> bool:
         """Whatever fills a recording is what it was made for."""
@@ -190,67 +212,80 @@ def _music(
         is_sung = survey.singing[to_frames(piece, SHIFT)].mean() > 0.3
         return piece.duration >= (SCRAP if is_sung else SHORTEST_TUNE)
 
-    def live(lean: float) -> list[Span]:
-        pieces, likely = cut(survey.rows, seams, log_odds + lean), seams[log_odds + lean > 0]
+    def live(prior: float) -> list[Span]:
+        pieces, likely = (
+            cut(survey.rows, boundaries, log_odds + prior),
+            boundaries[log_odds + prior > 0],
+        )
         pieces = [without_faint_ends(survey, piece, likely) for piece in pieces]
-        verdicts = scorer.weigh(Condition.LIVE, liveness(survey, pieces)) + lean / 2 > 0
-        kept = [p for p, is_live in zip(pieces, verdicts, strict=True) if is_live or fills(p)]
+        verdicts = scorer.weigh(Condition.LIVE, live_features(survey, pieces)) + prior / 2 > 0
+        kept = []
+        for piece, is_live in zip(pieces, verdicts, strict=True):
+            if is_live or fills(piece):
+                kept.append(piece)
         return [piece for piece in _without_scraps(kept) if fills(piece) or lasts(piece)]
 
     if num_songs is None:
         return live(0)
-    found = min(map(live, sorted(LEANS, key=abs)), key=lambda own: abs(len(own) - num_songs))
-    if len(found) != num_songs:
-        logger.warning("The nearest to %d songs that can be heard is %d", num_songs, len(found))
-    return found
+    hypotheses = map(live, sorted(PRIORS, key=abs))
+    best = min(hypotheses, key=lambda items: abs(len(items) - num_songs))
+    if len(best) != num_songs:
+        logger.warning("The nearest to %d songs that can be heard is %d", num_songs, len(best))
+    return best
 
 
 def _without_scraps(pieces: Sequence[Span]) -> list[Span]:
-    """Each scrap goes with the nearer of its neighbours, if that is within reach."""
+    """Merge each very short piece with the nearer of its neighbours, if that is within reach."""
     gaps = [np.inf, *(after.start - before.end for before, after in pairwise(pieces)), np.inf]
-    found: list[Span] = []
+    merged: list[Span] = []
     for index, piece in enumerate(pieces):
         before, gap, after = gaps[max(index - 1, 0)], gaps[index], gaps[index + 1]
         follows = piece.duration < SCRAP and gap <= after
         is_followed = pieces[index - 1].duration < SCRAP and gap < before
         if gap <= SCRAP_REACH and (follows or is_followed):
-            found[-1] = Span(found[-1].start, piece.end)
+            merged[-1] = Span(merged[-1].start, piece.end)
         else:
-            found.append(piece)
-    return found
+            merged.append(piece)
+    return merged
 
 
 def _with_margins(spans: list[Span], walls: Sequence[float]) -> list[Span]:
-    """Widen each, but not into a neighbour's half of the gap or into another recording."""
+    """Widen each span, but not into a neighbour's half of the gap or into another recording."""
     limits = np.array([*walls, *((a.end + b.start) / 2 for a, b in pairwise(spans))])
-    return [
-        Span(
-            round(float(limits[limits <= start].max(initial=round(start - MARGIN, 1))), 3),
-            round(float(limits[limits >= end - SHIFT / 2].min(initial=round(end + MARGIN, 1))), 3),
-        )
-        for start, end in spans
-    ]
+    widened = []
+    for start, end in spans:
+        earliest = limits[limits <= start].max(initial=round(start - MARGIN, 1))
+        latest = limits[limits >= end - SHIFT / 2].min(initial=round(end + MARGIN, 1))
+        widened.append(Span(round(float(earliest), 3), round(float(latest), 3)))
+    return widened
 
 
-def without_flukes(turns: Sequence[Turn], items: Sequence[Span], sounds: Frames) -> list[Turn]:
-    """The turns of each sound, with the slight and doubtful singing of any tune as playing."""
+def without_false_singing(
+    turns: Sequence[Turn], items: Sequence[Span], sounds: Frames
+) -> list[Turn]:
+    """Relabel a little doubtful singing in a long instrumental tune as playing.
+
+    A few seconds of a flute's breath can pass for a voice. Only the whole tune shows otherwise.
+    """
     sung, spoken, played = sound_masks(turns, len(sounds), _SOUNDS_SHIFT)
 
     def is_tune(item: Span) -> bool:
-        own = to_frames(item, _SOUNDS_SHIFT)
-        if item.duration < SHORTEST_JUDGED_TUNE or not sung[own].any():
+        item_frames = to_frames(item, _SOUNDS_SHIFT)
+        if item.duration < SHORTEST_JUDGED_TUNE or not sung[item_frames].any():
             return False
-        voicing = voicing_of(sounds[own][sung[own]])
-        chance = np.mean(voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP])
-        is_slight = np.mean(sung[own] | spoken[own]) < MOST_VOICE
-        return bool(is_slight and played[own].mean() > LEAST_PLAYING and chance < SURE)
+        voicing = voicing_of(sounds[item_frames][sung[item_frames]])
+        probability = np.mean(voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP])
+        is_slight = np.mean(sung[item_frames] | spoken[item_frames]) < MOST_VOICE
+        return bool(is_slight and played[item_frames].mean() > LEAST_PLAYING and probability < SURE)
 
     if not (tunes := [*filter(is_tune, items)]):
         return [*turns]
 
     def is_playing(turn: Turn) -> bool:
-        is_fluke = turn.sound is Sound.SINGING and intersect([turn.span], tunes) == [turn.span]
-        return not turn.checked and (is_fluke or turn.sound is Sound.INSTRUMENT)
+        is_false_singing = turn.sound is Sound.SINGING and intersect([turn.span], tunes) == [
+            turn.span
+        ]
+        return not turn.checked and (is_false_singing or turn.sound is Sound.INSTRUMENT)
 
     playing = union(turn.span for turn in turns if is_playing(turn))
     layer = (Turn(*span, Sound.INSTRUMENT.value, Sound.INSTRUMENT) for span in playing)

@@ -25,7 +25,7 @@ from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 
 FRONT_ENDS: dict[str, FrontEnd] = {"harmonics": Harmonics(), "timbre": Timbre()}
-"""Beside the sound network."""
+"""What a `Performance` reads, as well as the sound network."""
 LONGEST_ANNOUNCEMENT = round(40 / SHIFT)
 SONG_SECONDS, PART_SECONDS = 48.0, 24.0
 """The most that a speaker network embeds of a song, and of one voice's part of it."""
@@ -38,7 +38,7 @@ NUM_NEAREST = 8
 SHORTEST_PART = 6 * 50
 SMALLEST_SHARE = 0.15
 
-LEANS = sorted(np.linspace(-1, 1, 9).tolist(), key=abs)
+PRIORS = sorted(np.linspace(-1, 1, 9).tolist(), key=abs)
 """Log-odds. A night's room and backing move all its songs' odds alike, by about so much."""
 _SECONDS = 30.0
 """Each song counts the same. However little of one was heard, it is no scrap."""
@@ -57,7 +57,7 @@ class Performance:
 
     night: Features
     rows: Integers
-    """Of FRONT_ENDS. There is at least one."""
+    """Its frames of FRONT_ENDS. There is at least one."""
     scorer: Scorer
     most_seconds: float = SONG_SECONDS
 
@@ -77,7 +77,7 @@ class Performance:
         return replace(voice, sample=FrameSample.of(rows_of(self.night, "harmonics")[self.rows]))
 
     def _silence(self) -> Voiceprint:
-        """A person may list a song where nothing sounds. It is like no voice."""
+        """Make a voiceprint that is like nobody, for a listed song in which nothing sounds."""
         first, embedder = self.rows[:1], self.scorer.embedder
         statistics = timbre_statistics(rows_of(self.night, "timbre")[first])
         statistics[embedder.id] = 0 * embedder.statistics(self.night, first)
@@ -86,20 +86,20 @@ class Performance:
 
     @cached_property
     def parts(self) -> Sequence[Self]:
-        """The two that might be a duet's voices, or none."""
+        """The two parts that might be a duet's voices. It is empty if there are no such parts."""
         if self._split is None:
             return []
         halves = ~self._split.second, self._split.second
-        return [replace(self, rows=self.rows[own], most_seconds=PART_SECONDS) for own in halves]
+        return [replace(self, rows=self.rows[half], most_seconds=PART_SECONDS) for half in halves]
 
     @property
-    def duet_evidence(self) -> dict[str, float]:
-        """That its `parts` are one voice. It must have some."""
+    def duet_features(self) -> dict[str, float]:
+        """The features of `Condition.DUET`. The song must have `parts`."""
         assert self._split is not None
-        pair = self.scorer.pair_features(*([part.voiceprint] for part in self.parts))
-        one, other = (
-            voicing_of(self.night["sounds"][part.rows]).mean(axis=0) for part in self.parts
-        )
+        first, second = self.parts
+        pair = self.scorer.pair_features([first.voiceprint], [second.voiceprint])
+        one = voicing_of(self.night["sounds"][first.rows]).mean(axis=0)
+        other = voicing_of(self.night["sounds"][second.rows]).mean(axis=0)
         names = ("angle", "clarity") if self.scorer.is_builtin else ("cosine", "brevity")
         return {name: pair[name].item() for name in names} | {
             "cut": np.log(self._split.cut),
@@ -113,7 +113,7 @@ class Performance:
     def odds_of_duet(self) -> float:
         if not self.parts:
             return 0.0
-        return float(np.exp(-self.scorer.weigh(Condition.DUET, self.duet_evidence)))
+        return float(np.exp(-self.scorer.weigh(Condition.DUET, self.duet_features)))
 
     @cached_property
     def _split(self) -> Split | None:
@@ -121,62 +121,65 @@ class Performance:
 
 
 def telling_rows(song: Item, sounds: Floats) -> Integers:
-    """Where a song shows its soloist: without its introduction, its breaks and the host."""
+    """Find the frames of a song's soloist, without its introduction, its breaks and the host."""
     frames = to_frames(song.span, SHIFT)
     first = min(frames.start, len(sounds) - 1)
     voicing = voicing_of(sounds[first : max(frames.stop, first + 1)])
     is_voice = scipy.ndimage.uniform_filter1d(voicing[:, Voicing.NONE], round(0.5 / SHIFT)) < 0.5
-    singing, speech = (
-        voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP],
-        voicing[:, Voicing.SPEECH],
-    )
-    for_song = np.log((singing + 1e-3) / (speech + 1e-3)).clip(-3, 3) * is_voice
-    # The host has finished where the evidence for talk, summed from the start, is greatest.
-    opening = for_song[: min(len(voicing) // 2 + 1, LONGEST_ANNOUNCEMENT)]
+    singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]
+    speech = voicing[:, Voicing.SPEECH]
+    song_log_odds = np.log((singing + 1e-3) / (speech + 1e-3)).clip(-3, 3) * is_voice
+    # The host has finished where the log-odds of talk, summed from the start, are greatest.
+    opening = song_log_odds[: min(len(voicing) // 2 + 1, LONGEST_ANNOUNCEMENT)]
     is_voice[: np.cumsum(opening).argmin()] = False
     if song.kind is Kind.LEADER_AND_GROUP:
-        answers = (turn.span for turn in song.turns if turn.voices is Voices.GROUP)
-        is_voice &= ~frame_mask(answers, first + len(voicing), SHIFT)[first:]
+        responses = (turn.span for turn in song.turns if turn.voices is Voices.GROUP)
+        is_voice &= ~frame_mask(responses, first + len(voicing), SHIFT)[first:]
     return first + np.flatnonzero(is_voice | (is_voice.sum() < LEAST_VOICE))
 
 
 def spans_of(rows: Integers) -> list[Span]:
+    """Turn frame numbers into the spans that they cover."""
     return [span for span, on in runs(np.bincount(rows) > 0, SHIFT) if on]
 
 
 def split_song(harmonics: Frames) -> Split | None:
-    """Unless one part is too little to be a singer."""
+    """Split a song in two by spectral clustering. Give None if a part is too short for a singer."""
     if len(harmonics) < 2 * SHORTEST_PART:
         return None
-    links = _links(FrameSample.of(harmonics), -(-len(harmonics) // WINDOW))
-    sides = _bisect(links)
+    affinities = _affinities(FrameSample.of(harmonics), -(-len(harmonics) // WINDOW))
+    sides = _bisect(affinities)
     second: Mask = (sides != sides[0]).repeat(WINDOW)[: len(harmonics)]
     if min(second.sum(), (~second).sum()) < max(SHORTEST_PART, SMALLEST_SHARE * len(second)):
         return None
-    between = links[sides][:, ~sides].sum()
-    return Split(second, float(between / links[sides].sum() + between / links[~sides].sum()))
+    between = affinities[sides][:, ~sides].sum()
+    return Split(
+        second, float(between / affinities[sides].sum() + between / affinities[~sides].sum())
+    )
 
 
-def _links(sample: FrameSample, num_windows: int) -> Floats:
-    """Windows by windows: how many of the frames in one have a near neighbour in the other."""
+def _affinities(sample: FrameSample, num_windows: int) -> Floats:
+    """Count the near neighbours between each two windows, shape (n_windows, n_windows)."""
     squares = squared_distances(sample.cepstra, sample.cepstra)
     squares[np.abs(sample.rows[:, None] - sample.rows) < WINDOW // 2] = np.inf
     neighbours = np.argsort(squares, axis=1)[:, :NUM_NEAREST]
     windows = sample.rows // WINDOW
-    links = np.full((num_windows, num_windows), 30 / num_windows**2)  # A hundredth of the rest.
-    np.add.at(links, (windows[:, None], windows[neighbours]), 1)
-    links += links.T
+    affinities = np.full(
+        (num_windows, num_windows), 30 / num_windows**2
+    )  # A hundredth of the rest.
+    np.add.at(affinities, (windows[:, None], windows[neighbours]), 1)
+    affinities += affinities.T
     # A singer mostly carries on into the next window.
-    degrees = links.sum(axis=1)
+    degrees = affinities.sum(axis=1)
     onward = np.diag(0.15 * np.minimum(degrees[:-1], degrees[1:]), 1)
-    linked: Floats = links + onward + onward.T
+    linked: Floats = affinities + onward + onward.T
     return linked
 
 
-def _bisect(links: Floats) -> Mask:
+def _bisect(affinities: Floats) -> Mask:
     """The normalised cut (Shi and Malik, 2000), with the threshold found by two-means."""
-    degrees = links.sum(axis=1)
-    _, vectors = np.linalg.eigh(links / np.sqrt(np.outer(degrees, degrees)))
+    degrees = affinities.sum(axis=1)
+    _, vectors = np.linalg.eigh(affinities / np.sqrt(np.outer(degrees, degrees)))
     places = vectors[:, -2] / np.sqrt(degrees)
     sides: Mask = places > 0
     for _ in range(5):
@@ -186,29 +189,38 @@ def _bisect(links: Floats) -> Mask:
 
 
 def group_songs(log_odds: Floats, is_part: Mask, count: SingerCount) -> Integers:
-    """A number from 0 for each voice. The parts of duets say less, so solos are grouped first."""
-    owners, lean = np.full(len(log_odds), NOBODY), 0.0
+    """Give each song or part of a duet the number of its singer, from 0 up.
+
+    `log_odds` of one singer have the shape (n, n). Parts are less reliable, so the solos are
+    clustered first, with whichever of PRIORS gives the best silhouette.
+    """
+    must_link, prior = np.full(len(log_odds), NOBODY), 0.0
     if not is_part.all():
         solos = log_odds[np.ix_(~is_part, ~is_part)]
-        found = {each: _joined(solos, owners[~is_part], count, each) for each in LEANS}
-        lean = max(found, key=lambda each: _silhouette(solos, found[each]))
-        owners[~is_part] = found[lean]
-    return _joined(log_odds, owners, count, lean)
+        clusterings = {
+            candidate: _cluster(solos, must_link[~is_part], count, candidate)
+            for candidate in PRIORS
+        }
+        prior = max(clusterings, key=lambda candidate: _silhouette(solos, clusterings[candidate]))
+        must_link[~is_part] = clusterings[prior]
+    return _cluster(log_odds, must_link, count, prior)
 
 
-def _joined(log_odds: Floats, owners: Integers, count: SingerCount, lean: float) -> Integers:
-    seconds = np.full(len(owners), _SECONDS)
-    return cluster_voices(lambda some: log_odds[np.ix_(some, some)], seconds, owners, count, lean)
+def _cluster(log_odds: Floats, must_link: Integers, count: SingerCount, prior: float) -> Integers:
+    seconds = np.full(len(must_link), _SECONDS)
+    return cluster_voices(
+        lambda some: log_odds[np.ix_(some, some)], seconds, must_link, count, prior
+    )
 
 
 def _silhouette(log_odds: Floats, groups: Integers) -> float:
-    """Rousseeuw's, on a distance that is 1 at even odds.
+    """Compute Rousseeuw's silhouette, on a distance that is 1 at even odds.
 
-    Usual distances stand in where a group has one member, or is the only one.
+    Typical distances stand in where a cluster has one member, or is the only one.
     """
-    apart = np.exp(-log_odds / 4) * ~np.eye(len(groups), dtype=bool)
+    distances = np.exp(-log_odds / 4) * ~np.eye(len(groups), dtype=bool)
     members = np.eye(groups.max() + 1, dtype=bool)[groups]
-    totals, sizes = apart @ members, members.sum(axis=0)
+    totals, sizes = distances @ members, members.sum(axis=0)
     companions = sizes[groups] - 1
     within = np.where(companions > 0, totals[members] / companions.clip(min=1), 0.8)
     between = np.where(members, np.inf, totals / sizes).min(axis=1) if len(sizes) > 1 else 1.3

@@ -1,4 +1,4 @@
-"""What the finder of items knows of each tenth of a second."""
+"""The frame-level measurements from which items are found, one for each tenth of a second."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,57 +29,71 @@ _FLOOR_SECONDS = 240.0
 
 @dataclass(frozen=True)
 class Survey:
+    """A recording in frames of 0.1 s.
+
+    Attributes
+    ----------
+    music
+        The frames of `Music`.
+    timbre
+        The frames of `Timbre`, of which there are FRAMES_PER_WINDOW for each frame of the others.
+    voiced
+        The rows of `timbre` in which somebody sings.
+    level
+        In decibels. Each recording of a night has its own gain taken out.
+    floor
+        The lowest level of the surrounding minutes.
+    singing, group, speech, instruments
+        The sound network's probabilities.
+    rows
+        The frames in which there is music, sung or played.
+    """
+
     music: Frames
     timbre: Rows
-    """It has FRAMES_PER_WINDOW rows for each of the others' one."""
     voiced: Integers
-    """The rows of `timbre` in which somebody is heard singing."""
     level: Floats
-    """In decibels. Each recording of a night has its own gain taken out."""
     floor: Floats
-    """The lowest level of the minutes around."""
     singing: Floats
     group: Floats
     speech: Floats
     instruments: Floats
-    """These four are the sound network's probabilities."""
     rows: Integers
-    """The frames in which there is music, sung or played."""
 
     @classmethod
     def of(cls, features: Features, turns: Sequence[Turn], joins: Sequence[float]) -> Self:
         """`turns` are the sounds, with any corrections. A recording begins at each join."""
         music, timbre, logits = features["music"], rows_of(features, "timbre"), features["sounds"]
-        answers = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_WINDOW, len(logits) - 1)]
-        voicing = voicing_of(answers)
+        outputs = logits[np.minimum(np.arange(len(music)) * FRAMES_PER_WINDOW, len(logits) - 1)]
+        voicing = voicing_of(outputs)
         singing = voicing[:, Voicing.SOLO] + voicing[:, Voicing.GROUP]
         is_sung, is_spoken, is_played = sound_masks(turns, len(music), SHIFT)
         recordings = np.split(music[:, LEVEL], [frames(time) for time in joins])
-        level = np.concatenate([own - np.percentile(own, 95) for own in recordings if len(own)])
-        level = level.clip(min=-_RANGE_DB)
+        relative = [levels - np.percentile(levels, 95) for levels in recordings if len(levels)]
+        level = np.concatenate(relative).clip(min=-_RANGE_DB)
         floor = scipy.ndimage.minimum_filter1d(smoothed(level, 0.7), frames(_FLOOR_SECONDS))
-        playing = _playing(answers[:, INSTRUMENTS])
+        playing = _playing(outputs[:, INSTRUMENTS])
         chatter = _chatter(is_sung & ~playing, voicing, level, is_sung)
         is_sung, is_spoken = is_sung & ~chatter, is_spoken | chatter
         is_music = is_sung | (is_played | is_spoken) & playing
-        heard = np.flatnonzero(
+        sung_rows = np.flatnonzero(
             (is_sung & (voicing[:, Voicing.NONE] < 0.5)).repeat(FRAMES_PER_WINDOW)
         )
         return cls(
             music,
             timbre,
-            voiced_rows(timbre, heard[heard < len(timbre)]),
+            voiced_rows(timbre, sung_rows[sung_rows < len(timbre)]),
             level,
             floor,
             singing,
             voicing[:, Voicing.GROUP],
             voicing[:, Voicing.SPEECH] * is_spoken,
-            scipy.special.expit(answers[:, INSTRUMENTS]),
+            scipy.special.expit(outputs[:, INSTRUMENTS]),
             np.flatnonzero(_lasting(is_music & ~_hushed(smoothed(level, 0.3), floor))),
         )
 
     def section(self, first: int, stop: int) -> Self:
-        """With only so much of `rows`."""
+        """Keep only `rows[first:stop]`, and the voiced frames among them."""
         rows = self.rows[first:stop]
         edges = np.searchsorted(self.voiced, np.array([rows[0], rows[-1] + 1]) * FRAMES_PER_WINDOW)
         return replace(self, rows=rows, voiced=self.voiced[slice(*edges)])
@@ -94,26 +108,26 @@ def smoothed(values: Floats, seconds: float) -> Floats:
 
 
 def _playing(log_odds: Floats) -> Mask:
-    """A turn of `instrument` may be only noise, such as applause."""
+    """Decode where instruments play. A turn of `instrument` may be only noise, such as applause."""
     return best_path(np.outer(log_odds * SHIFT, [0, 1]), INSTRUMENT_SWITCH)[0] > 0
 
 
-def _chatter(bare: Mask, voicing: Floats, level: Floats, is_sung: Mask) -> Mask:
-    """Between two songs the detector takes doubtful talk for more singing."""
-    found = np.zeros_like(bare)
-    for span, is_phrase in runs(bare, SHIFT):
-        own = to_frames(span, SHIFT)
-        voices = voicing[own].sum(axis=0)
+def _chatter(is_unaccompanied: Mask, voicing: Floats, level: Floats, is_sung: Mask) -> Mask:
+    """Find the quiet, doubtful talk between songs, which the detector takes for singing."""
+    is_chatter = np.zeros_like(is_unaccompanied)
+    for span, is_phrase in runs(is_unaccompanied, SHIFT):
+        phrase = to_frames(span, SHIFT)
+        voices = voicing[phrase].sum(axis=0)
         is_doubtful = voices[Voicing.SPEECH] > DOUBT * voices[Voicing.SOLO :].sum()
         if is_phrase and is_doubtful and span.duration < LONGEST_CHATTER:
             near = to_frames(Span(span.start - 30, span.end + 30), SHIFT)
             usual = np.percentile(level[near][is_sung[near]], 80)
-            found[own] = np.percentile(level[own], 80) < usual - DISTANT_DB
-    return found
+            is_chatter[phrase] = np.percentile(level[phrase], 80) < usual - DISTANT_DB
+    return is_chatter
 
 
 def _hushed(level: Floats, floor: Floats) -> Mask:
-    """Where the level drops most of the way to the floor, and comes back."""
+    """Find where the level drops most of the way to the floor, and then comes back."""
     around = scipy.ndimage.grey_closing(level, frames(LONGEST_HUSH) + 1)
     return _lasting(around - level > np.maximum(0.6 * (around - floor), SHALLOWEST_HUSH))
 

@@ -1,1 +1,1 @@
-"""Scores of an answer against a reference."""
+"""Scores of a hypothesis against a reference."""

@@ -1,4 +1,4 @@
-"""A ratio of sums, and how far it would move with other recordings or singers."""
+"""Confidence intervals by the bootstrap: how a rate would move with other recordings or singers."""
 
 from typing import NamedTuple
 

@@ -13,7 +13,7 @@ TOLERANCE = 0.5
 
 @dataclass(frozen=True)
 class BoundaryCounts:
-    """Sum recordings with `sum(each, BoundaryCounts())`. With nothing to count, a rate is 100."""
+    """Sum recordings with `sum(counts, BoundaryCounts())`. With nothing to count, a rate is 100."""
 
     reference: int = 0
     hypothesis: int = 0
@@ -43,12 +43,12 @@ def compare_boundaries(
     reference: Sequence[Turn], hypothesis: Sequence[Turn], region: Iterable[Span] | None = None
 ) -> BoundaryCounts:
     """Match the boundaries of one recording's sung turns, inside `region` if one is given."""
-    true, guessed = turn_boundaries(reference), turn_boundaries(hypothesis)
+    ref, hyp = turn_boundaries(reference), turn_boundaries(hypothesis)
     if region is not None:
         # A boundary on the region's rim may rightly be found just outside it.
         reach = union(Span(start - TOLERANCE, end + TOLERANCE) for start, end in region)
-        true, guessed = _inside(true, reach), _inside(guessed, reach)
-    return match_boundaries(true, guessed)
+        ref, hyp = _inside(ref, reach), _inside(hyp, reach)
+    return match_boundaries(ref, hyp)
 
 
 def turn_boundaries(turns: Iterable[Turn]) -> list[float]:
@@ -64,15 +64,15 @@ def turn_boundaries(turns: Iterable[Turn]) -> list[float]:
 
 def match_boundaries(reference: Iterable[float], hypothesis: Iterable[float]) -> BoundaryCounts:
     """Pair times one to one. On a line, taking the earliest partner makes the most pairs."""
-    true, guessed = sorted(reference), sorted(hypothesis)
+    ref, hyp = sorted(reference), sorted(hypothesis)
     matched = ahead = 0
-    for time in true:
-        while ahead < len(guessed) and _gap(guessed[ahead], time) > TOLERANCE:
+    for time in ref:
+        while ahead < len(hyp) and _gap(hyp[ahead], time) > TOLERANCE:
             ahead += 1
-        if ahead < len(guessed) and _gap(time, guessed[ahead]) <= TOLERANCE:
+        if ahead < len(hyp) and _gap(time, hyp[ahead]) <= TOLERANCE:
             matched += 1
             ahead += 1
-    return BoundaryCounts(len(true), len(guessed), matched)
+    return BoundaryCounts(len(ref), len(hyp), matched)
 
 
 def _inside(times: Iterable[float], spans: Sequence[Span]) -> list[float]:

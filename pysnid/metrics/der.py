@@ -23,7 +23,7 @@ class ErrorKind(StrEnum):
 
 @dataclass(frozen=True)
 class ErrorTimes:
-    """Seconds, counted once per voice. Sum recordings with `sum(each, ErrorTimes())`."""
+    """Seconds, counted once per voice. Sum recordings with `sum(times, ErrorTimes())`."""
 
     scored: float = 0.0
     missed: float = 0.0
@@ -61,8 +61,8 @@ class DerBreakdown:
     errors: dict[ErrorKind, list[Span]]
 
 
-class _Piece(NamedTuple):
-    """A stretch in which nobody starts or stops, with the labels that sound in it."""
+class _Segment(NamedTuple):
+    """A time in which nobody starts or stops, with the labels that sound in it."""
 
     span: Span
     reference: frozenset[str]
@@ -85,31 +85,48 @@ def compare(
     collar: float = 0.0,
     ignore_overlap: bool = False,
 ) -> DerBreakdown:
-    """Score `region`, less `collar` seconds on each side of every reference edge."""
+    """Compute the diarization errors of one recording.
+
+    Parameters
+    ----------
+    reference, hypothesis
+        The turns. Only those of singing count.
+    region
+        What to score. By default it is from the first turn of either side to the last.
+    collar
+        The seconds on each side of every reference edge that are not scored.
+    ignore_overlap
+        Whether to leave out the times at which the reference has several singers.
+
+    Returns
+    -------
+    DerBreakdown
+        The seconds of each kind of error, where they lie, and how the labels were paired.
+    """
     region = extent(reference, hypothesis) if region is None else region
     reference, hypothesis = sung(reference), sung(hypothesis)
     # md-eval pairs the labels before it removes collars and overlap; pyannote does so after.
-    mapping = _best_pairs(_shared_time(_pieces(reference, hypothesis, region)))
+    mapping = _best_pairs(_shared_time(_segments(reference, hypothesis, region)))
     collars = [Span(edge - collar, edge + collar) for turn in reference for edge in turn.span]
 
     scored = 0.0
     seconds = dict.fromkeys(ErrorKind, 0.0)
     spans: dict[ErrorKind, list[Span]] = {kind: [] for kind in ErrorKind}
-    for span, true, guessed in _pieces(reference, hypothesis, subtract(region, collars)):
-        if ignore_overlap and len(true) > 1:
+    for span, ref, hyp in _segments(reference, hypothesis, subtract(region, collars)):
+        if ignore_overlap and len(ref) > 1:
             continue
-        scored += len(true) * span.duration
-        correct = sum(mapping.get(label) in true for label in guessed)
+        scored += len(ref) * span.duration
+        correct = sum(mapping.get(label) in ref for label in hyp)
         for kind, voices in (
-            (ErrorKind.MISSED, len(true) - len(guessed)),
-            (ErrorKind.FALSE_ALARM, len(guessed) - len(true)),
-            (ErrorKind.CONFUSION, min(len(true), len(guessed)) - correct),
+            (ErrorKind.MISSED, len(ref) - len(hyp)),
+            (ErrorKind.FALSE_ALARM, len(hyp) - len(ref)),
+            (ErrorKind.CONFUSION, min(len(ref), len(hyp)) - correct),
         ):
             if voices > 0:
                 seconds[kind] += voices * span.duration
                 spans[kind].append(span)
     times = ErrorTimes(scored, **{kind.value: total for kind, total in seconds.items()})
-    return DerBreakdown(times, mapping, {kind: union(found) for kind, found in spans.items()})
+    return DerBreakdown(times, mapping, {kind: union(where) for kind, where in spans.items()})
 
 
 def rightness(reference: Sequence[Turn], hypothesis: Sequence[Turn]) -> list[float]:
@@ -128,43 +145,42 @@ def jaccard_errors(
     """Each reference singer's Jaccard error. JER is their mean; it has no collar."""
     region = extent(reference, hypothesis) if region is None else region
     reference, hypothesis = sung(reference), sung(hypothesis)
-    pieces = [
-        piece._replace(span=frames)
-        for piece in _pieces(reference, hypothesis, region)
-        if (frames := Span(*map(_next_jer_frame, piece.span))).duration
-    ]
-    true_time: dict[str, float] = defaultdict(float)
-    guessed_time: dict[str, float] = defaultdict(float)
-    for piece in pieces:
-        for label in piece.reference:
-            true_time[label] += piece.span.duration
-        for label in piece.hypothesis:
-            guessed_time[label] += piece.span.duration
+    segments = []
+    for segment in _segments(reference, hypothesis, region):
+        frames = Span(*map(_next_jer_frame, segment.span))
+        if frames.duration:
+            segments.append(segment._replace(span=frames))
+    ref_time: dict[str, float] = defaultdict(float)
+    hyp_time: dict[str, float] = defaultdict(float)
+    for segment in segments:
+        for label in segment.reference:
+            ref_time[label] += segment.span.duration
+        for label in segment.hypothesis:
+            hyp_time[label] += segment.span.duration
     jaccard = {
-        (guessed, true): shared / (guessed_time[guessed] + true_time[true] - shared)
-        for (guessed, true), shared in _shared_time(pieces).items()
+        (hyp, ref): shared / (hyp_time[hyp] + ref_time[ref] - shared)
+        for (hyp, ref), shared in _shared_time(segments).items()
     }
-    found = {true: jaccard[guessed, true] for guessed, true in _best_pairs(jaccard).items()}
-    return {true: 100 * (1 - found.get(true, 0.0)) for true in sorted(true_time)}
+    matched = {ref: jaccard[hyp, ref] for hyp, ref in _best_pairs(jaccard).items()}
+    return {ref: 100 * (1 - matched.get(ref, 0.0)) for ref in sorted(ref_time)}
 
 
-def _pieces(
+def _segments(
     reference: Sequence[Turn], hypothesis: Sequence[Turn], region: Iterable[Span]
-) -> Iterator[_Piece]:
+) -> Iterator[_Segment]:
     """The region, cut at every edge, in one sweep."""
     layers = (reference, hypothesis, [Turn(*span, label="") for span in region])
-    events = sorted(
-        (time, step, layer, turn.label)
-        for layer, turns in enumerate(layers)
-        for turn in turns
-        for time, step in ((turn.start, 1), (turn.end, -1))
-    )
-    true, guessed, scoring = open_turns = [Counter[str]() for _ in layers]
+    events = []
+    for layer, turns in enumerate(layers):
+        for turn in turns:
+            events += [(turn.start, 1, layer, turn.label), (turn.end, -1, layer, turn.label)]
+    events.sort()
+    ref, hyp, scoring = open_turns = [Counter[str]() for _ in layers]
     previous = 0.0
     for time, step, layer, label in events:
         # Sums such as edge + collar leave slivers that are only rounding.
         if scoring and time - previous > 1e-9:
-            yield _Piece(Span(previous, time), frozenset(true), frozenset(guessed))
+            yield _Segment(Span(previous, time), frozenset(ref), frozenset(hyp))
         open_turns[layer][label] += step
         if not open_turns[layer][label]:
             del open_turns[layer][label]
@@ -176,13 +192,13 @@ def _next_jer_frame(seconds: float) -> int:
     return math.ceil(round(100 * seconds, 6))
 
 
-def _shared_time(pieces: Iterable[_Piece]) -> dict[tuple[str, str], float]:
+def _shared_time(segments: Iterable[_Segment]) -> dict[tuple[str, str], float]:
     """How long each hypothesis label sounds together with each reference label."""
     shared: dict[tuple[str, str], float] = defaultdict(float)
-    for piece in pieces:
-        for guessed in piece.hypothesis:
-            for true in piece.reference:
-                shared[guessed, true] += piece.span.duration
+    for segment in segments:
+        for hyp in segment.hypothesis:
+            for ref in segment.reference:
+                shared[hyp, ref] += segment.span.duration
     return shared
 
 

@@ -13,13 +13,13 @@ P_TARGET = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """The scores of each kind of trial, of which it needs one each."""
+    """The scores of the target and the nontarget trials. There must be at least one of each."""
 
     targets: Floats
     nontargets: Floats
 
     def curve(self) -> tuple[Floats, Floats]:
-        """The shares of misses and of false alarms, from accepting every trial to none."""
+        """Compute the miss and false alarm rates, from accepting every trial to accepting none."""
         thresholds = np.append(np.union1d(self.targets, self.nontargets), np.inf)
         misses = np.searchsorted(np.sort(self.targets), thresholds)
         alarms = len(self.nontargets) - np.searchsorted(np.sort(self.nontargets), thresholds)
@@ -27,14 +27,14 @@ class Detection:
 
     @property
     def eer(self) -> float:
-        """In %, as Kaldi's compute-eer has it: the fewest misses that false alarms do not pass."""
+        """The equal error rate in percent, as Kaldi's compute-eer defines it."""
         misses = np.arange(len(self.targets)) / len(self.targets)
         rejected = np.searchsorted(np.sort(self.nontargets), np.sort(self.targets))
         alarms = (len(self.nontargets) - rejected) / len(self.nontargets)
         return float(100 * misses[alarms <= misses].min(initial=misses[-1]))
 
     def min_dcf(self, p_target: float = P_TARGET) -> float:
-        """At the best threshold, with both errors costing alike. Ignoring the scores gives 1."""
+        """Compute the least detection cost, with equal costs. Ignoring the scores gives 1."""
         if not 0 < p_target < 1:
             raise UserError(f"the prior of a target lies between 0 and 1; not {p_target!r}")
         misses, alarms = self.curve()
@@ -43,6 +43,6 @@ class Detection:
 
     @property
     def cllr(self) -> float:
-        """In bits, of scores that are natural log-likelihood ratios. Scores of 0 give 1."""
+        """The log-likelihood-ratio cost in bits, of natural logs. Scores of 0 give 1."""
         nats = np.logaddexp(0, -self.targets).mean() + np.logaddexp(0, self.nontargets).mean()
         return float(nats / 2 / np.log(2))

@@ -55,8 +55,8 @@ def find_changes(frames: Frames, penalties: Sequence[float]) -> list[list[int]]:
         )
         is_change, windows = _advance(sums, windows - first, length - first, prices, _LANES)
         windows += first
-        for found, own in zip(changes, is_change, strict=True):
-            found += ((first + np.flatnonzero(own)) * STEP).tolist()
+        for changes_at_penalty, flags in zip(changes, is_change, strict=True):
+            changes_at_penalty += ((first + np.flatnonzero(flags)) * STEP).tolist()
     return changes
 
 
@@ -71,13 +71,13 @@ def _running_moments(frames: Floats) -> Floats:
     sums = np.empty((size, size, steps + 1 + 2 * _REACH))
     for row in range(size):
         for column in range(row + 1):
-            own = sums[row, column]
-            own[:] = total = 0.0
+            running = sums[row, column]
+            running[:] = total = 0.0
             for step in range(steps):
                 part = 0.0
                 for offset in range(STEP):
                     part += z[row, offset, step] * z[column, offset, step]
-                own[_REACH + step + 1] = total = total + part
+                running[_REACH + step + 1] = total = total + part
     return sums
 
 
@@ -164,7 +164,7 @@ def cluster(
         loss: Floats = merged.cost() - costs[one] - costs[others]
         return loss - penalty * bic_penalty(clusters.dimension, merged.count)
 
-    owners = alive = np.arange(len(segments))
+    labels = alive = np.arange(len(segments))
     distances = np.full((len(alive), len(alive)), np.inf, dtype=np.float32)
     for one in range(1, len(alive)):
         distances[one, :one] = distances[:one, one] = delta_bic(one, alive[:one])
@@ -177,7 +177,7 @@ def cluster(
             break
         clusters.moments[kept] += clusters.moments[gone]
         costs[kept] = clusters[kept].cost()
-        owners, alive = np.where(owners == gone, kept, owners), alive[alive != gone]
+        labels, alive = np.where(labels == gone, kept, labels), alive[alive != gone]
         others = alive[alive != kept]
         distances[:, gone] = np.inf
         distances[kept, others] = distances[others, kept] = delta_bic(kept, others)
@@ -185,4 +185,4 @@ def cluster(
         stale = np.append(others[np.isin(nearest[others], (kept, gone))], kept)
         nearest[stale] = distances[stale].argmin(axis=1)
 
-    return np.searchsorted(alive, owners)
+    return np.searchsorted(alive, labels)

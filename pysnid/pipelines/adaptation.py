@@ -32,14 +32,14 @@ from pysnid.voice.scorer import (
     Condition,
 )
 
-TRIALS_EACH = 4.0
-"""The most that one recording's trials of a question are worth, since they share their singers."""
+TRIALS_PER_RECORDING = 4.0
+"""The most that one recording's trials of a condition weigh, since they share their singers."""
 
 
 class Segmented(NamedTuple):
     example: Example
     found: Diarization
-    """All but its singers."""
+    """Its diarization, as far as it goes before the singers are labelled."""
 
     @classmethod
     def of(cls, method: Diarizer, example: Example) -> "Segmented":
@@ -50,11 +50,13 @@ class Segmented(NamedTuple):
 
 def adapt(method: DefaultDiarizer, dev: Sequence[Segmented], folder: Path) -> DefaultDiarizer:
     """The method with the refitted scorer, which is written to a new `folder`."""
-    trials = [trial for seed, each in enumerate(dev) for trial in _trials(method, each, seed)]
-    weights = {
-        question: refit(start, [trial for trial in trials if trial.condition == question])
-        for question, start in method.scorer.calibration.items()
-    }
+    trials: list[Trial] = []
+    for seed, recording in enumerate(dev):
+        trials.extend(_trials(method, recording, seed))
+    weights = {}
+    for condition, start in method.scorer.calibration.items():
+        relevant = [trial for trial in trials if trial.condition == condition]
+        weights[condition] = refit(start, relevant)
     scorer, source = method.scorer, Path(method.scorer.model or SHIPPED)
     refitted = CALIBRATION if scorer.is_builtin else NETWORK_CALIBRATION
     write_text(folder / refitted, json.dumps(weights, indent=1, sort_keys=True) + "\n")
@@ -74,8 +76,8 @@ def der_of(method: Diarizer, dev: Sequence[Segmented]) -> float:
 def _trials(method: DefaultDiarizer, recording: Segmented, seed: int) -> Iterator[Trial]:
     example, found = recording
     soloists = [turn for turn in sung(example.reference) if turn.voices is not Voices.GROUP]
-    every = [*within_recording(method, example.features, found, soloists, seed)]
-    for question in (Condition.CHUNK, Condition.TAPE):
-        own = [trial for trial in every if trial.condition == question]
-        worth, total = min(len(own), TRIALS_EACH), sum(trial.weight for trial in own)
-        yield from (trial._replace(weight=trial.weight * worth / total) for trial in own)
+    all_trials = [*within_recording(method, example.features, found, soloists, seed)]
+    for condition in (Condition.CHUNK, Condition.TAPE):
+        trials = [trial for trial in all_trials if trial.condition == condition]
+        worth, total = min(len(trials), TRIALS_PER_RECORDING), sum(trial.weight for trial in trials)
+        yield from (trial._replace(weight=trial.weight * worth / total) for trial in trials)

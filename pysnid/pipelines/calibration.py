@@ -26,7 +26,7 @@ TARGET_COSINE, IMPOSTOR_COSINE = 0.66, 0.22
 class Calibration(NamedTuple):
     scale: CosineScale
     detection: Detection
-    """Of the network's own cosines."""
+    """How well the network's raw cosines tell the singers apart."""
     num_singers: int
 
 
@@ -37,13 +37,13 @@ def calibrate(
     on_problem: OnProblem = refuse,
 ) -> Calibration:
     """Find the line that gives the network CAM++'s mean cosines for one singer and for two."""
-    clips = [
-        (singer, number, clip)
-        for singer, own in enumerate(list(people.values())[:MOST_SINGERS])
-        for number, clip in enumerate(own[:: -(-len(own) // CLIPS_OF_A_SINGER)])
-    ]
+    clips = []
+    for singer, their_clips in enumerate(list(people.values())[:MOST_SINGERS]):
+        stride = -(-len(their_clips) // CLIPS_OF_A_SINGER)
+        for number, clip in enumerate(their_clips[::stride]):
+            clips.append((singer, number, clip))
     voices, origins = [], []
-    for (singer, number, _), pieces in each(lambda own: _pieces(scorer, own[2]), clips, progress):
+    for (singer, number, _), pieces in each(lambda job: _pieces(scorer, job[2]), clips, progress):
         if isinstance(pieces, UserError):
             on_problem(pieces)
             continue

@@ -21,7 +21,7 @@ from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
-from pysnid.items.finding import find_items, without_flukes
+from pysnid.items.finding import find_items, without_false_singing
 from pysnid.paper.dcap import TOLERANCE, segment, vote
 from pysnid.pipelines.features import Clip, features_of, is_folder, recordings_in
 from pysnid.pipelines.methods import choose_diarizer, model_from
@@ -158,7 +158,7 @@ def with_items(
     find = partial(find_items, features, found.turns, method.scorer, joins, num_songs)
     spans = cached_spans(find, "items", *sounds, method.scorer, joins, num_songs)
     if hints.regions is None:
-        found = replace(found, turns=without_flukes(found.turns, spans, features["sounds"]))
+        found = replace(found, turns=without_false_singing(found.turns, spans, features["sounds"]))
     if groups := found.groups and intersect(found.groups, found.regions):
         given = found.regions, groups, method.search, heard.regions if heard else None
         refine = partial(refine_groups, rows_of(features, "timbre"), *given)

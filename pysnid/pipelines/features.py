@@ -23,7 +23,7 @@ Clips: TypeAlias = str | PathLike[str] | Mapping[str, Clip]
 
 
 def features_of(clip: Clip, front_ends: Mapping[str, FrontEnd]) -> dict[str, Frames]:
-    """For what is heard once. A recording that has an output folder has an `Analysis`."""
+    """Extract a clip's features without a cache, for a clip that is analysed only once."""
     if not isinstance(clip, str | PathLike | Utterance):
         return extract(array_blocks(*clip), front_ends, seed=len(clip[0]))
     audio = clip.audio if isinstance(clip, Utterance) else Audio(Path(clip))
@@ -45,7 +45,7 @@ def clips_by_person(clips: Clips) -> Mapping[str, Clip]:
 
 
 def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
-    """Each whole recording, with the stretches that any segments cover."""
+    """Each whole recording, with the spans that any segments cover."""
     if isinstance(clips, Mapping):
         return {id_: (clip, None) for id_, clip in clips.items()}
     data = _opened(clips)

@@ -59,11 +59,34 @@ def enroll(
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> Model:
-    """A model of these people, added to any in `model`. Either source alone will do.
+    """Learn people's voices from their speech, their singing or both.
 
-    `voice_model` is "campplus", "builtin" or an ONNX file. With the built-in network, `encoder` is
-    a folder with a copy of openai/whisper-tiny, or "none"; by default it is fetched.
-    `on_problem` is told of each clip or person that cannot be enrolled, and by default raises.
+    Parameters
+    ----------
+    speech, singing
+        A folder with a subfolder for each person, a data directory, or a mapping from names to
+        clips. Either one alone will do. Names that differ only in letter case, Unicode form or
+        spacing are one person.
+    method
+        "default" or "paper".
+    config
+        A file of settings, with one --name=value on each line.
+    encoder
+        For the built-in network: a folder with a copy of openai/whisper-tiny, or "none". By default
+        it is fetched.
+    voice_model
+        "campplus", "builtin" or the path of an ONNX file.
+    model
+        A model to add to. It is not modified.
+    progress
+        Is told how much of the work is done.
+    on_problem
+        Is given the error of each clip or person that cannot be enrolled. By default it raises.
+
+    Returns
+    -------
+    Model
+        These people, and any that `model` has.
     """
     settings, source = Path(config) if config else None, str(encoder) if encoder else None
     spoken, songs = _under_one_spelling([_clips_of(speech), _clips_of(singing)], model)
@@ -123,7 +146,7 @@ def _under_one_spelling(
 def _check_settings(
     model: Model, method: str | None, config: Path | None, encoder: str | None
 ) -> None:
-    """Everyone in a model is heard in the same way."""
+    """Refuse settings that differ from the model's, since all its people must share them."""
     chosen = choose_method("identification", method, config)
     if isinstance(chosen, DefaultSettings) and (scorer := model.method.voice_scorer):
         chosen = with_scorer(chosen, replace(chosen.scorer, network=scorer.network))
@@ -161,27 +184,27 @@ def _enroll_one(
 ) -> _Enrolment:
     """`Model.enrolled`, from whichever of a person's clips can be read."""
     method, problems = model.method, []
-    heard = model.singers[name].heard if name in model.singers else frozenset()
+    digests = model.singers[name].heard if name in model.singers else frozenset()
     learned: dict[str, LearnedClip] = {}
 
     def usable(clips: Iterable[Clip]) -> list[Features]:
-        found = []
+        usable_clips = []
         for number, clip in enumerate(clips, 1):
             try:
                 features = method.prepared(features_of(clip, method.enrolment_front_ends()))
             except UserError as error:
                 problems.append(error)
                 continue
-            if (digest := method.digest(features)) in heard:
+            if (digest := method.digest(features)) in digests:
                 continue
             place = clip.name if isinstance(clip, Utterance) else clip
             place = f"clip {number}" if isinstance(place, tuple) else str(place)
             if method.voiced_seconds(features) == 0:
                 logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
                 continue
-            found.append(features)
+            usable_clips.append(features)
             learned[digest] = LearnedClip(name, place, digest, method.voiceprint(features))
-        return found
+        return usable_clips
 
     try:
         singer = model.enrolled(name, usable(speech), usable(singing)).singers[name]
@@ -197,15 +220,31 @@ def identify(
     closed_set: bool = False,
     voice_model: VoiceModel | None = None,
 ) -> Identification | Any:
-    """Who sings a clip. A folder or a data directory gives a dict of answers, by id.
+    """Say who sings a clip.
 
-    With `closed_set` the answer is never `unknown`. A model uses its own `voice_model`, unless
-    the one that is given here has heard all its people too.
+    Parameters
+    ----------
+    model
+        The enrolled people, or the folder in which they are saved.
+    clip
+        An audio file, samples with their rate in hertz, a folder or a data directory.
+    closed_set
+        Whether always to name an enrolled person, and never to answer "unknown".
+    voice_model
+        A network to use in place of the model's own, if everyone has been enrolled with it too.
+
+    Returns
+    -------
+    Identification or dict
+        A folder or a data directory gives a dict with an `Identification` for each id.
     """
     singers = with_voice_model(model_from(model), voice_model)
     if is_folder(clip):
-        every = utterances_in(clip).items()
-        return {id_: identify(singers, own, closed_set=closed_set) for id_, own in every}
+        utterances = utterances_in(clip).items()
+        return {
+            id_: identify(singers, utterance, closed_set=closed_set)
+            for id_, utterance in utterances
+        }
     return singers.identify(features_of(clip, singers.method.front_ends()), closed_set)
 
 
@@ -233,8 +272,8 @@ def people_in_turns(
     recordings = opened.whole_recordings().utterances
     names = {id_: recording.name for id_, recording in recordings.items()}
     people: dict[str, list[Utterance]] = {}
-    for id_, every in corrections_of(read_corrected(annotations, tier, names)).items():
-        turns, whole = [turn for turn in sung(every) if turn.checked], recordings[id_]
+    for id_, corrections in corrections_of(read_corrected(annotations, tier, names)).items():
+        turns, whole = [turn for turn in sung(corrections) if turn.checked], recordings[id_]
         for name, solos in _solos_by_name(turns).items():
             clips = people.setdefault(name, [])
             for start, end in solos:
@@ -287,12 +326,12 @@ def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
     places: dict[tuple[str, str], list[str]] = defaultdict(list)
     for clip, other in _likelier_people(model, [c for c in clips if c.digest not in shared]):
         places[clip.person, other].append(clip.place)
-    for (person, other), own in places.items():
-        more = f" and {len(own) - MOST_LISTED} more" if len(own) > MOST_LISTED else ""
+    for (person, other), listed in places.items():
+        more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
         logger.warning(
             "%s: enrolled for %s, but sounds like %s. If that is so, take %s out with "
             "`pysnid model remove`, and enrol them again without it",
-            ", ".join(own[:MOST_LISTED]) + more,
+            ", ".join(listed[:MOST_LISTED]) + more,
             *(person, other, person),
         )
 
@@ -319,6 +358,6 @@ def _likelier_people(
         cosines[names.index(clip.person)] = -np.inf
         other, rest = names[cosines.argmax()], voices[clip.person] - clip.voiceprint
         rivals = [voices[other], rest] if rest.seconds >= 1 else [voices[other]]
-        for_other, *for_own = scorer.score([clip.voiceprint], rivals, Condition.CLIPS)[0]
-        if for_other > max([SURE, *(ratio + LEAD for ratio in for_own)]):
+        for_other, *for_person = scorer.score([clip.voiceprint], rivals, Condition.CLIPS)[0]
+        if for_other > max([SURE, *(ratio + LEAD for ratio in for_person)]):
             yield clip, other

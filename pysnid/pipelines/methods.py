@@ -130,7 +130,7 @@ def with_voice_model(
 
 
 def find_encoder(choice: str | None = None) -> str:
-    """The folder that holds Whisper's stem, or nothing for `none`. A bad copy is refused."""
+    """Find the folder with Whisper's weights, or nothing for `none`. A bad copy is refused."""
     from pysnid.formats.encoder import fetch_encoder
     from pysnid.frontend.whisper import read_whisper_weights
 

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Score:
-    """Of one recording or a sum of them. Rates are in percent."""
+    """The errors of one recording, or of a sum of recordings. Rates are in percent."""
 
     errors: ErrorTimes = field(default_factory=ErrorTimes)
     boundaries: BoundaryCounts = field(default_factory=BoundaryCounts)
@@ -83,9 +83,9 @@ class Scores:
         rows = [*self.recordings.items(), ("TOTAL", self.total)]
         width = max(len("recording"), *(len(name) for name, _ in rows))
         lines = [f"{'recording':<{width}}" + "".join(f" {word:>9}" for word in _HEADINGS)]
-        for name, each in rows:
+        for name, result in rows:
             lines.append(
-                f"{name:<{width}}" + "".join(f" {n:9.2f}" for n in each.figures().values())
+                f"{name:<{width}}" + "".join(f" {n:9.2f}" for n in result.figures().values())
             )
         overlap = "ignored" if self.ignore_overlap else "scored"
         return "\n".join(
@@ -100,8 +100,8 @@ class Scores:
     def as_json(self) -> str:
         """The totals, the conditions, and the same figures under `recordings`."""
 
-        def rounded(each: Score) -> dict[str, float]:
-            return {name: round(value, 4) for name, value in each.figures().items()}
+        def rounded(result: Score) -> dict[str, float]:
+            return {name: round(value, 4) for name, value in result.figures().items()}
 
         conditions = {
             "collar": self.collar,
@@ -109,7 +109,7 @@ class Scores:
             "region": self.region,
             "boundary_tolerance": TOLERANCE,
         }
-        recordings = {name: rounded(each) for name, each in self.recordings.items()}
+        recordings = {name: rounded(result) for name, result in self.recordings.items()}
         return json.dumps(rounded(self.total) | conditions | {"recordings": recordings}, indent=2)
 
 
@@ -121,34 +121,56 @@ def score(
     ignore_overlap: bool = False,
     tier: str | None = None,
 ) -> Scores:
-    """Score files, folders or timelines. `collar` is in seconds, on each side of an edge."""
+    """Score a diarization against a reference: DER, JER, and the F-measure of its boundaries.
+
+    Parameters
+    ----------
+    reference, hypothesis
+        An annotation file, a folder of them, or a mapping from recording ids to turns.
+    uem
+        What to score: a UEM file, or a mapping from recording ids to spans. By default it is what
+        the reference covers, or else from the first turn of either side to the last.
+    collar
+        The seconds on each side of every reference edge that DER does not score.
+    ignore_overlap
+        Whether DER leaves out the times at which the reference has several singers.
+    tier
+        The ELAN or Praat tier that names the singers.
+
+    Returns
+    -------
+    Scores
+        A `Score` for each recording, and their `total`.
+    """
     if not 0 <= collar <= MAX_SECONDS:
         raise UserError(f"the collar is {collar}; give seconds, 0 or more")
-    given = {} if uem is None else uem if isinstance(uem, Mapping) else read_uem(Path(uem))
-    given = {id_: [Span(*pair) for pair in pairs] for id_, pairs in given.items()}
-    truth, guesses, unchecked = _read_both(reference, hypothesis, tier)
+    given: dict[str, list[Span]] = {}
+    if uem is not None:
+        for id_, pairs in (uem if isinstance(uem, Mapping) else read_uem(Path(uem))).items():
+            given[id_] = [Span(*pair) for pair in pairs]
+    references, hypotheses, unchecked = _read_both(reference, hypothesis, tier)
     # An empty RTTM cannot list its recordings, none of which has singing.
-    ids = sorted(truth.timelines if truth.timelines or unchecked else given)
+    ids = sorted(references.timelines if references.timelines or unchecked else given)
     if not ids:
         place = None if isinstance(reference, Mapping) else reference
         raise UserError("the reference has no turn that a person made or checked", place)
-    _warn("not in the reference, so not scored", guesses.keys() - set(ids) - unchecked)
+    _warn("not in the reference, so not scored", hypotheses.keys() - set(ids) - unchecked)
     _warn(
         "not in the hypothesis, so all missed",
-        {i for i in ids if truth.timelines.get(i)} - guesses.keys(),
+        {i for i in ids if references.timelines.get(i)} - hypotheses.keys(),
     )
     if uem is not None:
         _warn("not in the UEM, so scored as without one", set(ids) - given.keys())
 
     scores, kinds = {}, set()
     for id_ in ids:
-        true, guessed = truth.timelines.get(id_, []), guesses.get(id_, [])
-        region, kind = _region(given.get(id_), truth.regions.get(id_), true, guessed)
+        ref_turns, hyp_turns = references.timelines.get(id_, []), hypotheses.get(id_, [])
+        region, kind = _region(given.get(id_), references.regions.get(id_), ref_turns, hyp_turns)
         kinds.add(kind)
         scores[id_] = Score(
-            compare(true, guessed, region, collar, ignore_overlap).times,
-            compare_boundaries(true, guessed, region),
-            tuple(jaccard_errors(true, guessed, region).values()),
+            compare(ref_turns, hyp_turns, region, collar, ignore_overlap).times,
+            compare_boundaries(ref_turns, hyp_turns, region),
+            tuple(jaccard_errors(ref_turns, hyp_turns, region).values()),
         )
     return Scores(scores, collar, ignore_overlap, "; ".join(sorted(kinds)))
 
@@ -172,23 +194,31 @@ def _region(
 def _read_both(
     reference: Turns, hypothesis: Turns, tier: str | None
 ) -> tuple[Reference, Timelines, set[str]]:
-    """Both under the same ids, and the ids whose reference holds nothing but our guesses."""
-    true = _sheets(reference, tier)
+    """Both under the same ids, and the ids whose reference holds nothing but our own output."""
+    ref_sheets = _sheets(reference, tier)
     if not isinstance(hypothesis, Mapping) and (Path(hypothesis) / "rttm").is_file():
         hypothesis = Path(hypothesis) / "rttm"  # The result, not the corrections beside it.
     try:
-        guessed = _sheets(hypothesis, tier)
+        hyp_sheets = _sheets(hypothesis, tier)
     except NoSuchTierError:
-        guessed = _sheets(hypothesis, None)
-    guessed = with_shared_ids(guessed, true) if all(s.recording for s in true) else guessed
-    sheets = current_sheets(with_shared_ids(true, guessed), content=Sheet.work)
-    truth = reference_of(sheets, Path() if isinstance(reference, Mapping) else Path(reference))
-    return truth, timelines_of(current_sheets(guessed)), sheets.keys() - truth.timelines.keys()
+        hyp_sheets = _sheets(hypothesis, None)
+    hyp_sheets = (
+        with_shared_ids(hyp_sheets, ref_sheets)
+        if all(s.recording for s in ref_sheets)
+        else hyp_sheets
+    )
+    sheets = current_sheets(with_shared_ids(ref_sheets, hyp_sheets), content=Sheet.work)
+    references = reference_of(sheets, Path() if isinstance(reference, Mapping) else Path(reference))
+    return (
+        references,
+        timelines_of(current_sheets(hyp_sheets)),
+        sheets.keys() - references.timelines.keys(),
+    )
 
 
 def _sheets(turns: Turns, tier: str | None) -> list[Sheet]:
     if isinstance(turns, Mapping):
-        return [Sheet(Path(), recording, each) for recording, each in turns.items()]
+        return [Sheet(Path(), recording, timeline) for recording, timeline in turns.items()]
     return read_sheets(Path(turns), tier)
 
 

@@ -1,4 +1,4 @@
-"""A voice as a vector, and the evidence that two clips are one singer."""
+"""A voice as a vector, and the likelihood ratio that two clips are one singer."""
 
 import logging
 from collections import defaultdict
@@ -32,11 +32,21 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Verification:
+    """The scores of some trials.
+
+    Attributes
+    ----------
+    trials
+        The trials that could be scored, in order.
+    scores
+        For each trial, the natural log of the likelihood ratio of one singer to two.
+    is_calibrated
+        Whether the network is calibrated. If it is not, the scores are cosines.
+    """
+
     trials: Sequence[Trial]
     scores: Floats
-    """For each trial, the natural log of the likelihood ratio of one singer to two."""
     is_calibrated: bool = True
-    """If the network is not, the scores are cosines."""
 
     @property
     def detection(self) -> Detection | None:
@@ -56,13 +66,29 @@ def embed(
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> dict[str, Floats]:
-    """Each clip's embedding from the `voice_model`, at unit length.
+    """Compute an embedding of the voice in each clip.
 
-    `on_problem` is told of each clip that has no voice or cannot be read, and by default raises.
+    Parameters
+    ----------
+    clips
+        An audio file, a folder, a data directory, or a mapping from ids to clips.
+    voice_model
+        "campplus", "builtin" or the path of an ONNX file.
+    scorer
+        A folder from egs/models/run.sh, in place of the scorer that ships.
+    progress
+        Is told how much of the work is done.
+    on_problem
+        Is given the error of each clip that has no voice or cannot be read. By default it raises.
+
+    Returns
+    -------
+    dict
+        Each clip's embedding by its id, at unit length and in single precision.
     """
-    every, vectors = clips_by_person(clips), {}
+    by_id, vectors = clips_by_person(clips), {}
     chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
-    for id_, voice in _voiceprints(every, chosen, progress, on_problem):
+    for id_, voice in _voiceprints(by_id, chosen, progress, on_problem):
         vectors[id_] = unit(voice.statistics[chosen.embedder.id][1:]).astype(np.float32)
     return vectors
 
@@ -76,24 +102,42 @@ def verify(
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> Verification:
-    """Score trials, each of two ids and perhaps whether they are one singer.
+    """Score trials of whether two clips, or a clip and a speaker, are one singer.
 
-    An id is a clip's or else a speaker's, who stands for all their clips but the one under test.
-    The trials of a clip that `on_problem` lets pass are left out.
+    Parameters
+    ----------
+    clips
+        An audio file, a folder, a data directory, or a mapping from ids to clips.
+    trials
+        A trials file, or tuples of two ids and perhaps whether they are one singer. An id is a
+        clip's or else a speaker's, who stands for all their clips but the one under test.
+    voice_model
+        "campplus", "builtin" or the path of an ONNX file.
+    scorer
+        A folder from egs/models/run.sh, in place of the scorer that ships.
+    progress
+        Is told how much of the work is done.
+    on_problem
+        Is given the error of each clip that has no voice or cannot be read. By default it raises.
+
+    Returns
+    -------
+    Verification
+        The trials and their scores. Those of a clip that `on_problem` lets pass are left out.
     """
-    every = clips_by_person(clips)
+    by_id = clips_by_person(clips)
     members: dict[str, list[str]] = {}
-    for id_, clip in every.items():
+    for id_, clip in by_id.items():
         if isinstance(clip, Utterance):
             members.setdefault(clip.speaker, []).append(id_)
-    short_ids = {name: id_ for name, id_ in _short_ids(every).items() if name not in every}
+    short_ids = {name: id_ for name, id_ in _short_ids(by_id).items() if name not in by_id}
     members |= {name: [id_] for name, id_ in short_ids.items()}
-    members |= {id_: [id_] for id_ in every}
+    members |= {id_: [id_] for id_ in by_id}
     if isinstance(trials, str | PathLike):
-        asked = read_trials(Path(trials), members)
+        requested = read_trials(Path(trials), members)
     else:
-        asked = [Trial(*trial) for trial in trials]
-        for trial in asked:
+        requested = [Trial(*trial) for trial in trials]
+        for trial in requested:
             check_ids(trial, members)
     chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
     if not chosen.is_calibrated:
@@ -102,37 +146,42 @@ def verify(
             "see `pysnid calibrate --help`",
             chosen.network,
         )
-    named = {id_ for trial in asked for id_ in (trial.enrolled, trial.test)}
-    needed = {id_: every[id_] for name in sorted(named) for id_ in members[name]}
+    named = {trial.enrolled for trial in requested} | {trial.test for trial in requested}
+    needed = {}
+    for name in sorted(named):
+        for id_ in members[name]:
+            needed[id_] = by_id[id_]
     voiceprints = dict(_voiceprints(needed, chosen, progress, on_problem))
-    heard = {name: {id_ for id_ in members[name] if id_ in voiceprints} for name in named}
+    usable = {name: voiceprints.keys() & members[name] for name in named}
 
     @cache
     def voice(name: str, without: str | None) -> Voiceprint:
-        return reduce(
-            add, (voiceprints[id_] for id_ in sorted(heard[name] - {without} or heard[name]))
-        )
+        ids = usable[name] - {without} or usable[name]
+        return reduce(add, (voiceprints[id_] for id_ in sorted(ids)))
 
     def side(name: str, other: str) -> Voiceprint:
         other = short_ids.get(other, other)
-        return voice(name, other if other in heard[name] else None)
+        return voice(name, other if other in usable[name] else None)
 
-    kept = [trial for trial in asked if heard[trial.enrolled] and heard[trial.test]]
+    kept = [trial for trial in requested if usable[trial.enrolled] and usable[trial.test]]
     pairs = [(side(t.enrolled, t.test), side(t.test, t.enrolled)) for t in kept]
     return Verification(kept, _scores(chosen, pairs), chosen.is_calibrated)
 
 
 def _scores(scorer: Scorer, pairs: Sequence[tuple[Voiceprint, Voiceprint]]) -> Floats:
-    rows, scores = defaultdict(list), np.zeros(len(pairs))
-    for row, (one, _) in enumerate(pairs):
-        rows[id(one)].append(row)
-    for own in rows.values():
-        for some in (own[at : at + _AT_ONCE] for at in range(0, len(own), _AT_ONCE)):
-            one_side, others = [pairs[some[0]][0]], [pairs[row][1] for row in some]
+    """Score the pairs, in batches that share their enrolled side."""
+    rows_by_enrolled, scores = defaultdict(list), np.zeros(len(pairs))
+    for row, (enrolled, _) in enumerate(pairs):
+        rows_by_enrolled[id(enrolled)].append(row)
+    for rows in rows_by_enrolled.values():
+        enrolled, _ = pairs[rows[0]]
+        for start in range(0, len(rows), _AT_ONCE):
+            batch = rows[start : start + _AT_ONCE]
+            tests = [pairs[row][1] for row in batch]
             if scorer.is_calibrated:
-                scores[some] = scorer.score(one_side, others, Condition.CLIPS)[0]
+                scores[batch] = scorer.score([enrolled], tests, Condition.CLIPS)[0]
             else:
-                scores[some] = scorer.pair_features(one_side, others).cosine[0]
+                scores[batch] = scorer.pair_features([enrolled], tests).cosine[0]
     return scores
 
 
@@ -142,20 +191,20 @@ def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
     for id_, clip in clips.items():
         if isinstance(clip, Utterance) and "/" in clip.name and id_.startswith(f"{clip.speaker}-"):
             ids[safe_id(Path(clip.name).stem)].append(id_)
-    return {name: found[0] for name, found in ids.items() if len(found) == 1}
+    return {name: matches[0] for name, matches in ids.items() if len(matches) == 1}
 
 
 def _voiceprints(
     clips: Mapping[str, Clip], scorer: Scorer, progress: Progress, on_problem: OnProblem
 ) -> Iterable[tuple[str, Voiceprint]]:
-    def hear(id_: str) -> Voiceprint:
+    def compute(id_: str) -> Voiceprint:
         voiceprint = clip_voiceprint(scorer, features_of(clips[id_], clip_front_ends(scorer)))
         if voiceprint is None:
             raise UserError(f"{id_} is silent or has no voice in it, so it is left out")
         return voiceprint
 
-    for id_, found in each(hear, [*clips], progress):
-        if isinstance(found, UserError):
-            on_problem(found)
+    for id_, outcome in each(compute, [*clips], progress):
+        if isinstance(outcome, UserError):
+            on_problem(outcome)
         else:
-            yield id_, found
+            yield id_, outcome

@@ -6,7 +6,7 @@ import numpy as np
 
 from pysnid.diarization.tuning import pair_trials
 from pysnid.items import finding
-from pysnid.items.boundaries import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
+from pysnid.items.boundaries import BACKED_FEATURES, BARE_FEATURES, Boundaries
 from pysnid.items.item import Item, Kind, singers_in
 from pysnid.items.performance import Performance
 from pysnid.items.survey import SHIFT, Survey
@@ -28,7 +28,7 @@ _NO_JOINS = np.zeros(0, dtype=int)
 def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
     """Whether an item ends at each seam, and whether each piece between the likely ones is live."""
     survey = Survey.of(example.features, example.found.turns, ())
-    if len(survey.rows) == 0 or len((seams := Seams.of(survey, _NO_JOINS)).places) == 0:
+    if len(survey.rows) == 0 or len((seams := Boundaries.of(survey, _NO_JOINS)).places) == 0:
         return
     music = [entry for entry in example.items if entry.kind != Kind.SPEECH]
     before, after = seams.ends * SHIFT, seams.starts * SHIFT
@@ -40,14 +40,16 @@ def seams_and_pieces(example: Example, scorer: Scorer) -> Iterator[Trial]:
         away = np.maximum(before - edge, edge - after).clip(0) - (after - before).clip(max=3) / 5
         if away.min() < NEAR:
             is_end[away.argmin()], weights[away.argmin()] = True, 1
-    evidence, is_backed = seams.evidence(scorer.builtin), seams.backing > 0.5
+    evidence, is_backed = seams.features(scorer.builtin), seams.backing > 0.5
     for n in np.flatnonzero(weights).tolist():
-        question = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
-        terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
+        question = (
+            finding.Condition.BACKED_BOUNDARY if is_backed[n] else finding.Condition.BARE_BOUNDARY
+        )
+        terms = BACKED_FEATURES if is_backed[n] else BARE_FEATURES
         yield Trial(question, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
 
-    pieces = finding.cut(survey.rows, *finding.weigh_seams(survey, scorer, _NO_JOINS))
-    evidence = finding.liveness(survey, pieces)
+    pieces = finding.cut(survey.rows, *finding.score_boundaries(survey, scorer, _NO_JOINS))
+    evidence = finding.live_features(survey, pieces)
     live = [Span(*entry[:2]) for entry in music if entry.kind != RECORD]
     for n, piece in enumerate(pieces):
         is_live = sum(span.duration for span in intersect([piece], live)) > piece.duration / 2
@@ -63,7 +65,7 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
             song, is_solo = Item(start, end), len(singers_in(singer)) == 1
             heard = Performance.of(song, example.features, scorer)
             if heard.parts:
-                yield Trial(Condition.DUET, heard.duet_evidence, is_solo)
+                yield Trial(Condition.DUET, heard.duet_features, is_solo)
             if is_solo:
                 voices.append(heard.voiceprint)
                 singers.append(singer)

@@ -1,1 +1,1 @@
-"""Whether two stretches are one voice, and clustering on that."""
+"""Embedders, voiceprints, the scorer that compares them, and clustering by its scores."""

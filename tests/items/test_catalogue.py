@@ -5,7 +5,7 @@ from pysnid import diarize
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.frontend.base import extract
 from pysnid.items.catalogue import catalogue
-from pysnid.items.finding import _without_scraps, without_flukes
+from pysnid.items.finding import _without_scraps, without_false_singing
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.instruments import pluck
 from pysnid.simulate.room import add_noise, at_level
@@ -56,7 +56,7 @@ def test_only_doubtful_singing_in_a_tune_is_taken_for_playing(logit, is_kept):
     turns = [turn(0, 10, "instrument"), Turn(10, 14, "singing"), turn(14, 30, "instrument")]
     sounds = np.tile(np.float32([0, logit, -9, -9, 3, 0]), (1500, 1))
     expected = turns if is_kept else [turn(0, 30, "instrument")]
-    assert without_flukes(turns, [Span(0, 30)], sounds) == expected
+    assert without_false_singing(turns, [Span(0, 30)], sounds) == expected
 
 
 def test_diarize_and_tracks_find_the_same_items_on_a_tape():
