@@ -27,6 +27,7 @@ SHORTEST = round(12 / SHIFT)
 BREAK = round(3 / SHIFT)
 """So many frames in which nobody sings usually end a song."""
 
+# For the trellis.
 NUM_COLUMNS = 16
 """Viterbi reads the pitch, the level and 14 cepstra. Finer ones only add parameters."""
 PRIOR_FRAMES = 300.0

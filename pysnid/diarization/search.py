@@ -40,6 +40,7 @@ SURELY_ONE = 0.9
 
 _SYLLABLE_WINDOWS = 4
 
+# For proposing merges.
 EMBEDDED_SECONDS = 8.0
 """How much of each initial cluster is embedded. A speaker network spends most of its time here."""
 COSINE_PER_NAT, COSINE_PER_BREVITY = 0.06, 0.15
@@ -153,9 +154,8 @@ class Search:
             if attempt == 0 and hypotheses[-1].size == 1 and posteriors[-1] > SURELY_ONE:
                 break
 
-        num_singers = np.bincount(
-            [hypothesis.size for hypothesis in hypotheses], posteriors
-        ).argmax()
+        sizes = [hypothesis.size for hypothesis in hypotheses]
+        num_singers = np.bincount(sizes, weights=posteriors).argmax()
         candidates = [hypothesis for hypothesis in hypotheses if hypothesis.size == num_singers]
         best = max(candidates, key=lambda hypothesis: hypothesis.score)
         plausible = []

@@ -27,6 +27,7 @@ from pysnid.voice.clustering import NOBODY
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
+# For the paper's method.
 RANGES = ((0.8, 1.2), (1.0, 3.0), (1.5, 3.5), (2.0, 4.0), (2.5, 4.5), (3.0, 5.0), (4.0, 8.0))
 VOTE_THRESHOLDS = (5, 10, 15, 20, 25, 30, 35)
 CLUSTER_PENALTIES = (4.0, 5.0, 6.0, 7.0, 9.0)
@@ -36,6 +37,7 @@ LONGEST_PAUSE = 1.0
 
 DCAP_CHOICES = [DcapSettings(*ends, votes) for ends, votes in product(RANGES, VOTE_THRESHOLDS)]
 
+# For the default method's trials.
 NETWORK_TAPE_FEATURES = ("cosine", "distance", "brevity", "brief_cosine", "both_narrow")
 BUILTIN_TAPE_FEATURES = (
     *("angle", "self_angle", "distance", "pitch", "aperiodicity"),

@@ -43,6 +43,7 @@ STRIDE = 6
 """Running quantiles look at one frame in so many, and are updated half as often."""
 REMIX_PIECE = 5 * SAMPLE_RATE
 
+# For following the melody.
 LOWEST_PITCH = 70.0
 STEPS_PER_OCTAVE = 48
 NUM_PITCHES = 178
@@ -52,7 +53,9 @@ STEP_COST = 0.03
 LEAP_COST = 1.2
 """The most that a change of pitch costs, in units of a strong frame's salience."""
 SEGMENT, MARGIN = 60, 12
+"""The frames that `_smoothest_path` searches at a time, and their overlap on each side."""
 
+# For suppressing steady tones.
 LONG_HOP = 1920
 LONG_WINDOW = np.hanning(4 * LONG_HOP + 1)[:-1].astype(np.float32)
 TINY = np.float32(1e-12)

@@ -47,6 +47,7 @@ REMIX = "remix"
 """How the names begin of the front ends that only enrolment has."""
 
 
+# For augmentation.
 NOISE_DB = (-38.0, -5.0)
 FRAMES_PER_NOISE = 10
 SAME_PITCH_OCTAVES = 0.05

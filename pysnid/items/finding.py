@@ -53,6 +53,7 @@ MARGIN = 0.4
 
 logger = logging.getLogger(__name__)
 
+# For false singing in a tune.
 MOST_VOICE, LEAST_PLAYING, SURE = 0.3, 0.5, 0.8
 """A tune has a voice in less than the first share of it, and instruments in more than the second.
 Its singing is still believed if the mean probability of that is SURE."""

@@ -32,12 +32,14 @@ SONG_SECONDS, PART_SECONDS = 48.0, 24.0
 LEAST_VOICE = round(4 / SHIFT)
 """With fewer frames, the network has lost the voice in the room or the band."""
 
+# For splitting a song into the parts of a duet.
 WINDOW = 100
 """Rows of `Harmonics` that go to one voice or the other together: two seconds."""
 NUM_NEAREST = 8
 SHORTEST_PART = 6 * 50
 SMALLEST_SHARE = 0.15
 
+# For clustering the songs.
 PRIORS = sorted(np.linspace(-1, 1, 9).tolist(), key=abs)
 """Log-odds. A night's room and backing move all its songs' odds alike, by about so much."""
 _SECONDS = 30.0

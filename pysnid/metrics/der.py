@@ -107,7 +107,9 @@ def compare(
     reference, hypothesis = sung(reference), sung(hypothesis)
     # md-eval pairs the labels before it removes collars and overlap; pyannote does so after.
     mapping = _best_pairs(_shared_time(_segments(reference, hypothesis, region)))
-    collars = [Span(edge - collar, edge + collar) for turn in reference for edge in turn.span]
+    collars = []
+    for turn in reference:
+        collars += [Span(edge - collar, edge + collar) for edge in turn.span]
 
     scored = 0.0
     seconds = dict.fromkeys(ErrorKind, 0.0)
@@ -133,10 +135,11 @@ def rightness(reference: Sequence[Turn], hypothesis: Sequence[Turn]) -> list[flo
     """The share of each turn that is neither confused nor a false alarm, at a collar of 0.25 s."""
     errors = compare(reference, hypothesis, collar=0.25).errors
     wrong = union([*errors[ErrorKind.CONFUSION], *errors[ErrorKind.FALSE_ALARM]])
-    return [
-        max(0.0, 1 - sum(span.duration for span in intersect([turn.span], wrong)) / turn.duration)
-        for turn in hypothesis
-    ]
+    shares = []
+    for turn in hypothesis:
+        wrong_seconds = sum(span.duration for span in intersect([turn.span], wrong))
+        shares.append(max(0.0, 1 - wrong_seconds / turn.duration))
+    return shares
 
 
 def jaccard_errors(

@@ -54,10 +54,11 @@ def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
 
 
 def segments_of(data: DataDir) -> dict[str, list[Span]]:
-    return {
-        id_: union(Span(part.audio.start, part.audio.end or math.inf) for part in parts)
-        for id_, parts in data.by_recording().items()
-    }
+    """Find the spans that each recording's utterances cover."""
+    segments = {}
+    for id_, parts in data.by_recording().items():
+        segments[id_] = union(Span(part.audio.start, part.audio.end or math.inf) for part in parts)
+    return segments
 
 
 def _opened(source: str | PathLike[str]) -> DataDir:

@@ -42,6 +42,7 @@ People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 
 logger = logging.getLogger(__name__)
 
+# For warning of clips that are filed under the wrong person.
 SURE, LEAD = 5.0, 3.0
 """The log-likelihood ratio that another person needs, and their lead over the clip's own person."""
 MOST_LISTED = 5

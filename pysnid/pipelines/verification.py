@@ -51,10 +51,9 @@ class Verification:
     @property
     def detection(self) -> Detection | None:
         """The measures, if there are trials with each of the two labels."""
-        targets, nontargets = (
-            self.scores[np.array([trial.is_target == label for trial in self.trials], dtype=bool)]
-            for label in (True, False)
-        )
+        # A trial without a label has None, and counts as neither.
+        labels = np.array([trial.is_target for trial in self.trials], dtype=object)
+        targets, nontargets = self.scores[labels == 1], self.scores[labels == 0]
         return Detection(targets, nontargets) if len(targets) and len(nontargets) else None
 
 

@@ -38,6 +38,7 @@ _PAIRS_AT_ONCE, _BEYOND_ANY_DISTANCE = 128, 1e30
 _ORDERS = np.maximum(np.arange(1, COARSE_CEPSTRA + 1), 5)
 _LEAST_VARIANCES = np.r_[0.005, 0.05, 20 / _ORDERS**2, 0.01]
 
+# For score normalisation.
 USUAL_COSINE, USUAL_COUNT = 0.2, 2
 """The cosine between strangers. A mean includes so many of these, to steady a small cohort's."""
 PAIR_FEATURES = (

@@ -46,6 +46,7 @@ NETWORK_SETTING = "scorer.network"
 TAPE_PRIOR = np.log(1 / 3)
 """About the log-odds of one singer among the pairs that `Condition.TAPE` is fitted on."""
 
+# For finding the voice in a clip.
 LEAST_CHANCE = 0.2
 """A frame needs this probability of a voice. It is low, as trained voices pass for instruments."""
 LEAST_SECONDS = 0.3

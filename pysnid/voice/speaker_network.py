@@ -55,6 +55,7 @@ _CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.
 _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
 
+# For the whitening.
 WHITENING_VERSION = 1
 """Raise it when the generated audio or the arithmetic changes. The calibration depends on both."""
 NUM_VOICES, GENERATED_SECONDS = 40, 4
