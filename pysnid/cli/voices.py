@@ -28,7 +28,7 @@ def train(
     """
     numbered = [_numbered(argument, "FOLD:WEIGHT") for argument in sets]
     require("torch", "sklearn")
-    from pysnid.frontend.stem import Stem
+    from pysnid.frontend.whisper import Stem
     from pysnid.lab.training import voice_network
     from pysnid.pipelines.methods import find_encoder
 

@@ -8,8 +8,7 @@ from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Rows
 from pysnid.frontend.base import SpectralFrontEnd
 from pysnid.frontend.mfcc import dct_matrix
 from pysnid.frontend.pitch import pitch_of
-from pysnid.frontend.spectra import FFT_SIZE
-from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.frontend.spectra import FFT_SIZE, NATS_PER_DECIBEL
 
 NUM_CEPSTRA = 40
 PITCH, LEVEL = 0, 1
@@ -45,7 +44,7 @@ class Timbre(SpectralFrontEnd):
 
 
 def voiced_rows(timbre: Rows, rows: Integers) -> Integers:
-    """Those of the rows that are loud and periodic for their two minutes of the recording."""
+    """Keep the rows that are loud and periodic, compared with the two minutes around them."""
     levels, aperiodicities = timbre[rows, _LEVEL_AND_APERIODICITY].T
     if len(sounding := np.flatnonzero(levels > np.log(SILENCE) + 1)) == 0:
         return rows[:0]

@@ -1,4 +1,4 @@
-"""The one interface to whatever turns a voice into a vector."""
+"""The one interface to whatever turns a voice into a vector, and its simplest implementation."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,11 +7,17 @@ import numpy as np
 
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
-from pysnid.voice.voiceprint import Voiceprint
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
+
+XVECTORS = "xvectors"
+"""Their id, and their name among the features. A row has a window's start, end and vector."""
 
 
 class Embedder(Protocol):
-    """The built-in network, an ONNX speaker network, Whisper's stem, or a user's x-vectors."""
+    """Turns the frames of a voice into additive statistics, and statistics into an embedding.
+
+    It is the built-in network, an ONNX speaker network, Whisper features, or a user's x-vectors.
+    """
 
     @property
     def id(self) -> str:
@@ -41,17 +47,49 @@ class Embedder(Protocol):
         """
 
     def embeddings(self, statistics: Floats) -> Floats:
-        """Turn several voices' statistics into vectors to compare, shape (n_voices, size).
+        """Turn several voices' statistics into vectors to compare.
 
-        Each is about 1 long, or shorter if much of what was heard says nothing about the voice.
+        Parameters
+        ----------
+        statistics
+            The results of `statistics`, or sums of them, stacked along a first axis.
+
+        Returns
+        -------
+        Floats
+            Shape (n_voices, size). Each vector is about 1 long, or shorter if much of the audio
+            says nothing about the voice.
         """
 
 
 def embeddings_of(embedder: Embedder, voices: Sequence[Voiceprint]) -> Floats:
-    """The voices' unit vectors, shape (n_voices, size). Their dot products are cosines."""
+    """Compute unit embeddings, shape (n_voices, size). Their dot products are cosines."""
     return unit(embedder.embeddings(np.array([voice.statistics[embedder.id] for voice in voices])))
 
 
 def unit(vectors: Floats) -> Floats:
     """Scale the last axis to unit length. A vector of zeros stays as it is."""
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9))
+
+
+class XvectorEmbedder:
+    """An `Embedder`. Each frame counts once, with the vector of the window nearest to it."""
+
+    @property
+    def id(self) -> str:
+        return XVECTORS
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {}
+
+    def statistics(
+        self, features: Features, rows: Integers, most_seconds: float = np.inf
+    ) -> Floats:
+        windows = features[XVECTORS]
+        middles = windows[:, :2].mean(axis=1)
+        nearest = np.searchsorted((middles[1:] + middles[:-1]) / 2, rows * SHIFT)
+        used, counts = np.unique(nearest, return_counts=True)
+        return np.append(len(rows), counts @ windows[used, 2:])
+
+    def embeddings(self, statistics: Floats) -> Floats:
+        return unit(statistics[:, 1:])

@@ -11,7 +11,7 @@ from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.pipelines import adaptation
 from pysnid.pipelines.adaptation import Segmented, adapt
 from pysnid.pipelines.features import features_of
-from pysnid.voice.scorer import weighed
+from pysnid.voice.calibration import weighed
 
 METHOD = DefaultDiarizer()
 
@@ -35,7 +35,7 @@ def test_no_recording_or_pair_moves_the_odds_of_the_others_far(dev, tmp_path, mo
     every = [trial for own in trials.values() for trial in own]
 
     def log_odds(scorer):
-        return np.array([weighed(scorer.calibration[t.question], t.evidence) for t in every])
+        return np.array([weighed(scorer.calibration[t.condition], t.features) for t in every])
 
     before, moves = log_odds(METHOD.scorer), []
     for number, chosen in enumerate([*combinations(dev, 1), *combinations(dev, 2)]):

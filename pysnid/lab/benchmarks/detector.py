@@ -29,8 +29,8 @@ from pysnid.lab.training.sound_sets import TABLE, SoundSet, read_sefire, read_so
 from pysnid.metrics.der import compare
 from pysnid.pipelines.features import features_of
 from pysnid.sound.activity import NetworkDetector
-from pysnid.sound.classes import Voicing
 from pysnid.sound.detector import Sounds
+from pysnid.sound.network import Voicing
 from pysnid.store.sources import find_audio, open_sources
 from pysnid.timeline import Sound, Span, frame_mask, intersect, subtract, total_seconds, union
 

@@ -18,7 +18,7 @@ from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
 from pysnid.formats.files import read_text
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.settings import DefaultSettings
+from pysnid.identification.method import DefaultSettings
 from pysnid.methods import with_scorer
 from pysnid.metrics.bootstrap import bootstrap
 from pysnid.metrics.der import ErrorTimes

@@ -19,9 +19,9 @@ from pysnid.app.desk import Act, View
 from pysnid.app.follower import QUIET
 from pysnid.app.opening import open_desk
 from pysnid.arrays import SAMPLE_RATE
-from pysnid.diarization.answers import Query, Solos, excerpt
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.recall import remembering
+from pysnid.diarization.questions import Query, Solos, excerpt
+from pysnid.diarization.recall import using_cache
 from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.lab.benchmarks.harness import Figure, default_scorer
@@ -100,7 +100,7 @@ def _asked(tape: Tape, choose: Chooser, slip: float, rng: np.random.Generator) -
 
     first = now = Solos(tape.features, tape.found, (), tape.method.scorer)
     answers: list[Answer] = []
-    with remembering(tape.memory):
+    with using_cache(tape.memory):
         while len(answers) < QUESTIONS and (query := choose(now, answers)):
             one, other = singer(query.first), singer(query.second)
             same = (one == other) != (rng.random() < slip) if one and other else None

@@ -13,12 +13,12 @@ from sklearn.preprocessing import StandardScaler
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.frontend.harmonics import NUM_POINTS
+from pysnid.identification.clip import ClipAnalysis
 from pysnid.identification.default import DefaultMethod
-from pysnid.identification.survey import Survey
 from pysnid.pipelines.features import features_of
-from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import BIAS, Scorer, weighed
-from pysnid.voice.stem import Whitening
+from pysnid.voice.calibration import BIAS, Trial, weighed
+from pysnid.voice.scorer import Scorer
+from pysnid.voice.whisper import Whitening
 
 EVERYTHING = "all"
 
@@ -39,14 +39,14 @@ def folds_of(numbers: Iterable[int]) -> dict[str, int | None]:
 
 def fit_weights(trials: Sequence[Trial], at_even_odds: bool = False) -> dict[str, float] | None:
     """Fit one condition's weights by logistic regression. Return None if a class is missing."""
-    if len({trial.is_yes for trial in trials}) < 2:
+    if len({trial.is_target for trial in trials}) < 2:
         return None
-    names, weights = [*trials[0].evidence], np.array([trial.weight for trial in trials])
+    names, weights = [*trials[0].features], np.array([trial.weight for trial in trials])
     scaler = StandardScaler()
     regression = LogisticRegression(class_weight="balanced" if at_even_odds else None, max_iter=999)
     make_pipeline(scaler, regression).fit(
-        [[trial.evidence[name] for name in names] for trial in trials],
-        [trial.is_yes for trial in trials],
+        [[trial.features[name] for name in names] for trial in trials],
+        [trial.is_target for trial in trials],
         logisticregression__sample_weight=weights / weights.mean(),
     )
     slopes = regression.coef_[0] / scaler.scale_
@@ -75,8 +75,8 @@ def losses(weights: Mapping[str, float], trials: Sequence[Trial]) -> tuple[float
 
 
 def _toward_truth(weights: Mapping[str, float], trials: Sequence[Trial]) -> Floats:
-    log_odds = [weighed(weights, trial.evidence) for trial in trials]
-    return np.asarray(np.where([trial.is_yes for trial in trials], 1, -1) * log_odds)
+    log_odds = [weighed(weights, trial.features) for trial in trials]
+    return np.asarray(np.where([trial.is_target for trial in trials], 1, -1) * log_odds)
 
 
 def fit_whitening(people: Sequence[Floats]) -> Whitening:
@@ -107,7 +107,7 @@ def fit_cohort(singers: Sequence[Sequence[Samples]], seed: int) -> dict[str, Flo
         song = np.concatenate([phrases[index] for index in chosen])
         features = features_of((song, SAMPLE_RATE), method.enrolment_front_ends())
         # The cohort can be narrowed to any band later, but never widened.
-        if Survey(features["harmonics"]).band == NUM_POINTS:
+        if ClipAnalysis(features["harmonics"]).band == NUM_POINTS:
             wideband.append(features)
     if wideband:
         mixtures = method.train(wideband, seed).mixtures

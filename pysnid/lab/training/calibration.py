@@ -22,9 +22,8 @@ from pysnid.lab.training import clip_trials, mix_trials
 from pysnid.lab.training.back_end import EVERYTHING, fit_trimmed, fit_weights, folds_of, losses
 from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
-from pysnid.voice.refit import Trial
+from pysnid.voice.calibration import BIAS, Trial
 from pysnid.voice.scorer import (
-    BIAS,
     BUILTIN,
     CALIBRATION,
     LEFT_OUT,
@@ -206,7 +205,7 @@ def _strangers(corpus: _CalibrationData, weights: Weights, rng: np.random.Genera
     """Make the open-set trials of a corpus, ranking its singers with these weights."""
     trials: list[Trial] = []
     for outcome in corpus.outcomes:
-        condition, _ = outcome.match.who()
+        condition, _ = outcome.match.ranking_features()
         trials += clip_trials.open_set_trials(outcome, weights[condition], rng)
     return trials
 
@@ -227,7 +226,7 @@ def _report(
 def _by_condition(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
     conditions = defaultdict(list)
     for trial in trials:
-        conditions[trial.question].append(trial)
+        conditions[trial.condition].append(trial)
     return conditions
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.corpora.corpus import Corpus
-from pysnid.diarization.trials import pairs
+from pysnid.diarization.tuning import pair_trials
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.identification.default import DefaultMethod
 from pysnid.identification.match import Match
@@ -31,9 +31,8 @@ from pysnid.simulate.room import (
     through_microphone,
 )
 from pysnid.simulate.tape import without_pauses
-from pysnid.voice.clips import clip_front_ends, clip_voiceprint
-from pysnid.voice.refit import Trial
-from pysnid.voice.scorer import Condition, Scorer, weighed
+from pysnid.voice.calibration import Trial, weighed
+from pysnid.voice.scorer import Condition, Scorer, clip_front_ends, clip_voiceprint
 from pysnid.voice.voiceprint import Voiceprint
 
 MOST_ENROLLED = 120 * SAMPLE_RATE
@@ -73,7 +72,7 @@ def outcomes(
         takes = takes if len(takes) > 1 else np.array_split(takes[0], 2)
         enrolled[person] = np.concatenate(takes[: len(takes) // 2])[:MOST_ENROLLED]
         held_out = np.concatenate(takes[len(takes) // 2 :])
-        # A few seconds heard over and over would only look like more evidence.
+        # A few seconds heard over and over would only look like more features.
         lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(held_out) // (2 * SAMPLE_RATE)))
         for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
             clip = recorded(excerpt(held_out, seconds, rng), number, backing, rng)
@@ -105,7 +104,7 @@ def outcomes(
 
 def closed_set_trials(outcome: Outcome) -> Iterator[Trial]:
     """Yield trials that rank the true singer against each other person, in both orders."""
-    condition, features = outcome.match.who()
+    condition, features = outcome.match.ranking_features()
     others = np.delete(np.arange(len(outcome.match.fit)), outcome.singer)
     for other in others:
         for sign in (1, -1):
@@ -126,10 +125,10 @@ def open_set_trials(
         friends = np.append(strangers[1:], outcome.singer)
         for people, number in ((strangers, STRANGERS), (friends, size)):
             match = outcome.match.among(people)
-            scores = weighed(ranking, match.who()[1])
+            scores = weighed(ranking, match.ranking_features()[1])
             best, weight = scores.argmax(), number / (size + STRANGERS)
             for variant in (match, replace(match, likeness=None)):
-                condition, features = variant.whether(scores)
+                condition, features = variant.acceptance_features(scores)
                 of_best = {
                     name: float(np.broadcast_to(v, size)[best]) for name, v in features.items()
                 }
@@ -190,7 +189,7 @@ def verification_trials(
     """Yield trials that compare clips.
 
     A speaker network gets every pair of clips, and some galleries. The built-in network gets the
-    pairs in which just one clip came over the telephone.
+    pair_trials in which just one clip came over the telephone.
     """
     clips = []
     for person, source, samples in _excerpts(corpus, backing, rng):
@@ -203,9 +202,11 @@ def verification_trials(
     asked = np.not_equal.outer(sources, sources) | np.not_equal.outer(people, people)
     if scorer.is_builtin:
         asked &= np.not_equal.outer(are_narrow, are_narrow)
-        yield from pairs(scorer, Condition.TELEPHONE, TELEPHONE_FEATURES, voices, people, asked)
+        yield from pair_trials(
+            scorer, Condition.TELEPHONE, TELEPHONE_FEATURES, voices, people, asked
+        )
         return
-    yield from pairs(scorer, Condition.CLIPS, CLIP_FEATURES, voices, people, asked)
+    yield from pair_trials(scorer, Condition.CLIPS, CLIP_FEATURES, voices, people, asked)
     for number in range(NUM_GALLERIES):
         yield from _gallery_trials(clips, scorer, number % 2 == 1, rng)
 
@@ -231,8 +232,8 @@ def _gallery_trials(
         test, enrolled, np.arange(len(test)) if is_one_recording else None
     )
     for clip, voice in np.ndindex(len(test), len(enrolled)):
-        evidence = {name: float(values[clip, voice]) for name, values in features.items()}
-        yield Trial(Condition.COHORT, evidence, clip == voice)
+        features = {name: float(values[clip, voice]) for name, values in features.items()}
+        yield Trial(Condition.COHORT, features, clip == voice)
 
 
 def _excerpts(

@@ -11,16 +11,16 @@ from scipy import special
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.recall import Memory, remembering
+from pysnid.diarization.recall import ResultCache, using_cache
 from pysnid.diarization.result import Diarization
-from pysnid.diarization.trials import EXCERPT_STEPS, pairs, within_recording
+from pysnid.diarization.tuning import EXCERPT_WINDOWS, pair_trials, within_recording
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features
 from pysnid.items import finding
+from pysnid.items.boundaries import BACKED_FEATURES, BARE_FEATURES, Boundaries
 from pysnid.items.item import Item, Kind, singers_in
 from pysnid.items.performance import Performance
-from pysnid.items.seams import BACKED_EVIDENCE, BARE_EVIDENCE, Seams
 from pysnid.items.survey import SHIFT as MUSIC_SHIFT
 from pysnid.items.survey import Survey
 from pysnid.lab.mixers.party import RECORD
@@ -38,8 +38,8 @@ from pysnid.simulate.room import by_telephone, in_some_room
 from pysnid.simulate.tape import Entry
 from pysnid.simulate.turn_mixer import CHOIR
 from pysnid.timeline import Span, Turn, frame_mask, intersect, union
+from pysnid.voice.calibration import Trial
 from pysnid.voice.gallery import linking_voiceprint
-from pysnid.voice.refit import Trial
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT
 
@@ -79,7 +79,7 @@ class Example:
     hypothesis: Diarization
     reference: Sequence[Turn]
     items: Sequence[Entry] = ()
-    memory: Memory = field(default_factory=dict)
+    memory: ResultCache = field(default_factory=dict)
     """A cache of a speaker network's embeddings from one pass to the next."""
 
 
@@ -124,7 +124,7 @@ def _with_a_move(samples: Samples, rng: np.random.Generator) -> Samples:
 def within_example(example: Example, scorer: Scorer, seed: int) -> Iterator[Trial]:
     soloists = [turn for turn in example.reference if turn.label != CHOIR]
     method = DefaultDiarizer(scorer=scorer)
-    with remembering(example.memory):
+    with using_cache(example.memory):
         yield from within_recording(method, example.features, example.hypothesis, soloists, seed)
 
 
@@ -138,7 +138,7 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
             if item.kind != "solo":
                 continue
             rows = np.flatnonzero(singing & frame_mask([Span(*item[:2])], len(timbre), SHIFT))
-            excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_STEPS)]
+            excerpt = rows[rng.integers(len(rows) // 2 + 1) :][: 5 * rng.integers(*EXCERPT_WINDOWS)]
             for frames in (rows, excerpt):
                 voices.append(linking_voiceprint(scorer, example.features, frames))
                 facts.append((str(tape), item.singer, f"{item.singer} {item.take}"))
@@ -146,25 +146,25 @@ def across_recordings(examples: Sequence[Example], scorer: Scorer) -> Iterator[T
     asked = (tapes[:, None] != tapes) & (takes[:, None] != takes)
     for condition in (Condition.COLLECTION, Condition.OLD_COLLECTION):
         if terms := features_for(scorer).get(condition):
-            yield from pairs(scorer, condition, terms, voices, singers.tolist(), asked)
+            yield from pair_trials(scorer, condition, terms, voices, singers.tolist(), asked)
 
 
 def turns(example: Example, scorer: Scorer) -> Iterator[Trial]:
     """Yield trials of whether each turn is right. `scorer` must give agreement as log-odds."""
     method = DefaultDiarizer(scorer=scorer)
-    with remembering(example.memory):
+    with using_cache(example.memory):
         hypothesis = cluster_singers(method, example.features, example.hypothesis, Hints()).singing
     for turn, share in zip(hypothesis, rightness(example.reference, hypothesis), strict=True):
         if turn.confidence:
-            evidence = {"agreement": float(special.logit(turn.confidence))}
-            yield Trial(Condition.TURN, evidence, True, turn.duration * share)
-            yield Trial(Condition.TURN, evidence, False, turn.duration * (1 - share))
+            features = {"agreement": float(special.logit(turn.confidence))}
+            yield Trial(Condition.TURN, features, True, turn.duration * share)
+            yield Trial(Condition.TURN, features, False, turn.duration * (1 - share))
 
 
 def item_trials(example: Example, scorer: Scorer) -> Iterator[Trial]:
     """Yield trials of whether an item ends at each candidate boundary, and each piece is live."""
     survey = Survey.of(example.features, example.hypothesis.turns, ())
-    if len(survey.rows) == 0 or len((seams := Seams.of(survey, _NO_JOINS)).places) == 0:
+    if len(survey.rows) == 0 or len((seams := Boundaries.of(survey, _NO_JOINS)).places) == 0:
         return
     music = [entry for entry in example.items if entry.kind != Kind.SPEECH]
     before, after = seams.ends * MUSIC_SHIFT, seams.starts * MUSIC_SHIFT
@@ -176,18 +176,20 @@ def item_trials(example: Example, scorer: Scorer) -> Iterator[Trial]:
         away = np.maximum(before - edge, edge - after).clip(0) - (after - before).clip(max=3) / 5
         if away.min() < NEAR:
             is_end[away.argmin()], weights[away.argmin()] = True, 1
-    evidence, is_backed = seams.evidence(scorer.builtin), seams.backing > 0.5
+    features, is_backed = seams.features(scorer.builtin), seams.backing > 0.5
     for n in np.flatnonzero(weights).tolist():
-        condition = finding.Condition.BACKED_SEAM if is_backed[n] else finding.Condition.BARE_SEAM
-        terms = BACKED_EVIDENCE if is_backed[n] else BARE_EVIDENCE
-        yield Trial(condition, {name: evidence[name][n] for name in terms}, is_end[n], weights[n])
+        condition = (
+            finding.Condition.BACKED_BOUNDARY if is_backed[n] else finding.Condition.BARE_BOUNDARY
+        )
+        terms = BACKED_FEATURES if is_backed[n] else BARE_FEATURES
+        yield Trial(condition, {name: features[name][n] for name in terms}, is_end[n], weights[n])
 
-    pieces = finding.cut(survey.rows, *finding.weigh_seams(survey, scorer, _NO_JOINS))
-    evidence = finding.liveness(survey, pieces)
+    pieces = finding.cut(survey.rows, *finding.score_boundaries(survey, scorer, _NO_JOINS))
+    features = finding.live_features(survey, pieces)
     live = [Span(*entry[:2]) for entry in music if entry.kind != RECORD]
     for n, piece in enumerate(pieces):
         is_live = sum(span.duration for span in intersect([piece], live)) > piece.duration / 2
-        terms_of_piece = {name: values[n] for name, values in evidence.items()}
+        terms_of_piece = {name: values[n] for name, values in features.items()}
         yield Trial(finding.Condition.LIVE, terms_of_piece, is_live, min(piece.duration, 30) ** 0.5)
 
 
@@ -199,11 +201,11 @@ def within_night(example: Example, scorer: Scorer) -> Iterator[Trial]:
             song, is_solo = Item(start, end), len(singers_in(singer)) == 1
             performance = Performance.of(song, example.features, scorer)
             if performance.parts:
-                yield Trial(Condition.DUET, performance.duet_evidence, is_solo)
+                yield Trial(Condition.DUET, performance.duet_features, is_solo)
             if is_solo:
                 voices.append(performance.voiceprint)
                 singers.append(singer)
-    yield from pairs(
+    yield from pair_trials(
         scorer,
         Condition.NIGHT,
         features_for(scorer)[Condition.NIGHT],

@@ -16,7 +16,7 @@ from pysnid.frontend.spectra import HOP, spectra_of
 from pysnid.lab.training.augmentation import Acoustics
 from pysnid.simulate.room import at_level, control_gain, from_db
 from pysnid.simulate.tape import faded
-from pysnid.sound.classes import POOLING, Voicing
+from pysnid.sound.network import POOLING, Voicing
 
 LENGTH = 64
 """The network's answers in a scene: about 5 s."""

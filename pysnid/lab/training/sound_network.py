@@ -29,8 +29,7 @@ from pysnid.frontend.spectra import spectra_of
 from pysnid.lab.training.muon import Muon
 from pysnid.lab.training.scenes import Material, Role, Scene, SceneMaker, TrainingClip
 from pysnid.lab.training.sound_sets import read_sound_set
-from pysnid.sound.classes import INSTRUMENTS, POOLING, Voicing
-from pysnid.sound.network import SHIPPED, sealed
+from pysnid.sound.network import INSTRUMENTS, POOLING, SHIPPED, Voicing, sealed
 from pysnid.store.publishing import publishing
 
 WIDTH = 96

@@ -35,7 +35,7 @@ from pysnid.formats.kaldi.tables import read_entries, write_table
 from pysnid.lab.mixers.instruments import blow, bow, drum, pluck
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 from pysnid.store.annotations import read_corrected
 from pysnid.store.sources import find_audio, open_sources
 from pysnid.timeline import (

@@ -16,15 +16,15 @@ from torch.nn import functional
 from pysnid.arrays import Floats, Frames, Samples
 from pysnid.errors import UserError
 from pysnid.frontend.mfcc import dct_matrix
-from pysnid.frontend.stem import Stem
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.frontend.timbre import APERIODICITY, GRID, LEVEL, NUM_CEPSTRA, PITCH
-from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.frontend.whisper import Stem
 from pysnid.lab.training.augmentation import LENGTH, Identity, VoiceAugmenter
 from pysnid.lab.training.back_end import fit_cohort, fit_whitening, folds_of
 from pysnid.lab.training.muon import Muon
 from pysnid.lab.training.sound_sets import read_sound_set
 from pysnid.simulate.tape import cut_phrases
-from pysnid.sound.classes import Voicing
+from pysnid.sound.network import Voicing
 from pysnid.store.publishing import publishing
 from pysnid.voice.builtin import FRAMES_PER_WINDOW, LAYERS, WIDTH, BuiltinNetwork
 from pysnid.voice.scorer import COHORT, NETWORK, WHITENING, Scorer
@@ -164,7 +164,7 @@ def train(sets: Sequence[VoiceSet], out: Path, steps: int, stem: Stem | None, se
             if not identities:
                 raise UserError(f"the network {name!r} has nobody to learn from")
             module = fit_network(identities, np.array(weights), steps, seed)
-            whitening = fit_whitening(kept_moments) if kept_moments else Scorer().stem_whitening
+            whitening = fit_whitening(kept_moments) if kept_moments else Scorer().whisper_whitening
             cohort = fit_cohort(songs, seed)
             (draft / name).mkdir()
             np.savez(draft / name / COHORT, allow_pickle=False, **cohort)

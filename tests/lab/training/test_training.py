@@ -13,8 +13,7 @@ from pysnid.lab.training.augmentation import VoiceAugmenter
 from pysnid.lab.training.back_end import Trial, fit_weights, fit_whitening, losses
 from pysnid.lab.training.scenes import LENGTH, Material, Role, SceneMaker, TrainingClip
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.sound.classes import POOLING, Voicing
-from pysnid.sound.network import LEVEL, SHIPPED, SoundNetwork
+from pysnid.sound.network import LEVEL, POOLING, SHIPPED, SoundNetwork, Voicing
 from pysnid.voice.builtin import relative_levels
 from pysnid.voice.scorer import Scorer
 
