@@ -26,15 +26,15 @@ def train(
 
     Example: pysnid voices train --steps 500 0:3:data/singers 1:1:data/others exp/views
     """
-    numbered = [_numbered(each, "FOLD:WEIGHT") for each in sets]
+    numbered = [_numbered(argument, "FOLD:WEIGHT") for argument in sets]
     require("torch", "sklearn")
-    from pysnid.frontend.stem import Stem
+    from pysnid.frontend.whisper import Stem
+    from pysnid.lab.training import voice_network
     from pysnid.pipelines.methods import find_encoder
-    from pysnid.training import voice_run
 
     folder = find_encoder(encoder)
-    own = [voice_run.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
-    voice_run.train(own, out, steps, Stem(folder) if folder else None, seed)
+    voice_sets = [voice_network.VoiceSet(path, weight, fold) for (fold, weight), path in numbered]
+    voice_network.train(voice_sets, out, steps, Stem(folder) if folder else None, seed)
 
 
 @app.command()
@@ -56,9 +56,9 @@ def calibrate(
 
     Example: pysnid voices calibrate exp/views 1:data/mixes/others exp/scorer
     """
-    numbered = [_numbered(each, "FOLD") for each in mixes]
+    numbered = [_numbered(argument, "FOLD") for argument in mixes]
     require("sklearn")
-    from pysnid.training import calibration
+    from pysnid.lab.training import calibration
 
     corpora = [calibration.Mixes(path, fold) for (fold,), path in numbered]
     network, folder = _networks(voice_model, encoder)
@@ -79,8 +79,8 @@ def measure(
     """
     from itertools import chain
 
-    from pysnid.benchmarks import items, memos, tapes, verification
-    from pysnid.benchmarks.scorers import Scorers
+    from pysnid.lab.benchmarks import items, memos, tapes, verification
+    from pysnid.lab.benchmarks.harness import Scorers
 
     network, folder = _networks(voice_model, encoder)
     data, unseen = data.absolute(), Scorers.of_folds(scorers, network)

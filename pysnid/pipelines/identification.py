@@ -1,11 +1,14 @@
-"""Enrol people, and say who sings a clip."""
+"""Enrol people, warn of clips that are filed under the wrong person, and say who sings a clip."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from pysnid.errors import UserError
 from pysnid.formats.ids import is_anonymous
@@ -13,9 +16,10 @@ from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
 from pysnid.identification.embedding import EmbeddingMethod
+from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Identification, Model, Singer
-from pysnid.identification.settings import DefaultSettings
 from pysnid.methods import with_scorer
+from pysnid.names import name_key, names_nobody
 from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of, is_folder, utterances_in
 from pysnid.pipelines.methods import (
@@ -26,15 +30,22 @@ from pysnid.pipelines.methods import (
     model_from,
     with_voice_model,
 )
-from pysnid.pipelines.mix_ups import LearnedClip, warn_of_mix_ups
 from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.sources import open_sources
-from pysnid.timeline import subtract, sung
+from pysnid.timeline import Span, Turn, subtract, sung
+from pysnid.voice.embedder import embeddings_of
+from pysnid.voice.scorer import Condition
+from pysnid.voice.voiceprint import SYLLABLES, Voiceprint
 
 People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 """A folder with a subfolder for each person, a data directory, or each person's clips."""
 
 logger = logging.getLogger(__name__)
+
+# For warning of clips that are filed under the wrong person.
+SURE, LEAD = 5.0, 3.0
+"""The log-likelihood ratio that another person needs, and their lead over the clip's own person."""
+MOST_LISTED = 5
 
 
 def enroll(
@@ -49,17 +60,37 @@ def enroll(
     progress: Progress = quietly,
     on_problem: OnProblem = refuse,
 ) -> Model:
-    """A model of these people, added to any in `model`. Either source alone will do.
+    """Learn people's voices from their speech, their singing or both.
 
-    `voice_model` is "campplus", "builtin" or an ONNX file. With the built-in network, `encoder` is
-    a folder with a copy of openai/whisper-tiny, or "none"; by default it is fetched.
-    `on_problem` is told of each clip or person that cannot be enrolled, and by default raises.
+    Parameters
+    ----------
+    speech, singing
+        A folder with a subfolder for each person, a data directory, or a mapping from names to
+        clips. Either one alone will do. Names that differ only in letter case, Unicode form or
+        spacing are one person.
+    method
+        "default" or "paper".
+    config
+        A file of settings, with one --name=value on each line.
+    encoder
+        For the built-in network: a folder with a copy of openai/whisper-tiny, or "none". By default
+        it is fetched.
+    voice_model
+        "campplus", "builtin" or the path of an ONNX file.
+    model
+        A model to add to. It is not modified.
+    progress
+        Is told how much of the work is done.
+    on_problem
+        Is given the error of each clip or person that cannot be enrolled. By default it raises.
+
+    Returns
+    -------
+    Model
+        These people, and any that `model` has.
     """
     settings, source = Path(config) if config else None, str(encoder) if encoder else None
-    spoken, songs = (
-        {} if source is None else source if isinstance(source, Mapping) else people_in(Path(source))
-        for source in (speech, singing)
-    )
+    spoken, songs = _under_one_spelling([_clips_of(speech), _clips_of(singing)], model)
     if not spoken and not songs:
         raise UserError("there is nobody to enrol; give speech, singing or both")
     names = sorted({*spoken, *songs})
@@ -89,10 +120,34 @@ def enroll(
     return enrolled
 
 
+def _clips_of(people: People | None) -> Mapping[str, Sequence[Clip]]:
+    if people is None:
+        return {}
+    return people if isinstance(people, Mapping) else people_in(Path(people))
+
+
+def _under_one_spelling(
+    sources: Sequence[Mapping[str, Sequence[Clip]]], model: Model | None
+) -> list[dict[str, list[Clip]]]:
+    """Gather each person's clips under the model's spelling, or else the first one given."""
+    first_spellings: dict[str, str] = {}
+    gathered = []
+    for people in sources:
+        clips_of: dict[str, list[Clip]] = {}
+        for name, clips in people.items():
+            if model and model.spelling(name) in model.singers:
+                spelling = model.spelling(name)
+            else:
+                spelling = first_spellings.setdefault(name_key(name), name)
+            clips_of.setdefault(spelling, []).extend(clips)
+        gathered.append(clips_of)
+    return gathered
+
+
 def _check_settings(
     model: Model, method: str | None, config: Path | None, encoder: str | None
 ) -> None:
-    """Everyone in a model is heard in the same way."""
+    """Refuse settings that differ from the model's, since all its people must share them."""
     chosen = choose_method("identification", method, config)
     if isinstance(chosen, DefaultSettings) and (scorer := model.method.voice_scorer):
         chosen = with_scorer(chosen, replace(chosen.scorer, network=scorer.network))
@@ -110,6 +165,14 @@ def _check_settings(
         )
 
 
+class LearnedClip(NamedTuple):
+    person: str
+    place: str
+    """What to call it in a message."""
+    digest: str
+    voiceprint: Voiceprint | None
+
+
 class _Enrolment(NamedTuple):
     singer: Singer | None
     clips: list[LearnedClip]
@@ -122,27 +185,27 @@ def _enroll_one(
 ) -> _Enrolment:
     """`Model.enrolled`, from whichever of a person's clips can be read."""
     method, problems = model.method, []
-    heard = model.singers[name].heard if name in model.singers else frozenset()
+    digests = model.singers[name].heard if name in model.singers else frozenset()
     learned: dict[str, LearnedClip] = {}
 
     def usable(clips: Iterable[Clip]) -> list[Features]:
-        found = []
+        usable_clips = []
         for number, clip in enumerate(clips, 1):
             try:
                 features = method.prepared(features_of(clip, method.enrolment_front_ends()))
             except UserError as error:
                 problems.append(error)
                 continue
-            if (digest := method.digest(features)) in heard:
+            if (digest := method.digest(features)) in digests:
                 continue
             place = clip.name if isinstance(clip, Utterance) else clip
             place = f"clip {number}" if isinstance(place, tuple) else str(place)
             if method.voiced_seconds(features) == 0:
                 logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
                 continue
-            found.append(features)
+            usable_clips.append(features)
             learned[digest] = LearnedClip(name, place, digest, method.voiceprint(features))
-        return found
+        return usable_clips
 
     try:
         singer = model.enrolled(name, usable(speech), usable(singing)).singers[name]
@@ -158,15 +221,31 @@ def identify(
     closed_set: bool = False,
     voice_model: VoiceModel | None = None,
 ) -> Identification | Any:
-    """Who sings a clip. A folder or a data directory gives a dict of answers, by id.
+    """Say who sings a clip.
 
-    With `closed_set` the answer is never `unknown`. A model uses its own `voice_model`, unless
-    the one that is given here has heard all its people too.
+    Parameters
+    ----------
+    model
+        The enrolled people, or the folder in which they are saved.
+    clip
+        An audio file, samples with their rate in hertz, a folder or a data directory.
+    closed_set
+        Whether always to name an enrolled person, and never to answer "unknown".
+    voice_model
+        A network to use in place of the model's own, if everyone has been enrolled with it too.
+
+    Returns
+    -------
+    Identification or dict
+        A folder or a data directory gives a dict with an `Identification` for each id.
     """
     singers = with_voice_model(model_from(model), voice_model)
     if is_folder(clip):
-        every = utterances_in(clip).items()
-        return {id_: identify(singers, own, closed_set=closed_set) for id_, own in every}
+        utterances = utterances_in(clip).items()
+        return {
+            id_: identify(singers, utterance, closed_set=closed_set)
+            for id_, utterance in utterances
+        }
     return singers.identify(features_of(clip, singers.method.front_ends()), closed_set)
 
 
@@ -194,19 +273,32 @@ def people_in_turns(
     recordings = opened.whole_recordings().utterances
     names = {id_: recording.name for id_, recording in recordings.items()}
     people: dict[str, list[Utterance]] = {}
-    for id_, every in corrections_of(read_corrected(annotations, tier, names)).items():
-        turns, whole = [turn for turn in sung(every) if turn.checked], recordings[id_]
-        for name in sorted({turn.display_name for turn in turns}):
-            if not is_anonymous(name):  # `singer2` is somebody else on the next tape.
-                own = (turn.span for turn in turns if turn.display_name == name)
-                others = (turn.span for turn in turns if turn.display_name != name)
-                people.setdefault(name, []).extend(
-                    replace(whole, audio=replace(whole.audio, start=start, end=end))
-                    for start, end in subtract(own, others)
-                )
+    for id_, corrections in corrections_of(read_corrected(annotations, tier, names)).items():
+        turns, whole = [turn for turn in sung(corrections) if turn.checked], recordings[id_]
+        for name, solos in _solos_by_name(turns).items():
+            clips = people.setdefault(name, [])
+            for start, end in solos:
+                clips.append(replace(whole, audio=replace(whole.audio, start=start, end=end)))
     if not people:
         raise UserError("has no named turn that a person made or checked", annotations)
     return people
+
+
+def _solos_by_name(turns: Sequence[Turn]) -> dict[str, list[Span]]:
+    """Find where each named person sings alone. `enroll` merges the spellings of one name."""
+    solos: dict[str, list[Span]] = {}
+    for name in dict.fromkeys(turn.display_name for turn in turns):
+        # `singer2` is somebody else on the next tape, and `unknown` may be anybody.
+        if is_anonymous(name) or names_nobody(name):
+            continue
+        segments, excluded = [], []
+        for turn in turns:
+            if turn.display_name == name:
+                segments.append(turn.span)
+            elif name_key(turn.display_name) != name_key(name) or turn.display_name in solos:
+                excluded.append(turn.span)  # Another person, or counted under another spelling.
+        solos[name] = subtract(segments, excluded)
+    return solos
 
 
 def by_person(data: DataDir) -> dict[str, list[Utterance]]:
@@ -215,3 +307,58 @@ def by_person(data: DataDir) -> dict[str, list[Utterance]]:
     for speaker, utterances in data.by_speaker().items():
         people.setdefault(data.speaker_name(speaker), []).extend(utterances)
     return people
+
+
+def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
+    """`model` has just learned the clips. It keeps them, since only the user knows who sang."""
+    people_of: dict[str, list[str]] = defaultdict(list)
+    for name, singer in model.singers.items():
+        for digest in singer.heard:
+            people_of[digest].append(name)
+    shared = {clip.digest: clip for clip in clips if len(people_of[clip.digest]) > 1}
+    for digest, clip in shared.items():
+        logger.warning(
+            "%s: the same clip is enrolled for %s. Take the wrong person out with "
+            "`pysnid model remove`, and enrol them again without it",
+            clip.place,
+            " and for ".join(people_of[digest]),
+        )
+
+    places: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for clip, other in _likelier_people(model, [c for c in clips if c.digest not in shared]):
+        places[clip.person, other].append(clip.place)
+    for (person, other), listed in places.items():
+        more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
+        logger.warning(
+            "%s: enrolled for %s, but sounds like %s. If that is so, take %s out with "
+            "`pysnid model remove`, and enrol them again without it",
+            ", ".join(listed[:MOST_LISTED]) + more,
+            *(person, other, person),
+        )
+
+
+def _likelier_people(
+    model: Model, clips: Sequence[LearnedClip]
+) -> Iterator[tuple[LearnedClip, str]]:
+    """Each clip that sounds like someone else, and clearly less like its own person."""
+    if (scorer := model.method.voice_scorer) is None:
+        return
+    # A model of format 1 or 2 has too little of a voice for the scorer.
+    voices = {
+        name: singer.voice.voiceprint
+        for name, singer in model.singers.items()
+        if singer.voice.voiceprint.has(SYLLABLES)
+    }
+    if len(names := list(voices)) < 2:
+        return
+    embeddings = embeddings_of(scorer.embedder, list(voices.values()))
+    for clip in clips:
+        if clip.voiceprint is None or clip.person not in voices:
+            continue
+        cosines = embeddings @ embeddings_of(scorer.embedder, [clip.voiceprint])[0]
+        cosines[names.index(clip.person)] = -np.inf
+        other, rest = names[cosines.argmax()], voices[clip.person] - clip.voiceprint
+        rivals = [voices[other], rest] if rest.seconds >= 1 else [voices[other]]
+        for_other, *for_person = scorer.score([clip.voiceprint], rivals, Condition.CLIPS)[0]
+        if for_other > max([SURE, *(ratio + LEAD for ratio in for_person)]):
+            yield clip, other

@@ -1,9 +1,20 @@
-"""A pretrained speaker network of the 3D-Speaker or WeSpeaker family, from an ONNX file."""
+"""A pretrained speaker network of the 3D-Speaker or WeSpeaker family, from an ONNX file.
+
+Its embeddings are whitened by within-class covariance normalisation (WCCN) on generated voices,
+which needs no labels and suits any network. The whitening also suppresses the direction of a held
+note. A network trained on speech gives everyone's held notes much the same embedding, since little
+is left of them after mean normalisation.
+
+The whitening is computed on the user's machine, since it derives from weights that are not ours to
+ship.
+"""
 
 import hashlib
+import logging
 import os
 import threading
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,12 +25,11 @@ import scipy
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd, rows_of
-from pysnid.frontend.fbank import NUM_BINS, Fbank
-from pysnid.frontend.vad import NATS_PER_DECIBEL
+from pysnid.frontend.mfcc import NUM_BINS, Fbank
+from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.onnx_runtime import open_session
 from pysnid.voice import hub
 from pysnid.voice.embedder import unit
-from pysnid.voice.whitening import cached_whitening
 
 BLOCK = 200
 """Frames. CAM++ pools so many, and ONNX Runtime gets a partial block wrong."""
@@ -29,9 +39,9 @@ BLOCKS_PER_WINDOW = 4
 MOST_SECONDS = 48.0
 """More of one segment tells little more."""
 DYNAMIC_RANGE = 80 * NATS_PER_DECIBEL
-"""Of the network's input. Kaldi's floor is a fixed level, and would change a quiet recording."""
+"""The range of the network's input. Kaldi's fixed floor would change a quiet recording."""
 AUDIBLE_RANGE = 60 * NATS_PER_DECIBEL
-"""What happens further under the voice is no change of note."""
+"""A change further than this under the voice does not count as a change of note."""
 LONGEST_GAP = 20
 """Rows of 20 ms. A shorter gap between voiced frames is a consonant, which tells who sings too."""
 FULL_CHANGE, LEAST_SHARE = 0.75, 0.2
@@ -45,6 +55,15 @@ _CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.
 _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
 
+# For the whitening.
+WHITENING_VERSION = 1
+"""Raise it when the generated audio or the arithmetic changes. The calibration depends on both."""
+NUM_VOICES, GENERATED_SECONDS = 40, 4
+SHRINKAGE = 0.7
+"""The whitening is shrunk toward the identity, since generated voices are only rough models."""
+
+logger = logging.getLogger(__name__)
+
 
 class SpeakerNetwork:
     """An `Embedder`. Its statistics are the seconds embedded, then the sum of unit vectors.
@@ -56,7 +75,7 @@ class SpeakerNetwork:
     id
         "campplus" for any export of CAM++. Another network is known by its file's digest.
     size
-        Of an embedding.
+        The size of an embedding.
     """
 
     def __init__(self, path: Path) -> None:
@@ -69,7 +88,7 @@ class SpeakerNetwork:
             raise UserError(f"cannot be read ({error.strerror}); {remedy}", path) from None
         try:
             self._session: Any = open_session(path)
-            (self._input,) = (each.name for each in self._session.get_inputs())
+            (self._input,) = (node.name for node in self._session.get_inputs())
             metadata = self._session.get_modelmeta().custom_metadata_map
             family = metadata.get("framework") or _FAMILY_OF_INPUT[self._input]
             self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
@@ -103,9 +122,8 @@ class SpeakerNetwork:
         # Twice what is wanted leaves enough after thinning, and keeps a long voice out of memory.
         frames = _spread(_fbank_frames(rows), 2 * most_blocks).clip(max=len(fbank) - 1)
         total = np.zeros(1 + self.size)
-        for window in _windows(
-            _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE)), most_blocks
-        ):
+        thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
+        for window in _windows(thinned, most_blocks):
             total += len(window) * self.fbank.shift * np.append(1, self._embed_window(window))
         return total
 
@@ -154,6 +172,7 @@ def _fbank_frames(rows: Integers) -> Integers:
 
 
 def _floored(fbank: Frames, nats: float) -> Frames:
+    """Put a soft floor under the filter bank, so many nats below its loud frames."""
     floor = np.percentile(fbank.max(axis=1), 95) - nats
     return np.asarray(np.logaddexp(fbank, floor, dtype=np.float32))
 
@@ -169,19 +188,17 @@ def _without_held_notes(fbank: Frames) -> Frames:
 
 def _spread(frames: Integers, num_blocks: int) -> Integers:
     """At most so many blocks of the frames, evenly spread over them."""
-    return (
-        frames
-        if len(frames) <= num_blocks * BLOCK
-        else frames[_blocks(len(frames), num_blocks).ravel()]
-    )
+    if len(frames) <= num_blocks * BLOCK:
+        return frames
+    return frames[_blocks(len(frames), num_blocks).ravel()]
 
 
 def _windows(fbank: Frames, most_blocks: int) -> Iterator[Frames]:
     """Cut the frames into windows of whole blocks. A brief voice is repeated to fill one."""
     fbank = np.resize(fbank, (max(len(fbank), BLOCK), NUM_BINS))
     blocks = _blocks(len(fbank), min(round(len(fbank) / BLOCK), most_blocks))
-    for own in np.array_split(blocks, -(-len(blocks) // BLOCKS_PER_WINDOW)):
-        yield fbank[own.ravel()]
+    for window_blocks in np.array_split(blocks, -(-len(blocks) // BLOCKS_PER_WINDOW)):
+        yield fbank[window_blocks.ravel()]
 
 
 def _blocks(num_frames: int, num_blocks: int) -> Integers:
@@ -201,3 +218,66 @@ def _probe() -> Samples:
 def _is_campplus(probed: Floats) -> bool:
     start = probed[: len(_CAMPPLUS_PROBE)]
     return len(start) == len(_CAMPPLUS_PROBE) and np.allclose(start, _CAMPPLUS_PROBE, atol=0.015)
+
+
+def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floats]) -> Floats:
+    """Read a network's whitening from the user's cache, or compute it and keep it there."""
+    path = _cache_folder() / f"whitening-{WHITENING_VERSION}-{network_id}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        matrix: Floats = np.load(path)
+        if matrix.shape == (size, size) and np.isfinite(matrix).all():
+            return matrix
+    logger.info("Preparing the voice model for singing. This is done once, and takes a moment")
+    embeddings = np.array([[*map(embed, augmented)] for augmented in _generated_voices()])
+    matrix = fit_whitening(embeddings[:, :-1], embeddings[:, -1])
+    with suppress(OSError):  # The cache only saves time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}.npy")
+        np.save(draft, matrix)
+        draft.replace(path)
+    return matrix
+
+
+def fit_whitening(augmented: Floats, held_notes: Floats) -> Floats:
+    """Compute the matrix from unit embeddings, shapes (n_voices, n_copies, size) and (n, size)."""
+    size = augmented.shape[-1]
+    deviations = (augmented - augmented.mean(axis=1, keepdims=True)).reshape(-1, size)
+    nuisance = (_scatter(deviations) + _scatter(held_notes)) / 2
+    variances, axes = np.linalg.eigh((1 - SHRINKAGE) * nuisance + SHRINKAGE * np.eye(size))
+    return np.asarray(axes / np.sqrt(variances) @ axes.T)
+
+
+def _scatter(vectors: Floats) -> Floats:
+    """Compute the scatter about zero, scaled to the trace of the identity."""
+    scatter = vectors.T.astype(np.float64) @ vectors
+    return np.asarray(scatter * len(scatter) / max(np.trace(scatter), 1e-12))
+
+
+def _generated_voices() -> Iterator[list[Samples]]:
+    """Each voice sings twice and speaks: as it is, through a room and microphone, and backed.
+
+    The last copy is of held notes.
+    """
+    from pysnid.simulate import room, voices
+    from pysnid.simulate.backing import generate_backing
+
+    rng = np.random.default_rng(0)
+    for number, voice in enumerate(voices.make_voices(NUM_VOICES, seed=7)):
+        performances = (
+            voices.sing(voice, GENERATED_SECONDS, 3 * number),
+            voices.sing(voice, GENERATED_SECONDS, 3 * number + 1, key=rng.uniform(200, 400)),
+            voices.speak(voice, GENERATED_SECONDS, number),
+        )
+        augmented = []
+        for clean in performances:
+            distant = room.through_microphone(room.in_some_room(clean, None, rng), 6, rng)
+            distant = room.add_noise(distant, rng.uniform(-45, -20), rng)
+            distant = room.low_pass(distant, rng.uniform(3500, 9000))
+            backing = generate_backing(len(clean), rng)
+            backing = room.at_level(backing, room.rms(clean) * room.from_db(rng.uniform(-10, 0)))
+            augmented += [clean, distant, clean + backing]
+        yield [*augmented, room.add_noise(voices.hold(voice, GENERATED_SECONDS, number), -45, rng)]
+
+
+def _cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pysnid")  # noqa: PTH111

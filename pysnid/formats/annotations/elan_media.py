@@ -6,20 +6,17 @@ that the XML means the same in any folder.
 """
 
 import os
+import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath
+from functools import cache
+from itertools import takewhile
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TypeVar
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
-from pysnid.formats.annotations.links import (
-    likeness,
-    linked_file,
-    links_to,
-    path_of,
-    place_of,
-    relative_link,
-    url_of,
-)
 from pysnid.formats.annotations.tiers import RECORD
 
 RECORDING_ID = f"{RECORD}.recording"
@@ -42,8 +39,11 @@ _SUFFIXES = {
 """All the types of sound and video in ELAN's MediaDescriptor. It knows no audio/mpeg."""
 
 
+Anywhere = TypeVar("Anywhere", bound=PurePath)
+
+
 def descriptors(header: Element) -> list[Element]:
-    """Those of the media, and of other files such as time series."""
+    """List the descriptors of the media, and of other files such as time series."""
     return [child for child in header if child.tag in _LINKS]
 
 
@@ -64,10 +64,10 @@ def find_recording(header: Element, names: Collection[str] = ()) -> Element | No
     if len(media) <= 1:
         return next(iter(media), None)
     if written_for := _property(header, _RECORDING_LINK):
-        media.sort(key=lambda each: _likeness(each, [written_for]), reverse=True)
+        media.sort(key=lambda file: _likeness(file, [written_for]), reverse=True)
     elif not _property(header, RECORDING_ID):  # In a file of ours, it was linked first.
-        media.sort(key=lambda each: not each.get("MIME_TYPE", "").startswith("audio"))
-    usual, best = media[0], max(media, key=lambda each: _likeness(each, names))
+        media.sort(key=lambda file: not file.get("MIME_TYPE", "").startswith("audio"))
+    usual, best = media[0], max(media, key=lambda file: _likeness(file, names))
     # Folders only tell files of one name apart. They do not rank two that are both in `names`.
     are_both_named = _likeness(usual, names)[0] and not _likeness(usual, links_of(best))[0]
     return usual if are_both_named else best
@@ -150,7 +150,10 @@ def _is_same_file(header: Element, descriptor: Element, url: str) -> bool:
 
 
 def _relink(header: Element, descriptor: Element, relative: str, url: str, was_at: str) -> None:
-    """`relative` and `url` lead to the recording, which is all that tells where we are writing."""
+    """Make the link to another file relative to the folder that the ELAN file is written in.
+
+    That folder is known only from `relative` and `url`, which both lead to the recording.
+    """
     relative_key, url_key = _LINKS[descriptor.tag]
     if not _is_url(anchor := descriptor.get(relative_key, "")):
         return
@@ -175,8 +178,12 @@ def _point(header: Element, descriptor: Element, relative: str, url: str) -> Non
 
 
 def _likeness(descriptor: Element, names: Iterable[str]) -> tuple[int, bool]:
-    each = (likeness(link, name) for name in names for link in links_of(descriptor))
-    return max(each, default=(0, False))
+    """Return the best `likeness` between any of the descriptor's links and any of the names."""
+    best = (0, False)
+    for name in names:
+        for link in links_of(descriptor):
+            best = max(best, likeness(link, name))
+    return best
 
 
 def _property(header: Element, name: str) -> str:
@@ -190,3 +197,67 @@ def _is_url(link: str) -> bool:
 def _mime_type(link: str) -> str:
     suffix = path_of(link).suffix[1:].lower()
     return next((kind for kind, known in _SUFFIXES.items() if suffix in known.split()), "audio/*")
+
+
+def links_to(media: Path, folder: Path) -> tuple[str, str]:
+    """Return the relative path and the URL by which an ELAN file in `folder` links the media."""
+    url = url_of(media.parent.resolve() / media.name)
+    return relative_link(url, url_of(folder.resolve())), url
+
+
+def url_of(file: PurePath) -> str:
+    """Make a URL as ELAN wants it: unescaped, and with a Windows share's server as the host."""
+    path = file.as_posix()
+    return f"file:{path}" if path.startswith("//") else f"file:///{path.lstrip('/')}"
+
+
+def path_of(link: str) -> PurePosixPath:
+    """The path in a link. That of a Windows share is //server/share/..."""
+    path = link.replace("\\", "/")
+    path = re.sub(r"^file:(//localhost(?=/)|//(?=/))?", "", path, flags=re.IGNORECASE)
+    path = re.sub(r"^/+(?=[A-Za-z]:|\.\.?/)", "", path)  # Before a drive or a relative path.
+    return PurePosixPath(re.sub(r"^///+", "//", path))
+
+
+def place_of(link: str, folder: Anywhere) -> Anywhere:
+    """Where a link leads from a file in `folder`."""
+    return folder / str(path_of(link))  # As text, or Windows would not see its drive or share.
+
+
+def relative_link(url: str, folder_url: str, way_to_folder: str = ".") -> str:
+    """The way to a file from a folder, or from where `way_to_folder` starts.
+
+    No way leads to another drive or share, so there it is the URL itself.
+    """
+    file, folder = path_of(url), path_of(folder_url)
+    if _volume(file) != _volume(folder):
+        return url
+    onward = posixpath.relpath(f"/{file}", f"/{folder}")
+    way = posixpath.normpath(posixpath.join(way_to_folder, onward))
+    return way if way.startswith("../") else f"./{way}"
+
+
+def linked_file(links: Iterable[str], folder: Path) -> Path | None:
+    """The first of the links, from a file in `folder`, that leads to a file."""
+    urls = [*links]
+    urls += map(unquote, [*urls])
+    return next(filter(os.path.isfile, (place_of(url, folder) for url in urls)), None)
+
+
+def likeness(link: str, other: str) -> tuple[int, bool]:
+    """How many of their last parts two links share, and whether their files' stems agree."""
+    first, second = _folded(link), _folded(other)
+    pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
+    shared = list(takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return len(shared), bool(first.stem) and first.stem == second.stem
+
+
+@cache
+def _folded(link: str) -> PurePosixPath:
+    """Fold case and Unicode form, since macOS and Windows may change both."""
+    return path_of(unicodedata.normalize("NFC", unquote(link)).casefold())
+
+
+def _volume(path: PurePosixPath) -> str:
+    found = re.match(r"//[^/]+/[^/]+|[A-Za-z]:", str(path))
+    return found[0].casefold() if found else ""

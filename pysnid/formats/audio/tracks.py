@@ -1,14 +1,17 @@
 """One tagged track or video clip for each song, and a playlist of them."""
 
 import heapq
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from av.container import OutputContainer
 
 from pysnid.errors import UserError
-from pysnid.formats.audio.containers import Packet
+from pysnid.formats.audio.containers import APPLE_TIME, Packet, read_tags
 from pysnid.formats.audio.ffmpeg import StreamDecoder, open_ffmpeg
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.picture import add_picture, check_pictures
@@ -20,6 +23,15 @@ from pysnid.timeline import Span
 
 LONGEST_STEM = 100
 """Characters. Windows allows 260 for a whole path."""
+
+
+_DATE = re.compile(
+    r"(\d{4})(?:\D?(\d\d)(?:\D?(\d\d)"
+    r"(?:[T ](\d\d)\D?(\d\d)(?:\D?(\d\d))?[.\d]* ?(Z|[+-]\d\d:?\d\d)?)?)?)?(?!\d)"
+)
+_EPOCHS = (date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1), date(2000, 1, 1))
+"""Where the clocks start that were never set."""
+_FIRST_RECORDING, _FIRST_DIGITAL_FILE = 1877, 1981
 
 
 @dataclass(frozen=True)
@@ -79,7 +91,7 @@ def write_track(
         streams = [add_picture(output, night, song.span)] if is_clip else []
         copy = _add_copy(output, night, song.span) if codec.name == "aac" else None
         streams.append(copy or _add_encoded(output, night, song.span, codec))
-        for packet in heapq.merge(*streams, key=lambda each: (each.dts or 0) * each.time_base):
+        for packet in heapq.merge(*streams, key=lambda coded: (coded.dts or 0) * coded.time_base):
             output.mux(packet)
 
 
@@ -93,7 +105,7 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
 
 
 def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
-    """The recording's own packets, which lose nothing and take little time."""
+    """Copy the recording's AAC packets if that is possible, which is fast and loses nothing."""
     (part, audio, seconds), *others = night.stretches(span)
     if others or not isinstance(audio.location, Path):
         return None
@@ -122,3 +134,49 @@ def _add_encoded(
 
 def _label(song: Item) -> str:
     return " - ".join(filter(None, (song.credit, song.title)))
+
+
+def date_of(night: Night) -> str:
+    """Find the local date on which a night began, as 2024-05-03 or as much of that as is known.
+
+    It is empty if no file says. A file's own modification time tells only when it was copied.
+    """
+    for part in night.parts:
+        if isinstance(path := part.audio.location, Path):
+            dates = [*_dates(path, part.span.start)]
+            if dates:
+                return max((day for day in dates if day.startswith(dates[0])), key=len)
+    return ""
+
+
+def _dates(path: Path, seconds_into_night: float) -> Iterator[str]:
+    """Yield the dates in the tags, the most trusted first. An export resets creation_time."""
+    tags, seconds = read_tags(path)
+    day, created = tags.get("date", ""), tags.get("creation_time", "")
+    is_bwf = re.fullmatch(r"\d\d\D\d\d\D\d\d", created)
+    # Android stamps a file when it closes it.
+    lead = seconds_into_night + (seconds if "com.android.version" in tags else 0)
+    written = (
+        (tags.get(APPLE_TIME, ""), seconds_into_night, _FIRST_DIGITAL_FILE),
+        (f"{day} {created}" if is_bwf else day, seconds_into_night, _FIRST_RECORDING),
+        (created, lead, _FIRST_DIGITAL_FILE),
+    )
+    for text, earlier, first_year in written:
+        if found := _DATE.match(text.strip()):
+            with suppress(ValueError, OverflowError, OSError):
+                stated = date(int(found[1]), int(found[2] or 1), int(found[3] or 1))
+                is_unset = any(abs((stated - epoch).days) <= 1 for epoch in _EPOCHS)
+                if stated.year >= first_year and not is_unset:
+                    zone = tags.get("com.samsung.android.utc_offset")
+                    yield _local(found, earlier, zone)
+
+
+def _local(found: re.Match[str], earlier: float, zone: str | None) -> str:
+    """Return the local date at `earlier` seconds before the time that was matched."""
+    *fields, offset = found.groups()
+    if not fields[3]:
+        return "-".join(filter(None, fields))
+    time = datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*found.groups("00")) + (offset or ""))
+    if offset == "Z":  # Unless the file names the party's time zone, this computer's must do.
+        time = time.astimezone(datetime.strptime(zone, "%z").tzinfo if zone else None)
+    return (time - timedelta(seconds=earlier)).date().isoformat()

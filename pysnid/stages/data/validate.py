@@ -1,6 +1,13 @@
-"""Everything that is wrong with a data directory, in one pass. No command in it is run."""
+"""Find everything that is wrong with a data directory, and fix it in place.
 
+Validation runs no command in wav.scp. A fix drops as little as possible, and keeps a backup.
+"""
+
+import itertools
+import logging
 import math
+import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,15 +16,38 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats import rttm
 from pysnid.formats.audio import MAX_OVERSHOOT, Audio, Command
+from pysnid.formats.files import digest, replacing
+from pysnid.formats.ids import distinct_ids, safe_speaker_id
 from pysnid.formats.kaldi.ark import read_matrix
-from pysnid.formats.kaldi.datadir import DataDir, read_data_dir, read_singer_counts, read_stretches
-from pysnid.formats.kaldi.table_kinds import ARK_TABLES, PARTIAL, Key, id_field, table_names
-from pysnid.formats.kaldi.tables import Entry, first_out_of_speaker_order, invert, read_entries
+from pysnid.formats.kaldi.datadir import (
+    DataDir,
+    Utterance,
+    read_data_dir,
+    read_segments,
+    read_singer_counts,
+    read_tables,
+    write_tables,
+)
+from pysnid.formats.kaldi.tables import (
+    ARK_TABLES,
+    DERIVED,
+    PARTIAL,
+    Entry,
+    Key,
+    Tables,
+    first_out_of_speaker_order,
+    id_field,
+    invert,
+    read_entries,
+    table_names,
+)
 from pysnid.formats.spreadsheet import parse_time
 from pysnid.pipelines.batch import Progress, quietly
 
-_Stretches = dict[str, tuple[str, Audio]]
+_Segments = dict[str, tuple[str, Audio]]
 _FIX = "`pysnid data fix` mends it"
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,9 +78,9 @@ def validate(folder: Path, progress: Progress = quietly) -> Findings:
     checks.keys()
     checks.speakers()
     checks.form()
-    stretches = read_stretches(folder, errors.append)  # Also those that lack a speaker.
-    seconds = checks.audio(stretches, progress)
-    checks.durations(stretches, seconds)
+    segments = read_segments(folder, errors.append)  # Also those that lack a speaker.
+    seconds = checks.audio(segments, progress)
+    checks.durations(segments, seconds)
     checks.references(seconds)
     checks.features()
     return Findings(len(data.utterances), _texts(errors), _texts(checks.warnings))
@@ -128,11 +158,11 @@ class _Checks:
             if early := next((b for a, b in pairwise(keys) if b < a), None):
                 self.warnings.append(self.at(name, early, f"is not in Kaldi's order; {_FIX}"))
 
-    def audio(self, stretches: _Stretches, progress: Progress) -> dict[str, float]:
+    def audio(self, segments: _Segments, progress: Progress) -> dict[str, float]:
         """Open each recording that is a file, and return the true durations."""
         seconds = {}
-        # Of a recording's stretches, the one on the highest channel, which it may lack.
-        recordings = dict(sorted(stretches.values(), key=lambda pair: pair[1].channel or 0))
+        # Of a recording's segments, the one on the highest channel, which it may lack.
+        recordings = dict(sorted(segments.values(), key=lambda pair: pair[1].channel or 0))
         for done, (recording, audio) in enumerate(recordings.items()):
             progress(done, len(recordings))
             if isinstance(audio.location, Command):
@@ -148,8 +178,8 @@ class _Checks:
         progress(len(recordings), len(recordings))
         return seconds
 
-    def durations(self, stretches: _Stretches, seconds: dict[str, float]) -> None:
-        for id_, (recording, audio) in stretches.items() if "segments" in self.tables else ():
+    def durations(self, segments: _Segments, seconds: dict[str, float]) -> None:
+        for id_, (recording, audio) in segments.items() if "segments" in self.tables else ():
             whole = seconds.get(recording, math.inf)
             if audio.start >= whole or (audio.end or 0) > whole + MAX_OVERSHOOT:
                 self.errors.append(self.at("segments", id_, _past_the_end(whole)))
@@ -187,10 +217,10 @@ class _Checks:
                 continue
             if parsed is None:
                 continue
-            recording, stretch = parsed
+            recording, segment = parsed
             if recording not in self.tables["wav.scp"]:
                 yield UserError(f"the recording {recording} is not in wav.scp", path, line)
-            elif stretch.end > seconds.get(recording, math.inf) + MAX_OVERSHOOT:
+            elif segment.end > seconds.get(recording, math.inf) + MAX_OVERSHOOT:
                 yield UserError(_past_the_end(seconds[recording]), path, line)
 
 
@@ -200,3 +230,95 @@ def _past_the_end(seconds: float) -> str:
 
 def _texts(problems: list[UserError]) -> list[str]:
     return list(dict.fromkeys(map(str, problems)))
+
+
+def fix(folder: Path, drop_unreadable: bool = False, dry_run: bool = False) -> list[str]:
+    """Log what is dropped before anything changes. Returns the names of the tables that change.
+
+    Audio that cannot be read stays listed unless asked, since its disk may just not be mounted.
+    """
+    problems: list[UserError] = []
+    segments = read_segments(folder, problems.append)
+    tables = read_tables(folder, problems.append)
+    for problem in dict.fromkeys(map(str, problems)):
+        logger.warning("%s; dropping this line", problem)
+
+    _complete_speakers(tables, {id_: recording for id_, (recording, _) in segments.items()}, folder)
+    kept = {
+        id_: Utterance(id_, recording, tables["utt2spk"][id_], audio, name=recording)
+        for id_, (recording, audio) in segments.items()
+        if id_ in tables["utt2spk"] and (not drop_unreadable or _is_readable(audio))
+    }
+    if not kept:
+        raise UserError("no utterance has both audio and a speaker; nothing was changed", folder)
+    fixed = _pruned(DataDir(kept, tables=tables), folder).in_speaker_order()
+    logger.info("%s: keeping %d of %d utterances", folder, len(kept), len(segments))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        write_tables(fixed, draft)
+        old, new = ({n: digest(f / n) for n in table_names(f)} for f in (folder, draft))
+        changed = sorted(name for name in old | new if old.get(name) != new.get(name))
+        if changed and not dry_run:
+            logger.info("%s: the tables as they were", _back_up(folder))
+            for name in changed:
+                if name in new:
+                    with replacing(folder / name) as table:
+                        shutil.copyfile(draft / name, table)
+                else:
+                    (folder / name).unlink()
+    return changed
+
+
+def _complete_speakers(tables: Tables, recordings: dict[str, str], folder: Path) -> None:
+    """Complete utt2spk as far as the directory itself tells how."""
+    given = {id_: speaker for id_, speaker in tables.get("utt2spk", {}).items() if speaker}
+    if (folder / "spk2utt").exists():
+        listed = read_entries(folder / "spk2utt", lambda _: None)
+        pairs = ((id_, speaker) for speaker, (ids, _) in listed.items() for id_ in ids.split())
+        given = {id_: speaker for id_, speaker in pairs if id_ in recordings} | given
+    if all(speaker == recordings[id_] for id_, speaker in given.items() if id_ in recordings):
+        # Nobody is named. If there are speakers but none for this audio, the ids are at fault.
+        given = given | recordings if not given or given.keys() & recordings else given
+
+    spaced = {speaker for speaker in given.values() if len(speaker.split()) > 1}
+    ids = distinct_ids(spaced, safe_speaker_id, taken=given.values())
+    if ids:
+        tables["spk2name"] = tables.get("spk2name", {}) | {id_: name for name, id_ in ids.items()}
+    tables["utt2spk"] = {id_: ids.get(speaker, speaker) for id_, speaker in given.items()}
+    for id_ in sorted(recordings.keys() - given.keys()):
+        logger.warning("%s: gives no speaker for %s", folder / "utt2spk", id_)
+
+
+def _is_readable(audio: Audio) -> bool:
+    if isinstance(audio.location, Command):
+        return True
+    try:
+        seconds = audio.header().seconds
+    except UserError as error:
+        logger.warning("%s", error)
+        return False
+    return audio.start < seconds and (audio.end or 0) <= seconds + MAX_OVERSHOOT
+
+
+def _pruned(data: DataDir, folder: Path) -> DataDir:
+    """Without the lines that concern none of its utterances, and without outdated tables."""
+    pruned = data.subset(data.utterances)
+    for name, table in list(pruned.tables.items()):
+        if dropped := sorted(data.tables[name].keys() - table.keys()):
+            logger.warning("%s: dropping %s", folder / name, ", ".join(dropped))
+        if name in DERIVED and table.keys() != data.ids(Key.of(name)):
+            logger.warning("%s: is incomplete; dropping it, to be computed again", folder / name)
+            del pruned.tables[name]
+        if name == "text" and not any(table.values()):
+            table.update(dict.fromkeys(data.utterances, ""))
+    return pruned
+
+
+def _back_up(folder: Path) -> Path:
+    backups = (folder / ".backup" / str(number) for number in itertools.count(1))
+    backup = next(backup for backup in backups if not backup.exists())
+    backup.mkdir(parents=True)
+    for name in table_names(folder):
+        shutil.copy2(folder / name, backup / name)
+    return backup
