@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from pysnid.diarization.answers import Solos, excerpt
+from pysnid.diarization.questions import Solos
+from pysnid.diarization.questions import excerpt
 from pysnid.diarization.questions import LEAST_WORTH, worth
 from pysnid.project.linking import Linking
 from pysnid.project.tapes import Tapes, recalling

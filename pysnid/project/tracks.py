@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.audio.dates import date_of
+from pysnid.formats.audio.tracks import date_of
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import name_tracks, write_playlist, write_track
 from pysnid.formats.files import digest_of, write_text

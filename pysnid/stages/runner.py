@@ -1,237 +1,347 @@
-"""The one stage runner: work out what is left to do, do it in any number of jobs, and publish.
+"""How a recipe's step does its work: what is left to do, in any number of jobs, then the output.
 
-A step is a set of independent items, then a gathering of their results. Each item's result is a
-folder in a cache, named for everything that it depends on. So a rerun after a kill, an edit or an
-addition does only the items that are missing, and the number of jobs changes nothing.
+A step is a plain function that is handed a `Run`. It gives `Run.jobs` its independent items, and
+`Run.publish` a function that writes its output from their results. Each result lies in the cache
+under all that it depends on. So a rerun after a kill, an edit or an addition does only the items
+that are missing, and the number of jobs changes nothing.
+
+A job is another process that calls the same function. In it, `Run.jobs` does that job's share and
+does not return. Jobs talk through a plan in the step's folder, so no path or setting passes through
+the job runner.
 """
 
-import hashlib
+import inspect
 import json
 import logging
 import os
-import re
-import shutil
+import typing
 import uuid
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import ClassVar
+from typing import Any
 
+import pysnid
 from pysnid.errors import UserError
-from pysnid.formats.files import read_text, replacing, write_text
-from pysnid.pipelines.batch import Progress, each, quietly
-from pysnid.stages.workers import in_processes
-from pysnid.store.code import code_digest
-from pysnid.store.folders import BOOKKEEPING, CACHE, claimed, remove, written_files
+from pysnid.formats.files import digest_of, read_text, replacing, write_text
+from pysnid.settings import parse
+from pysnid.store.cache import Cache, Entry, version_of
+from pysnid.store.folders import BOOKKEEPING, CACHE, check_owner, claimed, remove, written_files
 from pysnid.store.publishing import publishing
 
-_CACHE_ENTRY = re.compile(r"[0-9a-f]{24}(\.[0-9a-f]{32}\.part|\.failed|\.notes)?")
-_CONTENTS = "contents.json"
+STEPS = {
+    "make_demo": "demo",
+    "make_features": "features",
+    "prepare_experiment": "identification.experiment",
+    "add_backing": "identification.experiment",
+    "train_gmm": "identification.models",
+    "adapt_map": "identification.models",
+    "identify": "identification.models",
+    "score_xvectors": "identification.xvectors",
+    "summarise": "identification.summary",
+    "make_trials": "identification.trials",
+    "prepare_recordings": "diarization.prepare",
+    "tune": "diarization.tune",
+    "tune_xvectors": "diarization.tune",
+    "detect_singing": "diarization.steps",
+    "segment_dcap": "diarization.steps",
+    "cluster_singers": "diarization.steps",
+    "cluster_xvectors": "diarization.steps",
+    "name_singers": "diarization.steps",
+    "link_singers": "diarization.steps",
+    "write_results": "diarization.results",
+    "score": "diarization.results",
+    "compare": "comparison",
+}
+"""The module of each step's function, which has the name of its script."""
+
+_PLAN, _STAMP = f"{BOOKKEEPING}/plan.json", f"{BOOKKEEPING}/stamp"
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Step(ABC):
-    """Its fields are its arguments. It writes nowhere but in the folders that it is handed."""
+class _FinishedError(Exception):
+    """The rest of the step is not for this process, or has nothing to work with."""
 
-    unaffected_by: ClassVar[frozenset[str]] = frozenset()
-    """The rooms whose code may change without outdating its results."""
-    is_only_a_listing: ClassVar[bool] = False
-    """Whether gathering is so slight that a skipped stage may do it, to pass on new settings."""
 
-    out: Path
-    analysis_cache: Path | None = None
-    """Where recordings' analyses are, if other steps share them."""
+class Run:
+    """One call of a step.
 
-    def items(self) -> Mapping[str, object]:
-        """For each item, a value whose repr changes whenever the item's result would."""
-        return {}
+    Parameters
+    ----------
+    name, out
+        The step, and its folder. It writes nowhere else but in a cache that it is given.
+    launch
+        It runs so many jobs and waits for them. Without it, the items are done in this process.
+    most_jobs
+        To share the items among.
+    skipped_stage
+        The number of a stage that is being skipped. The step then only checks its output.
+    share
+        In a job, the place in the cache for each of its items.
 
-    def cost(self, item: str) -> float:
-        """In proportion to the time that an item takes."""
-        return 1.0
+    Attributes
+    ----------
+    arguments
+        Those that the jobs get, as `field=value`. A step adds any default that it has settled.
+    failures
+        A message for each item that failed. The output holds all the others.
+    has_output
+        False if every item failed.
+    """
 
-    def compute(self, item: str, folder: Path) -> None:
-        """Write one item's result. A UserError fails this item alone."""
-        raise NotImplementedError
-
-    def inputs(self) -> object:
-        """Like the value of an item, for whatever `gather` reads beside the items' results."""
-        return None
-
-    @abstractmethod
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        """Write the step's output from the folders of the items that succeeded."""
-
-    def prepare(self) -> None:
-        """Called once, with the folder held, before anyone asks what there is to do."""
-        return
-
-    def settled_arguments(self) -> list[str]:
-        """`field=value` for each default that the planner has decided, and that jobs must share."""
-        return []
-
-    def for_workers(self, pending: Sequence[str]) -> "Step | None":
-        """A copy that pickles, if these items are worth a process for each core."""
-        return None
-
-    def has_lapsed(self, item: str) -> bool:
-        """Whether a result in the cache refers to something that is gone."""
-        return False
-
-    def publishing(self) -> AbstractContextManager[Path]:
-        return publishing(self.out, self.command)
-
-    def tidy(self) -> None:
-        """Called when the output is in place."""
-        return
-
-    def summary(self) -> str:
-        """What to tell the user about the output, if anything."""
-        return ""
+    def __init__(
+        self,
+        name: str,
+        out: Path,
+        launch: Callable[[int], None] | None = None,
+        most_jobs: int = 1,
+        skipped_stage: int | None = None,
+        share: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self.out = name, out
+        self._launch, self._most_jobs, self._skipped_stage = launch, most_jobs, skipped_stage
+        self.arguments: list[str] = []
+        self.failures: list[str] = []
+        self.has_output = True
+        self._share = share
+        self._entries: Mapping[str, Entry] = {}
+        self._results: list[str] = []
 
     @property
     def command(self) -> str:
         """The owner of its folder."""
-        return "the step " + re.sub(r"(?<=.)([A-Z])", r"_\1", type(self).__name__).lower()
+        return f"the step {'score_turns' if self.name == 'score' else self.name}"
 
     @property
-    def cache(self) -> Path:
-        return self.out.absolute() / CACHE
+    def cache(self) -> Cache:
+        return Cache(self.out.absolute() / CACHE)
 
     @property
-    def analyses(self) -> Path:
-        return self.analysis_cache or self.cache
+    def is_job(self) -> bool:
+        return self._share is not None
 
+    @property
+    def is_skipped(self) -> bool:
+        return self._skipped_stage is not None
 
-class Run:
-    """A step, set against what its folder holds now."""
+    def call(self, arguments: Sequence[str]) -> None:
+        """Run the step with these `field=value` words. A list's field repeats."""
+        if self.name not in STEPS:
+            raise UserError(f"there is no step {self.name!r}; choose from {', '.join(STEPS)}")
+        step = getattr(import_module(f"pysnid.stages.{STEPS[self.name]}"), self.name)
+        values = _parsed(self.name, step, arguments)
+        self.arguments = list(arguments)
+        check_owner(self.out, self.command)
+        with suppress(_FinishedError):
+            step(self, **values)
 
-    def __init__(self, step: Step) -> None:
-        self.step = step
-        self._stamp = step.out / BOOKKEEPING / "stamp"
+    def jobs(
+        self,
+        items: Iterable[str],
+        state: Callable[[str], object],
+        compute: Callable[[str, Path], None],
+        computation: str,
+        cost: Callable[[str], float] = lambda item: 1.0,
+        has_lapsed: Callable[[str], bool] = lambda item: False,
+    ) -> dict[str, Path]:
+        """Do the items that the cache lacks, and return the folder of each one that succeeded.
 
-    @cached_property
-    def folders(self) -> dict[str, Path]:
-        """Where each item's result belongs."""
-        cache, items = self.step.cache, self.step.items()
-        return {item: cache / self._key(item, items[item]) for item in sorted(items)}
+        Parameters
+        ----------
+        state
+            Gives a value whose repr changes whenever the item's result would.
+        compute
+            Writes one item's result into a folder. A UserError fails that item alone.
+        computation
+            The key of its version in `store.cache.VERSIONS`.
+        cost
+            In proportion to the time that an item takes.
+        has_lapsed
+            Whether a result in the cache refers to something that is gone.
+        """
+        if self._share is not None:
+            for item, path in self._share.items():
+                with _noting_warnings(Path(path).with_suffix(".notes")):
+                    _attempt(item, Entry(Path(path)), compute)
+                logger.info("%s: %s", item, "done" if Path(path).exists() else "failed")
+            raise _FinishedError
 
-    def prepare(self) -> None:
-        with claimed(self.step.out, self.step.command):
-            self.step.prepare()
-            self.step.inputs()  # Bad arguments are refused before any work is done.
-            for item, folder in self.folders.items():
-                if folder.exists() and not self._is_whole(item):
-                    remove(folder)
+        entries, version = {}, version_of(computation)
+        for item in sorted(items):
+            entries[item] = self.cache.entry(item, self.name, version, state(item))
+        pending = {i: e for i, e in entries.items() if not e.is_whole() or has_lapsed(i)}
+        if self.is_skipped:
+            if not all(_failure_file(entry).exists() for entry in pending.values()):
+                raise self._outdated()
+        elif pending:
+            self._do(pending, compute, cost)
 
-    def pending(self) -> list[str]:
-        return [item for item, folder in self.folders.items() if not folder.exists()]
+        results = {}
+        for item, entry in entries.items():
+            if item not in pending or (entry.is_whole() and not self.is_skipped):
+                results[item] = entry.path
+            elif _failure_file(entry).exists():
+                self.failures.append(read_text(_failure_file(entry)))
+            else:
+                raise UserError(f"no job finished {item}; run the stage again", self.out)
+        self.failures = list(dict.fromkeys(self.failures))
+        self._results = list(map(str, results.values()))
+        if entries and not results:  # Any earlier output stays as it is.
+            self.has_output = False
+            raise _FinishedError
+        self._entries = entries
+        return results
 
-    def is_current(self) -> bool:
-        """Whether the output is what these inputs give, but for items that failed."""
-        return (
-            self._stamp.exists()
-            and read_text(self._stamp) == self._fingerprint()
-            and all((self.step.out / name).exists() for name in written_files(self.step.out))
-        )
+    def publish(
+        self, write: Callable[[Path], None], inputs: object = None, is_only_a_listing: bool = False
+    ) -> None:
+        """Write the step's output from a draft, unless it is up to date.
 
-    def is_done(self) -> bool:
-        """Whether every item has its result still, or has failed."""
-        return all(
-            self._is_whole(item) if at.exists() else at.with_suffix(".failed").exists()
-            for item, at in self.folders.items()
-        )
-
-    def failures(self) -> list[str]:
-        """The messages of the items that failed when they were last tried."""
-        messages = (self.folders[item].with_suffix(".failed") for item in self.pending())
-        return [*dict.fromkeys(read_text(path) for path in messages if path.exists())]
-
-    def compute(self, item: str, folder: Path) -> None:
-        """Do one item. This is safe beside any other job, even one of the same item."""
-        draft = folder.with_suffix(f".{uuid.uuid4().hex}.part")
-        draft.mkdir(parents=True)
-        try:
-            self.step.compute(item, draft)
-            names = sorted(str(path.relative_to(draft)) for path in draft.rglob("*"))
-            write_text(draft / _CONTENTS, json.dumps(names))
-            if not folder.exists():
-                draft.rename(folder)
-        except UserError as error:
-            with replacing(folder.with_suffix(".failed")) as message:
-                write_text(message, str(error))
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-    def publish(self, with_summary: bool = True) -> None:
-        """Gather whatever succeeded. If nothing did, earlier output stays as it is."""
-        results = {item: folder for item, folder in self.folders.items() if folder.exists()}
-        for item in self.folders.keys() - results.keys():
-            if not self.folders[item].with_suffix(".failed").exists():
-                raise UserError(f"no job finished {item}; run the stage again", self.step.out)
-        if self.folders and not results:
+        Parameters
+        ----------
+        inputs
+            A value whose repr changes with whatever `write` reads beside the jobs' results.
+        is_only_a_listing
+            Whether writing is so slight that a skipped stage may do it, to pass on new settings.
+        """
+        if self.is_current(inputs, may_write=is_only_a_listing):
             return
-        if not self.is_current():
-            self._gather(results)
-        if with_summary and (summary := self.step.summary()):
-            logger.info("%s", summary)
+        with claimed(self.out, self.command):
+            (self.out / _STAMP).unlink(missing_ok=True)
+            with publishing(self.out, self.command) as draft:
+                write(draft)
+            self.note_current(inputs)
 
-    def refresh(self) -> None:
-        """NFS remembers that a result was missing, until this machine changes its folder."""
-        self.step.cache.mkdir(parents=True, exist_ok=True)
-        probe = self.step.cache / f".{uuid.uuid4().hex}"
-        probe.touch()
-        probe.unlink()
-        os.listdir(self.step.cache)  # noqa: PTH208  Reading it anew drops what was remembered.
+    def is_current(self, inputs: object, may_write: bool = False) -> bool:
+        """Whether the output is what these inputs give. In a skipped stage, it has to be."""
+        stamp = self.out / _STAMP
+        is_same = stamp.exists() and read_text(stamp) == self._digest(inputs)
+        if is_same and all((self.out / name).exists() for name in written_files(self.out)):
+            return True
+        if self.is_skipped and not (may_write and self.out.exists()):
+            raise self._outdated()
+        return False
 
-    def _is_whole(self, item: str) -> bool:
-        """A cluster's purge of old files leaves their folders behind."""
-        folder = self.folders[item]
-        try:
-            names = json.loads((folder / _CONTENTS).read_bytes())
-        except (FileNotFoundError, ValueError):
-            return False
-        return all((folder / name).exists() for name in names) and not self.step.has_lapsed(item)
+    def note_current(self, inputs: object, with_results: bool = True) -> None:
+        """Call this when the output is in place. Only then may the results of other inputs go.
 
-    def _gather(self, results: Mapping[str, Path]) -> None:
-        with claimed(self.step.out, self.step.command):
-            self._stamp.unlink(missing_ok=True)
-            with self.step.publishing() as draft:
-                self.step.gather(results, draft)
-            self.step.tidy()
-            self._prune()
-            with replacing(self._stamp) as draft:
-                write_text(draft, self._fingerprint())
+        A step that checks its output without asking for its jobs' results leaves those out.
+        """
+        if not with_results:
+            self._results = []
+        for entry in self._entries.values():
+            entry.drop_older()
+        if self._entries:
+            self.cache.prune(self._entries)
+        with replacing(self.out / _STAMP) as draft:
+            write_text(draft, self._digest(inputs))
 
-    def _fingerprint(self) -> str:
-        state = [(folder.name, folder.exists()) for folder in self.folders.values()]
-        return self._key(self.step.cache, self.step.inputs(), state)
+    def _digest(self, inputs: object) -> str:
+        return digest_of(pysnid.__version__, self.cache.folder, inputs, self._results)
 
-    def _key(self, *values: object) -> str:
-        every = self.step.command, code_digest(self.step.unaffected_by), values
-        return hashlib.sha256(ascii(every).encode()).hexdigest()[:24]
+    def _outdated(self) -> UserError:
+        state = "does not match the present inputs and options" if self.out.exists() else "is missing"
+        return UserError(f"{state}; run again with --stage {self._skipped_stage}", self.out)
 
-    def _prune(self) -> None:
-        wanted = {folder.name for folder in self.folders.values()}
-        for entry in self.step.cache.glob("*"):
-            if _CACHE_ENTRY.fullmatch(entry.name) and entry.stem not in wanted:
-                remove(entry)
+    def _do(
+        self,
+        pending: Mapping[str, Entry],
+        compute: Callable[[str, Path], None],
+        cost: Callable[[str], float],
+    ) -> None:
+        from pysnid.stages.data.rearranging import balance
+
+        for entry in pending.values():
+            for path in (entry.path, _failure_file(entry), entry.path.with_suffix(".notes")):
+                remove(path)
+        if self._launch is None:
+            for item, entry in pending.items():
+                _attempt(item, entry, compute)
+            return
+
+        logger.info("%s: %d to do", self.name, len(pending))
+        costs = {item: cost(item) if self._most_jobs > 1 else 1.0 for item in pending}
+        shares = []
+        for share in balance(costs, self._most_jobs):
+            shares.append({item: str(pending[item].path) for item in share})
+        plan = {"step": self.name, "arguments": self.arguments, "cwd": str(Path.cwd()), "jobs": shares}
+        with replacing(self.out / _PLAN) as draft:
+            write_text(draft, json.dumps(plan))
+        self._launch(len(shares))
+
+        notes: dict[str, None] = {}
+        _look_again(self.cache.folder)
+        for entry in pending.values():
+            _look_again(entry.path.parent)
+            if (path := entry.path.with_suffix(".notes")).exists():
+                notes |= dict.fromkeys(read_text(path).splitlines())
+        for note in notes:  # They would otherwise lie unread in the jobs' logs.
+            logger.warning("%s", note)
 
 
-def run_here(step: Step, progress: Progress = quietly, with_summary: bool = True) -> Sequence[str]:
-    """Run a step on this process's cores. Returns the messages of the items that failed."""
-    run = Run(step)
-    with claimed(step.out, step.command):
-        run.prepare()
-        folders, pending = run.folders, run.pending()
-        copy = step.for_workers(pending)
-        with in_processes(Run(copy).compute) if copy else nullcontext(run.compute) as compute:
-            for _ in each(lambda item: compute(item, folders[item]), pending, progress):
-                pass
-        run.publish(with_summary)
-        return run.failures()
+def run_job(out: Path, number: int) -> None:
+    """Do one job of the plan in a step's folder, in the planner's working directory."""
+    plan = json.loads(read_text(out / _PLAN))
+    if number > len(plan["jobs"]):
+        raise UserError(f"the plan has only {len(plan['jobs'])} jobs", out)
+    run = Run(plan["step"], out.absolute(), share=plan["jobs"][number - 1])
+    os.chdir(plan["cwd"])
+    run.call(plan["arguments"])
+
+
+def _parsed(name: str, step: Callable[..., None], words: Sequence[str]) -> dict[str, Any]:
+    """An empty value is no value."""
+    _, *parameters = inspect.signature(step).parameters.values()
+    types = {parameter.name: parameter.annotation for parameter in parameters}
+    values: dict[str, Any] = {}
+    for field, _, text in (word.partition("=") for word in words):
+        if field not in types:
+            raise UserError(f"{name} has no argument {field!r}")
+        if text:
+            value = parse(field.replace("_", "-"), text, types[field])
+            is_list = typing.get_origin(types[field]) is tuple
+            values[field] = (*values.get(field, ()), value) if is_list else value
+    missing = [p.name for p in parameters if p.default is p.empty and p.name not in values]
+    if missing:
+        raise UserError(f"{name} needs {' and '.join(missing)}; see --help")
+    return values
+
+
+def _attempt(item: str, entry: Entry, compute: Callable[[str, Path], None]) -> None:
+    """Do one item. This is safe beside any other job, even one of the same item."""
+    try:
+        if not entry.is_whole():
+            with entry.writing() as draft:
+                compute(item, draft)
+    except UserError as error:
+        with replacing(_failure_file(entry)) as message:
+            write_text(message, str(error))
+
+
+def _failure_file(entry: Entry) -> Path:
+    return entry.path.with_suffix(".failed")
+
+
+def _look_again(folder: Path) -> None:
+    """NFS remembers that a result was missing, until this machine changes its folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    probe = folder / f".{uuid.uuid4().hex}"
+    probe.touch()
+    probe.unlink()
+    os.listdir(folder)  # noqa: PTH208  Reading it anew drops what was remembered.
+
+
+@contextmanager
+def _noting_warnings(path: Path) -> Iterator[None]:
+    handler = BufferingHandler(capacity=10_000)
+    handler.setLevel(logging.WARNING)
+    logging.getLogger("pysnid").addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger("pysnid").removeHandler(handler)
+    if handler.buffer:
+        write_text(path, "\n".join(record.getMessage() for record in handler.buffer))

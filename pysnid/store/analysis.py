@@ -14,7 +14,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from pysnid.arrays import Frames, Rows, Samples
-from pysnid.diarization.recall import Arrays, remembering
+from pysnid.diarization.recall import Arrays
+from pysnid.diarization.recall import using_cache
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import replacing, write_text
@@ -100,7 +101,7 @@ class Analysis:
         entry = self.entry("partial results", "diarization", features)
         results = _PartialResults.read(entry.path.with_suffix(".npz"))
         num_known = len(results)
-        with remembering(results):
+        with using_cache(results):
             yield
         if len(results) > num_known:
             with suppress(OSError):  # It only saves time.

@@ -1,253 +1,196 @@
-"""A diarization's output folder: RTTM, UEM, the tables, annotation files and the report."""
+"""The recipe's last steps: its results as a `Project`, and their scores against a reference."""
 
+import json
 import logging
+import os
 import shutil
-from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import astuple, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pysnid.diarization.result import Diarization, Dispute
-from pysnid.diarization.tuning import COLLAR
-from pysnid.formats.annotations import write_annotations
-from pysnid.formats.annotations.turns import TURNS, write_turns
-from pysnid.formats.annotations.writing import formats_in
-from pysnid.formats.files import digest
+import numpy as np
+
+from pysnid.diarization.tuning import COLLAR, compare_segments
+from pysnid.formats.files import digest_of, read_text, write_text
 from pysnid.formats.ids import file_stems
-from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
-from pysnid.formats.rttm import write_rttm, write_uem
-from pysnid.frontend.base import Features, FrontEnd
-from pysnid.items.item import Item
-from pysnid.report.diarization import write_diarization_report
-from pysnid.report.media import media_folder
+from pysnid.formats.kaldi.datadir import read_data_dir
+from pysnid.metrics.boundaries import BoundaryCounts
+from pysnid.paper.dcap import DcapSettings, segment
+from pysnid.pipelines import scoring
+from pysnid.project.files import TIMELINES, shown
+from pysnid.project.media import listening, media_entry
+from pysnid.project.progress import Watch
+from pysnid.project.project import NONE, Project
 from pysnid.report.page import PAGE
-from pysnid.report.results import Recording
-from pysnid.stages.demo import SYNTHETIC
-from pysnid.stages.diarization.answers import OnDemand
-from pysnid.stages.diarization.arguments import arguments_of, steps_before
-from pysnid.stages.diarization.hints import LaterStep, RecordingStep, file_names
-from pysnid.stages.media import heard_outline, listening, media_files, release_media
-from pysnid.store.analysis import prune
-from pysnid.store.annotations import read_sheets
-from pysnid.store.folders import DECISIONS, check_inputs
-from pysnid.store.items import catalogued
-from pysnid.store.output import SINGERS, TABLES
+from pysnid.stages.comparison import Tallies, Tally, write_tallies
+from pysnid.stages.demo import NOTICE
+from pysnid.stages.diarization.inputs import Answers, OnDemand
+from pysnid.stages.diarization.steps import open_features
+from pysnid.stages.features import seconds_of
+from pysnid.stages.runner import Run
+from pysnid.store.analysis import Analysis
+from pysnid.store.cache import Cache
+from pysnid.store.folders import DECISIONS, RECIPE_RESULTS, SYNTHETIC
+from pysnid.store.opening import load_store
 from pysnid.store.publishing import published_as
-from pysnid.store.recordings import outline_of
-from pysnid.store.results import Results
-from pysnid.timeline import Span, intersect
+from pysnid.store.records import SourceOptions
+from pysnid.store.results import result_of
+from pysnid.store.store import SINGERS, TABLES, Store, file_digest
+
+_TIMELINE, _COUNTS = "timeline.png", "counts.json"
 
 logger = logging.getLogger(__name__)
 
 
-def no_pause() -> None:
-    """For a run that gives way to nobody."""
+def take_edits(out: Path, data: Path, corrections: Path | None, tier: str | None) -> None:
+    """Take the edits in a folder of results, and any corrections, into its decisions."""
+    project = Project.owned_by(out, RECIPE_RESULTS)
+    with project.holding() as workspace:
+        _scan_alone(project, workspace.store, data, None)
+        if corrections:
+            project.correct(corrections, tier)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ResultStep(RecordingStep):
-    """What the recipe's last step and `pysnid diarize` share."""
+def write_results(
+    run: Run,
+    data: Path,
+    answers: Path,
+    format: str = "",
+    corrections: Path | None = None,
+    tier: str | None = None,
+    analysis_cache: Path | None = None,
+) -> None:
+    """Make the answers a project's results. It also draws each recording's timeline."""
+    truth, found = read_data_dir(data), Answers.read(answers)
+    clips, settings = truth.whole_recordings().utterances, found.settings
+    is_linked = "unlinked" in settings
+    found = Answers.read(Path(settings["unlinked"])) if is_linked else found
+    analyses = Cache(analysis_cache) if analysis_cache else run.cache
+    project = Project.owned_by(run.out, RECIPE_RESULTS)
 
-    format: str = ""
-    """Kinds of annotation file to write, joined by commas."""
-    pause: Callable[[], None] = no_pause
-    """Called between recordings. It may raise, which leaves the folder as it was."""
-
-    @cached_property
-    def results(self) -> Results:
-        """The folder's decisions, with every edit and correction so far. Read it under the lock."""
-        places = (each.audio.location for each in self.recordings.values())
-        check_inputs(self.out, (place for place in places if isinstance(place, Path)))
-        results = Results(self.out, self.command)
-        results.recognise(self.recordings)
-        if self.corrections and self.corrections.name != DECISIONS:
-            names = [*file_names(self.source).values()]
-            given = read_sheets(self.corrections, self.tier, names, into=results)
-            results.correct(self.recordings, given, self.corrections)
-        return results
-
-    @cached_property
-    def truth(self) -> DataDir:
-        """Holds the reference, if there is one to show."""
-        return DataDir({})
-
-    @property
-    @abstractmethod
-    def is_linked(self) -> bool: ...
-
-    @abstractmethod
-    def options(self) -> dict[str, Any]:
-        """All that `pysnid review` needs to make the same results again."""
-
-    def prepare(self) -> None:
-        formats_in(self.format)
-        if self.results.news or not self.results.is_new:
-            self.results.save()
-
-    def media(self, id_: str) -> list[Path]:
-        return media_files(self.analysis(id_), media_folder(self.out, id_))
-
-    def outline(self, id_: str) -> list[int]:
-        """Of the whole file, so an analysis of one channel does not give it."""
-        audio, known = self.recordings[id_].audio, self.results.decisions.recordings[id_]
-        if known.outline or not known.content:
-            return known.outline
-        return heard_outline(self.analysis(id_)) if audio.channel is None else outline_of(audio)
-
-    def has_lapsed(self, item: str) -> bool:
-        return not self.media(item)
-
-    def analyse(
-        self, id_: str, front_ends: Mapping[str, FrontEnd], has_spare_core: bool = False
-    ) -> Features:
-        """The same decode makes the page's media, if they are missing."""
-        analysis = self.analysis(id_)
-        listener = None if self.media(id_) else listening(analysis, has_spare_core)
-        return analysis.features(front_ends, listener)
-
-    def inputs(self) -> object:
+    def inputs() -> object:
         # An older table that has been put back changes no decision, but must be replaced.
-        files = (self.out / name for name in (DECISIONS, *TABLES))
-        return formats_in(self.format), self.source, [digest(f) for f in files if f.is_file()]
+        files = [*(run.out / name for name in (DECISIONS, *TABLES)), answers / SINGERS]
+        return format, truth, settings, list(map(found.state, found)), list(map(file_digest, files))
 
-    def publishing(self) -> AbstractContextManager[Path]:
-        return self.results.publishing(
-            [*filter(None, (self.corrections, self.regions))], self.is_kept
-        )
+    if run.is_skipped:
+        run.is_current(inputs())
+        return
+    if not run.is_job:
+        with project.holding() as workspace:
+            project.configure(link=is_linked, formats=[format], singers=settings.get("singers") or NONE)
+            kept = workspace.store.settings
+            kept.voice_model = settings.get("voice_model", kept.voice_model)
+            kept.can_analyse, kept.cache = settings.get("can_analyse", False), str(analyses.folder.absolute())
+            if is_linked:
+                kept.singer_list = os.path.relpath(answers / SINGERS, run.out)
+            _scan_alone(project, workspace.store, data, settings)
+            if corrections:
+                project.correct(corrections, tier)
+            project.accept(found)
 
-    def is_kept(self, name: str) -> bool:
-        """Whether a file from an earlier run stays, though this one does not write it."""
-        return name in self._in_place
+    @cache
+    def saved() -> Store:
+        return load_store(run.out)
 
-    def tidy(self) -> None:
-        if self.analysis_cache is None:
-            prune(self.analyses, self.recordings)
-            for id_ in self.recordings:
-                if self.results.decisions.recordings[id_].shown:
-                    release_media(self.analysis(id_))
+    recordings = {recording.label: recording for recording in saved().listed()}
 
-    def summary(self) -> str:
-        rttm, page = (published_as(self.out, name) for name in ("rttm", PAGE))
-        return f"Wrote {rttm}; open {page} to listen"
+    def page_of(label: str) -> Any:
+        return shown(saved(), recordings[label], result_of(saved(), recordings[label]), truth)
 
-    def shown(self, id_: str, found: Diarization, items: Sequence[Item] = ()) -> Recording:
-        reference, scored = (self.truth.turns or {}).get(id_), (self.truth.uem or {}).get(id_)
-        if reference is None and scored is not None:
-            reference = []
-        name = self.recordings[id_].name
-        return Recording(
-            id_, name, found.duration, found.turns, found.votes, reference, scored, items
-        )
+    def lacks_media(label: str) -> bool:
+        return not media_entry(Analysis.of(clips[label], analyses)).is_whole()
 
-    def write(self, answers: Mapping[str, Diarization], draft: Path) -> None:
-        turns, examined = OnDemand(answers, lambda id_: answers[id_].turns), {}
-        self.results.show_only(answers.keys())
-        self.results.decisions.options = self.options()
-        known = self.results.decisions.recordings
-        items = {
-            id_: [
-                replace(i, turns=())
-                for i in catalogued(found.item_spans, found.turns, known[id_].work)
-            ]
-            for id_, found in answers.items()
-        }
-        self.results.write_items(items, draft)
-        stems = file_stems(answers)
-        for id_, found in answers.items():
-            self.pause()
-            whole = [Span(0.0, found.duration)]
-            examined[id_] = intersect(self.segments[id_], whole)
-            if not found.singing:
-                logger.warning("%s: no singing found", self.recordings[id_].name)
-            for note in disagreements(found.disputes):
-                logger.warning("%s: %s", self.recordings[id_].name, note)
-            self._place_media(id_, draft)
-            self.results.remember(id_, found.turns, found.duration, self.outline(id_))
-            place = self.recordings[id_].audio.location
-            media, theirs = place if isinstance(place, Path) else None, self.results.sheet(id_)
-            stem = stems[id_]
-            for format_ in formats_in(self.format):
-                write_annotations(
-                    draft, self.out, format_, id_, found.turns, media, found.duration, theirs, stem
-                )
-        write_rttm(draft / "rttm", turns)
-        write_uem(draft / "uem", examined)
-        notes = {id_: work.notes for id_, work in self.results.work.items()}
-        write_turns(draft / TURNS, turns, file_names(self.source), notes, self.results.headings)
-        pages = (self.shown(id_, found, items[id_]) for id_, found in answers.items())
-        synthetic = (self.data / SYNTHETIC).exists()
-        write_diarization_report(
-            pages, draft, self.out, collar=COLLAR, synthetic=synthetic, linked=self.is_linked
-        )
-
-    @cached_property
-    def _in_place(self) -> set[str]:
-        """The media that the folder has already, and that need no copying."""
-        return set()
-
-    def _place_media(self, id_: str, draft: Path) -> None:
-        media_folder(draft, id_).mkdir(parents=True)
-        for file in self.media(id_):
-            if file.parent == media_folder(self.out, id_):
-                self._in_place.add(file.relative_to(self.out).as_posix())
-            else:
-                shutil.copyfile(file, media_folder(draft, id_) / file.name)
-
-
-@dataclass(frozen=True, kw_only=True)
-class WriteResults(ResultStep, LaterStep):
-    """The recipe also draws each recording's timeline, and shows the reference if there is one."""
-
-    @cached_property
-    def truth(self) -> DataDir:
-        return read_data_dir(self.data)
-
-    @property
-    def is_linked(self) -> bool:
-        return (self.answers / SINGERS).exists()
-
-    def options(self) -> dict[str, Any]:
-        return {"steps": steps_before(self.answers) | {"write_results": arguments_of(self)}}
-
-    def inputs(self) -> object:
-        return super().inputs(), self.options()
-
-    def items(self) -> Mapping[str, object]:
-        turns, uem = self.truth.turns or {}, self.truth.uem or {}
-        return {
-            id_: (
-                state,
-                self.analysis(id_).state,
-                self.recordings[id_].name,
-                turns.get(id_),
-                uem.get(id_),
-            )
-            for id_, state in super().items().items()
-        }
-
-    def compute(self, item: str, folder: Path) -> None:
+    def draw(label: str, folder: Path) -> None:
         from pysnid.report.pictures import draw_timeline
 
-        self.analyse(item, {})
-        draw_timeline(self.shown(item, self.earlier[item]), folder / "timeline.png", collar=COLLAR)
+        if lacks_media(label):
+            analysis = Analysis.of(clips[label], analyses)
+            analysis.features({}, listening(analysis))
+        draw_timeline(page_of(label), folder / _TIMELINE, collar=COLLAR)
 
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        self.write(OnDemand(results, self.earlier.__getitem__), draft)
-        (draft / "timelines").mkdir()
-        for id_, stem in file_stems(results).items():
-            shutil.copyfile(results[id_] / "timeline.png", draft / "timelines" / f"{stem}.png")
+    labels = [label for label in recordings if label in found]
+    drawn = run.jobs(labels, page_of, draw, "media", lambda i: seconds_of(clips[i].audio), lacks_media)
+
+    def add_timelines(draft: Path) -> None:
+        (draft / TIMELINES).mkdir()
+        for label, stem in file_stems(drawn).items():
+            shutil.copyfile(drawn[label] / _TIMELINE, draft / TIMELINES / f"{stem}.png")
+
+    project.publish(Watch(), add_timelines)
+    run.note_current(inputs(), with_results=False)
+    rttm, page = (published_as(run.out, name) for name in ("rttm", PAGE))
+    logger.info("Wrote %s; open %s to listen", rttm, page)
 
 
-def disagreements(disputes: Sequence[Dispute]) -> Iterator[str]:
-    """One for each two names, however many stretches they concern."""
-    for name, likelier in dict.fromkeys((each.name, each.likelier) for each in disputes):
-        first, *others = (d for d in disputes if (d.name, d.likelier) == (name, likelier))
-        more = f" and {len(others)} more" if others else ""
-        sound = f"like {likelier}" if likelier else f"unlike the rest of {name}"
-        yield (
-            f"pysnid disagrees with the name {name} at {first.start:.1f}-{first.end:.1f} s{more}, "
-            f"which sounds {sound}; your correction stands, but is not applied elsewhere"
-        )
+def score(run: Run, data: Path, features: Path, answers: Path, config: Path | None = None) -> None:
+    """Score the answers, and set DCAP beside the best single penalty."""
+    truth, found = read_data_dir(data), Answers.read(answers)
+    references, uems = truth.turns or {}, truth.uem or {}
+    method, stored = open_features(features, config)
+
+    def state(id_: str) -> object:
+        return method.dcap, stored.state(id_), found.state(id_), references[id_], uems.get(id_)
+
+    def count_boundaries(id_: str, folder: Path) -> None:
+        """For DCAP, and then for each of its penalties alone."""
+        regions, counts = found[id_].regions, []
+        singles = segment(stored[id_]["mfcc"], regions, method.dcap.penalties)
+        for boundaries in (method.dcap.kept(found[id_].votes), *singles):
+            counts.append(astuple(compare_segments(references[id_], regions, boundaries, uems.get(id_))))
+        write_text(folder / _COUNTS, json.dumps(counts))
+
+    ids = [id_ for id_ in found if id_ in references and id_ in stored]
+    counted = run.jobs(ids, state, count_boundaries, "diarization", stored.size)
+
+    def write(draft: Path) -> None:
+        turns = OnDemand(found, lambda id_: found[id_].turns)
+        scores = scoring.score(references, turns, truth.uem, COLLAR)
+        lines = [scores.table(), *_dcap_against_one_penalty(method.dcap, counted)]
+        notice = NOTICE if (data / SYNTHETIC).exists() else ""
+        write_text(draft / "scores.txt", "\n".join(lines) + "\n" + notice)
+        write_text(draft / "scores.json", scores.as_json() + "\n")
+        tallies: Tallies = {"DER": {}, "confusion": {}}
+        for id_, recording in scores.recordings.items():
+            true_turns = sorted((*turn.span, turn.label) for turn in references.get(id_, []))
+            reference, errors = digest_of(true_turns, uems.get(id_)), recording.errors
+            tallies["DER"][id_] = Tally(errors.wrong, errors.scored, reference)
+            tallies["confusion"][id_] = Tally(errors.confusion, errors.scored, reference)
+        write_tallies(tallies, draft)
+
+    run.publish(write, (truth, list(map(found.state, found))))
+
+
+def _scan_alone(
+    project: Project, store: Store, data: Path, settings: Mapping[str, Any] | None
+) -> None:
+    """A recipe's results hold its data directory and nothing else. Without `settings`, theirs stay."""
+    source = str(data.absolute())
+    last = next(reversed(store.sources.values()), SourceOptions())
+    options = {}
+    for name in (field.name for field in fields(SourceOptions)):
+        value = getattr(last, name) if settings is None else settings.get(name)
+        # A file that the last run was given may have gone since.
+        if value and (name not in ("regions", "reco2num_spk") or Path(value).exists()):
+            options[name] = value
+    for recording in store.recordings.values():
+        recording.source = recording.source and source
+    project.scan([source], options)
+
+
+def _dcap_against_one_penalty(dcap: DcapSettings, counted: Mapping[str, Path]) -> list[str]:
+    if not counted:
+        return []
+    counts = [json.loads(read_text(folder / _COUNTS)) for folder in counted.values()]
+    voted, *singles = (BoundaryCounts(*total) for total in np.sum(counts, axis=0).tolist())
+    best, penalty = max(zip(singles, dcap.penalties, strict=True), key=lambda pair: pair[0].f)
+    rows = {
+        f"DCAP, {dcap.min_penalty:g} to {dcap.max_penalty:g}, S0 = {dcap.min_votes}": voted,
+        f"best single penalty in hindsight, {penalty:g}": best,
+    }
+    lines = [f"\n{'Boundaries before clustering':<40}{'prec.':>8}{'recall':>8}{'F':>8}"]
+    for name, row in rows.items():
+        lines.append(f"{name:<40}{row.precision:8.2f}{row.recall:8.2f}{row.f:8.2f}")
+    return lines

@@ -27,7 +27,7 @@ from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
 from pysnid.formats.annotations.tiers import RECORD, Document, check_size
 from pysnid.formats.annotations.turns import TURNS, content_sum
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
-from pysnid.formats.cells import restored
+from pysnid.formats.spreadsheet import restored
 from pysnid.formats.files import digest
 from pysnid.formats.lost_letters import Original, Originals
 from pysnid.formats.rttm import names_file, read_names

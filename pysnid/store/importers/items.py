@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from pysnid.formats.annotations.names import turn_of, unmarked
-from pysnid.formats.cells import is_resaved
+from pysnid.formats.spreadsheet import is_resaved
 from pysnid.formats.item_list import DECIDED, ItemRow
 from pysnid.items.item import Kind
 from pysnid.names import name_key, names_nobody

@@ -10,7 +10,8 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
 from pysnid.formats.annotations.names import tidy
-from pysnid.formats.cells import is_resaved, restored
+from pysnid.formats.spreadsheet import is_resaved
+from pysnid.formats.spreadsheet import restored
 from pysnid.formats.item_list import (
     ITEM_COLUMNS,
     TRACK_COLUMNS,

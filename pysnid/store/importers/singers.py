@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
-from pysnid.formats.cells import is_resaved
+from pysnid.formats.spreadsheet import is_resaved
 from pysnid.formats.ids import singer_of
 from pysnid.formats.item_list import with_own_versions_as_notes
 from pysnid.formats.lost_letters import Original, Originals, read_list

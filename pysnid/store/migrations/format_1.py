@@ -15,7 +15,7 @@ from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.files import read_text
 from pysnid.formats.ids import singer_of
 from pysnid.formats.item_list import ItemRow
-from pysnid.formats.kaldi.config import read_config
+from pysnid.formats.kaldi.tables import read_config
 from pysnid.items.item import Item, Kind
 from pysnid.names import names_nobody
 from pysnid.store import schema
