@@ -52,7 +52,14 @@ def carrying_on() -> Iterator[Callable[[object], None]]:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar in a terminal, and a plain line now and then in a log."""
+    """Show how far a job of one stage has come."""
+    with staged_progress() as tell:
+        yield lambda done, total: tell((title, done, total))
+
+
+@contextmanager
+def staged_progress() -> Iterator[Callable[[tuple[str, int, int]], None]]:
+    """A bar in a terminal, and a plain line now and then in a log. It takes a stage and counts."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress
@@ -60,16 +67,22 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
         # Rich sends stdout through stderr while it draws, which is right only if both are shown.
         shown = sys.stdout.isatty()
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=shown) as bar:
-            task = bar.add_task(title, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            task = bar.add_task("", total=None)
+
+            def move_bar(progress: tuple[str, int, int]) -> None:
+                stage, done, total = progress
+                bar.update(task, description=stage, completed=done, total=total)
+
+            yield move_bar
         return
 
     last = time.monotonic()
 
-    def write_line(done: int, total: int) -> None:
+    def write_line(progress: tuple[str, int, int]) -> None:
         nonlocal last
+        stage, done, total = progress
         if time.monotonic() - last >= SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            print(f"{title}: {100 * done // max(total, 1)} %", file=sys.stderr)
+            print(f"{stage}: {100 * done // max(total, 1)} %", file=sys.stderr)
 
     yield write_line

@@ -30,8 +30,7 @@ def export(
 
     Example: pysnid export results --out deposit --format eaf
     """
-    from pysnid.formats.annotations.writing import formats_in
-    from pysnid.stages.export import export
+    from pysnid.project.project import Project
 
-    export(results, out, formats_in(",".join(formats or ())), audio)
+    Project.open(results).export(out, formats or (), audio)
     logger.info("Wrote %s, %s", out, "with audio" if audio else "without audio")

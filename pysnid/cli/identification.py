@@ -159,6 +159,6 @@ def remove(
     load_model(model)  # Before the lock, which would leave its file in a folder that is no model.
     with claimed(model, ENROLL):
         singers = load_model(model)
-        for name in dict.fromkeys(names):
+        for name in dict.fromkeys(map(singers.spelling, names)):
             singers = singers.without(name)
         save_model(singers, model)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pysnid.cli.console import progress
+from pysnid.cli.console import staged_progress
 from pysnid.cli.options import Config, Encoder, SoundModel, VoiceModel
 from pysnid.errors import UserError
 
@@ -17,8 +17,8 @@ def tracks(
         typer.Argument(metavar="[AUDIO]...", help="One night's files, in order, or their folder."),
     ] = None,
     singers: Annotated[
-        Path | None,
-        typer.Option(metavar="MODEL", help="Name the singers. Without it they are numbered."),
+        str | None,
+        typer.Option(metavar="MODEL|none", help="Name the singers. Without it they are numbered."),
     ] = None,
     audio_format: Annotated[
         str | None,
@@ -36,8 +36,8 @@ def tracks(
         typer.Option(metavar="MODEL", help="Teach this model the solos that you have confirmed."),
     ] = None,
     order: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The running order, which gives names and titles."),
+        str | None,
+        typer.Option(metavar="FILE|none", help="The running order, which gives names and titles."),
     ] = None,
     num_songs: Annotated[int | None, typer.Option(min=1, help="How many songs there are.")] = None,
     num_singers: Annotated[int | None, typer.Option(min=1, help="How many people sing.")] = None,
@@ -56,37 +56,35 @@ def tracks(
 
     Example: pysnid tracks night.m4a --out tracks --singers friends
     """
-    from pysnid.diarization.default import DefaultDiarizer
-    from pysnid.formats.running_order import read_running_order
-    from pysnid.items.naming import NightHints
     from pysnid.pipelines.methods import asked_voice_model, diarizer_settings
-    from pysnid.stages.tracks import CutTracks, enroll_night
-    from pysnid.store.folders import ENROLL, check_owner
+    from pysnid.project.album import album_of, enroll_night
+    from pysnid.project.project import Project
+    from pysnid.store.folders import ENROLL, TRACKS, check_owner
 
     if enroll:
         check_owner(enroll, ENROLL)
         if enroll.resolve() == out.resolve():
             raise UserError("is given for the tracks and for the model; each needs its own", enroll)
-    method = diarizer_settings(None, config, sound_model)
-    if not isinstance(method, DefaultDiarizer):
+    if diarizer_settings(None, config, sound_model).name == "paper":
         raise UserError("is for the paper's method, which finds no songs; remove --method", config)
-    hints = NightHints(
-        no_duets, num_songs, num_singers, (*read_running_order(order),) if order else ()
-    )
-    with progress("Listening, then cutting") as tick:
-        step = CutTracks(
-            recordings=tuple(recordings or ()),
-            out=out,
-            singers=singers,
-            method=method,
-            voice_model=asked_voice_model(voice_model, config),
-            hints=hints,
-            audio_format=audio_format,
-            album=album,
-            progress=tick,
+    project = Project.owned_by(out, TRACKS)
+    with project.holding():
+        network = asked_voice_model(voice_model, config)
+        project.configure(
+            singers=singers, voice_model=network, album=album, audio_format=audio_format
         )
-        made = step.run()
-    for file in made.files:
-        print(out / file)
-    if enroll:
-        enroll_night(made, enroll, method, encoder, step.network)
+        project.add(
+            recordings or (),
+            config=config,
+            sound_model=sound_model,
+            order=order,
+            num_songs=num_songs,
+            num_singers=num_singers,
+            no_duets=no_duets or None,
+        )
+        with staged_progress() as tell:
+            project.run(tell)
+        for file in album_of(project).files:
+            print(out / file)
+        if enroll:
+            enroll_night(project, enroll, encoder)

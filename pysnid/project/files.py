@@ -298,7 +298,7 @@ class _Writer:
         )
 
     def _published_files(self, recording: Recording) -> list[str] | None:
-        """Find the recording's own files in the folder, unless one is missing or out of its place."""
+        """Find the recording's own files in the folder, unless one is missing or has changed."""
         store, files = self._store, []
         if not (media_folder(store.folder, recording.label) / SCRIPT).is_file():
             return None

@@ -131,7 +131,7 @@ class Linking:
 def cached_voiceprints(
     analysis: Analysis, turns: Sequence[Turn], scorer: Scorer
 ) -> dict[str, Voiceprint]:
-    """Get a voiceprint for each label. The cache knows them by their times, and not by the label."""
+    """Get a voiceprint for each label. The cache knows them by their times alone."""
     by_label = turns_by_label(turns)
     spans = [[(round(t.start, 3), round(t.end, 3)) for t in own] for own in by_label.values()]
     entry = analysis.entry("voiceprints", "voiceprints", scorer, json.dumps(spans))

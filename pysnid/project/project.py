@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.annotations.writing import formats_in
 from pysnid.formats.audio import Audio
@@ -343,6 +344,17 @@ class Project:
             self.publish(watch)
             return failures
 
+    def accept(self, diarizations: Mapping[str, Diarization]) -> None:
+        """Take what a recipe's jobs have found, by label, in place of an analysis of our own."""
+        with self.holding() as workspace:
+            workspace.forget_methods()
+            for recording in workspace.store.members():
+                if recording.label in diarizations:
+                    workspace.tapes.accept(recording, diarizations[recording.label])
+            if self.take_waiting_lists():
+                self._relabel(workspace, workspace.store.listed())
+            self._settle(workspace, Watch())
+
     def take_waiting_lists(self) -> bool:
         """Take in the lists of items that could not be read before their recordings' analysis."""
         with self.holding() as workspace:
@@ -400,7 +412,7 @@ class Project:
             return people
 
     def question(self, recording: RecordingId) -> Question | None:
-        """Find the two segments whose comparison should correct the most of a tape, if any would."""
+        """Find the two segments whose comparison should correct the most of a tape."""
         with self._reading() as workspace:
             if self.is_night:
                 return None
@@ -665,7 +677,7 @@ def _link_afresh_if_asked(store: Store) -> None:
     store.columns.pop(SINGERS, None)
     store.saved.pop(SINGERS, None)
     store.singer_versions.clear()
-    in_corrections = set()
+    in_corrections: set[SingerId | None] = set()
     for corrections in store.decisions.recordings.values():
         in_corrections.update(turn.singer for turn in corrections.held)
     for id_, identity in store.identities.items():

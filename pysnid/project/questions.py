@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from pysnid.diarization.questions import Solos
-from pysnid.diarization.questions import excerpt
-from pysnid.diarization.questions import LEAST_WORTH, worth
+from pysnid.diarization.questions import LEAST_WORTH, Solos, excerpt, worth
 from pysnid.project.linking import Linking
 from pysnid.project.tapes import Tapes, recalling
 from pysnid.store.cast import Cast

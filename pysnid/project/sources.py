@@ -1,4 +1,4 @@
-"""Scan a project's sources: find new recordings, know moved ones again, and name those that left."""
+"""Scan a project's sources: find new recordings, know moved ones, and name those that left."""
 
 import logging
 import os
@@ -57,8 +57,8 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
         scanned.append(source)
         store.sources.pop(source, None)
         store.sources[source] = options
-        for recording in _recordings_in(source, data):
-            found[recording.key and source, recording.key, recording.clip.audio] = recording
+        for one in _recordings_in(source, data):
+            found[one.key and source, one.key, one.clip.audio] = one
     present = list(found.values())
     places = (each.clip.audio.location for each in present)
     check_inputs(store.folder, (place for place in places if isinstance(place, Path)))

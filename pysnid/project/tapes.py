@@ -322,5 +322,6 @@ def _disagreements(
             sound = f"like {likelier}" if likelier else f"unlike the rest of {name}"
             yield (
                 f"pysnid disagrees with the name {name} at {first.start:.1f}-{first.end:.1f} s"
-                f"{more}, which sounds {sound}; your correction stands, but is not applied elsewhere"
+                f"{more}, which sounds {sound}; your correction stands, "
+                "but is not applied elsewhere"
             )

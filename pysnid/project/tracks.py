@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.audio.tracks import date_of
 from pysnid.formats.audio.night import Night
-from pysnid.formats.audio.tracks import name_tracks, write_playlist, write_track
+from pysnid.formats.audio.tracks import date_of, name_tracks, write_playlist, write_track
 from pysnid.formats.files import digest_of, write_text
 from pysnid.formats.item_list import TRACK_COLUMNS, ItemRow, track_cells, write_list
 from pysnid.items.item import Item

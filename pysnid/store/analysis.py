@@ -14,8 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from pysnid.arrays import Frames, Rows, Samples
-from pysnid.diarization.recall import Arrays
-from pysnid.diarization.recall import using_cache
+from pysnid.diarization.recall import Arrays, using_cache
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import replacing, write_text

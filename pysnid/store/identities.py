@@ -182,4 +182,5 @@ def _flattened(groups: Iterable[Sequence[Span]]) -> tuple[Floats, Integers, Floa
     listed = list(groups)
     spans = np.reshape([span for group in listed for span in group], (-1, 2))
     owners = np.repeat(np.arange(len(listed)), [len(group) for group in listed])
-    return spans, owners, np.bincount(owners, spans[:, 1] - spans[:, 0], len(listed))
+    seconds = np.bincount(owners, spans[:, 1] - spans[:, 0], len(listed))
+    return spans, owners, seconds.astype(float)

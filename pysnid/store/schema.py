@@ -87,7 +87,7 @@ def row_of(kind: Callable[..., Value], *cells: Codec[Any]) -> Codec[Value]:
 
 
 def record_of(
-    kind: Callable[..., Value], required: Sequence[Any] = (), **fields: tuple[str, Codec[Any]]
+    kind: Callable[..., Value], /, required: Sequence[Any] = (), **fields: tuple[str, Codec[Any]]
 ) -> Codec[Value]:
     """For a dataclass, which is stored as an object.
 

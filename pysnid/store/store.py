@@ -241,7 +241,7 @@ class Store:
         return self.digest_of_file(name) in self.earlier_files
 
     def forget_save(self, key: str, recording: RecordingId, version: str) -> None:
-        """A list is about to be written as it was before a person's save, so that has been undone."""
+        """Forget a person's save that has been undone, so that the list is as it was before."""
         if key in self.saved and self.saved[key].rows.get(recording, ("",))[0] == version:
             del self.saved[key].rows[recording]
 
@@ -293,7 +293,7 @@ class Store:
         self.note_files(ledger)
         for name in self.saved.keys() & ledger.keys():
             if ledger[name] == [self.digest_of_file(name)]:
-                # It is ours again. A spreadsheet that still has the list open goes on from its rows.
+                # It is ours again, but a spreadsheet that has it open goes on from these rows.
                 rows = self.saved.pop(name).rows
                 if rows and name in TABLES:
                     self.saved[name] = SavedFile(rows=rows)

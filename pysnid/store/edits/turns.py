@@ -118,7 +118,7 @@ def as_correction(turn: Turn) -> Turn:
 
 
 def within(span: Span, recording: Recording, shortest: float = SHORTEST) -> Span:
-    """Cut a small overshoot from a person's span, and refuse one that cannot be in the recording."""
+    """Cut a small overshoot from a person's span, and refuse one that lies outside the audio."""
     seconds = recording.seconds or span.end
     if is_beyond(span, seconds) or not round(min(span.end, seconds) - span.start, 3) >= shortest:
         raise UserError(

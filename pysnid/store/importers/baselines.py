@@ -27,11 +27,10 @@ from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
 from pysnid.formats.annotations.tiers import RECORD, Document, check_size
 from pysnid.formats.annotations.turns import TURNS, content_sum
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
-from pysnid.formats.spreadsheet import restored
 from pysnid.formats.files import digest
 from pysnid.formats.lost_letters import Original, Originals
 from pysnid.formats.rttm import names_file, read_names
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, restored
 from pysnid.items.item import Item
 from pysnid.store import schema
 from pysnid.store.cast import Cast
@@ -119,10 +118,10 @@ def reread(path: Path, store: Store, tier: str | None = None, is_ours: bool = Fa
         return told or turn_table_sheets(rows, _Written(store))
 
     originals, names = turn_originals(store), [each.name for each in store.recordings.values()]
-    parsed = []
-    for each in parse_file(path, names, originals, read_turn_table):
+    parsed: list[Document | Sheet] = []
+    for part in parse_file(path, names, originals, read_turn_table):
         parsed.append(
-            _with_record(each, path, store, is_ours) if isinstance(each, Document) else each
+            _with_record(part, path, store, is_ours) if isinstance(part, Document) else part
         )
     return as_sheets(parsed, tier, path, originals)
 
@@ -266,7 +265,7 @@ def _turn_rows(store: Store, recording: Recording) -> list[Original]:
 def _ids_by_name(store: Store) -> dict[str, str]:
     """Of the recordings that we have written about. A label outranks another's former name."""
     written = [r for r in store.recordings.values() if r.turn_versions or r.list_versions]
-    ids = {}
+    ids: dict[str, str] = {}
     for recording in written:
         for file in recording.files:
             ids |= dict.fromkeys((*file.former_names, file.name), recording.id)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from pysnid.formats.annotations.names import turn_of, unmarked
-from pysnid.formats.spreadsheet import is_resaved
 from pysnid.formats.item_list import DECIDED, ItemRow
+from pysnid.formats.spreadsheet import is_resaved
 from pysnid.items.item import Kind
 from pysnid.names import name_key, names_nobody
 from pysnid.store import schema
@@ -165,9 +165,8 @@ class _ListImporter:
             if singer is None or (other and (is_here or not store.is_night)):
                 continue
             singer = cast.head(singer)
-            if not cast.name(singer):
-                yield singer, row
-            elif store.is_night and self._is_retyped_throughout(singer, was.credit):
+            is_renamed = store.is_night and self._is_retyped_throughout(singer, was.credit)
+            if is_renamed or not cast.name(singer):
                 yield singer, row
 
     def name_voice(self, singer: SingerId, name: str) -> Edit:
@@ -344,9 +343,9 @@ def _changes(was: ItemRow, row: ItemRow, columns: frozenset[str]) -> dict[str, A
         changes["kind"] = row.kind
     if "singer" in columns and not is_resaved(row.credit, was.credit):
         changes["singers"] = row.credit
-    if "confirmed" in columns and row.confirmed != was.confirmed:
-        if row.confirmed is not None or was.confirmed:
-            changes["confirmed"] = bool(row.confirmed)
+    has_a_say = row.confirmed is not None or was.confirmed
+    if "confirmed" in columns and row.confirmed != was.confirmed and has_a_say:
+        changes["confirmed"] = bool(row.confirmed)
     if "accompaniment" in columns and row.accompanied not in (None, bool(was.accompanied)):
         changes["accompanied"] = row.accompanied
     return changes

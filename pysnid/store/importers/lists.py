@@ -10,8 +10,6 @@ from pathlib import Path
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
 from pysnid.formats.annotations.names import tidy
-from pysnid.formats.spreadsheet import is_resaved
-from pysnid.formats.spreadsheet import restored
 from pysnid.formats.item_list import (
     ITEM_COLUMNS,
     TRACK_COLUMNS,
@@ -22,7 +20,7 @@ from pysnid.formats.item_list import (
     read_item_rows,
     read_track_rows,
 )
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, is_resaved, restored
 from pysnid.store import schema
 from pysnid.store.importers.baselines import item_originals
 from pysnid.store.importers.items import ListChange, distance, from_elsewhere
@@ -101,7 +99,7 @@ def read_lists(store: Store, key: str, path: Path) -> Iterator[tuple[Recording, 
 def parse_tracks(night: Recording, rows: Sequence[Row]) -> list[ItemRow]:
     """Put the rows of tracks.csv on the night's clock, in order."""
     clocks = file_clocks(night)
-    by_name = {}
+    by_name: dict[str, FileClock] = {}
     for file, clock in zip(night.files, clocks, strict=True):
         by_name |= dict.fromkeys(file.former_names, clock)
     by_name |= {clock.name: clock for clock in clocks}
@@ -145,7 +143,8 @@ def changes_in(
             last_saves[other_key] = rows
     last_save = last_saves.get(key)
     if last_save is None and key not in store.files and saved.rows in last_saves.values():
-        return []  # A copy repeats what its original said, which later decisions may have overruled.
+        # A copy repeats what its original said, which later decisions may have overruled.
+        return []
 
     ours = _versions(store, recording, saved)
     candidates = [saved.written] if saved.written is not None else ours
@@ -155,7 +154,7 @@ def changes_in(
     elif saved.is_handmade and not candidates:
         candidates = [list(map(ItemRow.of, result_of(store, recording).items))]
 
-    changes = []
+    changes: list[ListChange] = []
     if last_save is None and not ours and not saved.is_handmade:
         if saved.written is None and saved.version and any(row.credit for row in saved.rows):
             logger.warning(_UNKNOWN, path, recording.label)
@@ -195,7 +194,7 @@ def _is_copy(store: Store, lists: dict[str, SavedList]) -> bool:
     """Whether we once wrote at least half of the rows, with these times and singers."""
     shared: list[bool] = []
     for id_, saved in lists.items():
-        ours = set()
+        ours: set[tuple[Span, str]] = set()
         for rows in _versions(store, store.recordings[id_], replace(saved, version="")):
             ours.update((row.span, row.credit) for row in rows)
         shared += [(row.span, row.credit) in ours for row in saved.rows if row.credit]

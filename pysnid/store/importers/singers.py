@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
-from pysnid.formats.spreadsheet import is_resaved
 from pysnid.formats.ids import singer_of
 from pysnid.formats.item_list import with_own_versions_as_notes
 from pysnid.formats.lost_letters import Original, Originals, read_list
-from pysnid.formats.spreadsheet import Row
+from pysnid.formats.spreadsheet import Row, is_resaved
 from pysnid.names import names_nobody
 from pysnid.store import schema
 from pysnid.store.cast import Cast
@@ -164,10 +163,10 @@ def _name_edits(
         raise row.error(_OTHER_KIND)
     name = "" if names_nobody(text) else unmarked(text)
     other = cast.named(name) if name else None
-    if other and other != singer and other not in waiting:
-        if len({cast.voices(singer), cast.voices(other)} - {None}) < 2:
-            yield MergeSingers(singer, other)
-            return
+    is_alike = other and len({cast.voices(singer), cast.voices(other)} - {None}) < 2
+    if is_alike and other != singer and other not in waiting:
+        yield MergeSingers(singer, other)
+        return
     if decided.merged_into:
         yield MergeSingers(singer, None)
     yield NameSinger(singer, name)

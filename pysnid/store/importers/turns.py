@@ -304,7 +304,7 @@ def _with_tiers(
 
 def _with_points(tiers: tuple[Tier, ...], points: Iterable[Interval]) -> tuple[Tier, ...]:
     """A list of labels shows every tier as points, so only those that are new are its own."""
-    known = set()
+    known: set[tuple[float, str]] = set()
     for tier in tiers:
         known.update((round(start, 3), tidy(text)) for start, _, text in tier.intervals)
     new = [point for point in points if (round(point.start, 3), tidy(point.text)) not in known]

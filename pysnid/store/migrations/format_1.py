@@ -220,8 +220,8 @@ def _singers_of_work(
             singer = there or store.new_singer()
         else:
             is_renamed = there and store.settings.link and own_turns[0].checked
-            singer = by_name.get(label) or (there if is_renamed else None)
-            singer = singer or named_singer(store, label)
+            known = by_name.get(label) or (there if is_renamed else None)
+            singer = known or named_singer(store, label)
         ids[label] = singer
     return ids
 

@@ -179,7 +179,7 @@ def as_heading(heading: str) -> str:
 
 
 def _in_roster(store: Store, turn: Turn, voices: Sequence[tuple[str, str, int]]) -> list[SingerId]:
-    """Find the roster's singers whom a turn's label stands for, in a linked result or in another."""
+    """Find the roster's singers whom a turn's label stands for, linked or not."""
     cast = Cast(store)
     if store.settings.link:
         place = singer_of(turn.display_name)

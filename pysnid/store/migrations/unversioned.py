@@ -57,7 +57,7 @@ def adopt_results(store: Store) -> None:
         # An RTTM that no table vouches for is somebody's own, such as a reference.
         if format_of(path) != "rttm" or not sheets or any(sheet.record for sheet in sheets):
             files[path] = sheets
-    superseded = set()
+    superseded: set[str] = set()
     for sheets in files.values():
         superseded.update(old for sheet in sheets for old in sheet.lineage[:-1])
 
