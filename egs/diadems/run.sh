@@ -96,13 +96,14 @@ if [ -n "$singers" ] && stage 6 "Name the enrolled singers"; then
 fi
 
 if $link && stage 7 "Link the singers across recordings"; then
-  "$root/steps/link_singers.sh" --corrections "$decisions" "${cache[@]}" \
-    --config "${tuned:-$features/recordings/method.conf}" "$tapes" "$turns" "$exp/linked"
+  "$root/steps/link_singers.sh" --config "${tuned:-$features/recordings/method.conf}" \
+    "${cache[@]}" "$tapes" "$turns" "$exp/linked"
   turns=$exp/linked
 fi
 
 if stage 8 "Write the results"; then
-  "$root/steps/write_results.sh" --format "$format" "${cache[@]}" "$tapes" "$turns" "$exp/results"
+  "$root/steps/write_results.sh" --format "$format" --corrections "$corrections" --tier "$tier" \
+    "${cache[@]}" "$tapes" "$turns" "$exp/results"
 fi
 
 if [ -s "$tapes/rttm" ] && stage 9 "Score against the reference"; then

@@ -1,6 +1,5 @@
 """pysnid step: what utils/run_step.sh and utils/recipe.sh call."""
 
-import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,51 +17,39 @@ SOME_ITEMS_FAILED = 3
 
 Arguments = Annotated[list[str], typer.Argument(metavar="FIELD=VALUE...")]
 
-logger = logging.getLogger(__name__)
 app = typer.Typer(
     help="Run a recipe's step; the scripts in steps/ do this for you.\n\n"
-    "Example: pysnid step plan make_features task=diarization data=data/tapes out=data/features",
+    "Example: pysnid step run make_features task=diarization data=data/tapes out=data/features",
     no_args_is_help=True,
 )
-
-
-@app.command()
-def plan(name: str, arguments: Arguments, nj: Annotated[int, typer.Option(min=0)] = 0) -> None:
-    """Print how many jobs a step needs, at most --nj or one to a core. If none, finish it.
-
-    Example: pysnid step plan --nj 4 train_gmm features=feats data=data/speech out=exp/gmm
-    """
-    print(_plan(name, arguments, nj)[1])
 
 
 @app.command("run")
 def run_(
     name: str,
     arguments: Arguments,
-    launcher: Annotated[Path, typer.Option(help="Called with CMD, NAME, OUT and a number.")],
+    launcher: Annotated[
+        Path | None,
+        typer.Option(help="Called with CMD, NAME, OUT and a number, to run so many jobs."),
+    ] = None,
     cmd: Annotated[str, typer.Option(help="The job runner.")] = "run.sh",
-    nj: Annotated[int, typer.Option(min=0)] = 0,
+    nj: Annotated[int, typer.Option(min=0, help="The most jobs; 0 is one to a core.")] = 0,
 ) -> None:
-    """Plan a step, wait for its jobs and gather. One process saves a start that nothing overlaps.
+    """Share what a step has left to do among jobs, wait for them, and write its output.
 
     Example: pysnid step run --launcher utils/run_jobs.sh train_gmm features=f data=d out=exp/gmm
     """
-    import signal
-    import subprocess
+    from pysnid.pipelines.batch import allotted_cores
+    from pysnid.stages.runner import Run
 
-    out, count = _plan(name, arguments, nj)
-    if count == 0:
-        return
-    # The jobs inherit the recipe's lock. After Ctrl-C, the runner needs time to cancel them.
-    command = [str(launcher), cmd, name, str(out.absolute()), str(count)]
-    with subprocess.Popen(command, close_fds=False) as jobs:
-        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGINT, usual)
-    if status := jobs.returncode:
-        raise typer.Exit(
-            128 - status if status < 0 else 1 if status == SOME_ITEMS_FAILED else status
-        )
-    gather(out)
+    out, arguments = _out_and_others(name, arguments)
+
+    def launch(num_jobs: int) -> None:
+        _wait_for([str(launcher), cmd, name, str(out.absolute()), str(num_jobs)])
+
+    run = Run(name, out, launch if launcher else None, most_jobs=nj or allotted_cores())
+    run.call(arguments)
+    _exit_for_failures(run)
 
 
 @app.command()
@@ -71,28 +58,9 @@ def job(out: Path, number: Annotated[int, typer.Argument(min=1)]) -> None:
 
     Example: pysnid step job exp/gmm 1
     """
-    from pysnid.stages import jobs
+    from pysnid.stages.runner import run_job
 
-    run, shares = jobs.resume(out)
-    if number > len(shares):
-        raise UserError(f"the plan has only {len(shares)} jobs", out)
-    jobs.work(run, shares[number - 1])
-
-
-@app.command()
-def gather(out: Path) -> None:
-    """Publish what the jobs made.
-
-    Example: pysnid step gather exp/gmm
-    """
-    from pysnid.stages import jobs
-
-    run, shares = jobs.resume(out)
-    run.refresh()
-    for note in jobs.notes(run, shares):
-        logger.warning("%s", note)
-    run.publish()
-    _exit_for_failures(run)
+    run_job(out, number)
 
 
 @app.command()
@@ -101,18 +69,11 @@ def check(name: str, arguments: Arguments, stage: Annotated[int, typer.Option()]
 
     Example: pysnid step check --stage 2 train_gmm features=feats data=data/speech out=exp/gmm
     """
-    from pysnid.stages import jobs, runner
+    from pysnid.stages.runner import Run
 
-    step = jobs.make_step(name, arguments)
-    run = runner.Run(step)
-    is_done = step.out.exists() and run.is_done()
-    if is_done and step.is_only_a_listing:
-        run.publish()
-    if not (is_done and run.is_current()):
-        state = (
-            "does not match the present inputs and options" if step.out.exists() else "is missing"
-        )
-        raise UserError(f"{state}; run again with --stage {stage}", step.out)
+    out, arguments = _out_and_others(name, arguments)
+    run = Run(name, out, skipped_stage=stage)
+    run.call(arguments)
     _exit_for_failures(run)
 
 
@@ -122,12 +83,11 @@ def take_edits(arguments: Arguments) -> None:
 
     Example: pysnid step take-edits data=data/tapes out=exp/results corrections=tape.eaf
     """
-    from pysnid.stages import jobs
-    from pysnid.store.folders import claimed
+    from pysnid.stages.diarization import results
+    from pysnid.stages.runner import parse_arguments
 
-    step = jobs.make_step("write_results", [*arguments, "answers=."])
-    with claimed(step.out, step.command):
-        step.prepare()
+    out, arguments = _out_and_others("take-edits", arguments)
+    results.take_edits(out, **parse_arguments(results.take_edits, arguments))
 
 
 @app.command()
@@ -145,20 +105,37 @@ def lock(work: Path, command: list[str]) -> None:
     os.execvp(command[0], command)
 
 
-def _plan(name: str, arguments: list[str], nj: int) -> tuple[Path, int]:
-    from pysnid.pipelines.batch import allotted_cores
-    from pysnid.stages import jobs, runner
+def _out_and_others(name: str, arguments: list[str]) -> tuple[Path, list[str]]:
+    """Take the step's folder from among its arguments."""
+    out, others = "", []
+    for word in arguments:
+        if word.startswith("out="):
+            out = word.removeprefix("out=")
+        else:
+            others.append(word)
+    if not out:
+        raise UserError(f"{name} needs out; see --help")
+    return Path(out), others
 
-    run = runner.Run(jobs.make_step(name, arguments))
-    count = jobs.plan(run, name, arguments, nj or allotted_cores())
-    if count == 0:
-        run.publish()
-    return run.step.out, count
+
+def _wait_for(command: list[str]) -> None:
+    """Run the job runner, and end this command if it fails."""
+    import signal
+    import subprocess
+
+    # The jobs inherit the recipe's lock. After Ctrl-C, the runner needs time to cancel them.
+    with subprocess.Popen(command, close_fds=False) as jobs:
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, usual)
+    if jobs.returncode < 0:
+        raise typer.Exit(128 - jobs.returncode)  # It was killed by that signal.
+    if jobs.returncode:
+        # A recipe would carry on after SOME_ITEMS_FAILED.
+        raise typer.Exit(1 if jobs.returncode == SOME_ITEMS_FAILED else jobs.returncode)
 
 
 def _exit_for_failures(run: "Run") -> None:
-    failures = run.failures()
-    for message in failures:
+    for message in run.failures:
         show_error(message)
-    if failures:
-        raise typer.Exit(1 if len(run.pending()) == len(run.folders) else SOME_ITEMS_FAILED)
+    if run.failures:
+        raise typer.Exit(SOME_ITEMS_FAILED if run.has_output else 1)

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from pysnid.arrays import Frames
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, Command
 from pysnid.formats.files import digest_of, replacing, write_text
@@ -31,18 +31,16 @@ from pysnid.frontend.base import Features, FrontEnd
 from pysnid.methods import method_options
 from pysnid.pipelines.methods import choose_diarizer, choose_identifier
 from pysnid.pipelines.voice_model import network_in_use
-from pysnid.stages.media import listening, place_of_media
-from pysnid.stages.origins import Origin, read_origins
-from pysnid.stages.own_features import OwnTables
-from pysnid.stages.runner import Step
-from pysnid.store.analysis import Analysis, StoredFrames, prune
-from pysnid.store.code import METHODS
+from pysnid.project.media import listening, media_entry
+from pysnid.stages.own_features import Origin, OwnTables, read_origins
+from pysnid.stages.runner import Run
+from pysnid.store.analysis import Analysis, StoredFrames
+from pysnid.store.cache import Entry
 from pysnid.voice.scorer import NETWORK_SETTING
 
 if TYPE_CHECKING:
     from pysnid.diarization.method import Diarizer
     from pysnid.identification.method import Method
-    from pysnid.identification.model import Model
 
 METHOD = "method.conf"
 """The settings that the features were made for, which the later steps follow."""
@@ -53,174 +51,123 @@ _YOUR_OWN = "make the features again, with --own-features true for a feats.scp o
 Chosen = TypeVar("Chosen", bound="Method | Diarizer")
 
 
-@dataclass(frozen=True, kw_only=True)
-class MakeFeatures(Step):
-    """Diarization and its tuning analyse whole recordings, and identification each utterance."""
+def make_features(
+    run: Run,
+    task: str,
+    data: Path,
+    method: str | None = None,
+    config: Path | None = None,
+    sound_model: Path | None = None,
+    encoder: str | None = None,
+    voice_model: str | None = None,
+    test_only: bool = False,
+    singers: Path | None = None,
+    link: bool = False,
+    report: bool = False,
+    own_features: bool = False,
+    analysis_cache: Path | None = None,
+) -> None:
+    """Analyse the audio, and list each front end's arks in a data directory.
 
-    unaffected_by = METHODS
-    is_only_a_listing = True
+    Parameters
+    ----------
+    task
+        "diarization" and "tuning" analyse whole recordings, and "identification" each utterance.
+    test_only
+        Leave out the front ends that only enrolment needs.
+    singers, link, report
+        Also make what naming, linking and the page will need, in the same decode.
+    own_features
+        Take the frames from the data's feats.scp and vad.scp.
+    analysis_cache
+        Where the arks go, if other steps share them.
+    """
+    if task not in ("identification", "diarization", "tuning"):
+        raise UserError(f"the task is identification, diarization or tuning, not {task!r}")
+    is_whole = task != "identification"
+    source = read_data_dir(data, references=False)
+    clips = kaldi_ready(source.whole_recordings() if is_whole else source)
+    origins, remembered = read_origins(data, source.utterances), _last_network(run.out, link)
 
-    task: str
-    data: Path
-    method: str | None = None
-    config: Path | None = None
-    sound_model: Path | None = None
-    encoder: str | None = None
-    voice_model: str | None = None
-    test_only: bool = False
-    """Leave out the front ends that only enrolment needs."""
-    singers: Path | None = None
-    link: bool = False
-    report: bool = False
-    """These three also make what naming, linking and the page will need, in the same decode."""
-    own_features: bool = False
-    """Take the frames from the data's feats.scp and vad.scp."""
-
-    @cached_property
-    def settings(self) -> tuple[dict[str, str], dict[str, FrontEnd]]:
-        if self.task in ("diarization", "tuning"):
-            diarizer = self._fed(self._diarizer)
-            return method_options(diarizer), diarizer.front_ends()
-        if self.task != "identification":
-            raise UserError(f"the task is identification, diarization or tuning, not {self.task!r}")
-        method = self._fed(
-            choose_identifier(
-                self.method, self.config, self.encoder, self.voice_model, self._last_network
-            )
+    for_later_steps: dict[str, FrontEnd] = {}
+    if is_whole:
+        model = load_model(singers) if singers else None
+        diarizer = choose_diarizer(
+            method,
+            config,
+            sound_model,
+            voice_model=voice_model,
+            remembered=remembered,
+            singers=model,
+            link=link,
         )
-        wanted = method.front_ends if self.test_only else method.enrolment_front_ends
-        return method_options(method), wanted()
+        own = _own_tables(diarizer, origins, is_whole) if own_features else None
+        diarizer = _reading(own, diarizer)
+        options, front_ends = method_options(diarizer), diarizer.front_ends()
+        if model or link:
+            from pysnid.pipelines.diarization import further_front_ends
 
-    @cached_property
-    def later_front_ends(self) -> dict[str, FrontEnd]:
-        if not (self.singers or self.link):
-            return {}
-        from pysnid.pipelines.diarization import further_front_ends
+            for_later_steps = further_front_ends(model, diarizer.scorer if link else None)
+    else:
+        identifier = choose_identifier(method, config, encoder, voice_model, remembered)
+        own = _own_tables(identifier, origins, is_whole) if own_features else None
+        identifier = _reading(own, identifier)
+        options = method_options(identifier)
+        front_ends = identifier.front_ends() if test_only else identifier.enrolment_front_ends()
+    # So that no job tries the hub, and none falls back to another network than the rest.
+    run.arguments.append(f"voice_model={options.get(NETWORK_SETTING, '')}")
 
-        return further_front_ends(self._model, self._diarizer.scorer if self.link else None)
-
-    @cached_property
-    def _model(self) -> "Model | None":
-        return load_model(self.singers) if self.singers else None
-
-    @cached_property
-    def _diarizer(self) -> "Diarizer":
-        return choose_diarizer(
-            self.method,
-            self.config,
-            self.sound_model,
-            voice_model=self.voice_model,
-            remembered=self._last_network,
-            singers=self._model,
-            link=self.link,
-        )
-
-    @property
-    def _last_network(self) -> str | None:
-        if not (self.out / METHOD).exists():
-            return None
-        settings = {name: text for name, (text, _) in read_config(self.out / METHOD).items()}
-        return network_in_use(settings, self.link)
-
-    def settled_arguments(self) -> list[str]:
-        """So that no job tries the hub, and none falls back to another network than the rest."""
-        return [f"voice_model={self.settings[0].get(NETWORK_SETTING, '')}"]
-
-    @cached_property
-    def source(self) -> DataDir:
-        return read_data_dir(self.data, references=False)
-
-    @cached_property
-    def clips(self) -> DataDir:
-        is_whole = self.task != "identification"
-        return kaldi_ready(self.source.whole_recordings() if is_whole else self.source)
-
-    @cached_property
-    def origins(self) -> dict[str, Origin]:
-        return read_origins(self.data, self.source.utterances)
-
-    @cached_property
-    def own(self) -> OwnTables:
-        return OwnTables(self.origins, self.task != "identification")
-
-    @cached_property
-    def parts(self) -> dict[str, list[Utterance]]:
-        """The utterances of the source that make up each item."""
-        if self.task != "identification":
-            return self.source.by_recording()
-        by_audio = {clip.audio: clip for clip in self.source.utterances.values()}
-        return {id_: [by_audio[clip.audio]] for id_, clip in self.clips.utterances.items()}
-
-    def analysis(self, id_: str) -> Analysis:
-        found = Analysis.of(self.clips.utterances[id_], self.analyses)
-        if not self.own_features:
-            return found
-        parts = self.parts[id_]
-        return replace(found, state=digest_of(found.state, parts, self.own.state(parts)))
-
-    def prepare(self) -> None:
-        if self.own_features:
-            self.inputs()
-            self.own.note_missing_vads()
-            return
-        for folder in sorted({origin.folder for origin in self.origins.values()}):
+    if run.is_planner and own:
+        own.note_missing_vads()
+    elif run.is_planner:
+        for folder in sorted({origin.folder for origin in origins.values()}):
             note_unused_features(folder)
 
-    def items(self) -> Mapping[str, object]:
-        front_ends, analyses = self.settings[1].values(), map(self.analysis, self.clips.utterances)
-        return {each.id: [*map(each.place, front_ends)] for each in analyses}
+    cache = run.shared_cache(analysis_cache)
+    parts = _parts_of(clips, source, is_whole) if own else {}
 
-    def cost(self, item: str) -> float:
-        return seconds_of(self.clips.utterances[item].audio)
+    def analysis_of(id_: str) -> Analysis:
+        analysis = Analysis.of(clips.utterances[id_], cache)
+        if own is None:
+            return analysis
+        return replace(analysis, state=digest_of(analysis.state, parts[id_], own.state(parts[id_])))
 
-    def has_lapsed(self, item: str) -> bool:
-        return self.analysis(item).lacks(self.settings[1])
+    def analyse(id_: str, _: Path) -> None:
+        clip = clips.utterances[id_]
+        if own:
+            frames = (
+                own.of_recording(clip, parts[id_]) if is_whole else own.of_utterance(*parts[id_])
+            )
+            _store_frames(analysis_of(id_), own.front_end, frames)
+        of_audio = Analysis.of(clip, cache)
+        lacks_media = report and not media_entry(of_audio).is_whole()
+        wanted = for_later_steps if own else for_later_steps | front_ends
+        of_audio.features(wanted, listening(of_audio) if lacks_media else None)
 
-    def compute(self, item: str, folder: Path) -> None:
-        analysis = Analysis.of(self.clips.utterances[item], self.analyses)
-        is_wanted = self.report and not place_of_media(analysis).exists()
-        listener = listening(analysis) if is_wanted else None
-        if self.own_features:
-            self._copy_own(item)
-        wanted = {} if self.own_features else self.settings[1]
-        analysis.features(self.later_front_ends | wanted, listener)
+    analysed = run.jobs(
+        clips.utterances,
+        state=lambda id_: list(map(analysis_of(id_).ark, front_ends.values())),
+        compute=analyse,
+        computation="decoding",
+        cost=lambda id_: seconds_of(clips.utterances[id_].audio),
+        has_lapsed=lambda id_: analysis_of(id_).lacks(front_ends),
+    )
 
-    def inputs(self) -> object:
-        return self.settings[0], self.clips
-
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        options, front_ends = self.settings
+    def write(draft: Path) -> None:
         write_config(draft / METHOD, options)
         write_table(draft / "front_ends", front_ends)
         for name, front_end in front_ends.items():
-            write_data_dir(self.clips.subset(results), draft / name)
+            write_data_dir(clips.subset(analysed), draft / name)
             write_text(draft / name / "frame_shift", f"{front_end.shift}\n")
-            places = {id_: self.analysis(id_).scp_value(front_end) for id_ in results}
+            places = {id_: analysis_of(id_).scp_value(front_end) for id_ in analysed}
             write_table(draft / name / "feats.scp", places)
 
-    def tidy(self) -> None:
-        prune(self.analyses, self.clips.utterances)
-
-    def _fed(self, method: Chosen) -> Chosen:
-        """The method, set to read the user's features if they are asked for."""
-        if not self.own_features:
-            return method
-        if method.name != "paper":
-            raise UserError("--own-features needs --method paper; ours listens to the audio")
-        return replace(method, mfcc=self.own.front_end)  # type: ignore[type-var]
-
-    def _copy_own(self, item: str) -> None:
-        clip, parts, own = self.clips.utterances[item], self.parts[item], self.own
-        is_whole = self.task != "identification"
-        frames = own.of_recording(clip, parts) if is_whole else own.of_utterance(parts[0])
-        place = self.analysis(item).place(own.front_end)
-        with replacing(place) as draft, draft.open("wb") as ark:
-            write_matrix(ark, item, frames)
-        Analysis.drop_older(place)
+    if run.publish(write, (options, clips), is_only_a_listing=True):
+        cache.prune(clips.utterances)
 
 
 class StoredFeatures:
-    """The analyses that `MakeFeatures` listed."""
+    """The analyses that `make_features` listed."""
 
     def __init__(self, folder: Path, front_ends: Mapping[str, FrontEnd]) -> None:
         self._folder, self._front_ends = folder, front_ends
@@ -272,3 +219,40 @@ def seconds_of(audio: Audio) -> float:
         with suppress(UserError):
             return audio.duration()
     return TYPICAL_SECONDS
+
+
+def _last_network(features: Path, link: bool) -> str | None:
+    """Find the voice model of an earlier run, which the folder keeps until another is asked for."""
+    if not (features / METHOD).exists():
+        return None
+    settings = {name: text for name, (text, _) in read_config(features / METHOD).items()}
+    return network_in_use(settings, link)
+
+
+def _own_tables(
+    method: "Method | Diarizer", origins: Mapping[str, Origin], is_diarization: bool
+) -> OwnTables:
+    if method.name != "paper":
+        raise UserError("--own-features needs --method paper; ours listens to the audio")
+    return OwnTables(origins, is_diarization)
+
+
+def _reading(own: OwnTables | None, method: Chosen) -> Chosen:
+    """Set the method to read the user's features, if there are any."""
+    return replace(method, mfcc=own.front_end) if own else method  # type: ignore[type-var]
+
+
+def _parts_of(clips: DataDir, source: DataDir, is_whole: bool) -> dict[str, list[Utterance]]:
+    """Find the utterances of the source that make up each clip."""
+    if is_whole:
+        return source.by_recording()
+    by_audio = {clip.audio: clip for clip in source.utterances.values()}
+    return {id_: [by_audio[clip.audio]] for id_, clip in clips.utterances.items()}
+
+
+def _store_frames(analysis: Analysis, front_end: FrontEnd, frames: Frames) -> None:
+    """Put the user's frames where that front end's would be."""
+    path = analysis.ark(front_end)
+    with replacing(path) as draft, draft.open("wb") as ark:
+        write_matrix(ark, analysis.id, frames)
+    Entry(path.with_suffix("")).drop_older()

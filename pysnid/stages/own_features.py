@@ -1,19 +1,27 @@
-"""A data directory's own feats.scp and vad.scp, as the frames that the papers' methods read."""
+"""The tables that a user brings: feats.scp and vad.scp, and the ids that they are listed under.
+
+A recipe copies its sources and may give their utterances new ids. The table `utt2origin` leads back
+to the old id and folder, where the user's own features and embeddings are found.
+"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from pysnid.arrays import Frames
 from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.ark import Scp
+from pysnid.formats.kaldi.datadir import DataDir, is_data_dir, read_data_dir
+from pysnid.formats.kaldi.tables import read_table, write_table
 from pysnid.formats.kaldi.utterances import Utterance
 from pysnid.frontend.mfcc import Mfcc, OwnFeatures
-from pysnid.stages.origins import Origin
 
+ORIGINS = "utt2origin"
 SLACK = 0.1
 """Seconds by which frames may miss their audio's length. Kaldi snips the edges."""
 MOST_COLUMNS = 64
@@ -22,7 +30,46 @@ MOST_COLUMNS = 64
 logger = logging.getLogger(__name__)
 
 
+class Origin(NamedTuple):
+    """An utterance's id in the user's own data directory, and that directory."""
+
+    id: str
+    folder: Path
+
+
+def find_origins(sources: Iterable[Path | None], channel: int | None) -> dict[Audio, Origin]:
+    """Note the origin of each utterance in those sources that are data directories."""
+    origins = {}
+    for folder in sources:
+        if folder and is_data_dir(folder):
+            data = read_data_dir(folder, references=False).on_channel(channel)
+            for id_, clip in data.utterances.items():
+                origins[clip.audio] = Origin(id_, folder.absolute())
+    return origins
+
+
+def write_origins(data: DataDir, origins: Mapping[Audio, Origin], draft: Path) -> None:
+    table = {}
+    for id_, clip in data.utterances.items():
+        if origin := origins.get(clip.audio):
+            table[id_] = f"{origin.id} {origin.folder}"
+    if table:
+        write_table(draft / ORIGINS, table)
+
+
+def read_origins(folder: Path, ids: Iterable[str]) -> dict[str, Origin]:
+    """An utterance that no recipe has copied is its own origin."""
+    table = read_table(folder / ORIGINS) if (folder / ORIGINS).exists() else {}
+    origins = {}
+    for id_ in ids:
+        old_id, _, source = table.get(id_, f"{id_} {folder}").partition(" ")
+        origins[id_] = Origin(old_id, Path(source))
+    return origins
+
+
 class OwnTables:
+    """The feats.scp and vad.scp of these origins, as the frames that the papers' methods read."""
+
     def __init__(self, origins: Mapping[str, Origin], is_diarization: bool) -> None:
         self._origins = origins
         folders = sorted({origin.folder for origin in origins.values()})
@@ -45,17 +92,17 @@ class OwnTables:
 
     def state(self, parts: Sequence[Utterance]) -> object:
         """Changes when their frames do."""
-        origins = (self._origins[part.id] for part in parts)
-        every = self._feats, self._vads
-        return [each[at].state(id_) for id_, at in origins for each in every if at in each]
+        states = []
+        for id_, folder in (self._origins[part.id] for part in parts):
+            states.append(self._feats[folder].state(id_))
+            if folder in self._vads:
+                states.append(self._vads[folder].state(id_))
+        return states
 
     def of_utterance(self, clip: Utterance) -> Frames:
         id_, folder = self._origins[clip.id]
-        feats, vad, columns = (
-            self._feats[folder],
-            self._vads.get(folder),
-            self.front_end.own_columns,
-        )
+        feats, vad = self._feats[folder], self._vads.get(folder)
+        columns = self.front_end.own_columns
         if len(frames := feats[id_]) == 0:
             return self.front_end.blank(0)
         if frames.shape[1] != columns:

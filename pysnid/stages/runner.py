@@ -119,6 +119,15 @@ class Run:
     def cache(self) -> Cache:
         return Cache(self.out.absolute() / CACHE)
 
+    def shared_cache(self, folder: Path | None) -> Cache:
+        """Get the cache of analyses that several steps share, or else this step's own."""
+        return Cache(folder) if folder else self.cache
+
+    @property
+    def is_planner(self) -> bool:
+        """Whether this call leads the work. Only it should warn, or change anything but a cache."""
+        return not (self.is_job or self.is_skipped)
+
     @property
     def is_job(self) -> bool:
         return self._share is not None
@@ -132,8 +141,11 @@ class Run:
         if self.name not in STEPS:
             raise UserError(f"there is no step {self.name!r}; choose from {', '.join(STEPS)}")
         step = getattr(import_module(f"pysnid.stages.{STEPS[self.name]}"), self.name)
-        values = _parsed(self.name, step, arguments)
         self.arguments = list(arguments)
+        self.perform(step, **parse_arguments(step, arguments))
+
+    def perform(self, step: Callable[..., None], **values: object) -> None:
+        """Run a step's function, as far as this process has a part in it."""
         check_owner(self.out, self.command)
         with suppress(_FinishedError):
             step(self, **values)
@@ -169,14 +181,16 @@ class Run:
                 logger.info("%s: %s", item, "done" if Path(path).exists() else "failed")
             raise _FinishedError
 
-        entries, version = {}, version_of(computation)
+        entries, pending, version = {}, {}, version_of(computation)
         for item in sorted(items):
             entries[item] = self.cache.entry(item, self.name, version, state(item))
-        pending = {i: e for i, e in entries.items() if not e.is_whole() or has_lapsed(i)}
+            if not entries[item].is_whole() or has_lapsed(item):
+                pending[item] = entries[item]
         if self.is_skipped:
             if not all(_failure_file(entry).exists() for entry in pending.values()):
                 raise self._outdated()
         elif pending:
+            logger.info("%s: %d of %d to do", self.name, len(pending), len(entries))
             self._do(pending, compute, cost)
 
         results = {}
@@ -196,9 +210,12 @@ class Run:
         return results
 
     def publish(
-        self, write: Callable[[Path], None], inputs: object = None, is_only_a_listing: bool = False
-    ) -> None:
-        """Write the step's output from a draft, unless it is up to date.
+        self,
+        write: Callable[[Path], object],
+        inputs: object = None,
+        is_only_a_listing: bool = False,
+    ) -> bool:
+        """Write the step's output from a draft unless it is up to date, and say if it wrote.
 
         Parameters
         ----------
@@ -208,12 +225,13 @@ class Run:
             Whether writing is so slight that a skipped stage may do it, to pass on new settings.
         """
         if self.is_current(inputs, may_write=is_only_a_listing):
-            return
+            return False
         with claimed(self.out, self.command):
             (self.out / _STAMP).unlink(missing_ok=True)
             with publishing(self.out, self.command) as draft:
                 write(draft)
             self.note_current(inputs)
+        return True
 
     def is_current(self, inputs: object, may_write: bool = False) -> bool:
         """Whether the output is what these inputs give. In a skipped stage, it has to be."""
@@ -243,7 +261,9 @@ class Run:
         return digest_of(pysnid.__version__, self.cache.folder, inputs, self._results)
 
     def _outdated(self) -> UserError:
-        state = "does not match the present inputs and options" if self.out.exists() else "is missing"
+        state = (
+            "does not match the present inputs and options" if self.out.exists() else "is missing"
+        )
         return UserError(f"{state}; run again with --stage {self._skipped_stage}", self.out)
 
     def _do(
@@ -262,12 +282,16 @@ class Run:
                 _attempt(item, entry, compute)
             return
 
-        logger.info("%s: %d to do", self.name, len(pending))
         costs = {item: cost(item) if self._most_jobs > 1 else 1.0 for item in pending}
         shares = []
         for share in balance(costs, self._most_jobs):
             shares.append({item: str(pending[item].path) for item in share})
-        plan = {"step": self.name, "arguments": self.arguments, "cwd": str(Path.cwd()), "jobs": shares}
+        plan = {
+            "step": self.name,
+            "arguments": self.arguments,
+            "cwd": str(Path.cwd()),
+            "jobs": shares,
+        }
         with replacing(self.out / _PLAN) as draft:
             write_text(draft, json.dumps(plan))
         self._launch(len(shares))
@@ -292,8 +316,9 @@ def run_job(out: Path, number: int) -> None:
     run.call(plan["arguments"])
 
 
-def _parsed(name: str, step: Callable[..., None], words: Sequence[str]) -> dict[str, Any]:
-    """An empty value is no value."""
+def parse_arguments(step: Callable[..., None], words: Sequence[str]) -> dict[str, Any]:
+    """Turn `field=value` words into all but a function's first argument. An empty value is none."""
+    name = step.__name__
     _, *parameters = inspect.signature(step).parameters.values()
     types = {parameter.name: parameter.annotation for parameter in parameters}
     values: dict[str, Any] = {}

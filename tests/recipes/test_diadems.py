@@ -161,6 +161,6 @@ def test_a_work_folder_keeps_its_voice_model(recipe, tapes, tmp_path, campplus):
     recipe("diadems", *options, "--voice-model", campplus)
     rttm = (tmp_path / "exp/default/results/rttm").read_text()
     assert {line.split()[7] for line in rttm.splitlines()} == {"singer1", "singer2"}
-    assert "campplus" in (tmp_path / "exp/default/linked/roster/index.json").read_text()
+    assert "campplus" in (tmp_path / "exp/default/results/roster/index.json").read_text()
     again = recipe("diadems", *options, environment={"PYSNID_VOICE_MODEL": "builtin"})
     assert "to do" not in again.stderr

@@ -6,11 +6,15 @@ import sys
 
 import pytest
 
-from pysnid import enroll, identify
+from pysnid import enroll, identify, load_model
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
+from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.stages.identification.experiment import PrepareExperiment
+from pysnid.stages.features import make_features
+from pysnid.stages.identification.experiment import prepare_experiment
+from pysnid.stages.identification.models import adapt_map, train_gmm
+from pysnid.stages.runner import Run
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +73,13 @@ def test_singing_alone_runs_the_systems_that_it_can(recipe, corpus, tmp_path):
 
 def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):
     def audio(seed):
-        found = PrepareExperiment(corpus=corpus, seed=seed, out=tmp_path).directories
-        return {name: {u.audio for u in data.utterances.values()} for name, data in found.items()}
+        out, sets = tmp_path / f"seed{seed}", {}
+        shutil.rmtree(out, ignore_errors=True)
+        prepare_experiment(Run("prepare_experiment", out), corpus=corpus, seed=seed)
+        for table in out.rglob("wav.scp"):
+            clips = read_data_dir(table.parent).utterances.values()
+            sets[table.parent.relative_to(out).as_posix()] = {clip.audio for clip in clips}
+        return sets
 
     sets = audio(seed=0)
     assert sets == audio(seed=0) != audio(seed=1)
@@ -83,9 +92,28 @@ def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):
 
 def test_testing_on_the_training_clips_is_refused(corpus, tmp_path):
     copies = shutil.copytree(corpus / "singing", tmp_path / "copies")
-    step = PrepareExperiment(adapt=corpus / "singing", test=copies, out=tmp_path)
+    run = Run("prepare_experiment", tmp_path / "out")
     with pytest.raises(UserError, match="both tested and learned from"):
-        step.inputs()
+        prepare_experiment(run, adapt=corpus / "singing", test=copies)
+
+
+def test_two_spellings_of_a_name_are_one_person(corpus, tmp_path):
+    for part, name in {"speech": "Zoë", "singing": "zoe\u0308", "test": "ZOË"}.items():
+        shutil.copytree(corpus / part / "low voice", tmp_path / part / name)
+    sources = {"enroll": tmp_path / "speech", "adapt": tmp_path / "singing"}
+    ready, features = tmp_path / "ready", tmp_path / "features"
+    prepare_experiment(Run("prepare_experiment", ready), **sources, test=tmp_path / "test")
+    assert list(read_data_dir(ready / "clips").speaker_names.values()) == ["Zoë"]
+
+    make_features(Run("make_features", features), "identification", ready / "clips", "paper")
+    train_gmm(Run("train_gmm", tmp_path / "gmm"), features, (ready / "fold1/speech",))
+    sung = ready / "fold1/singing_all"
+    names = sung / "spk2name"
+    names.write_text(names.read_text("utf-8").replace(" Zoë", " ZOË"), "utf-8")
+    adapt_map(Run("adapt_map", tmp_path / "map"), features, tmp_path / "gmm/speech", (sung,))
+    ((name, singer),) = load_model(tmp_path / "map/singing_all").singers.items()
+    assert name == "Zoë"
+    assert singer.speech_seconds > 0 and singer.singing_seconds > 0
 
 
 def test_the_demo_runs_with_a_speaker_network(recipe, tmp_path, campplus):

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from pysnid.metrics.bootstrap import bootstrap
-from pysnid.stages.comparison import Compare, Tally, write_tallies
-from pysnid.stages.runner import run_here
+from pysnid.stages.comparison import Tally, compare, write_tallies
+from pysnid.stages.runner import Run
 
 
 def test_the_interval_is_that_of_scipy():
@@ -29,7 +29,7 @@ def test_a_steady_gain_shows_through_a_wide_spread(tmp_path):
         tallies = {"DER": {f"tape{n}": Tally(part, 100) for n, part in enumerate(parts)}}
         write_tallies(tallies, tmp_path / system / "scores")
     out = tmp_path / "ours/comparison"
-    run_here(Compare(baseline=tmp_path / "ours", out=out))
+    compare(Run("compare", out), baseline=tmp_path / "ours")
     _, ours, better = csv.reader((out / "comparison.csv").read_text().splitlines())
     assert ours[1:6] == ["ours", "3", "50.0", "10.0", "90.0"]
     assert better[1:] == ["'=better", "3", "48.0", "8.0", "88.0", "-2.0", "-2.0", "-2.0"]
@@ -45,6 +45,6 @@ def test_systems_pair_only_on_the_same_reference(tmp_path, theirs, is_paired):
     (tmp_path / "theirs/scores").mkdir(parents=True)
     table = f"measure,unit,part,whole,reference\nDER,tape,4,{theirs}\n"
     (tmp_path / "theirs/scores/tallies.csv").write_text(table)
-    run_here(Compare(baseline=tmp_path / "ours", out=tmp_path / "ours/comparison"))
+    compare(Run("compare", tmp_path / "ours/comparison"), baseline=tmp_path / "ours")
     text = (tmp_path / "ours/comparison/comparison.txt").read_text()
     assert ("-1.9" in text, "as for tape" in text) == (is_paired, not is_paired)

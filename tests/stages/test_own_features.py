@@ -7,9 +7,8 @@ import pytest
 from pysnid import UserError, identify, load_model
 from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.tables import read_table
-from pysnid.stages.diarization.answers import Answers
-from pysnid.stages.jobs import make_step
-from pysnid.stages.runner import run_here
+from pysnid.stages.diarization.inputs import Answers
+from pysnid.stages.runner import Run
 
 OWN = {"method": "paper", "own_features": "true"}
 
@@ -19,8 +18,10 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(name, **arguments):
-    return run_here(make_step(name, [f"{field}={value}" for field, value in arguments.items()]))
+def run(name, out, **arguments):
+    step = Run(name, Path(out))
+    step.call([f"{field}={value}" for field, value in arguments.items()])
+    return step.failures
 
 
 def frames(mean, count, columns=5):

@@ -1,35 +1,30 @@
-from dataclasses import dataclass, field
-
 import pytest
 
 from pysnid.errors import UserError
-from pysnid.stages.runner import Run, Step, run_here
+from pysnid.stages.runner import Run
+from pysnid.store.cache import VERSIONS
 
 
-@dataclass(frozen=True, kw_only=True)
-class Shout(Step):
-    words: dict
-    done: list = field(default_factory=list)
+def shout(out, launch=None, skipped_stage=None, **words):
+    """Run a small step. Returns the items that it did, its output and its failures."""
+    done = []
 
-    def items(self):
-        return self.words
+    def step(run):
+        def compute(item, folder):
+            done.append(item)
+            (folder / "word").write_text(words[item].upper())
+            if words[item] == "bad":
+                raise UserError("is bad", item)
+            if words[item] == "crash":
+                raise OSError("disk full")
 
-    def compute(self, item, folder):
-        self.done.append(item)
-        (folder / "word").write_text(self.words[item].upper())
-        if self.words[item] == "bad":
-            raise UserError("is bad", item)
-        if self.words[item] == "crash":
-            raise OSError("disk full")
+        results = run.jobs(words, words.get, compute, "shouting")
+        text = " ".join((folder / "word").read_text() for folder in results.values())
+        run.publish(lambda draft: (draft / "all").write_text(text))
 
-    def gather(self, results, draft):
-        (draft / "all").write_text(" ".join((at / "word").read_text() for at in results.values()))
-
-
-def shout(out, **words):
-    step = Shout(out=out, words=words)
-    failures = run_here(step)
-    return sorted(step.done), (out / "all").read_text(), failures
+    run = Run("shout", out, launch, skipped_stage=skipped_stage)
+    run.perform(step)
+    return sorted(done), (out / "all").read_text(), run.failures
 
 
 def test_only_new_and_changed_items_are_done_again(tmp_path):
@@ -61,21 +56,34 @@ def test_a_crash_publishes_nothing_and_keeps_finished_items(tmp_path):
 def test_deleted_output_is_not_current_and_is_written_again(tmp_path):
     shout(tmp_path, a="x")
     (tmp_path / "all").unlink()
-    assert not Run(Shout(out=tmp_path, words={"a": "x"})).is_current()
+    with pytest.raises(UserError, match="run again with --stage 4"):
+        shout(tmp_path, skipped_stage=4, a="x")
     assert shout(tmp_path, a="x") == ([], "X", [])
 
 
 @pytest.mark.parametrize("purged", ["word", "contents.json", "*"])
 def test_an_item_whose_files_were_purged_is_done_again(tmp_path, purged):
     shout(tmp_path, a="x", b="y")
-    run = Run(Shout(out=tmp_path, words={"a": "x", "b": "y"}))
-    assert run.is_done()
-    for path in run.folders["a"].glob(purged):
+    assert shout(tmp_path, skipped_stage=4, a="x", b="y") == ([], "X Y", [])
+    (word,) = (path for path in tmp_path.rglob("word") if path.read_text() == "X")
+    for path in word.parent.glob(purged):
         path.unlink()
-    assert not run.is_done()
+    with pytest.raises(UserError, match="run again with --stage 4"):
+        shout(tmp_path, skipped_stage=4, a="x", b="y")
     assert shout(tmp_path, a="x", b="y", c="z") == (["a", "c"], "X Y Z", [])
+
+
+def test_a_skipped_stage_names_its_failures_and_does_no_work(tmp_path):
+    shout(tmp_path, a="bad", b="y")
+    assert shout(tmp_path, skipped_stage=4, a="bad", b="y") == ([], "Y", ["a: is bad"])
+
+
+def test_a_new_version_of_the_computation_does_every_item_again(tmp_path, monkeypatch):
+    shout(tmp_path, a="x")
+    monkeypatch.setitem(VERSIONS, "shouting", 2)
+    assert shout(tmp_path, a="x") == (["a"], "X", [])
 
 
 def test_a_runner_that_ran_nothing_is_noticed(tmp_path):
     with pytest.raises(UserError, match="no job finished a"):
-        Run(Shout(out=tmp_path, words={"a": "x"})).publish()
+        shout(tmp_path, launch=lambda num_jobs: None, a="x")

@@ -10,10 +10,8 @@ from pysnid import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.xvectors import read_windows
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.stages.diarization.answers import Answers
-from pysnid.stages.diarization.steps import ClusterSingers
-from pysnid.stages.jobs import make_step
-from pysnid.stages.runner import run_here
+from pysnid.stages.diarization.inputs import Answers
+from pysnid.stages.runner import Run
 from pysnid.voice.scorer import Scorer
 
 RNG = np.random.default_rng(0)
@@ -24,9 +22,14 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def failures_of(name, out, **arguments):
+    step = Run(name, Path(out))
+    step.call([f"{field}={value}" for field, value in arguments.items()])
+    return step.failures
+
+
 def run(name, **arguments):
-    words = [f"{field}={value}" for field, value in arguments.items()]
-    assert not run_here(make_step(name, words))
+    assert not failures_of(name, **arguments)
 
 
 def save(vectors):
@@ -120,7 +123,7 @@ def test_windows_decide_alone_and_get_a_weight_in_our_scorer():
     assert Scorer("fused/scorer").calibration["passage"]["outside_angle"] < 0
     later = both | {"answers": "sounds", "config": "fused/tuned.conf"}
     run("cluster_xvectors", **later, xvectors=scp, fuse="true", out="f")
-    (failure,) = run_here(ClusterSingers(out=Path("o"), **{k: Path(v) for k, v in later.items()}))
+    (failure,) = failures_of("cluster_singers", **later, out="o")
     assert "give its --xvectors" in failure
 
     wider = save({f"w{n}": np.ones(5, dtype=np.float32) for n in range(24)})

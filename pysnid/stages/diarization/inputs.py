@@ -1,7 +1,6 @@
-"""What the diarization steps read: the recordings, the user's hints, and the last step's answers."""
+"""What the diarization steps read: the user's hints, and the last step's answers."""
 
 import json
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -22,7 +21,6 @@ from pysnid.project.tapes import corrections_as_hints
 from pysnid.store.annotations import read_corrected
 from pysnid.store.folders import DECISIONS
 from pysnid.store.opening import load_store
-from pysnid.timeline import Span, crop
 
 ANSWER = "answer.json"
 _LIST, _SETTINGS = "answers.scp", "settings.json"
@@ -119,6 +117,5 @@ def _read_corrections(path: Path, tier: str | None, names: Mapping[str, str]) ->
     sheets = read_corrected(path, tier, names)
     turns, hints = corrections_of(sheets), {}
     for id_, sheet in sheets.items():
-
         hints[id_] = Hints(corrections=turns.get(id_, []), accompaniment=sheet.accompaniment())
     return hints

@@ -31,7 +31,6 @@ from pysnid.stages.diarization.steps import open_features
 from pysnid.stages.features import seconds_of
 from pysnid.stages.runner import Run
 from pysnid.store.analysis import Analysis
-from pysnid.store.cache import Cache
 from pysnid.store.folders import DECISIONS, RECIPE_RESULTS, SYNTHETIC
 from pysnid.store.opening import load_store
 from pysnid.store.publishing import published_as
@@ -44,7 +43,9 @@ _TIMELINE, _COUNTS = "timeline.png", "counts.json"
 logger = logging.getLogger(__name__)
 
 
-def take_edits(out: Path, data: Path, corrections: Path | None, tier: str | None) -> None:
+def take_edits(
+    out: Path, data: Path, corrections: Path | None = None, tier: str | None = None
+) -> None:
     """Take the edits in a folder of results, and any corrections, into its decisions."""
     project = Project.owned_by(out, RECIPE_RESULTS)
     with project.holding() as workspace:
@@ -67,7 +68,7 @@ def write_results(
     clips, settings = truth.whole_recordings().utterances, found.settings
     is_linked = "unlinked" in settings
     found = Answers.read(Path(settings["unlinked"])) if is_linked else found
-    analyses = Cache(analysis_cache) if analysis_cache else run.cache
+    analyses = run.shared_cache(analysis_cache)
     project = Project.owned_by(run.out, RECIPE_RESULTS)
 
     def inputs() -> object:
@@ -80,10 +81,15 @@ def write_results(
         return
     if not run.is_job:
         with project.holding() as workspace:
-            project.configure(link=is_linked, formats=[format], singers=settings.get("singers") or NONE)
+            project.configure(
+                link=is_linked, formats=[format], singers=settings.get("singers") or NONE
+            )
             kept = workspace.store.settings
             kept.voice_model = settings.get("voice_model", kept.voice_model)
-            kept.can_analyse, kept.cache = settings.get("can_analyse", False), str(analyses.folder.absolute())
+            kept.can_analyse, kept.cache = (
+                settings.get("can_analyse", False),
+                str(analyses.folder.absolute()),
+            )
             if is_linked:
                 kept.singer_list = os.path.relpath(answers / SINGERS, run.out)
             _scan_alone(project, workspace.store, data, settings)
@@ -112,7 +118,9 @@ def write_results(
         draw_timeline(page_of(label), folder / _TIMELINE, collar=COLLAR)
 
     labels = [label for label in recordings if label in found]
-    drawn = run.jobs(labels, page_of, draw, "media", lambda i: seconds_of(clips[i].audio), lacks_media)
+    drawn = run.jobs(
+        labels, page_of, draw, "media", lambda i: seconds_of(clips[i].audio), lacks_media
+    )
 
     def add_timelines(draft: Path) -> None:
         (draft / TIMELINES).mkdir()
@@ -139,7 +147,9 @@ def score(run: Run, data: Path, features: Path, answers: Path, config: Path | No
         regions, counts = found[id_].regions, []
         singles = segment(stored[id_]["mfcc"], regions, method.dcap.penalties)
         for boundaries in (method.dcap.kept(found[id_].votes), *singles):
-            counts.append(astuple(compare_segments(references[id_], regions, boundaries, uems.get(id_))))
+            counts.append(
+                astuple(compare_segments(references[id_], regions, boundaries, uems.get(id_)))
+            )
         write_text(folder / _COUNTS, json.dumps(counts))
 
     ids = [id_ for id_ in found if id_ in references and id_ in stored]
@@ -166,7 +176,7 @@ def score(run: Run, data: Path, features: Path, answers: Path, config: Path | No
 def _scan_alone(
     project: Project, store: Store, data: Path, settings: Mapping[str, Any] | None
 ) -> None:
-    """A recipe's results hold its data directory and nothing else. Without `settings`, theirs stay."""
+    """Make the data directory the project's only source. Without `settings`, its options stay."""
     source = str(data.absolute())
     last = next(reversed(store.sources.values()), SourceOptions())
     options = {}

@@ -26,7 +26,6 @@ from pysnid.stages.diarization.tune import THRESHOLD, WIDTH, Xvectors
 from pysnid.stages.features import StoredFeatures, seconds_of, settings_in
 from pysnid.stages.runner import Run
 from pysnid.store.analysis import Analysis
-from pysnid.store.cache import Cache
 
 
 def detect_singing(
@@ -39,7 +38,10 @@ def detect_singing(
     tier: str | None = None,
 ) -> None:
     """`config` has settings in place of those that the features were made with."""
-    source, (method, stored) = read_data_dir(data, references=False), open_features(features, config)
+    source, (method, stored) = (
+        read_data_dir(data, references=False),
+        open_features(features, config),
+    )
     hints = read_hints(source, regions, corrections, tier)
     _answer_each(
         run,
@@ -134,8 +136,10 @@ def cluster_xvectors(
     """Find the singers from someone's embeddings. `config` is what `tune_xvectors` wrote."""
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
     (method, stored), theirs = open_features(features, config), Xvectors(xvectors)
-    if (tuned_width := read_text(config.with_name(WIDTH)).strip()) != theirs.width:
-        problem = f"has vectors of {theirs.width} values, but those of the dev set have {tuned_width}"
+    if (tuned_width := read_text(config.with_name(WIDTH)).strip()) != str(theirs.width):
+        problem = (
+            f"has vectors of {theirs.width} values, but those of the dev set have {tuned_width}"
+        )
         raise UserError(f"{problem}; embed both with one model", xvectors)
     clusterer = method
     if not fuse:
@@ -153,7 +157,13 @@ def cluster_xvectors(
         run,
         file_names(source),
         [id_ for id_ in earlier if id_ in hints and id_ in stored],
-        lambda id_: (clusterer, stored.state(id_), earlier.state(id_), hints[id_], theirs.state(id_)),
+        lambda id_: (
+            clusterer,
+            stored.state(id_),
+            earlier.state(id_),
+            hints[id_],
+            theirs.state(id_),
+        ),
         cluster,
         stored.size,
         {},
@@ -165,7 +175,7 @@ def name_singers(
 ) -> None:
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
     clips, model = source.whole_recordings().utterances, load_model(singers)
-    cache, model_state = _shared(run, analysis_cache), (model.method, model_digest(singers))
+    cache, model_state = run.shared_cache(analysis_cache), (model.method, model_digest(singers))
 
     def name(id_: str) -> Diarization:
         features = Analysis.of(clips[id_], cache).features(diarization.further_front_ends(model))
@@ -194,7 +204,7 @@ def link_singers(
     `config` has the diarizer's settings, which name its scorer.
     """
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
-    clips, cache = source.whole_recordings().utterances, _shared(run, analysis_cache)
+    clips, cache = source.whole_recordings().utterances, run.shared_cache(analysis_cache)
     scorer = choose_method("diarization", config=config).scorer
 
     def voiceprints_of(id_: str) -> Any:
@@ -253,12 +263,10 @@ def _answer_each(
     run.publish(write, (names, settings))
 
 
-def _using_partial_results(run: Run, stored: StoredFeatures, id_: str) -> AbstractContextManager[None]:
+def _using_partial_results(
+    run: Run, stored: StoredFeatures, id_: str
+) -> AbstractContextManager[None]:
     return Analysis(id_, list, "", run.cache).recalling(stored.state(id_))
-
-
-def _shared(run: Run, analysis_cache: Path | None) -> Cache:
-    return Cache(analysis_cache) if analysis_cache else run.cache
 
 
 def _whole(path: Path | None) -> str | None:

@@ -1,105 +1,178 @@
-"""Train and adapt models: one for each data directory, with a job's item for each person."""
+"""Train and adapt the experiment's models, and identify clips with each of them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pysnid.errors import UserError
-from pysnid.formats.kaldi.datadir import read_data_dir
+from pysnid.formats.files import write_text
+from pysnid.formats.identifications import decision_line, header_line
+from pysnid.formats.kaldi.datadir import Utterance, read_data_dir
 from pysnid.formats.kaldi.tables import read_table
 from pysnid.formats.model import load_model, model_digest, write_model
+from pysnid.frontend.base import Features
 from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Model
 from pysnid.methods import method_options
+from pysnid.names import name_key
 from pysnid.pipelines.identification import by_person
 from pysnid.pipelines.methods import choose_method
 from pysnid.stages.features import StoredFeatures, settings_in
-from pysnid.stages.runner import Step
+from pysnid.stages.runner import Run
 
 KINDS = "utt2kind"
+CLIPS_PER_BATCH = 500
+BYTES_PER_BATCH = 2**26
+"""Of one front end's features: about 40 minutes of audio, which are in memory together."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrainGmm(Step):
-    """The model of the data directory NAME is OUT/NAME."""
+class _Enrolment(NamedTuple):
+    """The ids of one person's clips in one data directory."""
 
-    features: Path
-    data: tuple[Path, ...]
+    speech: list[str]
+    singing: list[str]
 
-    @cached_property
-    def start(self) -> Model:
-        """The model that each person's clips are added to."""
-        return Model(choose_method("identification", config=settings_in(self.features)))
 
-    @cached_property
-    def stored(self) -> StoredFeatures:
-        return StoredFeatures(self.features, self.start.method.enrolment_front_ends())
+def train_gmm(run: Run, features: Path, data: tuple[Path, ...]) -> None:
+    """Train a model on each data directory. That of .../NAME is OUT/NAME."""
+    method = choose_method("identification", config=settings_in(features))
+    _enrol_each(run, Model(method), (method_options(method), method), features, data)
 
-    @cached_property
-    def clips(self) -> dict[str, list[str]]:
-        """The ids for each item, which is NAME/PERSON. A clip that failed earlier is left out."""
-        if len({folder.name for folder in self.data}) < len(self.data):
-            raise UserError("two of the data directories have one name, and so would their models")
-        return {
-            f"{folder.name}/{person}": [clip.id for clip in clips if clip.id in self.stored]
-            for folder in self.data
-            for person, clips in by_person(read_data_dir(folder, references=False)).items()
-        }
 
-    @cached_property
-    def spoken(self) -> dict[str, set[str]]:
-        """In each data directory, the clips that its utt2kind calls speech. Others are sung."""
-        tables = {f.name: read_table(f / KINDS) if (f / KINDS).exists() else {} for f in self.data}
-        return {name: {i for i in own if own[i] == "speech"} for name, own in tables.items()}
+def adapt_map(run: Run, features: Path, model: Path, data: tuple[Path, ...]) -> None:
+    """Adapt a model to each data directory. The one adapted to .../NAME is OUT/NAME."""
+    start = load_model(model)
+    _enrol_each(run, start, (start.method, model_digest(model)), features, data)
 
-    def items(self) -> Mapping[str, object]:
-        start = self.inputs()
-        return {
-            item: (
-                start,
-                [(self.stored.state(i), i in self.spoken[item.partition("/")[0]]) for i in ids],
-            )
-            for item, ids in self.clips.items()
-        }
 
-    def cost(self, item: str) -> float:
-        return sum(map(self.stored.size, self.clips[item]))
+def identify(
+    run: Run, features: Path, data: Path, models: tuple[Path, ...], closed_set: bool = True
+) -> None:
+    """Write the decisions of each model .../KIND/NAME to OUT/KIND_NAME.tsv, with every score."""
+    systems = {f"{path.absolute().parent.name}_{path.name}": path for path in models}
+    if len(systems) < len(models):
+        raise UserError("two of the models have one name, and so would their decisions")
+    method = load_model(models[0]).method
+    stored = StoredFeatures(features, method.front_ends())
+    batches = _batches(read_data_dir(data, references=False).utterances.values(), stored)
+    # In this order the items of one batch follow each other, and share the work on its clips.
+    items = {}
+    for index in range(len(batches)):
+        for system in systems:
+            items[f"{index:06}/{system}"] = index, system
+    latest_batch: dict[int, list[Features]] = {}
+    digest_of_model = cache(model_digest)
 
-    def compute(self, item: str, folder: Path) -> None:
-        name, _, person = item.partition("/")
-        spoken = self.spoken[name]
-        speech, singing = (
-            [self.stored[i] for i in self.clips[item] if (i in spoken) == is_speech]
-            for is_speech in (True, False)
-        )
-        model = self.start.enrolled(person, speech, singing)
+    def state(item: str) -> object:
+        index, system = items[item]
+        clips = [(clip.name, stored.state(clip.id)) for clip in batches[index]]
+        # A recipe's model only refers to its network, which may be calibrated again.
+        return digest_of_model(systems[system]), method, clips, closed_set
+
+    def decide(item: str, folder: Path) -> None:
+        index, system = items[item]
+        model = load_model(systems[system])
+        stored.require(model.method.front_ends())
+        clips = latest_batch.get(index) or [stored[clip.id] for clip in batches[index]]
+        latest_batch.clear()
+        latest_batch[index] = list(map(model.method.prepared, clips))
+        answers = model.identify_together(latest_batch[index], closed_set=closed_set)
+        names = list(model.singers)
+        lines = [header_line(names)] if index == 0 else []
+        for clip, answer in zip(batches[index], answers, strict=True):
+            lines.append(decision_line(clip, answer, names))
+        write_text(folder / "lines", "\n".join(lines) + "\n")
+
+    def size(item: str) -> float:
+        index, _ = items[item]
+        return sum(stored.size(clip.id) for clip in batches[index])
+
+    decided = run.jobs(items, state, decide, "identification", size)
+
+    def write(draft: Path) -> None:
+        for item, folder in decided.items():
+            _, system = items[item]
+            with (draft / f"{system}.tsv").open("ab") as table:
+                table.write((folder / "lines").read_bytes())
+
+    run.publish(write)
+
+
+def _enrol_each(
+    run: Run, start: Model, start_state: object, features: Path, data: Sequence[Path]
+) -> None:
+    """Add each data directory's clips to a copy of `start`. A job's item is NAME/PERSON."""
+    if len({folder.name for folder in data}) < len(data):
+        raise UserError("two of the data directories have one name, and so would their models")
+    stored = StoredFeatures(features, start.method.enrolment_front_ends())
+    enrolments = {}
+    for folder in data:
+        for person, enrolment in _read_enrolments(folder, start, stored).items():
+            enrolments[f"{folder.name}/{person}"] = enrolment
+
+    def state(item: str) -> object:
+        return start_state, [list(map(stored.state, ids)) for ids in enrolments[item]]
+
+    def enrol(item: str, folder: Path) -> None:
+        person = item.partition("/")[2]
+        speech = [stored[id_] for id_ in enrolments[item].speech]
+        singing = [stored[id_] for id_ in enrolments[item].singing]
+        model = start.enrolled(person, speech, singing)
         # Only the voice is read back, so this needs no copy of an encoder.
         method = model.method
-        method = replace(method, encoder="") if isinstance(method, DefaultSettings) else method
+        if isinstance(method, DefaultSettings):
+            method = replace(method, encoder="")
         write_model(Model(method, {person: model.singers[person]}), folder, copies_network=False)
 
-    def inputs(self) -> object:
-        return method_options(self.start.method), repr(self.start.method)
+    def size(item: str) -> float:
+        return sum(map(stored.size, enrolments[item].speech + enrolments[item].singing))
 
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        for name in (folder.name for folder in self.data):
-            singers = dict(self.start.singers)
-            for item, folder in results.items():
+    enrolled = run.jobs(enrolments, state, enrol, "identification", size)
+
+    def write(draft: Path) -> None:
+        for name in (folder.name for folder in data):
+            singers = dict(start.singers)
+            for item, folder in enrolled.items():
                 if item.startswith(f"{name}/"):
                     singers |= load_model(folder).singers
-            model = replace(self.start, singers=dict(sorted(singers.items())))
+            model = replace(start, singers=dict(sorted(singers.items())))
             # An experiment has dozens of models, and a speaker network is large.
             write_model(model, draft / name, copies_network=False)
 
+    run.publish(write, start_state)
 
-@dataclass(frozen=True, kw_only=True)
-class AdaptMap(TrainGmm):
-    model: Path
 
-    @cached_property
-    def start(self) -> Model:
-        return load_model(self.model)
+def _read_enrolments(folder: Path, start: Model, stored: StoredFeatures) -> dict[str, _Enrolment]:
+    """Sort a data directory's clips by person, under the name that the model will have for them.
 
-    def inputs(self) -> object:
-        return repr(self.start.method), model_digest(self.model)
+    A clip is sung unless utt2kind calls it speech. One that failed earlier is left out.
+    """
+    kinds = read_table(folder / KINDS) if (folder / KINDS).exists() else {}
+    enrolments: dict[str, _Enrolment] = {}
+    new_names: dict[str, str] = {}
+    for person, clips in by_person(read_data_dir(folder, references=False)).items():
+        name = start.spelling(person)
+        if name not in start.singers:
+            name = new_names.setdefault(name_key(name), name)
+        speech, singing = enrolments.setdefault(name, _Enrolment([], []))
+        for clip in clips:
+            if clip.id in stored:
+                (speech if kinds.get(clip.id) == "speech" else singing).append(clip.id)
+    return enrolments
+
+
+def _batches(clips: Iterable[Utterance], stored: StoredFeatures) -> list[list[Utterance]]:
+    batches: list[list[Utterance]] = []
+    bytes_left = 0
+    for clip in clips:
+        if clip.id not in stored:
+            continue
+        size = stored.size(clip.id)
+        if size > bytes_left or len(batches[-1]) == CLIPS_PER_BATCH:
+            batches.append([])
+            bytes_left = BYTES_PER_BATCH
+        batches[-1].append(clip)
+        bytes_left -= size
+    return batches

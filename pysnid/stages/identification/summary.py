@@ -3,8 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +14,9 @@ from pysnid.report.identification import write_identification_report
 from pysnid.report.pictures import draw_accuracy, draw_confusion
 from pysnid.report.results import Accuracy, Decision
 from pysnid.stages.comparison import Tally, write_tallies
-from pysnid.stages.demo import NOTICE, SYNTHETIC
-from pysnid.stages.runner import Step
+from pysnid.stages.demo import NOTICE
+from pysnid.stages.runner import Run
+from pysnid.store.folders import SYNTHETIC
 
 SPEECH, SINGING, ADAPTED = "speech only", "singing only", "speech + MAP"
 POOR_BY = 5.0
@@ -36,83 +35,111 @@ class System(NamedTuple):
         return self.kind if self.kind == SPEECH else f"{self.kind}, {amount}"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Summarise(Step):
-    experiment: Path
-    data: Path
-    """The clips that were tested, with their singers."""
-    decisions: tuple[Path, ...]
-    """What `Identify` wrote, for each fold."""
+def summarise(run: Run, experiment: Path, data: Path, decisions: tuple[Path, ...]) -> None:
+    """Set the systems' accuracies side by side.
 
-    @cached_property
-    def tables(self) -> list[Path]:
-        every = sorted(path for folder in self.decisions for path in folder.glob("*.tsv"))
-        if not (tables := [path for path in every if _SYSTEM.fullmatch(path.stem)]):
-            raise UserError("holds no decisions of the experiment's systems", self.decisions[0])
-        return tables
+    Parameters
+    ----------
+    experiment
+        What `prepare_experiment` wrote.
+    data
+        The clips that were tested, with their singers.
+    decisions
+        What `identify` wrote, for each fold.
+    """
+    tables = []
+    for folder in decisions:
+        tables += [path for path in folder.glob("*.tsv") if _SYSTEM.fullmatch(path.stem)]
+    if not tables:
+        raise UserError("holds no decisions of the experiment's systems", decisions[0])
+    tables.sort()
+    clips = read_data_dir(data, references=False)
 
-    @cached_property
-    def clips(self) -> DataDir:
-        return read_data_dir(self.data, references=False)
-
-    def inputs(self) -> object:
-        return [(path.name, digest(path)) for path in self.tables], self.clips
-
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
+    def write(draft: Path) -> None:
         trials: dict[System, list[Decision]] = defaultdict(list)
-        for path in self.tables:
-            trials[_system(path.stem)] += self._read(path)
+        for path in tables:
+            trials[_system(path.stem)] += _read_decisions(path, clips, data)
         order = sorted(trials, key=lambda s: (s.clips is None, s.clips, s.kind == ADAPTED))
-        percent = {
-            system: 100 * sum(d.answer == d.singer for d in trials[system]) / len(trials[system])
-            for system in order
-        }
-        synthetic = (self.experiment / SYNTHETIC).exists()
-        lines = [*_table(percent), "", *_claims(percent)]
-        write_text(draft / "results.txt", "\n".join(lines) + "\n" + NOTICE * synthetic)
-        write_spreadsheet(
-            draft / "accuracy.csv",
-            ("system", "J", "accuracy", "trials"),
-            [(s.kind, _column(s.clips), round(percent[s], 2), len(trials[s])) for s in order],
-        )
-        write_tallies({str(system): _by_singer(trials[system]) for system in order}, draft)
+        trials = {system: trials[system] for system in order}
+        is_synthetic = (experiment / SYNTHETIC).exists()
+        _write_accuracies(trials, is_synthetic, draft)
+        _write_report(trials, is_synthetic, draft)
 
-        # The report shows the system that the paper proposes, at the J that it argues for.
-        shown = System(ADAPTED, 5) if System(ADAPTED, 5) in trials else order[-1]
-        firsts = {str(s): [*{d.id: d for d in reversed(trials[s])}.values()][::-1] for s in order}
-        decisions = firsts[str(shown)]
-        accuracies = [
-            Accuracy(s.kind if s.clips else str(s), s.clips or None, percent[s]) for s in order
-        ]
-        write_spreadsheet(
-            draft / "decisions.csv",
-            ("id", "file", "singer", "answer", "confidence", "runner_up"),
-            [(d.id, d.name, d.singer, d.answer, d.confidence, d.runner_up) for d in decisions],
-        )
-        draw_accuracy(accuracies, draft / "accuracy.png")
-        draw_confusion(decisions, draft / "confusion.png")
-        write_identification_report(
-            accuracies, decisions, draft, decided_by=str(shown), others=firsts, synthetic=synthetic
+    run.publish(write, ([(path.name, digest(path)) for path in tables], clips))
+
+
+def _read_decisions(path: Path, clips: DataDir, data: Path) -> Iterator[Decision]:
+    for row in read_spreadsheet(path, ("id", "singer")):
+        if (clip := clips.utterances.get(row["id"])) is None:
+            raise row.error(f"{row['id']} is not in {data}")
+        truth, confidence = clips.speaker_name(clip.speaker), float(row["confidence"])
+        yield Decision(
+            clip.id, clip.name, truth, row["singer"], confidence, row["runner_up"], clip.audio
         )
 
-    def _read(self, path: Path) -> Iterator[Decision]:
-        for row in read_spreadsheet(path, ("id", "singer")):
-            if (clip := self.clips.utterances.get(row["id"])) is None:
-                raise row.error(f"{row['id']} is not in {self.data}")
-            truth, confidence = self.clips.speaker_name(clip.speaker), float(row["confidence"])
-            yield Decision(
-                clip.id, clip.name, truth, row["singer"], confidence, row["runner_up"], clip.audio
-            )
+
+def _write_accuracies(
+    trials: Mapping[System, Sequence[Decision]], is_synthetic: bool, draft: Path
+) -> None:
+    percent, rows, tallies = {}, [], {}
+    for system, decisions in trials.items():
+        percent[system] = _percent_right(decisions)
+        rows.append((system.kind, _column(system.clips), round(percent[system], 2), len(decisions)))
+        tallies[str(system)] = _by_singer(decisions)
+    lines = [*_table(percent), "", *_claims(percent)]
+    write_text(draft / "results.txt", "\n".join(lines) + "\n" + (NOTICE if is_synthetic else ""))
+    write_spreadsheet(draft / "accuracy.csv", ("system", "J", "accuracy", "trials"), rows)
+    write_tallies(tallies, draft)
+
+
+def _write_report(
+    trials: Mapping[System, Sequence[Decision]], is_synthetic: bool, draft: Path
+) -> None:
+    """Show the system that the paper proposes, at the J that it argues for."""
+    shown = System(ADAPTED, 5) if System(ADAPTED, 5) in trials else list(trials)[-1]
+    accuracies, first_draws = [], {}
+    for system, decisions in trials.items():
+        curve = system.kind if system.clips else str(system)
+        accuracies.append(Accuracy(curve, system.clips or None, _percent_right(decisions)))
+        first_draws[str(system)] = _first_for_each_clip(decisions)
+    decisions = first_draws[str(shown)]
+    write_spreadsheet(
+        draft / "decisions.csv",
+        ("id", "file", "singer", "answer", "confidence", "runner_up"),
+        [(d.id, d.name, d.singer, d.answer, d.confidence, d.runner_up) for d in decisions],
+    )
+    draw_accuracy(accuracies, draft / "accuracy.png")
+    draw_confusion(decisions, draft / "confusion.png")
+    write_identification_report(
+        accuracies,
+        decisions,
+        draft,
+        decided_by=str(shown),
+        others=first_draws,
+        synthetic=is_synthetic,
+    )
+
+
+def _percent_right(decisions: Sequence[Decision]) -> float:
+    return 100 * sum(each.answer == each.singer for each in decisions) / len(decisions)
+
+
+def _first_for_each_clip(decisions: Sequence[Decision]) -> list[Decision]:
+    first: dict[str, Decision] = {}
+    for decision in decisions:
+        first.setdefault(decision.id, decision)
+    return list(first.values())
 
 
 def _by_singer(decisions: Sequence[Decision]) -> dict[str, Tally]:
     right = Counter(each.singer for each in decisions if each.answer == each.singer)
     clips = defaultdict(list)
-    for each in decisions:
-        clips[each.singer].append(each.id)
-    return {
-        s: Tally(right[s], len(ids), digest_of(sorted(ids))) for s, ids in sorted(clips.items())
-    }
+    for decision in decisions:
+        clips[decision.singer].append(decision.id)
+    tallies = {}
+    for singer, ids in sorted(clips.items()):
+        tallies[singer] = Tally(right[singer], len(ids), digest_of(sorted(ids)))
+    return tallies
 
 
 def _system(name: str) -> System:

@@ -3,10 +3,9 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 
@@ -24,8 +23,7 @@ from pysnid.formats.kaldi.datadir import (
 from pysnid.formats.kaldi.tables import Trial, write_trials
 from pysnid.pipelines.identification import by_person
 from pysnid.stages.identification.experiment import pool
-from pysnid.stages.runner import Step
-from pysnid.store.code import METHODS
+from pysnid.stages.runner import Run
 from pysnid.store.folders import check_inputs
 from pysnid.store.sources import add_clips, open_clips, walk, with_person_ids
 
@@ -33,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_trial_clips(sources: Sequence[Path], channel: int | None = None) -> DataDir:
-    """All the clips at these paths, under the ids that `MakeTrials` gives them."""
+    """All the clips at these paths, under the ids that `make_trials` gives them."""
     folder, corpus = sources[0], None
     if len(sources) == 1 and folder.is_dir() and not is_data_dir(folder):
         with suppress(UserError):  # A folder that only resembles a corpus is a plain folder.
@@ -55,79 +53,67 @@ def _clips_of(corpus: Corpus) -> DataDir:
     return with_person_ids(data) if corpus.has_person_folders else data
 
 
-@dataclass(frozen=True, kw_only=True)
-class MakeTrials(Step):
-    """A data directory of all the clips, which also holds the lists of trials."""
+def make_trials(run: Run, corpus: Path, most: int = 20_000, seed: int = 0) -> None:
+    """Write a data directory of all the clips, which also holds the lists of trials.
 
-    unaffected_by = METHODS
+    A list has at `most` so many target trials, and as many nontarget ones.
+    """
+    if most < 1:
+        raise UserError("--most takes a number from 1 up")
+    check_inputs(run.out, [corpus])
+    singers = read_singers(corpus)
+    data = _listed_clips(corpus, run.out) if is_data_dir(corpus) else _clips_of(singers)
+    pooled = {clip.audio: clip for clip in data.utterances.values()}
+    spoken = [pooled[clip.audio] for clip in singers.speech.utterances.values()]
+    songs: dict[Utterance, str] = {}
+    for clips in singers.singing.by_speaker().values():
+        for song in by_song(clips, singers.singing):
+            for clip in song:
+                songs[pooled[clip.audio]] = song[0].id
 
-    corpus: Path
-    most: int = 20_000
-    """Of each label in a list."""
-    seed: int = 0
-
-    @cached_property
-    def parts(self) -> tuple[DataDir, list[Utterance], dict[Utterance, str]]:
-        """All the clips, the spoken ones, and the song of each sung one."""
-        corpus = read_singers(self.corpus)
-        data = self._listed_clips() if is_data_dir(self.corpus) else _clips_of(corpus)
-        pooled = {clip.audio: clip for clip in data.utterances.values()}
-        songs = {
-            pooled[clip.audio]: song[0].id
-            for clips in corpus.singing.by_speaker().values()
-            for song in by_song(clips, corpus.singing)
-            for clip in song
-        }
-        return data, [pooled[clip.audio] for clip in corpus.speech.utterances.values()], songs
-
-    def prepare(self) -> None:
-        if self.most < 1:
-            raise UserError("--most takes a number from 1 up")
-        check_inputs(self.out, [self.corpus])
-
-    def inputs(self) -> object:
-        return self.parts, self.most, self.seed
-
-    def gather(self, results: Mapping[str, Path], draft: Path) -> None:
-        data, spoken, songs = self.parts
+    def write(draft: Path) -> None:
         write_data_dir(replace(data, songs={clip.id: song for clip, song in songs.items()}), draft)
-        if len(songs) == len({*songs.values()}) > 0:
+        if len(songs) == len(set(songs.values())) > 0:
             note = "%s: each clip is taken for a song; if several are from one, say so in utt2song"
-            logger.warning(note, self.corpus)
+            logger.warning(note, corpus)
         lists = {
             "trials_songs": ((a, b) for a, b in combinations(songs, 2) if songs[a] != songs[b]),
             "trials_speech": product(spoken, songs),
         }
         for name, pairs in lists.items():
-            if trials := self._drawn(pairs):
+            if trials := _draw_trials(pairs, most, seed):
                 write_trials(draft / name, trials)
                 targets = sum(bool(trial.is_target) for trial in trials)
-                logger.info("%s: %d trials, %d target", self.out / name, len(trials), targets)
+                logger.info("%s: %d trials, %d target", run.out / name, len(trials), targets)
                 if targets in (0, len(trials)):
-                    logger.warning("%s: has only one label, so gives no EER", self.out / name)
+                    logger.warning("%s: has only one label, so gives no EER", run.out / name)
 
-    def _listed_clips(self) -> DataDir:
-        """Those of a data directory, which keep their ids if Kaldi accepts them."""
-        listed = open_clips([self.corpus])
-        data = kaldi_ready(listed)
-        if data.utterances.keys() != listed.utterances.keys():
-            logger.warning(
-                "%s: its ids do not sort as their speakers do, so the trials have new ones; "
-                "give %s to embed and verify",
-                self.corpus,
-                self.out,
-            )
-        return data
+    run.publish(write, (data, spoken, songs, most, seed))
 
-    def _drawn(self, pairs: Iterable[tuple[Utterance, Utterance]]) -> list[Trial]:
-        """A reservoir for each label, since a large corpus has too many pairs to hold."""
-        rng, seen = random.Random(self.seed), Counter[bool]()
-        kept: dict[bool, list[Trial]] = {True: [], False: []}
-        for one, other in pairs:
-            is_target = one.speaker == other.speaker
-            earlier = seen[is_target]
-            seen[is_target] += 1
-            place = earlier if earlier < self.most else rng.randint(0, earlier)
-            if place < self.most:
-                kept[is_target][place : place + 1] = [Trial(one.id, other.id, is_target)]
-        return sorted([*kept[True], *kept[False]])
+
+def _listed_clips(folder: Path, out: Path) -> DataDir:
+    """Open the clips of a data directory, which keep their ids if Kaldi accepts them."""
+    listed = open_clips([folder])
+    data = kaldi_ready(listed)
+    if data.utterances.keys() != listed.utterances.keys():
+        logger.warning(
+            "%s: its ids do not sort as their speakers do, so the trials have new ones; "
+            "give %s to embed and verify",
+            folder,
+            out,
+        )
+    return data
+
+
+def _draw_trials(pairs: Iterable[tuple[Utterance, Utterance]], most: int, seed: int) -> list[Trial]:
+    """Keep a reservoir for each label, since a large corpus has too many pairs to hold."""
+    rng, seen = random.Random(seed), Counter[bool]()
+    kept: dict[bool, list[Trial]] = {True: [], False: []}
+    for one, other in pairs:
+        is_target = one.speaker == other.speaker
+        earlier = seen[is_target]
+        seen[is_target] += 1
+        place = earlier if earlier < most else rng.randint(0, earlier)
+        if place < most:
+            kept[is_target][place : place + 1] = [Trial(one.id, other.id, is_target)]
+    return sorted([*kept[True], *kept[False]])
