@@ -1,4 +1,4 @@
-"""Brings the files on disk up to date in the pauses between a person's acts."""
+"""Brings the files on disk up to date in the pauses between a person's edits."""
 
 import logging
 import threading
@@ -6,99 +6,106 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pysnid.app.runs import Pause, Turnstile
 from pysnid.errors import UserError
+from pysnid.project.progress import CancelledError
 
 QUIET = 1.0
-"""Seconds without an act before anything is done."""
+"""Seconds without an edit before anything is done."""
 
 logger = logging.getLogger(__name__)
 
 
-class _OvertakenError(Exception):
-    """A person has acted since the writing began."""
-
-
 class Follower:
-    def __init__(self, write: Callable[[Turnstile, Pause], None]) -> None:
+    """A thread that calls `write` when the files are behind, with an event that cancels it.
+
+    Attributes
+    ----------
+    is_behind
+        Whether the files have yet to be written.
+    trouble
+        Why they could not be written the last time.
+    """
+
+    def __init__(self, write: Callable[[threading.Event], object]) -> None:
         self._write = write
-        self._turn, self._news = threading.Lock(), threading.Condition()
-        self._acts, self._last_act = 0, 0.0
+        self._folder_lock = threading.Lock()
+        self._news = threading.Condition()
+        self._cancel = threading.Event()
+        self._num_editors, self._last_edit = 0, 0.0
         self._chore: Callable[[], object] | None = None
         self._is_closing = False
-        self.is_behind = False
-        self.trouble = ""
-        """Why the files could not be written the last time."""
+        self.is_behind, self.trouble = False, ""
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
     @contextmanager
-    def ahead(self) -> Iterator[None]:
-        """For whoever changes the decisions. Any writing gives way, and starts again later."""
-        self._tell()
-        with self._turn:
-            try:
+    def giving_way(self) -> Iterator[None]:
+        """Cancel any writing while the project is changed. It starts again later."""
+        with self._news:
+            self._num_editors += 1
+            self._cancel.set()
+        try:
+            with self._folder_lock:
                 yield
-            finally:
-                self._tell()
+        finally:
+            with self._news:
+                self._num_editors -= 1
+                self._put_off()
 
     def fall_behind(self) -> None:
-        self.is_behind, self.trouble = True, ""
-        self._tell()
+        with self._news:
+            self.is_behind, self.trouble = True, ""
+            self._put_off()
 
     def when_idle(self, chore: Callable[[], object]) -> None:
-        """In place of any that is still waiting. The page gets a moment to load first."""
+        """Do this in place of any chore that is still waiting, once the page has had a moment."""
         with self._news:
-            self._chore, self._last_act = chore, time.monotonic()
-            self._news.notify()
+            self._chore = chore
+            self._put_off()
 
     def close(self) -> None:
-        """Returns when the files are written."""
-        self._is_closing, self.trouble = True, ""
-        self._tell()
+        """Return when the files are written."""
+        with self._news:
+            self._is_closing, self.trouble = True, ""
+            self._news.notify()
         if self.is_behind:
             self._thread.join()
 
-    def _tell(self) -> None:
-        with self._news:
-            self._acts, self._last_act = self._acts + 1, time.monotonic()
-            self._news.notify()
+    def _put_off(self) -> None:
+        self._last_edit = time.monotonic()
+        self._news.notify()
 
     def _follow(self) -> None:
-        while True:
-            with self._news:
+        while task := self._next_task():
+            with suppress(UserError, OSError):  # The edit that a chore prepares for will say so.
+                task()
+
+    def _next_task(self) -> Callable[[], object] | None:
+        """Wait for something to do and a pause to do it in. At the end there is None."""
+        with self._news:
+            while True:
                 is_due = self.is_behind and not self.trouble
-                wait = 0 if self._is_closing else self._last_act + QUIET - time.monotonic()
                 if self._is_closing and not is_due:
-                    return
-                if wait > 0 or not (is_due or self._chore):
-                    self._news.wait(wait if wait > 0 else None)
-                    continue
-                acts, chore = self._acts, None
-                if not is_due:
+                    return None
+                pause = 0 if self._is_closing else self._last_edit + QUIET - time.monotonic()
+                if self._num_editors or not (is_due or self._chore):
+                    self._news.wait()
+                elif pause > 0:
+                    self._news.wait(pause)
+                elif is_due:
+                    self._cancel = threading.Event()
+                    return self._catch_up
+                else:
                     chore, self._chore = self._chore, None
-            if chore:
-                with suppress(UserError, OSError):  # The act that it prepares for will say so.
-                    chore()
-            else:
-                self._catch_up(acts)
+                    return chore
 
-    def _catch_up(self, acts: int) -> None:
-        def pause() -> None:
-            if self._acts != acts:
-                raise _OvertakenError
-
-        @contextmanager
-        def turnstile() -> Iterator[None]:
-            with self._turn:
-                pause()
-                yield
+    def _catch_up(self) -> None:
+        with self._folder_lock:
+            try:
+                self._write(self._cancel)
                 self.is_behind = False
-
-        try:
-            self._write(turnstile, pause)
-        except _OvertakenError:
-            pass
-        except (UserError, OSError) as error:
-            self.trouble = str(error)
-            logger.warning("your corrections are saved, but the other files are not: %s", error)
+            except CancelledError:
+                pass
+            except (UserError, OSError) as error:
+                self.trouble = str(error)
+                logger.warning("your corrections are saved, but the other files are not: %s", error)

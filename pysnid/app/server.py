@@ -27,7 +27,9 @@ from starlette.responses import (
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pysnid.app.desk import Act, Desk, StaleError
+from pysnid.app.edits import EditRequest
+from pysnid.app.session import ReviewSession
+from pysnid.edits import StaleError
 from pysnid.errors import UserError
 from pysnid.report import page
 from pysnid.report.diarization import RECORDING_SCRIPTS
@@ -37,17 +39,16 @@ LOOPBACK = "127.0.0.1"
 WEB = Path(__file__).with_name("web")
 SCRIPTS = (
     *RECORDING_SCRIPTS,
-    *(
-        "marks.js",
-        "changes.js",
-        "saving.js",
-        "stretches.js",
-        "typing.js",
-        "acts.js",
-        "questions.js",
-    ),
+    "marks.js",
+    "changes.js",
+    "saving.js",
+    "segments.js",
+    "typing.js",
+    "singers.js",
+    "tools.js",
+    "questions.js",
 )
-LONGEST_ACT = 2**14
+LONGEST_REQUEST = 2**14
 """Bytes."""
 
 _MEDIA = re.compile(r"audio\.mp3|[0-9]+-[0-9]+\.jpg")
@@ -83,10 +84,10 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def serve(self, desk: Desk) -> None:
+    def serve(self, session: ReviewSession) -> None:
         """Until Ctrl-C or `stop`."""
         config = uvicorn.Config(
-            _app(desk, self._token),
+            _app(session, self._token),
             log_level="critical",
             access_log=False,
             ws="none",
@@ -128,14 +129,12 @@ class _Guard:
         )
 
 
-def _app(desk: Desk, token: str) -> Starlette:
+def _app(session: ReviewSession, token: str) -> Starlette:
     assets = {file.name: file for folder in (page.WEB, WEB) for file in folder.glob("*.[cj]s*")}
 
     def home(_: Request) -> Response:
-        values = {"rows": desk.rows(), "score": "", "unsure": UNSURE, "is_night": desk.is_night}
-        return HTMLResponse(
-            page.render("review", SCRIPTS, [WEB, page.WEB], **values, **desk.page_values())
-        )
+        values = {"score": "", "unsure": UNSURE, **session.page_values()}
+        return HTMLResponse(page.render("review", SCRIPTS, [WEB, page.WEB], **values))
 
     def asset(request: Request) -> Response:
         if file := assets.get(request.path_params["name"]):
@@ -146,39 +145,41 @@ def _app(desk: Desk, token: str) -> Starlette:
         raise HTTPException(404)
 
     def media(request: Request) -> Response:
-        name, folder = request.path_params["name"], desk.media(request.path_params["key"])
-        # A link on the way might lead to a file that is not the result's.
-        real = desk.folder.resolve() / folder.relative_to(desk.folder) / name
-        if _MEDIA.fullmatch(name) and real.resolve() == real and real.is_file():
-            return FileResponse(real)
+        if _MEDIA.fullmatch(name := request.path_params["name"]):
+            file = session.media(request.path_params["key"], name)
+            # A link on the way might lead to a file that is not the project's.
+            root = file.parents[2]
+            real = root.resolve() / file.relative_to(root)
+            if real.resolve() == real and real.is_file():
+                return FileResponse(real)
         raise HTTPException(404)
 
     def reading(read: Callable[..., object]) -> Callable[[Request], Response]:
         return lambda request: JSONResponse(read(*[*request.path_params.values()][1:]))
 
-    async def act(request: Request) -> Response:
+    async def edit(request: Request) -> Response:
         body = b""
         async for chunk in request.stream():
-            if len(body := body + chunk) > LONGEST_ACT:
+            if len(body := body + chunk) > LONGEST_REQUEST:
                 raise HTTPException(413)
         try:
             sent = json.loads(body)
         except (ValueError, RecursionError):
             sent = None
         key = request.path_params["key"]
-        return JSONResponse(await run_in_threadpool(desk.act, key, Act.read(sent)))
+        return JSONResponse(await run_in_threadpool(session.edit, key, EditRequest.read(sent)))
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         yield
-        await run_in_threadpool(desk.close)
+        await run_in_threadpool(session.close)
 
     routes = [
         Route("/", home),
-        Route("/state", reading(desk.state)),
-        Route("/recordings/{key}", reading(desk.view)),
-        Route("/recordings/{key}", act, methods=["POST"]),
-        Route("/questions/{key}", reading(desk.question)),
+        Route("/state", reading(session.state)),
+        Route("/recordings/{key}", reading(session.view)),
+        Route("/recordings/{key}", edit, methods=["POST"]),
+        Route("/questions/{key}", reading(session.question)),
         Route(f"/{page.ASSETS}/{{name}}", asset),
         Route(f"/{page.ASSETS}/{{key}}/{{name}}", media),
     ]

@@ -34,13 +34,13 @@ def review(
     import threading
     import webbrowser
 
-    from pysnid.app.opening import open_desk
     from pysnid.app.server import Server
+    from pysnid.app.session import ReviewSession
 
     with Server(port) as server:
-        desk = open_desk(folder, enroll, encoder)
+        session = ReviewSession(folder, enroll, encoder)
         print(server.address, flush=True)
         if not no_browser:
             # A browser in the terminal does not return until it has been served.
             threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
-        server.serve(desk)
+        server.serve(session)

@@ -7,18 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pysnid.app.desk import Act
-from pysnid.app.opening import open_desk
+from pysnid.app.edits import EditRequest
 from pysnid.app.server import Server
-from pysnid.diarization.default import DefaultDiarizer
+from pysnid.app.session import ReviewSession
+from pysnid.edits import RemoveItem, SetItem
 from pysnid.formats.audio import write_wav
+from pysnid.project.album import tracks
+from pysnid.project.project import Project
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.stages.diarization.one_shot import Diarize
-from pysnid.stages.runner import run_here
-from pysnid.stages.tracks import CutTracks
-from pysnid.store.items import place_items
-from pysnid.store.results import Results
-from pysnid.store.work import Entry
 
 CASTS = {"one": (0, 1, 0, 1), "two": (1, 0)}
 SONG, GAP = 7, 5
@@ -37,9 +33,11 @@ def tapes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def diarize(tapes):
-    def run(out, **options):
-        options = {"data": tapes, "method": DefaultDiarizer(), "format": "eaf"} | options
-        assert not run_here(Diarize(out=out, **options))
+    def run(out, data=tapes, link=None, formats=("eaf",), **options):
+        project = Project(out)
+        project.configure(link=link, formats=formats)
+        project.add(data, **options)
+        assert not project.run()
         return out
 
     return run
@@ -48,11 +46,14 @@ def diarize(tapes):
 @pytest.fixture(scope="session")
 def made(diarize, tmp_path_factory):
     """The first tape's items are a person's, so that nothing here depends on finding them."""
-    results = Results.at(diarize(tmp_path_factory.mktemp("made")))
-    songs = [Entry(max(0.0, start - 0.4), start + SONG + 0.4) for start in (0, 12, 24, 36)]
-    place_items(results.decisions.recordings["one"], songs, [])
-    results.save()
-    return diarize(results.folder)
+    project = Project(diarize(tmp_path_factory.mktemp("made")))
+    dropped = [RemoveItem("one", item.id) for item in project.result("one").items]
+    songs = [SetItem("one", None, max(0, at - 0.4), at + SONG + 0.4) for at in (0, 12, 24, 36)]
+    project.edit([*dropped, *songs])
+    with project.holding() as workspace:
+        workspace.store.undoable = []
+    project.run()
+    return project.folder
 
 
 @pytest.fixture
@@ -65,15 +66,18 @@ def night(tapes, tmp_path):
     (tmp_path / "tracks").mkdir()
     rows = "start,end,singer,title\n0,7,Singer 1,A\n12,19,Singer 2,B\n24,31,Singer 1,C\n"
     (tmp_path / "tracks/tracks.csv").write_text(rows)
-    CutTracks(recordings=(tapes / "one.wav",), out=tmp_path / "tracks", audio_format="flac").run()
+    tracks(tapes / "one.wav", tmp_path / "tracks", audio_format="flac")
     return tmp_path / "tracks"
 
 
 class Tab:
-    """Acts on what it last saw, as the page does."""
+    """Edits what it last saw, as the page does."""
 
-    def __init__(self, desk, key="one"):
-        self.desk, self.key, self.view = desk, key, desk.view(key)
+    def __init__(self, session, key):
+        self.session, self.key, self.view = session, key, session.view(key)
+
+    def id_of(self, name):
+        return next(person["id"] for person in self.view["people"] if person["name"] == name)
 
     def turns(self):
         lanes = self.view["singers"]
@@ -89,28 +93,35 @@ class Tab:
     def items(self, *keys):
         return [tuple(item[key] for key in keys) for item in self.view["items"]]
 
-    def do(self, verb, turn=None, item=None, **sent):
+    def do(self, verb, turn=None, item=None, known=(), new=(), **sent):
+        """`known` are the names of singers who are picked, and `new` are names that are typed."""
         if turn is not None:
-            *span, singer = self.turns()[turn]
-            sent |= {"on": "turn", "span": span, "singer": singer}
+            lanes = self.view["singers"]
+            turns = sorted((*each[:2], lane["singer"]) for lane in lanes for each in lane["turns"])
+            *span, singer = turns[turn]
+            sent = {"on": "turn", "span": span, "singer": singer} | sent
         if item is not None:
-            *span, singer = self.items("start", "end", "singer")[item]
-            sent |= {"on": "item", "span": span, "singer": singer}
-        act = Act.read({"verb": verb, "version": self.view["version"], **sent})
-        self.view = self.desk.act(self.key, act)
+            *span, singers = self.items("start", "end", "singers")[item]
+            sent = {"on": "item", "span": span, "singer": next(iter(singers), None)} | sent
+        seen = self.view["history"] if verb in ("undo", "redo") else self.view
+        singers = [*map(self.id_of, known), *new]
+        request = {"verb": verb, "version": seen["version"], "singers": singers, **sent}
+        self.view = self.session.edit(self.key, EditRequest.read(request))
         return self
 
 
 @pytest.fixture
 def open_tab():
-    """Of a folder, or of another tab's desk."""
-    with ExitStack() as desks:
+    """Of a folder, or of another tab's session."""
+    with ExitStack() as sessions:
 
         def open_tab(place, key="one", **options):
-            if not isinstance(place, Path):
-                return Tab(place.desk, key)
-            desks.callback((desk := open_desk(place, **options)).close)
-            return Tab(desk, key)
+            if isinstance(place, Path):
+                session = ReviewSession(place, **options)
+                sessions.callback(session.close)
+            else:
+                session = place.session
+            return Tab(session, "night" if session.is_night else key)
 
         yield open_tab
 
@@ -121,7 +132,7 @@ def serve():
 
         def serve(folder):
             server = servers.enter_context(Server())
-            thread = threading.Thread(target=server.serve, args=[open_desk(folder)])
+            thread = threading.Thread(target=server.serve, args=[ReviewSession(folder)])
             thread.start()
             servers.callback(thread.join)
             servers.callback(server.stop)

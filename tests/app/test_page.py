@@ -35,7 +35,7 @@ def press(page, *keys):
             page.evaluate("() => new Promise(requestAnimationFrame)")
         else:
             page.keyboard.press(key)
-        page.evaluate("() => lastAct")
+        page.evaluate("() => lastEdit")
     return page.text_content("#news")
 
 
@@ -44,13 +44,13 @@ def drag(page, start, end, y):
     page.mouse.down()
     page.mouse.move(end, y, steps=2)
     page.mouse.up()
-    page.evaluate("() => lastAct")
+    page.evaluate("() => lastEdit")
 
 
 def test_a_tape_is_corrected_by_keys_and_by_hand(out, visit, on_disk, table):
     page = visit(out)
     news = press(page, "k", "r", NAME)
-    assert news.endswith("1 other turn relabelled, 0:07 in all. singer2 is now singer1")
+    assert news.endswith("1 other turn relabelled, 0:07 in all")
     assert page.locator("#lane-names .singer").first.inner_text() == NAME
     assert page.locator("#lanes .changed").count() >= 2
     assert page.locator("img:not(#tiles img)").count() == 0
@@ -71,7 +71,7 @@ def test_a_tape_is_corrected_by_keys_and_by_hand(out, visit, on_disk, table):
     rows = [row for row in table(out / "items.csv") if row["recording"] == "one"]
     assert [(row["title"], row["singer"]) for row in rows[:3]] == [
         ("Ma mie", NAME),
-        ("", "singer1"),
+        ("", "singer2"),
         ("", ""),
     ]
     assert [float(rows[0]["end"]), float(rows[-1]["start"])] == pytest.approx([9, 44], abs=0.1)
@@ -83,6 +83,36 @@ def test_a_tape_is_corrected_by_keys_and_by_hand(out, visit, on_disk, table):
     other.wait_for_selector(".singer .mark")
     press(other, "k", "t", "From another tab")
     page.wait_for_selector("#items :text('From another tab')")
+    assert press(page, "Control+z") == "Undone: the title of item 1"
+    other.wait_for_selector("#items :text('Ma mie')")
+    assert press(other, "y") == "Redone: the title of item 1"
+
+
+def test_singers_are_picked_from_rows_and_confirmations_toggle(out, diarize, visit):
+    page = visit(diarize(out, link=True))
+
+    def rows_for(text):
+        page.fill("#typing input", text)
+        return page.locator("#choices button").all_inner_texts()
+
+    def lanes():
+        return page.locator("#lane-names .singer").all_inner_texts()
+
+    assert press(page, "k", "r", "R&B Joe").endswith("of singer1 is now R&B Joe")
+    assert press(page, "c") == "Confirmed"
+    assert press(page, "c") == "No longer confirmed"
+    assert page.locator("#lanes .checked").count() == 0
+
+    press(page, "k", "r")
+    assert rows_for("?") == ["No name"]
+    assert rows_for("r&b joe") == ["The same person as R&B Joe", "Another person called r&b joe"]
+    press(page, "ArrowDown", "")
+    assert lanes() == ["R&B Joe", "r&b joe"]
+    assert press(page, "m", "").startswith("Merged r&b joe with R&B Joe")
+    press(page, "t", "So that undo would take this too", "m")
+    assert rows_for("") == ["Separate r&b joe again"]
+    press(page, "ArrowDown", "")
+    assert lanes() == ["R&B Joe", "r&b joe"]
 
 
 def test_a_night_is_corrected_and_cut(night, visit):
@@ -100,10 +130,12 @@ def test_a_night_is_corrected_and_cut(night, visit):
     page.keyboard.type("An")
     assert page.locator("#choices button").all_inner_texts() == ["New singer: An"]
     page.fill("#typing input", "Bo & Cy")
-    press(page, "")
-    for singer in ("Bo", "Cy"):
+    rows = page.locator("#choices button")
+    assert rows.all_inner_texts() == ["Duet: Bo and Cy", "New singer: Bo & Cy"]
+    press(page, "ArrowUp", "")
+    for singer, news in (("Bo", "No longer confirmed"), ("Cy", "Confirmed")):
         page.evaluate("(name) => choose(turns.find((turn) => turn.lane.name === name))", singer)
-        assert press(page, "c") == "Confirmed"
+        assert press(page, "c") == news
         assert page.evaluate("timeline.current.lane.name") == singer
     press(page, "m", "nobody")
     assert page.locator("#typing[open]").count()

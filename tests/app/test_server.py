@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from http.client import HTTPConnection
@@ -20,7 +21,7 @@ def ask(address, path, body=None, **headers):
         return response.status, response.read(), response.headers
 
 
-def act(address, origin=None, **sent):
+def edit(address, origin=None, **sent):
     version = json.loads(ask(address, "recordings/one")[1])["version"]
     origin = f"http://{urlsplit(address).netloc}" if origin is None else origin
     headers = {"Origin": origin} if origin else {}
@@ -36,17 +37,24 @@ def test_only_our_own_page_gets_in(out, serve):
     assert ask(address, "", Host="elsewhere.example")[0] == 400
     assert ask(address, "state", Origin="http://elsewhere.example")[0] == 403
     title = {"verb": "title", "span": [1, 2], "text": "x"}
-    assert [act(address, origin, **title) for origin in ("", "null", "http://127.0.0.1:1")] == [
+    assert [edit(address, origin, **title) for origin in ("", "null", "http://127.0.0.1:1")] == [
         403
     ] * 3
-    for faulty in ({"verb": "dance"}, {"span": [1, float("nan")]}, {"text": 3}, {"more": ""}):
-        assert act(address, **title | faulty) == 400
-    assert act(address, **title | {"text": "x" * 20_000}) == 413
-    assert act(address, **title, version="older") == 409
+    for faulty in (
+        *({"verb": "dance"}, {"span": [1, float("nan")]}, {"text": 3}, {"more": ""}),
+        *({"singer": "singer1"}, {"singers": "Ana"}, {"singers": [None]}),
+        {"verb": "give", "singers": [99]},
+        {"verb": "name", "singer": 1, "singers": [99]},
+        {"verb": "answer", "text": "same", "to": [3, 4], "elsewhere": "nowhere"},
+    ):
+        assert edit(address, **title | faulty) == 400
+    assert edit(address, **title | {"text": "x" * 20_000}) == 413
+    assert edit(address, **title, version="older") == 409
     assert (out / "decisions.json").read_bytes() == before
 
 
-def test_only_the_results_media_are_served_and_in_ranges(out, serve, tmp_path):
+def test_only_the_results_media_are_served_and_in_ranges(out, serve, tmp_path, monkeypatch):
+    monkeypatch.setattr("pysnid.app.follower.QUIET", 1000)
     address, sound = serve(out), (out / "report/one/audio.mp3").read_bytes()
     assert ask(address, "report/one/audio.mp3", Range="bytes=10-19")[:2] == (206, sound[10:20])
     (tmp_path / "private.jpg").write_text("private")
@@ -60,17 +68,32 @@ def test_only_the_results_media_are_served_and_in_ranges(out, serve, tmp_path):
         assert ask(address, path)[0] in (400, 404), path
 
 
+def test_purged_media_are_made_again(out, night, serve):
+    for folder, key in ((out, "one"), (night, "night")):
+        address = serve(folder)
+        levels = json.loads(ask(address, f"recordings/{key}")[1])["levels"]
+        status, sound, _ = ask(address, f"report/{key}/audio.mp3")
+        shutil.rmtree(folder / "cache")
+        shutil.rmtree(folder / "report")
+        assert (status, sound) == (200, ask(address, f"report/{key}/audio.mp3")[1])
+        assert json.loads(ask(address, f"recordings/{key}")[1])["levels"] == levels != []
+
+
 def test_a_port_in_use_is_one_clear_error():
     with Server() as server, pytest.raises(UserError, match="give another --port"):
         Server(urlsplit(server.address).port)
 
 
-def test_a_killed_server_loses_nothing(out, diarize, on_disk):
+def test_a_killed_server_loses_nothing(out, open_tab, on_disk):
     command = [sys.executable, "-m", "pysnid", "review", out, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().strip()
-            assert act(address, verb="name", singer="singer2", text="Bo") == 200
+            singer = json.loads(ask(address, "recordings/one")[1])["singers"][1]["singer"]
+            assert edit(address, verb="name", singer=singer, singers=["Bo"]) == 200
         finally:
             process.kill()
-    assert on_disk(diarize(out))[-1][2] == "Bo"
+    tab = open_tab(out)
+    tab.session.close()
+    assert on_disk(out)[-1][2] == "Bo"
+    assert tab.do("undo").singers()[-1] == "singer2"

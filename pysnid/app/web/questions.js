@@ -1,9 +1,9 @@
-// Plays two stretches, asks whether they are one singer, and goes on while that is worth it.
+// Plays two segmentes, asks whether they are one singer, and goes on while that is worth it.
 "use strict";
 
 const panel = $("#question");
 const voices = $$(".voices button");
-const ear = new Audio(); // The second stretch may be in another recording.
+const ear = new Audio(); // The second segment may be in another recording.
 let question, excerpt;
 
 async function nextQuestion(news = "") {
@@ -13,7 +13,7 @@ async function nextQuestion(news = "") {
     const found = await request(`questions/${folder}`);
     if (!panel.open || folder !== chosenRow.dataset.folder) return;
     if (!found) return showQuestion(null, "More questions are not worth it here", news);
-    const worth = `The answer should mend about ${Math.round(found.worth)} s, on average.`;
+    const worth = `The answer should correct about ${Math.round(found.worth)} s, on average.`;
     showQuestion(found, "Is this one singer?", [news, worth].filter(Boolean).join(". "));
     hear(0, true);
   } catch (error) {
@@ -30,7 +30,7 @@ function showQuestion(found, heading, note) {
   for (const button of $$("#question .answer, .voices button"))
     Object.assign(button, { disabled: !found, hidden: found === null });
   $("[data-reply=n]").hidden = found !== null || !chosenRow.nextElementSibling;
-  $("[data-reply=z]").disabled = !recording?.canUndo;
+  $("[data-reply=z]").disabled = !recording?.history.undo;
   [found?.first, found?.second].forEach((span, index) => {
     const [isElsewhere, flag] = [index && found?.elsewhere, $$(".asked")[index]];
     const texts = span ? [isElsewhere && found.name, times(...span)] : ["…"];
@@ -77,9 +77,9 @@ async function answer(text) {
 }
 
 async function undoAnswer() {
-  if (!recording.canUndo) return;
+  if (!recording.history.undo) return;
   showQuestion(undefined, "Undoing…", "");
-  const news = await send({ verb: "undo" }, null, "Undone");
+  const news = await stepThroughHistory("undo");
   if (panel.open) nextQuestion(news ?? $("#news").textContent);
 }
 

@@ -1,21 +1,13 @@
-// Talks to the server: reads a recording, and sends acts one at a time.
+// Talks to the server: reads a recording, and sends edits one at a time.
 "use strict";
 
 const isNight = document.body.matches(".of-night");
 const GONE = "pysnid review has stopped. All that was saved is kept; start it again to go on.";
 const STALE = 409;
-let lastAct = Promise.resolve();
-let waiting = 0; // Acts that are not answered yet.
+let lastEdit = Promise.resolve();
+let waiting = 0; // Edits that are not answered yet.
 let files = {}; // How far the files on disk have followed.
 let stamp, newsTimer;
-let tab = crypto.randomUUID(); // Undo takes back only this tab's acts.
-
-// The id is in storage only between pages, so a reload keeps it and a duplicated tab gets its own.
-try {
-  tab = sessionStorage.getItem("tab") ?? tab;
-  addEventListener("pageshow", () => sessionStorage.removeItem("tab"));
-  addEventListener("pagehide", () => sessionStorage.setItem("tab", tab));
-} catch {} // A browser may forbid storage.
 
 async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -42,9 +34,10 @@ async function openRecording(folder) {
   }
 }
 
-/** Shows a recording as it is now. Returns what has changed. */
+/** Shows a recording as it is now. Returns the turns that have another singer or name. */
 function showView(view) {
-  if (view.folder !== chosenRow.dataset.folder) return {};
+  if (view.folder !== chosenRow.dataset.folder) return [];
+  if (recording && view.duration !== recording.duration) closeRecording(""); // Its sound is another.
   const isSame = view.folder === recording?.folder;
   const [before, chosen] = isSame ? [turns, timeline.current] : [];
   showRecording(view);
@@ -52,8 +45,8 @@ function showView(view) {
   chosenRow.cells[3].textContent = chosenRow.cells[3].dataset.value = turns.filter(
     (turn) => turn.look === "unsure",
   ).length;
-  const changes = isSame ? changedSince(before) : {};
-  for (const turn of changes.changed ?? []) {
+  const changed = isSame ? changedSince(before) : [];
+  for (const turn of changed) {
     turn.look += " changed";
     turn.row?.classList.add("changed");
   }
@@ -62,31 +55,35 @@ function showView(view) {
   timeline.draw();
   showSaved();
   $("#queue-title").parentElement.hidden ||= isNight && turns.every((t) => t.confidence === null);
-  if (view.note) tell(view.note);
   if (!isSame) document.dispatchEvent(new Event("opened"));
-  return changes;
+  return changed;
 }
 
 /**
- * Send an act on a mark, after any before it. If those or another tab have changed that mark,
- * the person has not seen what they would be acting on. Resolves to the news, if it is saved.
+ * Sends an edit of a mark, after any before it. If those or another tab have changed that mark,
+ * the person has not seen what they would be editing. `done` says what the edit does, or makes
+ * that of the server's description. Resolves to the news, if the edit is saved.
  */
-function send(act, mark, done) {
+function send(edit, mark, done) {
   const { folder } = recording;
-  let { version } = recording;
+  const versionNow = () => (["undo", "redo"].includes(edit.verb) ? recording.history : recording).version;
+  let version = versionNow();
   waiting++;
   showSaved();
-  lastAct = lastAct.then(async () => {
+  lastEdit = lastEdit.then(async () => {
     try {
       if (folder === recording?.folder) {
         if (mark && describe(counterpart(mark)) !== describe(mark))
           throw new Error("That has changed just now, so nothing was done; look again");
-        version = recording.version;
+        version = versionNow();
       }
-      const body = JSON.stringify({ version, tab, ...(mark && target(mark)), ...act });
-      const view = await request(`recordings/${folder}`, { method: "POST", body });
+      const body = JSON.stringify({ version, ...(mark && target(mark)), ...edit });
+      const response = await request(`recordings/${folder}`, { method: "POST", body });
+      const { description, notes, ...view } = response;
       files = { behind: true };
-      const news = [done, ...summary(showView(view), mark), view.note].filter(Boolean).join(". ");
+      const relabelled = summary(showView(view), mark);
+      const outcome = !description ? "Nothing has changed" : done instanceof Function ? done(description) : done;
+      const news = [outcome, relabelled, ...notes].filter(Boolean).join(". ");
       tell(news);
       return news;
     } catch (error) {
@@ -97,7 +94,12 @@ function send(act, mark, done) {
       showSaved();
     }
   });
-  return lastAct;
+  return lastEdit;
+}
+
+/** The verb is "undo" or "redo". The step may be another tab's, or about another recording. */
+function stepThroughHistory(verb) {
+  return send({ verb }, null, (step) => `${verb === "undo" ? "Undone" : "Redone"}: ${isolated(step)}`);
 }
 
 function showSaved() {
@@ -110,17 +112,24 @@ function showSaved() {
   document.body.classList.toggle("busy", waiting > 0);
 }
 
+/** Takes what has changed outside the recording, and leaves its marks as they are. */
+function showSurroundings({ people, merges, history, isUncut }) {
+  Object.assign(recording, { people, merges, history, isUncut });
+  enableTools();
+}
+
 /** Keeps up with other tabs, with commands, and with the writing of the files. */
 async function watch() {
   try {
     if (document.hidden || waiting) return;
-    const [state, acts] = [await request("state"), lastAct];
-    if (stamp && stamp !== state.stamp && recording) {
+    const [state, edit] = [await request("state"), lastEdit];
+    if (stamp !== state.stamp && recording) {
       const view = await request(`recordings/${recording.folder}`);
-      if (acts !== lastAct) return; // The view may be from before that act.
-      if (view.version !== recording?.version || view.isUncut !== recording.isUncut) showView(view);
+      if (edit !== lastEdit) return; // The view may be from before a later edit.
+      if (view.version !== recording?.version) showView(view);
+      else showSurroundings(view);
     }
-    stamp = state.stamp;
+    if (recording) stamp = state.stamp;
     const trouble = state.trouble && `Saved, but the files cannot be written: ${state.trouble}`;
     files = { behind: state.behind, trouble };
   } catch (error) {

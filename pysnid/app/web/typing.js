@@ -1,51 +1,57 @@
-// The dialog that asks for a name or a title.
+// The dialog that asks for a text, or for one row of a list that follows what is typed.
 "use strict";
 
+const MOST_ROWS = 50;
 const typing = $("#typing");
 const input = $("#typing input");
 let isHeld = false; // The key that opened the dialog may still be down.
+let offered = []; // Each row is {name, note, colour}, and whatever else the caller needs.
+let highlighted; // The row that Enter takes.
 
-/**
- * Resolves to the text, or to null if the person thinks better of it. A choice is {name, text}.
- * Where there are choices the answer is one of them, and `orElse` makes one more of what is typed.
- */
-function ask(prompt, hint, { text = "", choices, orElse } = {}) {
+/** Resolves to the text, or to null if the person thinks better of it. */
+async function askForText(prompt, hint, text) {
+  const isSaved = await showTyping(prompt, hint, text, () => offer([]));
+  return isSaved ? input.value.trim() : null;
+}
+
+/** Resolves to a row, or to null. `rowsFor` gives the `rows` for a text, and the `likeliest` one. */
+async function askForRow(prompt, hint, text, rowsFor) {
+  const isSaved = await showTyping(prompt, hint, text, () => {
+    const { rows, likeliest } = rowsFor(input.value.trim());
+    offer(rows, likeliest);
+    if (!likeliest) input.setCustomValidity(rows.length ? "Choose one with ↑ and ↓" : "Nobody else has that name");
+  });
+  return isSaved ? highlighted : null;
+}
+
+function showTyping(prompt, hint, text, onInput) {
   $("#prompt").textContent = prompt;
   $("#hint").textContent = hint;
-  [input.value, isHeld] = [text, true];
-  input.oninput = () => offer(choices, orElse);
-  offer(choices, orElse);
+  [input.value, input.oninput, isHeld] = [text, onInput, true];
+  onInput();
   typing.returnValue = "";
   typing.showModal();
   input.select();
-  return new Promise((resolve) => {
-    const answer = () => $("#choices [aria-current]")?.value ?? input.value.trim();
-    typing.onclose = () => resolve(typing.returnValue ? answer() : null);
-  });
+  return new Promise((resolve) => (typing.onclose = () => resolve(Boolean(typing.returnValue))));
 }
 
-function offer(choices, orElse) {
-  const typed = input.value.trim();
-  const isTyped = ({ name, text = name }) => text === typed;
-  const isExact = ({ name }) => name.toLowerCase() === typed.toLowerCase();
-  const fitting = (choices ?? []).filter(({ name }) => name.toLowerCase().includes(typed.toLowerCase()));
-  const rows = fitting.sort((a, b) => isExact(b) - isExact(a)).slice(0, 50);
-  if (orElse && !rows.some(isTyped)) rows.push(orElse(typed));
-  const buttons = rows.map(({ name, colour = "#cfccc4", text = name }) => {
-    const swatch = make("span", { className: "swatch", style: `--colour: ${colour}` }, make("bdi", {}, name));
-    const onclick = (event) => (pick(event.currentTarget), typing.close("save"));
-    return make("button", { type: "button", tabIndex: -1, value: text, onclick }, swatch);
-  });
-  $("#choices").replaceChildren(...buttons);
-  const exact = rows.find(({ name }) => name === typed) ?? rows.find(isExact);
-  const likeliest = orElse ? rows.at(typed ? 0 : -1) : rows.length === 1 && rows[0];
-  const taken = buttons[rows.indexOf(exact ?? likeliest)];
-  pick(taken);
-  if (choices && !taken) input.setCustomValidity(rows.length ? "Choose one with ↑ and ↓" : "Nobody else has that name");
+function offer(rows, likeliest) {
+  offered = rows;
+  $("#choices").replaceChildren(...rows.map(rowButton));
+  highlight(likeliest);
 }
 
-/** Marks the choice that Enter will take. */
-function pick(button) {
+function rowButton(row) {
+  const style = `--colour: ${row.colour ?? "#cfccc4"}`;
+  const swatch = make("span", { className: "swatch", style }, make("bdi", {}, row.name));
+  const note = row.note ? [make("bdi", { className: "note" }, row.note)] : [];
+  const onclick = () => (highlight(row), typing.close("save"));
+  return make("button", { type: "button", tabIndex: -1, onclick }, swatch, ...note);
+}
+
+function highlight(row) {
+  highlighted = row;
+  const button = $$("#choices button")[offered.indexOf(row)];
   markCurrent($("#choices"), button);
   bringIntoView(button);
   input.setCustomValidity("");
@@ -53,11 +59,9 @@ function pick(button) {
 
 input.onkeydown = (event) => {
   if ((isHeld &&= event.repeat)) return event.preventDefault();
-  const [by, buttons] = [{ ArrowDown: 1, ArrowUp: -1 }[event.key], $$("#choices button")];
-  if (!by || !buttons.length) return;
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!by || !offered.length) return;
   event.preventDefault();
-  const index = buttons.findIndex((button) => button.ariaCurrent);
-  const next = buttons.at(index < 0 ? Math.min(by, 0) : (index + by) % buttons.length);
-  pick(next);
-  input.value = next.value;
+  const index = offered.indexOf(highlighted);
+  highlight(offered.at(index < 0 ? Math.min(by, 0) : (index + by) % offered.length));
 };

@@ -1,4 +1,4 @@
-"""What a few questions mend, and how long a person waits for the review page."""
+"""What a few questions correct, and how long a person waits for the review page."""
 
 import logging
 import statistics
@@ -15,9 +15,10 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from pysnid.app.desk import Act, View
+from pysnid.app.edits import EditRequest
 from pysnid.app.follower import QUIET
-from pysnid.app.opening import open_desk
+from pysnid.app.session import ReviewSession
+from pysnid.app.views import View
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.diarization.questions import Query, Solos, excerpt
@@ -28,18 +29,19 @@ from pysnid.lab.benchmarks.harness import Figure, default_scorer
 from pysnid.lab.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
 from pysnid.lab.benchmarks.tapes import Tape
 from pysnid.metrics.der import ErrorTimes
-from pysnid.stages.diarization.one_shot import Diarize
-from pysnid.stages.runner import run_here
-from pysnid.store.results import Results
+from pysnid.project.project import Project
+from pysnid.store import schema
 from pysnid.timeline import Span, Voices, crop
 
 QUESTIONS, DRAWS, RECORDINGS = 3, 100, 1000
+SETTLING = 5
+"""Seconds for a new server to load what the first edit needs, while a person listens."""
 
 Chooser = Callable[[Solos, Sequence[Answer]], Query | None]
 
-_TIME_ACT = """async (act) => {
+_TIME_EDIT = """async (edit) => {
     const started = performance.now();
-    if (!(await send(act, null, "Done"))) throw new Error($("#news").textContent);
+    if (!(await send(edit, null, "Done"))) throw new Error($("#news").textContent);
     await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
 }"""
@@ -115,8 +117,11 @@ def waits(tapes: Sequence[Tape], scratch: Path) -> Iterator[Figure]:
     for name, seconds in (("10 minutes", 600), ("2 hours", 7200)):
         tape, out = scratch / f"tape{seconds}.wav", scratch / str(seconds)
         _write_tape(tape, tapes, seconds)
-        run_here(Diarize(data=tape, out=out, method=DefaultDiarizer(scorer=default_scorer())))
-        yield from _acting(name, out, tape.stem)
+        project = Project(out)
+        project.configure(voice_model=default_scorer().network)
+        project.add(tape)
+        project.run()
+        yield from _editing(name, out, tape.stem)
     yield from _opening(_multiplied(scratch / "600"))
 
 
@@ -127,54 +132,70 @@ def _write_tape(path: Path, tapes: Sequence[Tape], seconds: int) -> None:
                 file.write(tape.clip.audio.read()[:left])
 
 
-def _acts(view: View, share: float) -> Iterator[dict[str, Any]]:
-    """One of each kind that relabels, on turns from a share of the way through."""
-    lanes = [lane for lane in view["singers"] if not lane["name"].startswith("group")]
-    turns = sorted(t[:2] for lane in lanes for t in lane["turns"] if t[1] - t[0] > 3)
-    spans = [{"on": "stretch", "span": span} for span in turns[int(share * len(turns)) :]]
-    yield {"verb": "answer", "text": "different", "span": turns[0], "to": spans[0]["span"]}
-    yield {"verb": "mark", "text": "speech", **spans[1]}
-    yield {"verb": "mark", "text": "group", **spans[2]}
-    yield {"verb": "confirm", **spans[3]}
-    yield {"verb": "give", "text": f"Ana {share}", **spans[4]}
-    yield {"verb": "name", "singer": f"Ana {share}", "text": f"Bo {share}"}
+def _requests(view_now: Callable[[], View], share: float) -> Iterator[dict[str, Any]]:
+    """Make one edit of each kind that relabels, on turns from a share of the way through."""
+    turns = []
+    for lane in view_now()["singers"]:
+        if not lane["name"].startswith("group"):
+            turns += [[start, end] for start, end, *_ in lane["turns"] if end - start > 3]
+    turns.sort()
+    chosen = [{"on": "segment", "span": span} for span in turns[int(share * len(turns)) :]]
+    yield {"verb": "answer", "text": "different", "span": turns[0], "to": chosen[0]["span"]}
+    yield {"verb": "mark", "text": "speech", **chosen[1]}
+    yield {"verb": "mark", "text": "group", **chosen[2]}
+    yield {"verb": "confirm", **chosen[3]}
+    yield {"verb": "give", "singers": [f"Ana {share}"], **chosen[4]}
+    yield {"verb": "name", "singer": view_now()["singers"][0]["singer"], "singers": [f"Bo {share}"]}
     yield {"verb": "undo"}
 
 
-def _acting(name: str, out: Path, key: str) -> Iterator[Figure]:
-    desk, costs = open_desk(out), []
-    view = desk.view(key)
-    time.sleep(QUIET + 1)
-    desk.question(key)  # It waits until the recording has been gone through once.
-    for act in _acts(view, 0.2):
+def _editing(name: str, out: Path, key: str) -> Iterator[Figure]:
+    session, costs = ReviewSession(out), []
+    view = session.view(key)
+    for request in _requests(lambda: view, 0.2):
+        _wait_until_idle()
+        seen = view["history"] if request["verb"] == "undo" else view
         started = time.thread_time()
-        view = desk.act(key, Act.read(act | {"version": view["version"]}))
+        view = session.edit(key, EditRequest.read(request | {"version": seen["version"]}))
         costs.append(time.thread_time() - started)
-    desk.close()
+    session.close()
     for what, value in (("median", statistics.median(costs)), ("slowest", max(costs))):
-        yield Figure(f"{name}: CPU time of the {what} act", value, "s", "constructed")
-    if has_browser():
-        with _served(out) as address, open_browser() as browser, browser.new_page() as page:
-            page.goto(address)
-            page.wait_for_function(USABLE)
-            page.wait_for_timeout(1000 * (QUIET + 1))
-            page.evaluate(f"request('questions/{key}')")
-            times = [page.evaluate(_TIME_ACT, act) for act in _acts(view, 0.6)]
-        yield Figure(f"{name}: from the slowest act to the page", max(times), "s", "constructed")
+        yield Figure(f"{name}: CPU time of the {what} edit", value, "s", "constructed")
+    if not has_browser():
+        return
+    with _served(out) as address, open_browser() as browser, browser.new_page() as page:
+        page.goto(address)
+        page.wait_for_function(USABLE)
+        page.wait_for_timeout(1000 * (QUIET + SETTLING))
+        requests = _requests(
+            lambda: page.evaluate("request(`recordings/${recording.folder}`)"), 0.6
+        )
+        times = [page.evaluate(_TIME_EDIT, request) for request in requests]
+    yield Figure(f"{name}: from the slowest edit to the page", max(times), "s", "constructed")
+
+
+def _wait_until_idle() -> None:
+    """A person listens between edits. The files follow meanwhile, and the next edit reads them."""
+    time.sleep(QUIET + 0.1)
+    used = 0.0
+    while time.process_time() - used > 0.01:
+        used = time.process_time()
+        time.sleep(0.2)
 
 
 def _multiplied(out: Path) -> Path:
-    """Only the decisions grow, since no other recording's files are read until it is chosen."""
-    results = Results.at(out)
-    assert results
-    known = results.decisions.recordings
-    (own,) = known.values()
-    latest = replace(own, versions={own.shown: own.versions[own.shown]})
-    latest.lists = dict([*own.lists.items()][-1:])
-    known |= {
-        f"z{number}": replace(latest, file=f"z{number}.wav") for number in range(1, RECORDINGS)
-    }
-    results.save()
+    """Only the store grows, since no other recording's files are read until it is chosen."""
+    with Project(out).holding() as workspace:
+        store = workspace.store
+        (original,) = store.recordings.values()
+        for number in range(1, RECORDINGS):
+            # Each has an analysis of its own to be read, as in a real collection.
+            hypothesis = replace(store.hypothesis(original), votes={0.0: number})
+            copy = replace(original, id=f"z{number}", label=f"z{number}", applied="")
+            copy.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
+            copy.turn_versions = dict(list(original.turn_versions.items())[-1:])
+            copy.list_versions = original.list_versions[-1:]
+            store.recordings[copy.id] = copy
     return out
 
 
@@ -197,4 +218,4 @@ def _served(out: Path) -> Iterator[str]:
             assert process.stdout
             yield process.stdout.readline().strip()
         finally:
-            process.terminate()
+            process.kill()  # Its files need not follow.

@@ -25,7 +25,8 @@ function turnLane(lane, kind) {
     const percent = confidence === null ? "" : `${Math.floor(100 * confidence + 1e-6)} % sure`;
     const trust = kind !== "singer" ? "" : look === "checked" ? look : percent;
     const texts = [lane.name, times(start, end), trust];
-    return { start, end, confidence, trust, texts, look: kind === "singer" ? look : "" };
+    const confirmed = look === "checked";
+    return { start, end, confidence, confirmed, trust, texts, look: kind === "singer" ? look : "" };
   });
   return { ...lane, kind, marks };
 }

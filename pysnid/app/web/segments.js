@@ -1,13 +1,13 @@
-// Choosing any stretch of a recording, and dragging the edges of what is chosen.
+// Choosing any segment of a recording, and dragging the edges of what is chosen.
 "use strict";
 
 const LEAST_DRAG = 5; // Pixels.
 const LEAST_SECONDS = 0.1;
 
-function chooseStretch(from, to) {
+function chooseSegment(from, to) {
   const [start, end] = [Math.min(from, to), Math.max(from, to)].map((t) => Number(t.toFixed(3)));
-  const lane = { kind: "stretch", name: "" };
-  choose({ start, end, lane, stays: true, texts: ["Stretch", times(start, end)] });
+  const lane = { kind: "segment", name: "" };
+  choose({ start, end, lane, stays: true, texts: ["Segment", times(start, end)] });
 }
 
 function showChosen(span = timeline?.current) {
@@ -23,7 +23,7 @@ function withEdge({ start, end }, edge, time) {
 function moveEdge(mark, edge, time) {
   const { start, end } = withEdge(mark, edge, time);
   if (end - start < LEAST_SECONDS) return showChosen(), tell("An item or turn must end after it starts", true);
-  if (mark.lane.kind === "stretch") return chooseStretch(start, end);
+  if (mark.lane.kind === "segment") return chooseSegment(start, end);
   const done = `Moved the ${edge} to ${clock(time, 1)}`;
   send({ verb: "move", to: [start, end] }, mark, done).then(() => showChosen());
 }
@@ -49,12 +49,12 @@ function drag(down, onMove, onEnd) {
   });
 }
 
-function stretchEdge(edge) {
+function segmentEdge(edge) {
   if (!timeline) return;
   const [now, chosen] = [player.currentTime, timeline.current];
   const other = chosen?.stays ? chosen[edge === "start" ? "end" : "start"] : now;
-  if (edge === "start") chooseStretch(now, other > now ? other : Math.min(now + 1, timeline.duration));
-  else chooseStretch(other < now ? other : Math.max(0, now - 1), now);
+  if (edge === "start") chooseSegment(now, other > now ? other : Math.min(now + 1, timeline.duration));
+  else chooseSegment(other < now ? other : Math.max(0, now - 1), now);
 }
 
 for (const handle of $$(".edge")) {
@@ -69,15 +69,15 @@ for (const handle of $$(".edge")) {
 $("#tiles").onpointerdown = (event) => {
   if (event.pointerType === "touch") return; // A finger scrolls.
   const from = timeline.timeAt(event);
-  const extend = (time) => chooseStretch(from, time);
+  const extend = (time) => chooseSegment(from, time);
   drag(event, extend, (time) => (extend(time), playMark(timeline.current)));
 };
 
 Object.assign(keys, {
   "<": () => skip(-0.1),
   ">": () => skip(0.1),
-  i: () => stretchEdge("start"),
-  o: () => stretchEdge("end"),
+  i: () => segmentEdge("start"),
+  o: () => segmentEdge("end"),
   escape: () => timeline?.current?.stays && choose(markAt(player.currentTime, turns, sounds)),
 });
 document.addEventListener("chosen", () => showChosen());
