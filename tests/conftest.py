@@ -67,3 +67,29 @@ def browser():
         pytest.skip(NO_BROWSER)
     with open_browser() as browser:
         yield browser
+
+
+@pytest.fixture(scope="session")
+def person():
+    from person import Person
+
+    return Person()
+
+
+@pytest.fixture(scope="session")
+def write_tape():
+    """Two voices take turns of six seconds."""
+    import numpy as np
+
+    from pysnid.formats.audio import write_wav
+    from pysnid.simulate.voices import make_voices, sing
+
+    voices, made = make_voices(2), {}
+
+    def write(path, turns=4, seed=0):
+        if (turns, seed) not in made:
+            parts = [sing(voices[n % 2], 6, seed=100 * seed + n) for n in range(turns)]
+            made[turns, seed] = np.concatenate(parts)
+        write_wav(Path(path), made[turns, seed])
+
+    return write

@@ -87,7 +87,12 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
     with joined(sections, front_ends, methods.cache.folder) as features:
         songs = tracks.songs_in(features, audio.joins, methods.model, method, hints, as_corrected)
     spans = found or [song.span for song in songs]
-    accept_songs(store, night, spans, songs, has_model=bool(methods.model or options.order))
+    # Adding a file is no reason to regroup the songs of a list that a person has worked on.
+    is_extended = store.decisions != Decisions() and any(file.is_added for file in night.files)
+    settled = store.hypothesis(night).songs if is_extended else ()
+    accept_songs(store, night, spans, songs, bool(methods.model or options.order), settled)
+    for file in night.files:
+        file.is_added = False
     methods.note_analysed(night, night_key(night, options, store.settings.voice_model))
     doubts = (doubt for section in sections for doubt in section.analysis.doubts() or ())
     night.doubts = list(dict.fromkeys(_without_folders(doubt, night) for doubt in doubts))
@@ -204,7 +209,7 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
 
     files = []
     for place, part in enumerate(audio.parts):
-        file = night.files[pairs[place]] if place in pairs else AudioFile()
+        file = night.files[pairs[place]] if place in pairs else AudioFile(is_added=True)
         if file.name not in ("", part.name):
             store.news.append(f"{part.name}: was {file.name}, and keeps its songs")
         describe(file, part.name, part.audio)

@@ -294,7 +294,7 @@ class Project:
 
     def find(self, name: PathText) -> RecordingId:
         """Find a recording by its label, its file's name or its file's path."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             text, path = os.fspath(name), os.path.abspath(name)  # noqa: PTH100
             members = workspace.store.members()
             fitting = [each for each in members if text == each.label or path == each.files[0].path]
@@ -388,22 +388,22 @@ class Project:
     @property
     def settings(self) -> Settings:
         """A copy of the settings that last. `configure` changes them."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             return replace(workspace.store.settings)
 
     def recordings(self) -> list[RecordingId]:
         """List the ids of the recordings that have a result."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             return [recording.id for recording in workspace.store.listed()]
 
     def result(self, recording: RecordingId) -> Result:
         """Get a recording's turns, items and singers, with every edit that has been taken in."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             return result_of(workspace.store, self._listed(workspace.store, recording))
 
     def singers(self) -> dict[SingerId, Person]:
         """Get everyone who sings in the project, by id."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             cast, people = Cast(workspace.store), {}
             for recording in workspace.store.members():
                 for singer in cast.singers_in(recording):
@@ -413,7 +413,7 @@ class Project:
 
     def question(self, recording: RecordingId) -> Question | None:
         """Find the two segments whose comparison should correct the most of a tape."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             if self.is_night:
                 return None
             listed = self._listed(workspace.store, recording)
@@ -465,7 +465,7 @@ class Project:
 
     def history(self) -> tuple[list[str], list[str]]:
         """Describe the steps that can be undone and those that can be redone, the next one last."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             store = workspace.store
             return [s.description for s in store.undoable], [s.description for s in store.redoable]
 
@@ -482,7 +482,7 @@ class Project:
 
     def is_behind(self, recording: RecordingId) -> bool:
         """Whether `catch_up` has anything to do. It does not wait for the folder's lock."""
-        with self._reading() as workspace:
+        with self.reading() as workspace:
             store = workspace.store
             if has_edited_files(store):
                 return True
@@ -525,7 +525,8 @@ class Project:
                     self._intake = None
 
     @contextmanager
-    def _reading(self) -> Iterator[Workspace]:
+    def reading(self) -> Iterator[Workspace]:
+        """Look at the project as it was last saved, without waiting for the folder's lock."""
         with self._lock:
             yield self._loaded()
 

@@ -109,6 +109,12 @@ class Tapes:
         job.run(self.features(recording))
         return self._accept(recording, job)
 
+    def warm_up(self, recording: Recording) -> None:
+        """Diarize a recording and drop the result, so that the next edit finds everything loaded."""
+        method, features = self.diarizer(recording), self.features(recording)
+        with recalling(self.analysis(recording), method):
+            diarize_features(method, features, self.hints(recording), self.methods.model)
+
     def accept(self, recording: Recording, found: Diarization) -> None:
         """Take a diarization that a recipe has made."""
         held = {

@@ -62,6 +62,11 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     night.published = key
     store.save()
     store.drop_unused_blobs()
+    listed = store.folder / TRACK_LIST
+    if songs:
+        logger.info("%s: %d written; to correct them, edit %s", store.folder, len(songs), listed)
+    else:
+        logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
     _list_doubts(store, songs)
 
 

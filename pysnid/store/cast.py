@@ -191,6 +191,8 @@ class Cast:
         for singer in self._named_singers:
             if self.head(singer) == singer:
                 label = _safe_id(self.name(singer))
+                if label.casefold() in taken and self.voices(singer) is Voices.GROUP:
+                    label = f"{label}_group"
                 if label.casefold() in taken or is_anonymous(label):
                     label = f"{label}_id{singer}"
                 taken.add(label.casefold())

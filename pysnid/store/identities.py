@@ -18,7 +18,7 @@ from pysnid.store.cast import Cast
 from pysnid.store.decisions import SingerId, turn_by
 from pysnid.store.records import Hypothesis, Recording
 from pysnid.store.store import Store
-from pysnid.timeline import Sound, Span, Turn, Voices, sung
+from pysnid.timeline import Sound, Span, Turn, Voices, shared_seconds, sung
 
 LEAST_SHARE = 0.25
 """Of the shorter of the two. With less time in common, they are not the same voice or item."""
@@ -88,11 +88,17 @@ def accept_diarization(
 
 
 def accept_songs(
-    store: Store, night: Recording, spans: Sequence[Span], songs: Sequence[Item], has_model: bool
+    store: Store,
+    night: Recording,
+    spans: Sequence[Span],
+    songs: Sequence[Item],
+    has_model: bool,
+    settled: Sequence[Item] = (),
 ) -> dict[str, SingerId]:
     """Make these songs a night's hypothesis, and return the id of each voice in them.
 
     `spans` are where the analysis found songs, and `songs` lie where people have left those.
+    The `settled` songs, from the last hypothesis, keep their singers.
     """
     turns = []
     for song in songs:
@@ -103,6 +109,8 @@ def accept_songs(
     for song in store.hypothesis(night).songs:
         if song.is_in_doubt:  # Its name must not outlast the confidence that shows the doubt.
             kept -= set(song.singer_ids)
+    for song in settled:
+        kept.update(song.singer_ids)
     names = {id_: label for label, id_ in ids.items() if not ANONYMOUS.fullmatch(label)}
     _recognise(store, night, names, kept)
     if any(label.startswith("Unknown ") for label in ids):
@@ -110,7 +118,11 @@ def accept_songs(
 
     stored = []
     for song in songs:
-        stored.append(replace(song, singer_ids=tuple(ids[label] for label in song.singers)))
+        song = replace(song, singer_ids=tuple(ids[label] for label in song.singers))
+        for earlier in settled:
+            if 2 * shared_seconds(earlier.span, song.span) > earlier.span.duration:
+                song = replace(earlier, start=song.start, end=song.end)
+        stored.append(song)
     hypothesis = Hypothesis(item_spans=tuple(spans), songs=tuple(stored))
     night.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
     return ids
@@ -172,9 +184,11 @@ def _recognise(
     store: Store, recording: Recording, names: Mapping[SingerId, str], kept: Collection[SingerId]
 ) -> None:
     earlier = {voice: person for voice, person in recording.recognised.items() if voice in kept}
-    recording.recognised = earlier | {
-        voice: enrolled_singer(store, name) for voice, name in names.items()
-    }
+    recording.recognised = earlier
+    for voice, name in names.items():
+        person = recording.recognised[voice] = enrolled_singer(store, name)
+        identity = store.identities[person]
+        identity.voices = identity.voices or store.identities[voice].voices
 
 
 def _flattened(groups: Iterable[Sequence[Span]]) -> tuple[Floats, Integers, Floats]:

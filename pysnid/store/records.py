@@ -106,6 +106,8 @@ class AudioFile:
         The one that was last analysed, or None for the mix of all.
     chosen_channel
         The last single channel that was analysed. Another may hold another programme.
+    is_added
+        Whether it has joined a night since that was last analysed.
     """
 
     name: str = ""
@@ -119,6 +121,7 @@ class AudioFile:
     chosen_channel: int | None = None
     seconds: float | None = None
     former_names: list[str] = field(default_factory=list)
+    is_added: bool = False
 
 
 class ListVersion(NamedTuple):

@@ -255,6 +255,7 @@ AUDIO_FILE = record_of(
     chosen_channel=("chosen_channel", WHOLE),
     seconds=("seconds", NUMBER),
     former_names=("former_names", list_of(TEXT)),
+    is_added=("added", FLAG),
 )
 RECORDING = record_of(
     Recording,

@@ -43,8 +43,8 @@ TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST)
 MOST_VERSIONS = 50
 """Of each recording's turns and items. An edit is recognised in any of so many."""
 OLDER_COPY = (
-    "%s: is as pysnid once wrote it, so it changes nothing. "
-    "To take an edit back, change the latest file or run `pysnid undo`"
+    "%s: is an older copy, so the edits that it lacks still stand. "
+    "To take one back, change the latest file or run `pysnid undo`"
 )
 
 Value = TypeVar("Value")

@@ -6,22 +6,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pysnid import Project
+from pysnid import tracks as cut_night
 from pysnid.arrays import SAMPLE_RATE
+from pysnid.edits import SetItem
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.formats.model import load_model
 from pysnid.frontend.base import extract
-from pysnid.items.item import Kind
 from pysnid.items.naming import NightHints
 from pysnid.items.order import Request
 from pysnid.pipelines.identification import enroll
-from pysnid.pipelines.tracks import hear_again, night_front_ends, songs_in
+from pysnid.pipelines.tracks import night_front_ends, songs_in
+from pysnid.project.album import enroll_night
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
 from pysnid.simulate.room import add_noise, at_level
 from pysnid.simulate.tape import excerpt, silence
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.stages.tracks import CutTracks, enroll_night
 from pysnid.store.models import save_model
 from pysnid.timeline import sung
 
@@ -67,10 +69,6 @@ def cuts(features, joins=(), **hints):
 def singers(features, model=None, **hints):
     songs = songs_in(features, model=model, hints=NightHints(**hints))
     return [" & ".join(sorted(song.singers)) for song in songs]
-
-
-def cut_night(recordings, out, **options):
-    return CutTracks(recordings=tuple(recordings), out=out, **options).run()
 
 
 def test_songs_stay_whole_and_apart(night, features):
@@ -150,20 +148,22 @@ def test_a_recording_with_no_song_says_so_and_gives_no_track(samples, tmp_path, 
 def test_only_confirmed_solos_are_enrolled_and_only_once(night, tmp_path):
     write_wav(tmp_path / "night.wav", night[0])
     out, singers = tmp_path / "out", tmp_path / "singers"
+    cut_night([tmp_path / "night.wav"], out, audio_format="flac")
+    project = Project(out)
     with pytest.raises(UserError, match="no solo is confirmed"):
-        enroll_night(cut_night([tmp_path / "night.wav"], out, audio_format="flac"), singers)
+        enroll_night(project, singers)
     listed = (out / "tracks.csv").read_text()
     listed = re.sub("Singer . & Singer .", "Ana & Bob", listed).replace("Singer 1", "Ann", 1)
     (out / "tracks.csv").write_text(listed)
     album = cut_night([], out)
     assert [song.credit for song in album.songs] == ["Ann", "Ann", "Singer 2", "Ana & Bob"]
-    enroll_night(album, singers)
+    enroll_night(project, singers)
     [(name, singer)] = load_model(singers).singers.items()
     assert name == "Ann"
     assert 5 < singer.singing_seconds < album.songs[0].span.duration
 
-    moved = replace(album, songs=[replace(song, end=song.end - 0.4) for song in album.songs])
-    enroll_night(moved, singers)
+    project.edit([SetItem("night", song.id, end=song.end - 0.4) for song in album.songs])
+    enroll_night(project, singers)
     assert load_model(singers).singers["Ann"].singing_seconds == singer.singing_seconds
 
 
@@ -185,19 +185,14 @@ def test_a_song_that_runs_on_into_a_file_added_after_an_edit_is_whole(night, tmp
     write_wav(files[1], night[0][middle:end])
     cut_night(files[:1], out, audio_format="flac")
     (out / "tracks.csv").write_text((out / "tracks.csv").read_text().replace("Singer 1", "Ann", 1))
-    [whole] = cut_night(files, out, hints=NightHints(num_songs=7)).songs
+    [whole] = cut_night(files, out).songs
     assert whole.credit == "Ann"
     assert_near(whole.span, song)
 
 
-def test_typed_kinds_stand_and_a_typed_name_shows_which_line_was_skipped(features):
+def test_a_typed_name_shows_which_line_was_skipped(features):
     songs = songs_in(features)
-    songs[0] = replace(songs[0], kind=Kind.DUET)
-    songs[3] = songs[3].credited_to(songs[3].singers[:1])
-    again = hear_again(songs, [], features, [], None)
-    assert [(song.kind, len(song.singers)) for song in again[::3]] == [("duet", 1), ("solo", 1)]
-
     listed = [songs[1], replace(songs[2], singers=("Cy",), confirmed=True)]
     order = tuple(Request((name,), name.lower()) for name in ("Ana", "Bea", "Cy"))
-    again = hear_again(listed, [], features, [], None, hints=NightHints(order=order))
+    again = songs_in(features, hints=NightHints(order=order), corrected=lambda found: listed)
     assert [song.title for song in again] == ["ana", "cy"]

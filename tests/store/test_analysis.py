@@ -1,20 +1,16 @@
 import os
-import shutil
-import subprocess
-import sys
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import pysnid as package
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.frontend.mfcc import Mfcc
 from pysnid.frontend.timbre import Timbre
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.store.analysis import Analysis
+from pysnid.store.cache import VERSIONS, Cache
 
 MFCC = {"mfcc": Mfcc()}
 
@@ -28,7 +24,7 @@ def counted(tmp_path):
         decodes.append(1)
         yield np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
 
-    return Analysis("a tape", blocks, "as recorded", tmp_path), decodes
+    return Analysis("a tape", blocks, "as recorded", Cache(tmp_path)), decodes
 
 
 def test_only_what_is_asked_for_and_missing_is_made(counted, tmp_path):
@@ -48,26 +44,18 @@ def test_changed_audio_is_analysed_again_in_place_of_the_old(counted, tmp_path):
 
 
 def test_other_weights_have_another_key(counted, monkeypatch):
-    before = counted[0].place(Mfcc())
+    before = counted[0].ark(Mfcc())
     monkeypatch.setattr(Mfcc, "identity", "the same settings with other weights")
-    assert counted[0].place(Mfcc()) != before
+    assert counted[0].ark(Mfcc()) != before
 
 
-def test_a_changed_constant_outdates_what_it_can_affect(tmp_path):
-    shutil.copytree(Path(package.__file__).parent, tmp_path / "pysnid")
-    program = "from pysnid.store.code import *; print(code_digest(AFTER_ANALYSIS), code_digest())"
-
-    def digests_after_changing(name):
-        with (tmp_path / "pysnid" / name).open("a") as file:
-            file.write("LIMIT = 2\n")
-        run = [sys.executable, "-c", program]
-        return subprocess.check_output(run, cwd=tmp_path, text=True).split()
-
-    analysis, answer = digests_after_changing("cli/main.py")
-    assert digests_after_changing("cli/main.py") == [analysis, answer]
-    later = digests_after_changing("voice/clustering.py")
-    assert (later[0] == analysis, later[1] == answer) == (True, False)
-    assert digests_after_changing("frontend/mfcc.py")[0] != analysis
+@pytest.mark.parametrize(
+    ("computation", "is_outdated"), [("decoding", True), ("Mfcc", True), ("diarization", False)]
+)
+def test_a_new_version_outdates_what_it_can_affect(counted, monkeypatch, computation, is_outdated):
+    before = counted[0].ark(Mfcc())
+    monkeypatch.setitem(VERSIONS, computation, VERSIONS[computation] + 1)
+    assert (counted[0].ark(Mfcc()) != before) == is_outdated
 
 
 def test_each_command_decodes_a_recording_once(pysnid, monkeypatch, tmp_path):
@@ -98,9 +86,9 @@ def test_each_command_decodes_a_recording_once(pysnid, monkeypatch, tmp_path):
 
 def test_an_ark_that_is_cut_short_is_made_again_and_a_stopped_runs_draft_goes(counted):
     analysis, decodes = counted
-    whole, ark = analysis.features(MFCC)["mfcc"], analysis.place(Mfcc())
+    whole, ark = analysis.features(MFCC)["mfcc"], analysis.ark(Mfcc())
     ark.write_bytes(ark.read_bytes()[:500])
     (draft := ark.with_name(".0123.part.ark")).touch()
     os.utime(draft, (0, 0))
     assert np.array_equal(analysis.features(MFCC)["mfcc"], whole)
-    assert (len(decodes), [*ark.parent.iterdir()]) == (2, [ark])
+    assert (len(decodes), [*ark.parent.glob("*.ark")]) == (2, [ark])

@@ -54,13 +54,15 @@ def set_turns(
     # The diarizer spreads a correction to every turn that sounds like it. So a voice that gains or
     # loses a turn may need an anchor, or it would change hands as a whole.
     free = outside((guess for guess in singing if not guess.checked), corrections.held)
-    still_held = {turn.singer for turn in outside(earlier.held, holes)}
+    kept = outside(earlier.held, holes)
+    still_held = {turn.singer for turn in kept}
     for target in dict.fromkeys(turn.singer for turn in checked if turn.singer):
         given = [turn for turn in checked if turn.singer == target]
         taken = [t for t in crop(singing, (turn.span for turn in given)) if t.singer != target]
         own_guesses = [guess for guess in free if guess.singer == target]
-        if taken and target not in still_held:
-            corrections = corrections.anchored(_outlasting(own_guesses, given))
+        if taken:
+            own_held = [turn for turn in kept if turn.singer == target]
+            corrections = corrections.anchored(_outlasting(own_guesses, given, own_held))
         if any(guess.singer == target for guess in singing):
             continue
         for loser in dict.fromkeys(turn.singer for turn in taken if turn.singer not in still_held):
@@ -70,6 +72,12 @@ def set_turns(
             if rest and (alone or is_named_voice):
                 unlike = least_like(recording, given[0].span, rest) if least_like else ()
                 corrections = corrections.anchored(unlike or surest(rest, ()))
+
+    # A name must keep to its voice when the turn that anchored it is corrected.
+    held_now = {turn.singer for turn in corrections.held}
+    for voice in dict.fromkeys(turn.singer for turn in earlier.anchors):
+        if voice and voice not in held_now and cast.name(cast.head(voice)):
+            corrections = corrections.anchored(surest((g for g in free if g.singer == voice), ()))
     store.decisions.set_corrections(recording.id, _with_marks_on_turns(corrections))
 
 
@@ -145,10 +153,11 @@ def _under_own_voice(turn: Turn, singing: Sequence[Turn], cast: Cast) -> Turn:
     return replace(turn_by(voice or head, turn.span, turn.checked), confidence=turn.confidence)
 
 
-def _outlasting(guesses: Sequence[Turn], given: Sequence[Turn]) -> list[Turn]:
-    """Take the surest guesses, until they last longer than the given turns."""
+def _outlasting(guesses: Sequence[Turn], given: Sequence[Turn], held: Sequence[Turn]) -> list[Turn]:
+    """Take the surest guesses, until they and the held turns last longer than the given ones."""
     kept = []
     seconds_left = OUTLASTING * total_seconds(turn.span for turn in given)
+    seconds_left -= total_seconds(turn.span for turn in held)
     for guess in sorted(guesses, key=lambda turn: -turn.duration * (turn.confidence or 0.5)):
         if seconds_left > 0:
             kept.append(guess)

@@ -204,7 +204,7 @@ class Intake:
             self._apply(editor, singers.singer_edits(store, before, parsed), path)
         if singers.count_changes(before, after):
             file.rows[""] = version, store.put(singers.SINGER_LIST, after)
-        elif before is not candidates[0]:
+        if before is not candidates[0]:
             store.news.append(OLDER_COPY % path)
         if rows:
             store.columns[SINGERS] = list(rows[0].added(singers.COLUMNS))

@@ -261,6 +261,10 @@ class _ListImporter:
         self, id_: ItemId, was: ItemRow, row: ItemRow, changes: dict[str, Any]
     ) -> Iterator[Edit]:
         recording, singers = self._recording.id, None
+        if was.kind is None and "kind" in changes:
+            shown = result_of(self._store, self._recording).item(id_)
+            if shown and shown.kind is changes["kind"]:
+                del changes["kind"]  # Filling an empty cell with what we show corrects nothing.
         if changes.pop("singers", None) is not None:
             typed = turn_of(row.span, row.credit)
             if typed.sound in _KINDS and not self._directory.find(row.credit):
@@ -270,6 +274,8 @@ class _ListImporter:
                 changes.setdefault("confirmed", bool(respelling.name))
             elif row.credit or self._store.is_night:
                 singers = self._singers_in(row, was)
+                if self._store.is_night and row.confirmed is False:
+                    changes["confirmed"] = False
                 if singers and typed.voices and not self._directory.is_label(row.credit):
                     yield MarkSinger(singers[0], typed.voices)
         if changes.get("confirmed") and singers is None:

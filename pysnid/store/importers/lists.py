@@ -166,7 +166,7 @@ def changes_in(
         if min(distances):
             written = ours[0] if ours and (saved.version or before is last_save) else ()
             changes.append(ListChange(recording, before, saved.rows, saved.columns, written))
-        elif last_save is not None and distances[0]:
+        if last_save is not None and distances[0] > min(distances):
             store.news.append(OLDER_COPY % path)
     if changes:
         file = store.saved.setdefault(key, SavedFile())

@@ -136,7 +136,9 @@ def turn_edits(
     if both := sorted(name for name in marked if marked[name] > 1):
         message = f"marks {both[0]} as a soloist and as a group; give one of them another name"
         raise UserError(message, sheet.path)
-    shown = written if written is not None else sheet.record.turns if sheet.record else ()
+    shown = written
+    if shown is None:  # The ids of another project's singers mean nothing here.
+        shown = [replace(turn, singer=None) for turn in sheet.record.turns] if sheet.record else []
     directory, marks = Directory.of_turns(store, recording, shown), dict(after.voices)
 
     renamed = {}

@@ -14,7 +14,7 @@ from pysnid.formats.annotations.reading import format_of, read_sheets
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.ids import singer_of
-from pysnid.formats.item_list import ItemRow, read_track_rows
+from pysnid.formats.item_list import ItemRow, parse_version, read_track_rows
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
 from pysnid.formats.rttm import names_file
 from pysnid.formats.spreadsheet import parse_time, read_spreadsheet
@@ -120,6 +120,8 @@ def adopt_track_list(store: Store, night: Recording) -> None:
         listed.append(ItemRow.of(songs[-1]))
     adopt_songs(store, night, songs, is_decided=True)
     remember_items(store, night, listed)
+    if version := next(filter(None, (parse_version(row)[0] for row in rows)), ""):
+        night.list_versions[-1] = night.list_versions[-1]._replace(version=version)
     night.analysed = night_key(night, SourceOptions(), store.settings.voice_model)
     store.files.pop(TRACK_LIST, None)
 

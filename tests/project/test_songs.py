@@ -168,20 +168,32 @@ def test_each_save_of_an_open_list_is_told_from_the_one_before(run, person):
     for cells, singer in (
         ({"singer": "Leo", "title": "Hey"}, "Leo!"),
         ({"confirmed": "no"}, "Leo"),
-        ({"singer": "007", "title": "1-2", "confirmed": ""}, "007"),
+        ({"singer": "007", "confirmed": "no"}, "007"),
     ):
         person.set_cell("open.csv", 1, **cells)
         shutil.copy("open.csv", "out/tracks.csv")
         assert run()[1] == singer
-    assert person.rows("out/tracks.csv")[1]["title"] == "1-2"
+    assert person.rows("out/tracks.csv")[1]["title"] == "Hey"
 
 
 def test_a_name_retyped_in_an_open_list_takes_that_voices_songs_along(run, person):
     shutil.copy("out/tracks.csv", "open.csv")
     for name, mark in (("Leo", "!"), ("Leon", "!"), ("Singer 1", "")):
-        person.set_cell("open.csv", 0, singer=name)
+        person.set_cell("open.csv", 0, singer=name, title="Hey", Votes="3")
         shutil.copy("open.csv", "out/tracks.csv")
         assert run() == [name + mark, "007", name]
+
+
+def test_an_older_copy_of_the_list_takes_no_edit_back_and_says_so(run, person, caplog):
+    caplog.set_level("INFO", "pysnid")
+    older = person.rows("out/tracks.csv")
+    person.set_cell("out/tracks.csv", 0, singer="Leo")
+    run()
+    older[1]["title"] = "Hey"
+    person.save("out/tracks.csv", older)
+    assert run() == ["Leo!", "007", "Leo"]
+    assert person.rows("out/tracks.csv")[1]["title"] == "Hey"
+    assert "is an older copy" in caplog.text
 
 
 def test_tracks_among_the_recordings_are_not_heard_again(run, pysnid, person):

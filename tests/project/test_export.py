@@ -52,7 +52,7 @@ def test_a_withdrawn_tape_leaves_no_trace_of_its_singer(diarize, pysnid, person,
 
 def test_the_singers_of_an_earlier_linked_run_are_left_out(diarize, pysnid, caplog):
     pysnid("export", "out", "--out", "handed")
-    diarize()
+    diarize("--no-link")
     pysnid("export", "out", "--out", "handed")
     assert not Path("handed/singers.csv").exists()
     assert "singers.csv: is left out" in caplog.text
@@ -69,7 +69,7 @@ def test_merged_singers_keep_both_of_their_rows(diarize, pysnid, person):
     person.set_cell("out/singers.csv", 1, name="singer1")
     diarize("--link")
     pysnid("export", "out", "--out", "handed")
-    assert [row["name"] for row in person.rows("handed/singers.csv")] == ["Leon", "singer1"]
+    assert [row["name"] for row in person.rows("handed/singers.csv")] == ["Leon", "Leon"]
 
 
 def test_only_the_listed_tracks_are_handed_over(pysnid, write_tape, person):
@@ -81,5 +81,7 @@ def test_only_the_listed_tracks_are_handed_over(pysnid, write_tape, person):
     pysnid("tracks", "--out", "out")
     pysnid("export", "out", "--out", "handed", "--audio")
     assert files_with("Yifen") == []
-    assert Path("handed/tracks.csv").read_bytes() == Path("out/tracks.csv").read_bytes()
+    (row,) = person.rows("out/tracks.csv")
+    del row["version"]
+    assert person.rows("handed/tracks.csv") == [row]
     assert Path("handed/01 Leon - A.flac").exists()

@@ -10,8 +10,8 @@ from pysnid.frontend.base import extract
 from pysnid.paper.dcap import segment, vote
 from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.store.analysis import Analysis
-from pysnid.store.memory import LIFETIME, remembered
+from pysnid.store.analysis import LIFETIME, Analysis
+from pysnid.store.cache import Cache
 from pysnid.timeline import Turn
 
 METHOD = DefaultDiarizer()
@@ -26,12 +26,12 @@ def tape():
 
 @pytest.fixture
 def analysis(tape, tmp_path):
-    return Analysis("tape", lambda: [tape], "as recorded", tmp_path)
+    return Analysis("tape", lambda: [tape], "as recorded", Cache(tmp_path))
 
 
 def is_remembered(analysis, question, features="these"):
     computed = []
-    with remembered(analysis, features):
+    with analysis.recalling(features):
         found = cached_arrays(lambda: computed.append(1) or RESULT, question)
     for own, expected in zip(found, RESULT, strict=True):
         np.testing.assert_array_equal(own, expected, strict=True)
@@ -43,7 +43,7 @@ def test_a_correction_is_searched_alone_and_gives_a_fresh_runs_answer(analysis, 
     monkeypatch.setattr(singers, "Search", lambda *given: searches.append(1) or search(*given))
     hints, counts = Hints(corrections=[Turn(27, 36, "Ana", checked=True)]), []
     for each in (Hints(), hints, hints):
-        with remembered(analysis, "these"):
+        with analysis.recalling("these"):
             found = diarize_features(METHOD, analysis.features(METHOD.front_ends()), each)
         counts.append(len(searches))
     assert counts == [4, 5, 5]

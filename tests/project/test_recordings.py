@@ -36,9 +36,9 @@ def forget_fingerprints(folder):
     """Leave only what commit f534322 knew of each recording."""
     path = Path(folder, "decisions.json")
     stored = json.loads(path.read_text("utf-8"))
-    for recording in stored["bookkeeping"]["recordings"].values():
-        for key in ("fingerprint", "state", "channel", "chosen_channel"):
-            del recording[key]
+    for recording in stored["known_recordings"].values():
+        for key in ("fingerprint", "state"):
+            recording["files"][0].pop(key, None)
     path.write_text(json.dumps(stored), "utf-8")
 
 

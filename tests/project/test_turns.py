@@ -13,9 +13,7 @@ import soundfile
 from pysnid.diarization.result import Diarization
 from pysnid.formats.diarization import write_diarization
 from pysnid.formats.rttm import read_rttm
-from pysnid.stages.diarization.linking import LinkSingers
-from pysnid.stages.diarization.results import WriteResults
-from pysnid.stages.runner import run_here
+from pysnid.stages.runner import Run
 from pysnid.timeline import Turn
 
 EVERY_FORMAT = "--format", "eaf,textgrid,audacity,csv"
@@ -53,9 +51,11 @@ def test_an_edit_in_any_file_is_kept_and_confirms_that_turn_alone(run, person, n
     after = person.contents("out")
     assert "took in" not in run()
     assert person.contents("out") == after
-    assert json.loads(Path("out/decisions.json").read_text())["recordings"]["tape"]["turns"] == [
-        {"start": turn[0], "end": turn[1], "who": "Alto"}
+    stored = json.loads(Path("out/decisions.json").read_text())
+    assert stored["recordings"]["tape"]["turns"] == [
+        {"start": turn[0], "end": turn[1], "singer": 3}
     ]
+    assert stored["singers"] == {"3": {"name": "Alto"}}
     for path in Path("out").iterdir():
         if path.name != "decisions.json":
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -185,12 +185,14 @@ def test_a_checked_row_does_not_clear_the_notes_of_a_turn_with_its_times(run, pe
     assert (row["village"], row["remark"]) == ("Lug", "loud")
 
 
-def test_a_copy_of_our_rttm_counts_only_if_it_is_given_from_elsewhere(run, person):
+def test_in_a_copy_of_our_rttm_only_the_edits_count(run, person):
     shutil.copy("out/rttm", "out/backup.rttm")
     run("--corrections", "out")
-    assert person.checked("out") == []
     run("--corrections", shutil.copy("out/rttm", "mine.rttm"))
-    assert len(person.checked("out")) == 4
+    assert person.checked("out") == []
+    turn = person.type_name(shutil.copy("out/rttm", "rttm"), 1, "Alto")
+    run("--corrections", "rttm")
+    assert person.checked("out") == [turn]
 
 
 def test_corrections_from_another_result_are_its_decisions(run, person):
@@ -401,7 +403,7 @@ def test_clearing_a_cell_undoes_a_tiers_name(run, person):
     replace_in("out/tape.eaf", 'TIER_ID="singer1"', 'TIER_ID="Ada"')
     run("--link")
     person.set_cell("out/singers.csv", 0, name="")
-    assert "singer1 is no longer Ada" in run("--link")
+    assert "Ada has no name" in run("--link")
     assert person.names("out") == TWO
 
 
@@ -448,12 +450,11 @@ def test_the_recipes_singers_are_updated_in_place_and_exported(pysnid, write_tap
     Path("found").mkdir()
     write_diarization(Path("found/tape.json"), Diarization(24.0, [Turn(0, 6, "singer1")]))
     Path("found/answers.scp").write_text(f"tape {Path('found/tape.json').absolute()}\n")
-    data, linked = Path("data"), Path("linked")
-    run_here(LinkSingers(data=data, answers=Path("found"), out=linked))
-    person.set_cell("linked/singers.csv", 0, name="Ada")
-    run_here(LinkSingers(data=data, answers=Path("found"), out=linked))
-    assert [path.name for path in linked.glob("*.csv")] == ["singers.csv"]
-    run_here(WriteResults(data=data, answers=linked, out=Path("results")))
+    Run("link_singers", Path("linked")).call(["data=data", "answers=found"])
+    for _ in range(2):
+        Run("write_results", Path("results")).call(["data=data", "answers=linked"])
+        person.set_cell("linked/singers.csv", 0, name="Ada")
+    assert [path.name for path in Path("linked").glob("*.csv")] == ["singers.csv"]
     pysnid("export", "results", "--out", "handed")
     assert person.rows("handed/singers.csv")[0]["name"] == "Ada"
 

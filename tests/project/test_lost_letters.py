@@ -56,7 +56,7 @@ def test_a_plain_save_changes_nothing_but_what_was_edited(diarize, person, caplo
     after = [person.rows(table) for table in tables]
     remarks = [row.pop("remark", "") for rows in after for row in rows]
     assert [*filter(None, remarks)] == ["loud"]
-    for row in (*before[0], *after[0]):
+    for row in (*before[0], *after[0], *before[1], *after[1]):
         del row["version"]
     assert after == before
 

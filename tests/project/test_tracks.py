@@ -9,17 +9,13 @@ import numpy as np
 import pytest
 import soundfile
 
+from pysnid import tracks as make_tracks
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.items.item import Item
-from pysnid.stages.tracks import CutTracks
 
 RATE = 22_050
 LIST = "start,end,singer,title\n0,1,Singer 1,A\n1,2,Singer 2,B\n2,4,Singer 1,C\n"
-
-
-def make_tracks(recordings, out, **options):
-    return CutTracks(recordings=tuple(recordings), out=out, **options).run()
 
 
 @pytest.fixture
@@ -96,8 +92,8 @@ def test_a_lossless_track_is_the_recording_between_its_times(out, recording):
 
 def test_edits_are_applied_and_survive_a_plain_rerun(out, recording):
     edit(out, "Singer 1,A", "Ana,Jolene")
-    edit(out, "1.0,2.0,Singer 2,B,02 Singer 2 - B.m4a,,,solo,party.wav\n", "")
-    edit(out, "recording\n", "recording,votes\n3,4,Bob,Encore,,,,,,7\n")
+    edit(out, re.search(".*Singer 2,B.*\n", (out / "tracks.csv").read_text("utf-8"))[0], "")
+    edit(out, "version\n", "version,votes\n3,4,Bob,Encore,,,,,,,7\n")
     make_tracks([recording], out)
     assert [(row["file"], row["confirmed"], row["votes"]) for row in rows(out)] == [
         ("01 Ana - Jolene.m4a", "yes", ""),

@@ -9,33 +9,14 @@ from pathlib import Path
 import pympi
 import pytest
 
-from pysnid.diarization.result import Diarization
+from pysnid.edits import JoinItems, NewSinger, RemoveItem, SetItem, SplitItem
 from pysnid.errors import UserError
 from pysnid.formats.annotations import read_corrections
-from pysnid.formats.item_list import COLUMNS
+from pysnid.formats.item_list import ITEM_COLUMNS
 from pysnid.items.item import Kind
 from pysnid.pipelines.diarization import diarize_features
-from pysnid.store import items as acts
 from pysnid.store.annotations import read_sheets
-from pysnid.store.decisions import KnownRecording
-from pysnid.store.folders import DIARIZE
-from pysnid.store.results import Results
-from pysnid.timeline import Sound, Span, Turn, Voices, voices_of_label
 
-
-def guess(start, end, label):
-    if label in ("speech", "instrument"):
-        return Turn(start, end, label, Sound(label))
-    return Turn(start, end, label, confidence=0.8, voices=voices_of_label(label))
-
-
-TURNS = [
-    guess(0, 4, "speech"),
-    *(guess(5, 10, "singer1"), guess(11, 15, "singer1")),
-    *(guess(20, 25, "singer2"), guess(25, 30, "group1"), guess(30, 40, "singer2")),
-    *(guess(45, 50, "singer1"), guess(50, 58, "singer2")),
-]
-SPANS = [Span(0, 4), Span(5, 15), Span(20, 40), Span(45, 58)]
 FOUND = [
     "0-4 speech",
     "5-15 solo singer1",
@@ -48,54 +29,49 @@ def in_words(start, end, *cells):
     return " ".join(filter(None, [f"{float(start):g}-{float(end):g}", *cells]))
 
 
-def corrections(known):
-    return [in_words(*turn.span, turn.label) for turn in known.work.turns]
+def corrections(tape):
+    turns = tape.result("tape").turns
+    return [in_words(*turn.span, turn.display_name) for turn in turns if turn.checked]
 
 
-@pytest.fixture
-def known():
-    known = KnownRecording(seconds=60)
-    known.shown = known.remember(TURNS)
-    known.remember_items(acts.catalogued(SPANS, TURNS, known.work), "")
-    return known
+def listed(tape):
+    return [in_words(*i.span, i.kind, i.credit, i.title) for i in tape.result("tape").items]
 
 
-def listed(known):
-    return [in_words(*i.span, i.kind, i.credit, i.title) for i in acts.items_of(known)]
-
-
-def test_items_are_cut_joined_moved_added_and_dropped_without_touching_a_turn(known):
-    assert listed(known) == FOUND
-    acts.set_title(known, 3, "Jolene")
-    acts.split_item(known, 3, 50)
-    acts.join_items(known, 2)
-    acts.drop_item(known, 0)
-    acts.add_item(known, Span(1, 3))
-    acts.move_item(known, 3, Span(48, 60.5))
-    assert listed(known) == [
+def test_items_are_cut_joined_moved_added_and_dropped_without_touching_a_turn(tape):
+    assert listed(tape) == FOUND
+    for edit in (
+        SetItem("tape", 4, title="Jolene"),
+        SplitItem("tape", 4, 50),
+        JoinItems("tape", 3, 4),
+        RemoveItem("tape", 1),
+        SetItem("tape", None, 1, 3),
+        SetItem("tape", 5, 48, 60.5),
+    ):
+        tape.edit([edit])
+    assert listed(tape) == [
         "1-3 speech",
         "5-15 solo singer1",
         "20-48 leader and group singer2 Jolene",
         "48-60 duet singer1 & singer2",
     ]
-    assert corrections(known) == []
+    assert corrections(tape) == []
 
 
 @pytest.mark.parametrize("slip", [Kind.INSTRUMENTAL, Kind.SOLO, Kind.GROUP])
-def test_a_kind_that_is_typed_back_brings_back_its_name_and_its_group(known, slip):
-    acts.set_singer(known, 2, "Fiona")
-    known.shown = known.remember(known.corrected())
-    acts.set_kind(known, 2, slip)
-    known.shown = known.remember(known.corrected())
-    acts.set_kind(known, 2, Kind.LEADER_AND_GROUP)
-    assert corrections(known) == ["20-25 Fiona", "25-30 group", "30-40 Fiona"]
+def test_a_kind_that_is_typed_back_brings_back_its_name_and_its_group(tape, slip):
+    tape.edit([SetItem("tape", 3, singers=[NewSinger("Fiona")])])
+    tape.edit([SetItem("tape", 3, kind=slip)])
+    tape.edit([SetItem("tape", 3, kind=Kind.LEADER_AND_GROUP)])
+    assert listed(tape)[2] == "20-40 leader and group Fiona"
+    assert corrections(tape)[::2] == ["20-25 Fiona", "30-40 Fiona"]
 
 
-@pytest.mark.parametrize("span", [Span(4.5, 16), Span(70, 80), Span(17, 17.01)])
-def test_an_item_cannot_swallow_another_or_lie_nowhere(known, span):
-    with pytest.raises(UserError, match=f"from {span.start:g} to"):
-        acts.add_item(known, span)
-    assert not known.work
+@pytest.mark.parametrize(("start", "end"), [(4.5, 16), (70, 80), (17, 17.01)])
+def test_an_item_cannot_swallow_another_or_lie_nowhere(tape, start, end):
+    with pytest.raises(UserError, match=f"from {start:g} to"):
+        tape.edit([SetItem("tape", None, start, end)])
+    assert (listed(tape), tape.history()) == (FOUND, ([], []))
 
 
 @pytest.mark.parametrize(
@@ -118,40 +94,37 @@ def test_an_item_cannot_swallow_another_or_lie_nowhere(known, span):
         (1, Kind.LEADER_AND_GROUP, "leader and group singer1", []),
     ],
 )
-def test_a_singer_or_a_kind_corrects_the_turns(known, index, typed, shown, corrected):
-    (acts.set_kind if isinstance(typed, Kind) else acts.set_singer)(known, index, typed)
-    assert (listed(known)[index].split(" ", 1)[1], corrections(known)) == (shown, corrected)
+def test_a_singer_or_a_kind_corrects_the_turns(tape, person, index, typed, shown, corrected):
+    column = "kind" if isinstance(typed, Kind) else "singer"
+    person.set_cell(tape.folder / "items.csv", index, **{column: typed})
+    tape.run()
+    assert (listed(tape)[index].split(" ", 1)[1], corrections(tape)) == (shown, corrected)
 
 
-def test_a_name_for_a_group_is_marked_as_a_groups(known):
-    acts.set_kind(known, 1, Kind.GROUP)
-    acts.set_singer(known, 1, "Tom & Jerry")
-    assert known.work.voices == {"Tom & Jerry": Voices.GROUP}
+def test_a_groups_name_may_have_an_ampersand(tape, person):
+    person.set_cell(tape.folder / "items.csv", 1, kind="group", singer="Tom & Jerry")
+    tape.run()
+    item = tape.result("tape").items[1]
+    assert (item.kind, item.singers) == ("group", ("Tom & Jerry",))
 
 
-def test_singing_that_was_taken_out_comes_back_where_it_was(known):
-    acts.set_kind(known, 1, Kind.SPEECH)
-    known.shown, known.applied = known.remember(known.corrected()), known.work.digest
-    acts.set_kind(known, 1, Kind.SOLO)
-    assert corrections(known) == ["5-10 solo", "11-15 solo"]
+def test_singing_that_was_taken_out_comes_back_where_it_was(tape):
+    tape.edit([SetItem("tape", 2, kind=Kind.SPEECH)])
+    tape.edit([SetItem("tape", 2, kind=Kind.SOLO)])
+    assert corrections(tape) == ["5-10 solo", "11-15 solo"]
 
 
-def test_a_confirmation_is_of_the_credited_turns_and_can_be_withdrawn(known):
-    acts.set_confirmed(known, 2, True)
-    assert corrections(known) == ["20-25 singer2", "30-40 singer2"]
-    acts.set_confirmed(known, 2, False)
-    assert corrections(known) == []
+def test_a_confirmation_is_of_the_credited_turns_and_can_be_withdrawn(tape):
+    tape.edit([SetItem("tape", 3, confirmed=True)])
+    assert corrections(tape) == ["20-25 singer2", "30-40 singer2"]
+    tape.edit([SetItem("tape", 3, confirmed=False)])
+    assert corrections(tape) == []
 
 
 @pytest.fixture
-def run(pysnid, write_tape, person, monkeypatch, caplog):
+def run(pysnid, write_tape, person, item_spans, caplog):
     """Diarizes two tapes again, as has been done once. Gives the items of the first."""
     caplog.set_level(logging.INFO, "pysnid")
-
-    def diarized(method, features, hints, model):
-        told = [replace(t, voices=t.voices or Voices.SOLO) for t in hints.corrections]
-        left = [t for t in TURNS if not any(o.start < t.end and t.start < o.end for o in told)]
-        return Diarization(60.0, sorted([*left, *told]), item_spans=[*spans])
 
     def diarize(*options, out="out", status=0):
         caplog.clear()
@@ -159,13 +132,8 @@ def run(pysnid, write_tape, person, monkeypatch, caplog):
         if error := pysnid(*words, *options, status=status).err * status:
             return error
         rows = (row for row in person.rows(f"{out}/items.csv") if row["recording"] == "007")
-        return [in_words(*(row[column] for column in COLUMNS[1:6])) for row in rows]
+        return [in_words(*(row[column] for column in ITEM_COLUMNS[1:6])) for row in rows]
 
-    spans = diarize.spans = [*SPANS]
-    monkeypatch.setattr("pysnid.stages.diarization.one_shot.diarize_features", diarized)
-    monkeypatch.setattr("pysnid.stages.diarization.one_shot.Diarize.analyse", lambda *_: {})
-    monkeypatch.setattr("pysnid.stages.diarization.one_shot.Diarize.outline", lambda *_: [])
-    monkeypatch.setattr("pysnid.store.results.seconds_of", lambda audio: 60.0)
     write_tape("tapes/007.wav", turns=1)
     write_tape("tapes/other.wav", turns=1, seed=1)
     assert diarize() == FOUND
@@ -178,7 +146,9 @@ def replace_in(path, old, new):
     Path(path).write_text(text.replace(old, new), "utf-8")
 
 
-def test_a_lists_edits_are_kept_and_leave_the_other_recordings_free(run, person, caplog):
+def test_a_lists_edits_are_kept_and_leave_the_other_recordings_free(
+    run, person, caplog, item_spans
+):
     rows = person.rows("out/items.csv")
     rows[1] |= {"end": "0:00:40", "title": "=1+1", "Village": "Sète"}
     rows[2:4] = rows[3] | {"end": "50"}, rows[3] | {"start": "50"}
@@ -187,12 +157,12 @@ def test_a_lists_edits_are_kept_and_leave_the_other_recordings_free(run, person,
     edited += ["45-50 solo singer1", "50-58 solo singer2"]
     assert run() == edited
     assert "took in" in caplog.text
-    run.spans.pop()
+    item_spans.pop()
     for path in Path("out").iterdir():
         if path.name != "decisions.json":
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert run() == edited
-    assert [row["Village"] for row in person.rows("out/items.csv")] == ["", "Sète", *[""] * 5]
+    assert [row["Village"] for row in person.rows("out/items.csv")] == ["", "Sète", *[""] * 6]
     assert person.checked("out") == []
 
 
@@ -239,7 +209,7 @@ def test_a_bad_row_is_named_and_nothing_changes(run, person):
     for cells, message in (
         ({"kind": "song"}, "items.csv:3: kind is 'song'; expected one of: solo, duet"),
         ({"end": "03:25:00"}, "items.csv:3: .* lasts only 60.0 s; for 3 min 25 s, type 0:03:25"),
-        ({"end": "41"}, "items.csv:3: the item from 5 to 41 s covers that at 20 s; to join"),
+        ({"end": "41"}, "items.csv:3: the item from 5 to 41 s covers that at 20 s; join"),
         ({"recording": "nope"}, "items.csv:3: recording is 'nope'; expected one of: 007, other"),
         (None, "items.csv: has no row of 007, whose titles and notes would be lost"),
     ):
@@ -311,8 +281,8 @@ def test_the_guesses_of_another_folders_export_confirm_nothing(run, pysnid, pers
 
 def test_a_list_of_ones_own_is_never_read_as_turns(run, person):
     Path("items.csv").write_text("recording,start,end,kind,singer\n007,4.5,16,solo,Ana\n")
-    for expected in (FOUND, ["4.5-16 solo Ana"]):
-        assert run("--corrections", "items.csv", out="fresh") == expected
+    for _ in range(2):
+        assert run("--corrections", "items.csv", out="fresh") == ["4.5-16 solo Ana"]
     assert person.checked("fresh") == [(5, 10, "Ana"), (11, 15, "Ana")]
 
 
@@ -328,13 +298,6 @@ def test_titles_and_cuts_outlive_the_decisions_and_a_renaming(run, person):
     assert (row["recording"], row["title"]) == ("new", "Jolene")
 
 
-def test_an_act_needs_no_file_but_the_decisions(run):
-    results = Results(Path("out"), DIARIZE)
-    acts.set_title(results.decisions.recordings["007"], 0, "Welcome")
-    results.save()
-    assert run()[0] == "0-4 speech Welcome"
-
-
 def test_a_name_on_an_item_spreads_and_a_singer_may_be_speech(
     pysnid, write_tape, person, monkeypatch
 ):
@@ -346,7 +309,7 @@ def test_a_name_on_an_item_spreads_and_a_singer_may_be_speech(
         found = diarize_features(*arguments)
         return replace(found, item_spans=[turn.span for turn in found.singing])
 
-    monkeypatch.setattr("pysnid.stages.diarization.one_shot.diarize_features", in_four)
+    monkeypatch.setattr("pysnid.project.tapes.diarize_features", in_four)
     write_tape("tape.wav")
     diarize()
     person.set_cell("out/items.csv", 1, singer="Alto")

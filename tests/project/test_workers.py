@@ -5,13 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pysnid.diarization.default import DefaultDiarizer
+from pysnid import Project
 from pysnid.formats.audio import write_wav
 from pysnid.pipelines import batch
+from pysnid.project import tapes
+from pysnid.project.workers import in_processes
 from pysnid.simulate.voices import make_voices, sing
-from pysnid.stages import runner
-from pysnid.stages.diarization import one_shot
-from pysnid.stages.workers import in_processes
 
 
 def test_notes_and_errors_come_back(caplog):
@@ -35,14 +34,17 @@ def test_processes_give_what_threads_give(tmp_path, monkeypatch):
     Path("0.txt").write_text("1\t4\tAna\n")
 
     def diarized(out):
-        given = {"data": Path("tapes"), "corrections": Path("0.txt"), "link": True}
-        failures = runner.run_here(one_shot.Diarize(out=out, method=DefaultDiarizer(), **given))
+        project = Project(out)
+        project.configure(link=True)
+        project.add("tapes")
+        project.correct("0.txt")
+        failures = project.run()
         return failures, (out / "rttm").read_text()
 
     failures, rttm = diarized(Path("threads"))
-    monkeypatch.setattr(one_shot, "WORTH_PROCESSES", 0)
-    monkeypatch.setattr(one_shot, "diarize_features", None)  # In this process alone.
-    for module in (one_shot, batch):
+    monkeypatch.setattr(tapes, "WORTH_PROCESSES", 0)
+    monkeypatch.setattr(tapes, "diarize_features", None)  # In this process alone.
+    for module in (tapes, batch):
         monkeypatch.setattr(module, "allotted_cores", lambda: 2)
     assert diarized(Path("processes")) == (failures, rttm)
     assert (len(failures), "Ana" in rttm) == (1, True)

@@ -1,17 +1,11 @@
+"""A person who reads and edits our files as text, without any code of ours."""
+
 import csv
 import re
 from pathlib import Path
 
-import numpy as np
-import pytest
-
-from pysnid.formats.audio import write_wav
-from pysnid.simulate.voices import make_voices, sing
-
 
 class Person:
-    """Reads and edits our files as text, without any code of ours."""
-
     @staticmethod
     def rows(path):
         lines = Path(path).read_text("utf-8-sig").splitlines()
@@ -82,22 +76,3 @@ class Person:
     @staticmethod
     def contents(folder):
         return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-@pytest.fixture(scope="session")
-def person():
-    return Person()
-
-
-@pytest.fixture(scope="session")
-def write_tape():
-    """Two voices take turns of six seconds."""
-    voices, made = make_voices(2), {}
-
-    def write(path, turns=4, seed=0):
-        if (turns, seed) not in made:
-            parts = [sing(voices[n % 2], 6, seed=100 * seed + n) for n in range(turns)]
-            made[turns, seed] = np.concatenate(parts)
-        write_wav(Path(path), made[turns, seed])
-
-    return write

@@ -8,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from pysnid.app.runs import Rerun
 from pysnid.errors import UserError
 from pysnid.formats.files import write_text
 from pysnid.store.publishing import publishing
-from pysnid.store.results import Results
 
 LIST = "start,end,singer,title\n0,3,amy,Jolene\n"
 
@@ -81,7 +79,9 @@ def test_the_recordings_may_be_on_another_drive(tracks, pysnid, monkeypatch, tmp
 
     monkeypatch.setattr(os.path, "relpath", relpath_on_windows)
     assert tracks() == ["01 amy - Jolene.flac"]
-    assert Rerun.of(Results.at(Path("results"))).data == card
+    Path("results/rttm").unlink()
+    pysnid("diarize", "--out", "results")
+    assert "night" in Path("results/rttm").read_text()
 
 
 def test_a_name_whose_case_is_corrected_renames_its_track(tracks, ignoring_case, person):

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
+from pysnid import tracks
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
-from pysnid.formats.track_list import read_track_list, write_track_list
-from pysnid.items.item import Item, Kind, singers_in
 from pysnid.store.sources import open_night
 from pysnid.timeline import Span
 
@@ -17,6 +16,18 @@ def night(tmp_path):
     write_wav(tmp_path / "audio/take 9.wav", np.full((80_000, 2), 0.25), 8_000)
     write_wav(tmp_path / "audio/take 10.wav", np.full(80_000, 0.5), 16_000)
     return open_night([tmp_path / "audio"])
+
+
+@pytest.fixture
+def cut(night, tmp_path):
+    """Cuts that night by a list written by hand, and gives its songs."""
+
+    def cut_by(text):
+        (tmp_path / "out").mkdir(exist_ok=True)
+        (tmp_path / "out/tracks.csv").write_bytes(text.encode())
+        return tracks(tmp_path / "audio", tmp_path / "out", audio_format="flac").songs
+
+    return cut_by
 
 
 def test_a_folder_is_one_night_in_the_order_of_its_numbers(night):
@@ -33,33 +44,31 @@ def test_a_song_across_two_recordings_is_stored_like_the_first(night):
     assert samples[[4_000, 16_000]].ravel() == pytest.approx([0.25, 0.25, 0.5, 0.5], abs=0.01)
 
 
-def test_a_list_reads_back_as_written_with_times_from_each_recording(night, tmp_path):
-    songs = [
-        Item(1.5, 11, singers_in("Zoë & 李"), "=1+1", kind=Kind.DUET, notes={"votes": "3, or so"}),
-        Item(12, 14.25, singers_in("Ana"), "AC/DC", confidence=0.75, confirmed=True),
+def test_a_list_reads_back_as_written_with_times_from_each_recording(cut, tmp_path):
+    songs = cut(f"{HEADER}1.5,11,Zoë & 李,=1+1,,take 9.wav\n2,4.25,Ana,AC/DC,yes,take 10.wav\n")
+    assert [(song.span, song.singers, song.title) for song in songs] == [
+        ((1.5, 11), ("Zoë", "李"), "=1+1"),
+        ((12, 14.25), ("Ana",), "AC/DC"),
     ]
-    write_track_list(tmp_path / "list.csv", songs, ["a", "b"], night)
-    assert read_track_list(tmp_path / "list.csv", night).songs == songs
-    rows = (tmp_path / "list.csv").read_text("utf-8").splitlines()
-    assert "'=1+1" in rows[1]
-    assert rows[2].startswith("2.0,4.25,Ana,")
+    written = (tmp_path / "out/tracks.csv").read_text("utf-8")
+    assert "'=1+1" in written.splitlines()[1]
+    assert written.splitlines()[2].startswith("2.0,4.25,Ana,")
+    assert cut(written.replace("\n", "\r\n")) == songs
 
 
-def test_a_list_as_a_spreadsheet_saves_it(night, tmp_path):
+def test_a_list_as_a_spreadsheet_saves_it(cut):
     text = "\ufeffTitle;Singer;Start;End;Recording\r\nB; Bob ;0:00:01;3,5;Take 10.wav\r\n;;;;\r\n"
-    (tmp_path / "list.csv").write_text(text + "A;Ana;2;0:05;take 9.wav", "utf-8")
-    songs = read_track_list(tmp_path / "list.csv", night)
-    assert songs.songs == [
-        Item(2, 5, singers_in("Ana"), "A"),
-        Item(11, 13.5, singers_in("Bob"), "B"),
+    songs = cut(text + "A;Ana;2;0:05;take 9.wav")
+    assert [(*s.span, s.credit, s.title) for s in songs] == [
+        (2, 5, "Ana", "A"),
+        (11, 13.5, "Bob", "B"),
     ]
 
 
-def test_the_duet_column_of_an_old_list_is_read_as_the_kind(night, tmp_path):
+def test_the_duet_column_of_an_old_list_is_read_as_the_kind(cut):
     rows = "1,2,Ana,A,yes,take 9.wav\n3,4,Ana,B,,take 9.wav\n"
-    (tmp_path / "list.csv").write_text(HEADER.replace("confirmed", "duet") + rows)
-    listed = read_track_list(tmp_path / "list.csv", night)
-    assert ([song.kind for song in listed.songs], listed.headings) == (["duet", "solo"], [])
+    songs = cut(HEADER.replace("confirmed", "duet") + rows)
+    assert [(song.kind, song.notes) for song in songs] == [("duet", {}), ("solo", {})]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +84,6 @@ def test_the_duet_column_of_an_old_list_is_read_as_the_kind(night, tmp_path):
         ("1,3,Ana,A,maybe,take 9.wav", "expected yes"),
     ],
 )
-def test_an_impossible_row_is_named(night, tmp_path, row, cause):
-    (tmp_path / "list.csv").write_text(f"{HEADER}1,2,Ana,A,,take 9.wav\n{row}\n")
-    with pytest.raises(UserError, match=f"list.csv:3: .*{cause}"):
-        read_track_list(tmp_path / "list.csv", night)
+def test_an_impossible_row_is_named(cut, row, cause):
+    with pytest.raises(UserError, match=f"tracks.csv:3: .*{cause}"):
+        cut(f"{HEADER}1,2,Ana,A,,take 9.wav\n{row}\n")
