@@ -31,6 +31,8 @@ SONG_SECONDS, PART_SECONDS = 48.0, 24.0
 """The most that a speaker network embeds of a song, and of one voice's part of it."""
 LEAST_VOICE = round(4 / SHIFT)
 """With fewer frames, the network has lost the voice in the room or the band."""
+MOST_VOICE = round(900 / SHIFT)
+"""A medley with more frames of voice is sampled, since splitting it takes their square."""
 
 # For splitting a song into the parts of a duet.
 WINDOW = 100
@@ -65,7 +67,9 @@ class Performance:
 
     @classmethod
     def of(cls, song: Item, night: Features, scorer: Scorer) -> Self:
-        return cls(night, telling_rows(song, night["sounds"]), scorer)
+        rows = telling_rows(song, night["sounds"])
+        stride = -(-len(rows) // MOST_VOICE)
+        return cls(night, rows[np.arange(len(rows)) // WINDOW % stride == 0], scorer)
 
     @property
     def spans(self) -> list[Span]:

@@ -35,7 +35,10 @@ def item_spans(monkeypatch):
                 marked = Voices(turn.label) if turn.is_bare_mark else Voices.SOLO
                 turn = replace(turn, voices=turn.voices or marked)
             told.append(turn)
-        every = sorted([*outside(turns, told), *told], key=lambda turn: turn.span)
+        # A voice that a correction holds takes that correction's label throughout.
+        held = {f"singer{turn.singer}": turn.label for turn in told}
+        left = [replace(t, label=held.get(t.label, t.label)) for t in outside(turns, told)]
+        every = sorted([*left, *told], key=lambda turn: turn.span)
         return Diarization(60.0, every, item_spans=[*spans])
 
     monkeypatch.setattr("pysnid.project.tapes.diarize_features", diarized)
