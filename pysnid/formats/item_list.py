@@ -14,7 +14,7 @@ from pysnid.timeline import OVERSHOOT, Span
 
 ITEM_COLUMNS = (
     *("recording", "start", "end", "kind", "singer", "title"),
-    *("number", "accompaniment", "confidence", "confirmed", "version", "item_id"),
+    *("number", "accompaniment", "confidence", "confirmed", "version"),
 )
 TRACK_COLUMNS = (
     *("start", "end", "singer", "title", "file"),
@@ -153,7 +153,7 @@ def item_cells(label: str, items: Iterable[Item]) -> list[dict[str, object]]:
     for number, item in enumerate(items, 1):
         backing = "" if not item.kind.is_sung else "yes" if item.accompanied else "no"
         cells = {"recording": label, "number": number, "accompaniment": backing}
-        rows.append(_shared_cells(item, 0.0) | cells | {"item_id": item.id or ""})
+        rows.append(_shared_cells(item, 0.0) | cells)
     return rows
 
 

@@ -29,7 +29,7 @@ class Folder:
     confirmed: dict = field(default_factory=dict)
     """The name of each (tape, start, end). A song's tape is 0."""
     titles: dict = field(default_factory=dict)
-    """By (tape, start)."""
+    """By the tape, and the item's number or the song's start."""
     linked_names: dict = field(default_factory=dict)
     """What was typed in singers.csv, by label."""
     unread: set = field(default_factory=set)
@@ -180,7 +180,7 @@ class World:
         self.note(path, index, "titled", typed)
         self.person.set_cell(path, index, title=typed)
         folder = self.folders[path.parent.name]
-        folder.titles[self.ids.get(row["recording"], 0), row.get("item_id", row["start"])] = typed
+        folder.titles[self.ids.get(row["recording"], 0), row.get("number", row["start"])] = typed
         folder.unread.add(path.name)
 
     def edit_in_the_browser(self, name=None):

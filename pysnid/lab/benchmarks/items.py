@@ -15,7 +15,7 @@ from pysnid.formats.audio import Audio
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import extract
-from pysnid.items.catalogue import catalogue
+from pysnid.items.catalogue import catalogue, covering
 from pysnid.items.item import Item, Kind, singers_in
 from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, rate, share
 from pysnid.lab.benchmarks.night import enrolled, grouped_rightly, repertoire
@@ -144,7 +144,7 @@ def _mixed(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
 
 def _catalogue(samples: Samples, method: DefaultDiarizer) -> list[Item]:
     found = diarize_features(method, extract([samples], method.front_ends()), Hints())
-    return catalogue(found.item_spans, found.turns)
+    return catalogue(covering(found.item_spans, found.regions), found.turns)
 
 
 def _matched(truth: Sequence[Item], found: Sequence[Item], slack: float) -> list[tuple[Item, Item]]:

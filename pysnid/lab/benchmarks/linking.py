@@ -8,19 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pysnid.arrays import Integers
+from pysnid.arrays import SAMPLE_RATE, Integers
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.formats.roster import Roster
 from pysnid.frontend.timbre import APERIODICITY, LEVEL
-from pysnid.lab.benchmarks.harness import Figure, default_scorer
+from pysnid.lab.benchmarks.harness import PYSNID, Figure, default_scorer, run, write_tape
 from pysnid.metrics.der import compare
 from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.features import features_of
-from pysnid.pipelines.linking import link_collection, voiceprints
-from pysnid.store.folders import DIARIZE
-from pysnid.store.output import Output
-from pysnid.store.singers import take_singers, write_singers
+from pysnid.pipelines.linking import link_turns, voiceprints
 from pysnid.timeline import Span, Timelines, Turn
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
@@ -33,6 +29,7 @@ def measure(data: Path) -> Iterator[Figure]:
         yield from error_rates(data / "turns" / name)
     for size in (1_000, 10_000):
         yield from large_collection(size)
+    yield from adding_a_tape(data)
 
 
 def error_rates(folder: Path) -> Iterator[Figure]:
@@ -56,8 +53,7 @@ def error_rates(folder: Path) -> Iterator[Figure]:
         ]
 
     for source, collection in collections.items():
-        links = link_collection(Roster(), {}, collection, method.scorer)
-        linked = {id_: links.relabel(id_, turns) for id_, turns, _ in collection}
+        linked = link_turns(collection, method.scorer)
         whole = [Span(0.0, stride * len(linked))]
         der = compare(end_to_end(reference), end_to_end(linked), whole, collar=0.25).times.der
         yield Figure(f"{folder.name}, linked from {source}: DER", der, "%", "constructed")
@@ -76,15 +72,28 @@ def large_collection(size: int) -> Iterator[Figure]:
         return voiceprints({"timbre": timbre.astype(np.float32)}, turns, Scorer())
 
     collection = [(str(id_), turns, simulate(cast)) for id_, cast in enumerate(casts)]
-    with tempfile.TemporaryDirectory() as out:
-        for occasion in ("linked", "linked again"):
-            started = time.process_time()
-            output = Output(Path(out), DIARIZE)
-            with output.publishing() as draft:
-                roster = take_singers(output)
-                links = link_collection(roster, {}, collection, Scorer())
-                write_singers(output, roster, links.tallies, draft)
-            seconds = time.process_time() - started
-            yield Figure(f"{size:,} recordings {occasion}", seconds, "CPU s", "none")
-        stored = sum(file.stat().st_size for file in Path(out).rglob("*") if file.is_file())
-    yield Figure(f"{size:,} recordings: the roster on disk", stored / 1e6, "MB", "none")
+    started = time.process_time()
+    link_turns(collection, Scorer())
+    yield Figure(f"{size:,} recordings linked", time.process_time() - started, "CPU s", "none")
+
+
+def adding_a_tape(data: Path, size: int = 1_000) -> Iterator[Figure]:
+    """Time one ten-minute tape alone, and added to a linked project of half-minute excerpts."""
+    tapes = read_data_dir(data / "tapes").utterances.values()
+    samples = np.concatenate([tape.audio.read() for tape in tapes])
+    new, old = np.split(samples, [600 * SAMPLE_RATE])
+    length = 30 * SAMPLE_RATE
+    with tempfile.TemporaryDirectory() as scratch:
+        collection, tape = Path(scratch, "collection"), Path(scratch, "new.wav")
+        collection.mkdir()
+        for number, start in enumerate(np.linspace(0, len(old) - length, size, dtype=int)):
+            write_tape(collection / f"{number}.wav", old[start : start + length], repeats=1)
+        write_tape(tape, new, repeats=1)
+        diarize, project = (*PYSNID, "diarize", "--link", "--out"), Path(scratch, "project")
+        run((*diarize, project, collection), cores=2)
+        alone = run((*diarize, Path(scratch, "alone"), tape))
+        added = run((*diarize, project, tape))
+        again = run((*diarize, project))
+    yield Figure("A ten-minute tape alone", alone.seconds, "s", "constructed")
+    yield Figure(f"The same, added to {size:,} recordings", added.seconds, "s", "constructed")
+    yield Figure("That project, when nothing has changed", again.seconds, "s", "constructed")

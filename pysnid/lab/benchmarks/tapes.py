@@ -20,14 +20,13 @@ from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.files import read_text
 from pysnid.formats.kaldi.datadir import Utterance, read_data_dir
-from pysnid.formats.roster import Roster
 from pysnid.frontend.base import Features
 from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, error_rate, rate, share
 from pysnid.lab.benchmarks.verification import songs_by_corpus
 from pysnid.metrics.der import ErrorTimes, compare, rightness
 from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.features import Clip, features_of
-from pysnid.pipelines.linking import link_collection, voiceprints
+from pysnid.pipelines.linking import link_turns, voiceprints
 from pysnid.simulate.room import from_db
 from pysnid.timeline import Span, Turn, crop, intersect, subtract, total_seconds
 from pysnid.voice.scorer import Scorer
@@ -129,12 +128,9 @@ def _corrections(tapes: Sequence[Tape]) -> Iterator[Figure]:
 
 def _linking(tapes: Sequence[Tape], scorer: Scorer) -> Iterator[Figure]:
     heard = [(t.clip.id, t.found, voiceprints(t.features, t.found, scorer)) for t in tapes]
-    links, cells = (
-        link_collection(Roster(), {}, heard, scorer),
-        defaultdict[tuple[str, str], float](float),
-    )
+    linked, cells = link_turns(heard, scorer), defaultdict[tuple[str, str], float](float)
     for tape in tapes:
-        for turn in links.relabel(tape.clip.id, tape.found):
+        for turn in linked[tape.clip.id]:
             for item in tape.items:
                 cells[turn.label, item.label] += total_seconds(intersect([turn.span], [item.span]))
     for side, what in enumerate(

@@ -72,7 +72,7 @@ def outcomes(
         takes = takes if len(takes) > 1 else np.array_split(takes[0], 2)
         enrolled[person] = np.concatenate(takes[: len(takes) // 2])[:MOST_ENROLLED]
         held_out = np.concatenate(takes[len(takes) // 2 :])
-        # A few seconds heard over and over would only look like more features.
+        # A few seconds heard over and over would only look like more evidence.
         lengths = rng.choice(TEST_SECONDS, min(TESTS_EACH, 3 + len(held_out) // (2 * SAMPLE_RATE)))
         for number, seconds in enumerate([*lengths, *[SONG_SECONDS] * SONGS_EACH]):
             clip = recorded(excerpt(held_out, seconds, rng), number, backing, rng)
@@ -232,8 +232,8 @@ def _gallery_trials(
         test, enrolled, np.arange(len(test)) if is_one_recording else None
     )
     for clip, voice in np.ndindex(len(test), len(enrolled)):
-        features = {name: float(values[clip, voice]) for name, values in features.items()}
-        yield Trial(Condition.COHORT, features, clip == voice)
+        of_pair = {name: float(values[clip, voice]) for name, values in features.items()}
+        yield Trial(Condition.COHORT, of_pair, clip == voice)
 
 
 def _excerpts(

@@ -174,7 +174,7 @@ def as_notes(cells: Mapping[str, str]) -> dict[str, str]:
 
 
 def as_heading(heading: str) -> str:
-    is_ours = heading.lower() in ("version", "item_id", "items")
+    is_ours = heading.lower() in ("version", "items")
     return f"{heading} (note)" if is_ours else heading
 
 
