@@ -154,7 +154,7 @@ class Run:
         self,
         items: Iterable[str],
         state: Callable[[str], object],
-        compute: Callable[[str, Path], None],
+        compute: Callable[[str, Path], object],
         computation: str,
         cost: Callable[[str], float] = lambda item: 1.0,
         has_lapsed: Callable[[str], bool] = lambda item: False,
@@ -269,7 +269,7 @@ class Run:
     def _do(
         self,
         pending: Mapping[str, Entry],
-        compute: Callable[[str, Path], None],
+        compute: Callable[[str, Path], object],
         cost: Callable[[str], float],
     ) -> None:
         from pysnid.stages.data.rearranging import balance
@@ -335,7 +335,7 @@ def parse_arguments(step: Callable[..., None], words: Sequence[str]) -> dict[str
     return values
 
 
-def _attempt(item: str, entry: Entry, compute: Callable[[str, Path], None]) -> None:
+def _attempt(item: str, entry: Entry, compute: Callable[[str, Path], object]) -> None:
     """Do one item. This is safe beside any other job, even one of the same item."""
     try:
         if not entry.is_whole():

@@ -156,6 +156,24 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     recipe(*options, "--stage", 9)
 
 
+def test_a_second_run_does_nothing_and_a_purged_cache_heals(recipe, options, tmp_path):
+    options = *options, "--work", tmp_path, "--link", "true"
+    recipe(*options)
+    before = results(tmp_path)
+    assert "to do" not in recipe(*options).stderr
+    cached = [*tmp_path.glob("data/analyses/**/*.*"), *tmp_path.glob("exp/*/*/cache/**/*.*")]
+    for path in sorted(cached)[::2]:
+        path.unlink()
+    recipe(*options)
+    assert results(tmp_path) == before
+
+    copy = tmp_path / "exp/paper/linked/singers.csv"
+    copy.write_text(copy.read_text("utf-8").replace("singer1,,", "singer1,Alto,"), "utf-8")
+    recipe(*options)
+    assert "Alto" in results(tmp_path)["results/rttm"]
+    assert copy.read_bytes() == (tmp_path / "exp/paper/results/singers.csv").read_bytes()
+
+
 def test_a_work_folder_keeps_its_voice_model(recipe, tapes, tmp_path, campplus):
     options = ("--data", tapes, "--dev", tapes, "--link", "true", "--work", tmp_path, "--nj", 2)
     recipe("diadems", *options, "--voice-model", campplus)

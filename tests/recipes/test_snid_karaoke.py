@@ -90,6 +90,13 @@ def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):
         assert not sets[name] & sets[f"{name[:5]}/test"]
 
 
+def test_prepared_folds_pass_the_check_of_a_skipped_stage(recipe, corpus, tmp_path):
+    options = "snid_karaoke", "--corpus", corpus, "--work", tmp_path, "--stop-stage", 0
+    recipe(*options)
+    for seed in "0123":
+        recipe(*options, "--stage", 1, environment={"PYTHONHASHSEED": seed})
+
+
 def test_testing_on_the_training_clips_is_refused(corpus, tmp_path):
     copies = shutil.copytree(corpus / "singing", tmp_path / "copies")
     run = Run("prepare_experiment", tmp_path / "out")

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,7 +48,15 @@ def read_hints(
     for id_, segments in segments_of(data).items():
         count = singer_count(numbers[id_], None, None) if id_ in numbers else singer_count(*counts)
         told = corrected.get(id_, Hints())
-        hints[id_] = replace(told, regions=singing.get(id_), count=count, within=segments)
+        # A cache key is a repr, so no corrections must look the same wherever they come from.
+        hints[id_] = Hints(
+            regions=singing.get(id_),
+            corrections=tuple(told.corrections),
+            count=count,
+            within=segments,
+            accompaniment=tuple(told.accompaniment),
+            answers=tuple(told.answers),
+        )
     return hints
 
 

@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import astuple, fields
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import numpy as np
 from pysnid.diarization.tuning import COLLAR, compare_segments
 from pysnid.formats.files import digest_of, read_text, write_text
 from pysnid.formats.ids import file_stems
-from pysnid.formats.kaldi.datadir import read_data_dir
+from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.metrics.boundaries import BoundaryCounts
 from pysnid.paper.dcap import DcapSettings, segment
 from pysnid.pipelines import scoring
@@ -23,6 +22,7 @@ from pysnid.project.files import TIMELINES, shown
 from pysnid.project.media import listening, media_entry
 from pysnid.project.progress import Watch
 from pysnid.project.project import NONE, Project
+from pysnid.report import results as report
 from pysnid.report.page import PAGE
 from pysnid.stages.comparison import Tallies, Tally, write_tallies
 from pysnid.stages.demo import NOTICE
@@ -31,6 +31,7 @@ from pysnid.stages.diarization.steps import open_features
 from pysnid.stages.features import seconds_of
 from pysnid.stages.runner import Run
 from pysnid.store.analysis import Analysis
+from pysnid.store.cache import Cache
 from pysnid.store.folders import DECISIONS, RECIPE_RESULTS, SYNTHETIC
 from pysnid.store.opening import load_store
 from pysnid.store.publishing import published_as
@@ -65,10 +66,11 @@ def write_results(
 ) -> None:
     """Make the answers a project's results. It also draws each recording's timeline."""
     truth, found = read_data_dir(data), Answers.read(answers)
-    clips, settings = truth.whole_recordings().utterances, found.settings
-    is_linked = "unlinked" in settings
-    found = Answers.read(Path(settings["unlinked"])) if is_linked else found
-    analyses = run.shared_cache(analysis_cache)
+    settings, analyses = found.settings, run.shared_cache(analysis_cache)
+    singer_list = None
+    if "unlinked" in settings:
+        # The project links again, with what people have decided and the numbers it gave before.
+        found, singer_list = Answers.read(Path(settings["unlinked"])), answers / SINGERS
     project = Project.owned_by(run.out, RECIPE_RESULTS)
 
     def inputs() -> object:
@@ -79,48 +81,16 @@ def write_results(
     if run.is_skipped:
         run.is_current(inputs())
         return
-    if not run.is_job:
+    if run.is_planner:
         with project.holding() as workspace:
-            project.configure(
-                link=is_linked, formats=[format], singers=settings.get("singers") or NONE
-            )
-            kept = workspace.store.settings
-            kept.voice_model = settings.get("voice_model", kept.voice_model)
-            kept.can_analyse, kept.cache = (
-                settings.get("can_analyse", False),
-                str(analyses.folder.absolute()),
-            )
-            if is_linked:
-                kept.singer_list = os.path.relpath(answers / SINGERS, run.out)
+            singers = settings.get("singers") or NONE
+            project.configure(link=singer_list is not None, formats=[format], singers=singers)
+            _note_recipe(workspace.store, settings, analyses, singer_list)
             _scan_alone(project, workspace.store, data, settings)
             if corrections:
                 project.correct(corrections, tier)
             project.accept(found)
-
-    @cache
-    def saved() -> Store:
-        return load_store(run.out)
-
-    recordings = {recording.label: recording for recording in saved().listed()}
-
-    def page_of(label: str) -> Any:
-        return shown(saved(), recordings[label], result_of(saved(), recordings[label]), truth)
-
-    def lacks_media(label: str) -> bool:
-        return not media_entry(Analysis.of(clips[label], analyses)).is_whole()
-
-    def draw(label: str, folder: Path) -> None:
-        from pysnid.report.pictures import draw_timeline
-
-        if lacks_media(label):
-            analysis = Analysis.of(clips[label], analyses)
-            analysis.features({}, listening(analysis))
-        draw_timeline(page_of(label), folder / _TIMELINE, collar=COLLAR)
-
-    labels = [label for label in recordings if label in found]
-    drawn = run.jobs(
-        labels, page_of, draw, "media", lambda i: seconds_of(clips[i].audio), lacks_media
-    )
+    drawn = _draw_timelines(run, truth, found, analyses)
 
     def add_timelines(draft: Path) -> None:
         (draft / TIMELINES).mkdir()
@@ -171,6 +141,46 @@ def score(run: Run, data: Path, features: Path, answers: Path, config: Path | No
         write_tallies(tallies, draft)
 
     run.publish(write, (truth, list(map(found.state, found))))
+
+
+def _note_recipe(
+    store: Store, settings: Mapping[str, Any], analyses: Cache, singer_list: Path | None
+) -> None:
+    """Tell the project what it needs to relabel a recording after an edit, as the recipe would."""
+    store.settings.voice_model = settings.get("voice_model", store.settings.voice_model)
+    store.settings.can_analyse = settings.get("can_analyse", False)
+    store.settings.cache = str(analyses.folder.absolute())
+    if singer_list:
+        store.settings.singer_list = os.path.relpath(singer_list, store.folder)
+
+
+def _draw_timelines(run: Run, truth: DataDir, found: Answers, analyses: Cache) -> dict[str, Path]:
+    """Draw each recording in a job, which also makes the page's media if the cache lacks them."""
+    store, clips = load_store(run.out), truth.whole_recordings().utterances
+    recordings = {recording.label: recording for recording in store.listed()}
+
+    def picture_of(label: str) -> report.Recording:
+        return shown(store, recordings[label], result_of(store, recordings[label]), truth)
+
+    def lacks_media(label: str) -> bool:
+        return not media_entry(Analysis.of(clips[label], analyses)).is_whole()
+
+    def draw(label: str, folder: Path) -> None:
+        from pysnid.report.pictures import draw_timeline
+
+        if lacks_media(label):
+            analysis = Analysis.of(clips[label], analyses)
+            analysis.features({}, listening(analysis))
+        draw_timeline(picture_of(label), folder / _TIMELINE, collar=COLLAR)
+
+    return run.jobs(
+        [label for label in recordings if label in found],
+        state=picture_of,
+        compute=draw,
+        computation="media",
+        cost=lambda label: seconds_of(clips[label].audio),
+        has_lapsed=lacks_media,
+    )
 
 
 def _scan_alone(

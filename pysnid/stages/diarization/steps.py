@@ -26,6 +26,7 @@ from pysnid.stages.diarization.tune import THRESHOLD, WIDTH, Xvectors
 from pysnid.stages.features import StoredFeatures, seconds_of, settings_in
 from pysnid.stages.runner import Run
 from pysnid.store.analysis import Analysis
+from pysnid.voice.voiceprint import Voiceprint
 
 
 def detect_singing(
@@ -37,11 +38,9 @@ def detect_singing(
     corrections: Path | None = None,
     tier: str | None = None,
 ) -> None:
-    """`config` has settings in place of those that the features were made with."""
-    source, (method, stored) = (
-        read_data_dir(data, references=False),
-        open_features(features, config),
-    )
+    """Find the sounds. `config` has settings in place of those that the features were made for."""
+    source = read_data_dir(data, references=False)
+    method, stored = open_features(features, config)
     hints = read_hints(source, regions, corrections, tier)
     _answer_each(
         run,
@@ -57,6 +56,7 @@ def detect_singing(
 def segment_dcap(
     run: Run, data: Path, features: Path, answers: Path, config: Path | None = None
 ) -> None:
+    """Vote on the boundaries within the singing."""
     names, earlier = file_names(read_data_dir(data, references=False)), Answers.read(answers)
     method, stored = open_features(features, config)
 
@@ -95,6 +95,7 @@ def cluster_singers(
     max_singers: int | None = None,
     reco2num_spk: Path | None = None,
 ) -> None:
+    """Find who sings when, and how many singers there are."""
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
     method, stored = open_features(features, config)
     counts = num_singers, min_singers, max_singers
@@ -135,7 +136,8 @@ def cluster_xvectors(
 ) -> None:
     """Find the singers from someone's embeddings. `config` is what `tune_xvectors` wrote."""
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
-    (method, stored), theirs = open_features(features, config), Xvectors(xvectors)
+    method, stored = open_features(features, config)
+    theirs = Xvectors(xvectors)
     if (tuned_width := read_text(config.with_name(WIDTH)).strip()) != str(theirs.width):
         problem = (
             f"has vectors of {theirs.width} values, but those of the dev set have {tuned_width}"
@@ -173,6 +175,7 @@ def cluster_xvectors(
 def name_singers(
     run: Run, data: Path, singers: Path, answers: Path, analysis_cache: Path | None = None
 ) -> None:
+    """Put the names of enrolled people on their turns."""
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
     clips, model = source.whole_recordings().utterances, load_model(singers)
     cache, model_state = run.shared_cache(analysis_cache), (model.method, model_digest(singers))
@@ -207,13 +210,13 @@ def link_singers(
     clips, cache = source.whole_recordings().utterances, run.shared_cache(analysis_cache)
     scorer = choose_method("diarization", config=config).scorer
 
-    def voiceprints_of(id_: str) -> Any:
+    def voiceprints_of(id_: str) -> dict[str, Voiceprint]:
         return cached_voiceprints(Analysis.of(clips[id_], cache), earlier[id_].singing, scorer)
 
     done = run.jobs(
         [id_ for id_ in earlier if id_ in clips],
         lambda id_: (earlier.state(id_), Analysis.of(clips[id_], cache).state, scorer),
-        lambda id_, _: voiceprints_of(id_),
+        lambda id_, _: voiceprints_of(id_),  # They stay in the cache that the project reads.
         "voiceprints",
         lambda id_: seconds_of(clips[id_].audio),
     )

@@ -270,7 +270,8 @@ def pool(sets: Iterable[People]) -> DataDir:
         for name, their_clips in people.items():
             for clip in their_clips:
                 owners[clip.audio] = clip, name
-    speakers = distinct_ids({name for _, name in owners.values()}, safe_speaker_id)
+    # The order of a set differs between processes, and would make the step look outdated.
+    speakers = distinct_ids(sorted({name for _, name in owners.values()}), safe_speaker_id)
     clips = {repr(audio): clip for audio, (clip, _) in owners.items()}
     ids = distinct_ids(clips, lambda key: clips[key].id)
     tapes = {repr(_source(clip)): clip.recording for clip in clips.values()}
