@@ -130,7 +130,8 @@ class ReviewSession:
         """
         id_ = self._id(key)
         with self._holding() as store:
-            self._project.catch_up(id_)
+            # Just as in `view`. Any further relabelling would make what the person sees stale.
+            self._project.catch_up(id_ if self._project.is_behind(id_) else None)
             change = self._carry_out(request, id_, store)
             notes = [*views.changes_elsewhere(change, id_), *self._untold(change, id_)]
         return self._view(key, id_) | {"description": change.description, "notes": notes}

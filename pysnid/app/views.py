@@ -1,6 +1,5 @@
 """A project as the page shows it: the list of recordings, one recording, and what has changed."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -107,8 +106,9 @@ def _people(store: Store, cast: Cast, result: Result) -> list[View]:
             if singer not in people and is_known_here and cast.sound(singer) is Sound.SINGING:
                 people[singer] = cast.person(recording, singer)
 
-    def place_in_list(person: Person) -> Sequence[bool]:
-        return person.id not in result.singers, person.voices is Voices.GROUP
+    def place_in_list(person: Person) -> tuple[bool, ...]:
+        is_elsewhere = person.id not in result.singers
+        return is_elsewhere, is_elsewhere and not person.name, person.voices is Voices.GROUP
 
     return [
         {"id": person.id, "name": person.display_name, "label": person.label}

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -151,12 +152,14 @@ def _requests(view_now: Callable[[], View], share: float) -> Iterator[dict[str, 
 
 def _editing(name: str, out: Path, key: str) -> Iterator[Figure]:
     session, costs = ReviewSession(out), []
-    view = session.view(key)
-    for request in _requests(lambda: view, 0.2):
+    view_now = partial(session.view, key)
+    session.question(key)  # An answer follows a question, which has made the voiceprints for it.
+    for request in _requests(view_now, 0.2):
         _wait_until_idle()
+        view = view_now()  # As the page does when the files have followed.
         seen = view["history"] if request["verb"] == "undo" else view
         started = time.thread_time()
-        view = session.edit(key, EditRequest.read(request | {"version": seen["version"]}))
+        session.edit(key, EditRequest.read(request | {"version": seen["version"]}))
         costs.append(time.thread_time() - started)
     session.close()
     for what, value in (("median", statistics.median(costs)), ("slowest", max(costs))):
@@ -167,9 +170,8 @@ def _editing(name: str, out: Path, key: str) -> Iterator[Figure]:
         page.goto(address)
         page.wait_for_function(USABLE)
         page.wait_for_timeout(1000 * (QUIET + SETTLING))
-        requests = _requests(
-            lambda: page.evaluate("request(`recordings/${recording.folder}`)"), 0.6
-        )
+        page.evaluate(f"request('questions/{key}')")
+        requests = _requests(partial(page.evaluate, f"request('recordings/{key}')"), 0.6)
         times = [page.evaluate(_TIME_EDIT, request) for request in requests]
     yield Figure(f"{name}: from the slowest edit to the page", max(times), "s", "constructed")
 
