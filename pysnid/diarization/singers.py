@@ -235,9 +235,11 @@ def _cluster_across_chunks(
         batch = [voices[member] for member in members]
         chunks, items = places[[*members]].T
         same_chunk, same_item = np.equal.outer(chunks, chunks), np.equal.outer(items, items)
-        return np.asarray(
-            scorer.score(batch, batch, Condition.TAPE) + SAME_ITEM_PRIOR * (same_item & ~same_chunk)
+        (scores,) = cached_arrays(
+            lambda: [scorer.score(batch, batch, Condition.TAPE)],
+            *("scores", scorer, *pack_voiceprints(batch)),
         )
+        return np.asarray(scores + SAME_ITEM_PRIOR * (same_item & ~same_chunk))
 
     seconds = np.array([voice.seconds for voice in voices])
     cluster = partial(cluster_voices, compare, seconds, must_link, count)

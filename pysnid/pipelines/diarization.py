@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -275,11 +275,20 @@ def singer_count(exactly: int | None, fewest: int | None, most: int | None) -> S
 def _uncorrected(
     method: Diarizer, features: Features, duration: float, hints: Hints
 ) -> Diarization | None:
-    """The sounds as the detector alone has them, which no correction changes."""
+    """The singing and the groups as the detector alone has them, which no correction changes."""
     if not isinstance(method, DefaultDiarizer):
         return None
     bare = Hints(within=hints.within)
-    return with_items(method, features, layer_of_sounds(method, features, duration, bare), bare)
+
+    @cache
+    def detected() -> Diarization:
+        return with_items(method, features, layer_of_sounds(method, features, duration, bare), bare)
+
+    key = method, duration, hints.within
+    regions = cached_spans(lambda: detected().regions, "uncorrected singing", *key)
+    groups = cached_spans(lambda: detected().groups or [], "uncorrected groups", *key)
+    turns = [Turn(*span, Sound.SINGING.value) for span in regions]
+    return Diarization(duration, turns, groups=groups)
 
 
 def _within(corrections: Sequence[Turn], duration: float) -> list[Turn]:
