@@ -110,7 +110,7 @@ class Tapes:
         return self._accept(recording, job)
 
     def warm_up(self, recording: Recording) -> None:
-        """Diarize a recording and drop the result, so that the next edit finds everything loaded."""
+        """Diarize a recording and drop the result, so that the next edit finds all loaded."""
         method, features = self.diarizer(recording), self.features(recording)
         with recalling(self.analysis(recording), method):
             diarize_features(method, features, self.hints(recording), self.methods.model)

@@ -185,10 +185,10 @@ class Cast:
 
     @cached_property
     def _named_labels(self) -> dict[SingerId, str]:
-        """Of namesakes the first keeps the plain label, and no name passes for one of ours."""
+        """Of namesakes the first soloist keeps the plain label. No name passes for one of ours."""
         labels: dict[SingerId, str] = {}
         taken = set()
-        for singer in self._named_singers:
+        for singer in sorted(self._named_singers, key=lambda id_: self.voices(id_) is Voices.GROUP):
             if self.head(singer) == singer:
                 label = _safe_id(self.name(singer))
                 if label.casefold() in taken and self.voices(singer) is Voices.GROUP:
