@@ -1,6 +1,6 @@
-"""The one way from text to a typed setting, for configuration files, models and steps.
+"""Convert between text and typed settings, for configuration files, models and steps.
 
-A field of nested settings is `outer.inner`, and the items of a tuple are joined by commas.
+A field of nested settings is called `outer.inner`, and the items of a tuple are joined by commas.
 """
 
 import difflib
@@ -19,7 +19,17 @@ _WANTED = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def parse(name: str, text: str, hint: Any) -> Any:
-    """A value of the type `hint`, or of its items' type if that is a tuple or may be None."""
+    """Parse one value of a setting.
+
+    Parameters
+    ----------
+    name
+        The name of the option, for messages.
+    text
+        The value as it was typed.
+    hint
+        The type of the setting. For a tuple or an optional type, its first argument is used.
+    """
     kind = next(iter(typing.get_args(hint)), hint)
     try:
         value = bool(("false", "true").index(text.lower())) if kind is bool else kind(text)
@@ -31,11 +41,22 @@ def parse(name: str, text: str, hint: Any) -> Any:
 
 
 def as_options(settings: object) -> dict[str, str]:
+    """List every setting as text, by the name of its option."""
     return {name: _as_text(value) for name, value, _ in _leaves(settings, "")}
 
 
 def override(settings: Settings, options: Mapping[str, tuple[str, int]], path: Path) -> Settings:
-    """The settings with the options applied. Each is a text, and its line in `path` or 0."""
+    """Apply options to settings, and return the new settings.
+
+    Parameters
+    ----------
+    settings
+        A dataclass, whose fields may be dataclasses too.
+    options
+        By the name of each option, its text and its line number in `path`, or 0 if it has none.
+    path
+        The file that the options came from, for messages.
+    """
     hints = {name: hint for name, _, hint in _leaves(settings, "")}
     values = {}
     for name, (text, line) in options.items():
@@ -45,8 +66,8 @@ def override(settings: Settings, options: Mapping[str, tuple[str, int]], path: P
                 hint = f"did you mean --{near[0]}?" if near else "is it for the other method?"
                 raise UserError(f"there is no setting --{name[:60]}; {hint}")
             is_list = typing.get_origin(hints[name]) is tuple
-            texts = (item.strip("\"' \t") for item in text.split(",", -1 if is_list else 0))
-            items = tuple(parse(name, item, hints[name]) for item in texts)
+            texts = text.split(",") if is_list else [text]
+            items = tuple(parse(name, item.strip("\"' \t"), hints[name]) for item in texts)
             values[name] = items if is_list else items[0]
         except UserError as error:
             raise UserError(str(error), path, line or None) from None
@@ -57,24 +78,27 @@ def override(settings: Settings, options: Mapping[str, tuple[str, int]], path: P
 
 
 def _members(settings: Any, prefix: str) -> Iterator[tuple[Any, str, Any]]:
+    """Yield each field with the name of its option and its value."""
     for field in fields(settings):
         yield field, prefix + field.name.replace("_", "-"), getattr(settings, field.name)
 
 
 def _leaves(settings: object, prefix: str) -> Iterator[tuple[str, Any, Any]]:
+    """Yield the option name, value and type of every setting, however deeply it is nested."""
     for field, name, value in _members(settings, prefix):
-        yield from (
-            _leaves(value, f"{name}.") if is_dataclass(value) else [(name, value, field.type)]
-        )
+        if is_dataclass(value):
+            yield from _leaves(value, f"{name}.")
+        else:
+            yield name, value, field.type
 
 
 def _rebuild(settings: Any, values: Mapping[str, Any], prefix: str) -> Any:
-    changes = {
-        field.name: _rebuild(old, values, f"{name}.")
-        if is_dataclass(old)
-        else values.get(name, old)
-        for field, name, old in _members(settings, prefix)
-    }
+    changes = {}
+    for field, name, old in _members(settings, prefix):
+        if is_dataclass(old):
+            changes[field.name] = _rebuild(old, values, f"{name}.")
+        else:
+            changes[field.name] = values.get(name, old)
     return replace(settings, **changes)
 
 

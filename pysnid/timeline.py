@@ -1,4 +1,4 @@
-"""Stretches of time, and the one conversion between frames and seconds.
+"""Segments of time, and the one conversion between frames and seconds.
 
 Frame i stands for the time from i * shift to (i + 1) * shift.
 """
@@ -38,13 +38,16 @@ class Voices(StrEnum):
 
 
 def voices_of_label(label: str) -> Voices | None:
-    """What `singer2`, `group1`, `solo` or `group` says by itself. A name says nothing."""
+    """Tell whether a label such as `singer2` or `group1` means a solo or a group.
+
+    The result is None for a name, which says neither.
+    """
     found = re.fullmatch(r"solo|group|(singer|group) ?[1-9][0-9]{0,8}", label, re.IGNORECASE)
     return found and (Voices.GROUP if label[0] in "gG" else Voices.SOLO)
 
 
 class Span(NamedTuple):
-    """A stretch of a recording, in seconds."""
+    """A segment of a recording, in seconds."""
 
     start: float
     end: float
@@ -84,7 +87,7 @@ class Turn:
     name: str = ""
     confidence: float | None = None
     checked: bool = False
-    # These two belong to the label, so they tell no two turns apart.
+    # These two follow from the label, so they are left out when turns are compared.
     voices: Voices | None = field(default=None, compare=False)
     singer: int | None = field(default=None, compare=False, repr=False)
 
@@ -108,14 +111,14 @@ class Turn:
 
     @property
     def marked_name(self) -> str:
-        """With "(group)" after a group's name. Its label, such as group1, needs no mark."""
+        """The display name, with "(group)" added if it is a group's and does not say so."""
         name, mark = self.display_name, f" ({Voices.GROUP})"
         is_said = voices_of_label(name) or name.lower().endswith(mark)
         return name + mark if self.voices is Voices.GROUP and not is_said else name
 
     @property
     def is_bare_mark(self) -> bool:
-        """Whether a person has said only `solo` or `group`, and left us to say who."""
+        """Whether a person has said only `solo` or `group`, and left pysnid to say who sings."""
         return self.label.lower() in tuple(Voices)
 
 
@@ -124,17 +127,17 @@ Timelines: TypeAlias = dict[str, list[Turn]]
 
 
 def to_seconds(frame: float, shift: float) -> float:
-    """When a frame starts, to the millisecond that every output format keeps."""
+    """Compute the start time of a frame, to the millisecond that every output format keeps."""
     return round(float(frame) * shift, 3)
 
 
 def to_frames(span: Span, shift: float) -> slice:
-    """The frames whose middles lie in the span."""
+    """Select the frames whose middles lie in the span."""
     return slice(max(0, round(span.start / shift)), max(0, round(span.end / shift)))
 
 
 def frame_mask(spans: Iterable[Span], num_frames: int, shift: float) -> Mask:
-    """Which frames lie in any of the spans."""
+    """Mark the frames that lie in any of the spans."""
     mask = np.zeros(num_frames, dtype=bool)
     for span in spans:
         mask[to_frames(span, shift)] = True
@@ -142,13 +145,13 @@ def frame_mask(spans: Iterable[Span], num_frames: int, shift: float) -> Mask:
 
 
 def sound_masks(turns: Sequence[Turn], num_frames: int, shift: float) -> Iterator[Mask]:
-    """Which frames are sung, which spoken, and which played."""
+    """Yield the masks of the frames with singing, with speech, and with instruments."""
     for sound in (Sound.SINGING, Sound.SPEECH, Sound.INSTRUMENT):
         yield frame_mask((turn.span for turn in turns if turn.sound is sound), num_frames, shift)
 
 
 def runs(values: Integers | Mask, shift: float) -> Iterator[tuple[Span, int]]:
-    """Each stretch of frames that share a value, with that value."""
+    """Yield the span and the value of each run of frames that have the same value."""
     if len(values) == 0:
         return
     changes = (np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()
@@ -157,14 +160,14 @@ def runs(values: Integers | Mask, shift: float) -> Iterator[tuple[Span, int]]:
 
 
 def union(spans: Iterable[Span], bridge: float = 0.0) -> list[Span]:
-    """The spans in order, joined where they touch or lie at most `bridge` seconds apart."""
-    joined: list[Span] = []
+    """Sort the spans, and merge those that touch or lie at most `bridge` seconds apart."""
+    merged: list[Span] = []
     for span in sorted(spans):
-        if joined and span.start <= joined[-1].end + bridge:
-            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
+        if merged and span.start <= merged[-1].end + bridge:
+            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
         elif span.end > span.start:
-            joined.append(span)
-    return joined
+            merged.append(span)
+    return merged
 
 
 def shared_seconds(one: Span, other: Span) -> float:
@@ -176,46 +179,47 @@ def total_seconds(spans: Iterable[Span]) -> float:
 
 
 def subtract(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
-    """The time that is in `spans` and not in `holes`."""
-    ahead = union(holes)[::-1]
-    left = []
+    """Find the time that is in `spans` and not in `holes`."""
+    holes_ahead = union(holes)[::-1]
+    remaining = []
     for start, end in union(spans):
-        while ahead and ahead[-1].start < end:
-            if ahead[-1].start > start:
-                left.append(Span(start, ahead[-1].start))
-            start = max(start, ahead[-1].end)
+        while holes_ahead and holes_ahead[-1].start < end:
+            if holes_ahead[-1].start > start:
+                remaining.append(Span(start, holes_ahead[-1].start))
+            start = max(start, holes_ahead[-1].end)
             if start >= end:
                 break  # The hole may reach into the next span too.
-            ahead.pop()
+            holes_ahead.pop()
         if start < end:
-            left.append(Span(start, end))
-    return left
+            remaining.append(Span(start, end))
+    return remaining
 
 
 def intersect(spans: Iterable[Span], others: Iterable[Span]) -> list[Span]:
-    """The time that is in both."""
-    joined = union(spans)
-    return subtract(joined, subtract(joined, others))
+    """Find the time that is in both sets of spans."""
+    merged = union(spans)
+    return subtract(merged, subtract(merged, others))
 
 
 def sung(turns: Iterable[Turn]) -> list[Turn]:
-    """The turns that are singing."""
+    """Select the turns that are singing."""
     return [turn for turn in turns if turn.sound is Sound.SINGING]
 
 
 def crop(turns: Iterable[Turn], spans: Iterable[Span]) -> list[Turn]:
-    """The parts of the turns that lie in the spans."""
+    """Keep the parts of the turns that lie in the spans."""
     kept = union(spans)
     starts, ends = [span.start for span in kept], [span.end for span in kept]
-    return [
-        replace(turn, start=max(turn.start, start), end=min(turn.end, end))
-        for turn in turns
-        for start, end in kept[bisect_right(ends, turn.start) : bisect_left(starts, turn.end)]
-    ]
+    parts = []
+    for turn in turns:
+        overlapping = kept[bisect_right(ends, turn.start) : bisect_left(starts, turn.end)]
+        for start, end in overlapping:
+            parts.append(replace(turn, start=max(turn.start, start), end=min(turn.end, end)))
+    return parts
 
 
 def outside(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
-    """The parts of the turns that lie in none of the holes."""
+    """Keep the parts of the turns that lie in none of the holes."""
     return crop(turns, subtract([Span(0.0, math.inf)], (hole.span for hole in holes)))
 
 
@@ -225,6 +229,6 @@ def is_beyond(span: Span, duration: float) -> bool:
 
 
 def with_changes(layer: Iterable[Span], changes: Sequence[Turn]) -> list[Span]:
-    """Where a sound lasts, less the changes that are silence and with all the others."""
+    """Apply changes to the spans of a sound: a turn of silence removes time, and others add it."""
     kept = subtract(layer, (turn.span for turn in changes if turn.sound is Sound.SILENCE))
     return union([*kept, *(turn.span for turn in changes if turn.sound is not Sound.SILENCE)])

@@ -32,7 +32,8 @@ def convert(
         ),
     ] = None,
     recording: Annotated[
-        str | None, typer.Option(help="Which of several recordings, or the id for the only one.")
+        str | None,
+        typer.Option(help="The recording to convert, or the id to give it if it is the only one."),
     ] = None,
     media: Annotated[
         Path | None,
@@ -56,14 +57,15 @@ def score(
         typer.Argument(metavar="REF", help="An annotation file, a folder or a data directory."),
     ],
     hypothesis: Annotated[
-        Path, typer.Argument(metavar="HYP", help="The same, or the folder that diarize wrote.")
+        Path, typer.Argument(metavar="HYP", help="Any of those, or a folder from diarize.")
     ],
-    uem: Annotated[Path | None, typer.Option(help="The stretches to score.")] = None,
+    uem: Annotated[Path | None, typer.Option(help="A UEM file of the segments to score.")] = None,
     collar: Annotated[
         float, typer.Option(help="Seconds left unscored on each side of a reference edge.")
     ] = 0.0,
     ignore_overlap: Annotated[
-        bool, typer.Option("--ignore-overlap", help="Leave out where the reference has two voices.")
+        bool,
+        typer.Option("--ignore-overlap", help="Do not score where the reference has two voices."),
     ] = False,
     tier: Tier = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,

@@ -22,9 +22,20 @@ logger = logging.getLogger(__name__)
 def write_cue(
     path: Path, recording: str, media: str, items: Sequence[Item], duration: float = 0.0
 ) -> None:
-    """Write to a draft. `media` is the way from the sheet's folder to the audio.
+    """Write a cue sheet with a track for each item.
 
-    `duration` is the recording's length in seconds, or 0 if that is not known.
+    Parameters
+    ----------
+    path
+        The file to write, in a draft folder.
+    recording
+        The title of the sheet.
+    media
+        The path from the sheet's folder to the audio.
+    items
+        The items. If there are more than 99, only the longest are written.
+    duration
+        The recording's length in seconds, or 0 if that is not known.
     """
     if len(items) > _MOST_TRACKS:
         message = "%s: has the %d longest of %d items, since a cue sheet holds no more"
@@ -36,24 +47,24 @@ def write_cue(
     tracks = sorted(longest, key=lambda item: item.span) or [Item(0, 0, title=recording)]
     file_type = _FILE_TYPES.get(PurePosixPath(media).suffix.lower(), "WAVE")
     lines = [f"TITLE {_quoted(recording)}", f'FILE "{one_line(media)}" {file_type}']
-    reached = 0
+    previous_end = 0
     for number, item in enumerate(tracks, 1):
         start, end = (round(time * _FRAMES_PER_SECOND) for time in item.span)
         lines += [f"  TRACK {number:02} AUDIO", f"    TITLE {_quoted(item.title or item.kind)}"]
         if item.singers:
             lines.append(f"    PERFORMER {_quoted(item.credit)}")
-        if reached < start:  # Only the gap before a track can say where the last one ended.
-            lines.append(f"    INDEX 00 {_clock(reached)}")
+        if previous_end < start:  # Only the gap before a track can say where the last one ended.
+            lines.append(f"    INDEX 00 {_clock(previous_end)}")
         lines.append(f"    INDEX 01 {_clock(start)}")
-        reached = end
+        previous_end = end
     ends_with_recording = duration > 0 and duration - tracks[-1].span.end < _SHORTEST_REST
     if items and not ends_with_recording:
-        lines += _ending(len(tracks), reached)
+        lines += _ending(len(tracks), previous_end)
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def _ending(num_tracks: int, end: int) -> list[str]:
-    """The lines that end the last item at this frame.
+    """Make the lines that end the last item at this frame.
 
     A track lasts until the next one, so the rest of the recording needs a track of its own. In a
     full sheet, a further index of the last track is all that can mark the place.
@@ -68,7 +79,7 @@ def _ending(num_tracks: int, end: int) -> list[str]:
 
 
 def _quoted(text: str) -> str:
-    """The format has no escape, though some readers take a backslash for one."""
+    """Quote a text. The format has no escapes, though some readers take a backslash for one."""
     plain = one_line(text).replace('"', "'").replace("\\", "/")
     return f'"{plain[:_LONGEST_TEXT]}"'
 

@@ -1,4 +1,4 @@
-"""Whisper's stem on disk: fetched once, and copied into each model with its licence."""
+"""Fetch the first layers of Whisper's encoder, and copy them into a model with their licence."""
 
 import logging
 from pathlib import Path
@@ -44,13 +44,14 @@ logger = logging.getLogger(__name__)
 
 
 def fetch_encoder() -> Path:
-    """The folder in Hugging Face's cache that holds it. The network is used only the first time."""
+    """Return the encoder's folder in Hugging Face's cache, and download it the first time."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION), str):
+    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION)
+    if isinstance(cached, str):
         return Path(cached).parent
     logger.info(
-        "Fetching %s (151 MB) from Hugging Face, once, as a second view of a voice", REPOSITORY
+        "Fetching %s (151 MB) from Hugging Face, once, to help tell voices apart", REPOSITORY
     )
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # It warns at every retry.
     try:

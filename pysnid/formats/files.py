@@ -1,4 +1,4 @@
-"""The one way to read text, and the one way to write a file: whole or not at all."""
+"""Read text files, and write files so that they appear whole or not at all."""
 
 import hashlib
 import uuid
@@ -13,7 +13,7 @@ DIGEST_LENGTH = 16
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file's text, with LF line ends and no byte-order mark."""
+    """Read a UTF-8 file's text, with LF line ends and no byte-order mark."""
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise UserError("is larger than the 1 GiB that a text file may be", path)
@@ -26,7 +26,7 @@ def read_text(path: Path) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 with LF on every system, to a draft."""
+    """Write UTF-8 with LF on every system. This is not atomic, so `path` should be a draft."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="\n")
 
@@ -37,13 +37,13 @@ def digest(path: Path) -> str:
 
 
 def digest_of(*values: object) -> str:
-    """Of values whose repr says all there is to them."""
+    """Compute a digest of values from their repr, which must describe them fully."""
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of one file if the block ends well."""
+    """Yield the path of a draft, which replaces `path` if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
     try:

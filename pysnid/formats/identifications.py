@@ -9,7 +9,7 @@ from pysnid.identification.model import Identification
 
 
 def header_line(scored: Sequence[str] = ()) -> str:
-    """`scored` names the singers who get a column of scores."""
+    """Make the header of the table. `scored` names the singers who get a column of scores."""
     columns = [f"score_{name}" for name in scored]
     return _line(["id", "singer", "confidence", "runner_up", "file", *columns])
 
@@ -20,5 +20,10 @@ def decision_line(clip: Utterance, found: Identification, scored: Sequence[str] 
 
 
 def _line(cells: Sequence[str]) -> str:
-    texts = (protect(one_line(cell)) for cell in cells)
-    return "\t".join('"' + t.replace('"', '""') + '"' if t.startswith('"') else t for t in texts)
+    texts = []
+    for cell in cells:
+        text = protect(one_line(cell))
+        if text.startswith('"'):  # A spreadsheet would take this for the start of a quoted cell.
+            text = '"' + text.replace('"', '""') + '"'
+        texts.append(text)
+    return "\t".join(texts)

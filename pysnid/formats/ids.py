@@ -1,4 +1,4 @@
-"""Ids and file names made from whatever people call things."""
+"""Make ids and file names from arbitrary names."""
 
 import hashlib
 import re
@@ -13,26 +13,38 @@ _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹
 
 
 def safe_id(text: str) -> str:
-    """Letters and digits of any script, `_` and `-`: safe in tables, RTTM and a shell."""
-    kept = "".join(
-        character if character in "_-" or unicodedata.category(character)[0] in "LMN" else " "
-        for character in unicodedata.normalize("NFC", text)
-    )
+    """Make an id that is safe in tables, RTTM and a shell.
+
+    It has only letters and digits of any script, `_` and `-`.
+    """
+    kept = ""
+    for character in unicodedata.normalize("NFC", text):
+        is_safe = character in "_-" or unicodedata.category(character)[0] in "LMN"
+        kept += character if is_safe else " "
     return _shorten("_".join(kept.lstrip("- ").split()), _MAX_ID_BYTES) or "unnamed"
 
 
 def safe_speaker_id(text: str) -> str:
-    """An id without `-`, so that utterances called SPEAKER-REST sort as their speakers do."""
+    """Make an id without `-`, so that utterances called SPEAKER-REST sort as their speakers do."""
     return safe_id(text.replace("-", " "))
 
 
 def distinct_ids(
     names: Iterable[str], make: Callable[[str], str] = safe_id, taken: Iterable[str] = ()
 ) -> dict[str, str]:
-    """An id for each name, unlike the others and those `taken` even where case is ignored.
+    """Give each name an id that differs from all the others, even if letter case is ignored.
 
-    Of the names that `make` the same id, the plainest keeps it. Each of the others gets a suffix
-    that depends on that name alone. The order of the names does not matter.
+    If several names want the same id, the plainest keeps it. Each of the others gets a suffix
+    that depends on that name alone, so the order of the names does not matter.
+
+    Parameters
+    ----------
+    names
+        The names, which are the keys of the result.
+    make
+        Gives the id that a name wants.
+    taken
+        Ids that are already in use.
     """
     wanted = {name: make(name) for name in names}
     used = {id_.casefold() for id_ in taken}
@@ -49,12 +61,12 @@ def distinct_ids(
 
 
 def label_of(singer: int) -> str:
-    """The label of a singer without a name, from their place among the others."""
+    """Make the label of an anonymous singer from their index, which counts from 0."""
     return f"singer{singer + 1}"
 
 
 def singer_of(label: str) -> int | None:
-    """The place that a label stands for, or None if it is a name."""
+    """Find the index that a label such as `singer2` stands for, or None if it is a name."""
     number = re.fullmatch(r"(?:singer|group) ?([1-9][0-9]{0,8})", label, re.IGNORECASE)
     return int(number[1]) - 1 if number else None
 
@@ -64,18 +76,18 @@ def is_anonymous(label: str) -> bool:
 
 
 def prefixed(id_: str, speaker: str) -> str:
-    """An utterance id that sorts with its speaker, who must have a `safe_speaker_id`."""
+    """Prefix an utterance id with its speaker's `safe_speaker_id`, so that they sort alike."""
     return id_ if id_.startswith(f"{speaker}-") else f"{speaker}-{id_}"
 
 
 def ids_in_speaker_order(utt2spk: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
-    """New ids for the utterances, and for the speakers, that sort alike."""
+    """Make new ids for the utterances and for the speakers, such that both sort alike."""
     speakers = distinct_ids(utt2spk.values(), safe_speaker_id)
     return distinct_ids(utt2spk, lambda id_: prefixed(id_, speakers[utt2spk[id_]])), speakers
 
 
 def safe_file_name(text: str) -> str:
-    """A name that Windows, macOS and Linux all accept, with room left for an extension.
+    """Make a name that Windows, macOS and Linux all accept, with room left for an extension.
 
     It has no `#` or `%`, since players may read a playlist's line or a link as a URL.
     """
@@ -85,12 +97,12 @@ def safe_file_name(text: str) -> str:
 
 
 def file_stems(ids: Iterable[str]) -> dict[str, str]:
-    """A file name for each id, distinct from the others even on a disk that ignores case."""
+    """Make a file name for each id, distinct from the others even on a disk that ignores case."""
     return distinct_ids(ids, safe_file_name)
 
 
 def one_line(text: str) -> str:
-    """The text without what would break a line of a table, or could not be written as UTF-8."""
+    """Replace the characters that would break a line of a table, or that UTF-8 cannot encode."""
     whole = re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]", " ", whole).strip()
 

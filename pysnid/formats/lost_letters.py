@@ -1,4 +1,4 @@
-"""Putting back the letters that a spreadsheet lost when it saved one of our lists.
+"""Restore the letters that a spreadsheet lost when it saved one of pysnid's lists.
 
 Excel's plain CSV save keeps only the letters of the computer's code page. For any other it writes
 `?` (on a Mac, `_`), or a letter that looks like it. Two names can then read alike, so a cell gets
@@ -24,7 +24,7 @@ _LOST = re.compile(r"(?<![\w?])\?\?|\?(?!\w*=)[^\W\d]")
 _LATIN_LETTER = re.compile(r"LATIN (?:SMALL|CAPITAL) (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z])")
 _GREEK_LOOK_ALIKES = dict(zip("αβδεμπστφΓΘΣΦΩ", "aßdeµpstfGTSFO", strict=True))
 _DERIVED_COLUMNS = ("file", "longest_turn", "items")
-"""Each run writes these anew, so it does no harm if their letters cannot be put back."""
+"""Columns that each run writes anew, so that letters lost from them do no harm."""
 _RETYPE = "type it again, and save the file as CSV UTF-8"
 _KEPT = (
     "%s: lost some letters when it was saved, so pysnid kept the earlier text, such as %r on "
@@ -42,7 +42,7 @@ class Original:
     """Its texts, by heading."""
     span: Span | None = None
     stamp: str = ""
-    """A part of its `version` or `checksum`."""
+    """A part of the row's `version` or `checksum` cell, by which it can be recognised."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Originals:
     keys: Mapping[str, str] = field(default_factory=dict)
     """The key of the group that each text in that column stands for."""
     rows_of: Callable[[str], Sequence[Original]] = lambda key: ()
-    """The rows of a group, the likeliest first."""
+    """Gives the rows of the group with this key, the likeliest first."""
     headings: Sequence[str] = ()
-    """Of the columns that a person added, in their order."""
+    """The headings of the columns that a person added, in their order."""
     column: str = "recording"
 
 
@@ -75,7 +75,10 @@ class _Loss(NamedTuple):
 def read_list(
     path: Path, required: Sequence[str], aliases: Mapping[str, str], originals: Originals
 ) -> list[Row]:
-    """Read one of our lists, with any letters that its last save lost."""
+    """Read one of pysnid's lists, and restore any letters that its last save lost.
+
+    `required` and `aliases` are as for `read_spreadsheet`.
+    """
     return restore_rows(read_with_headings(path, required, aliases, originals.headings), originals)
 
 
@@ -87,10 +90,10 @@ def read_with_headings(
     def restore(header: list[str], line: int) -> list[str]:
         missing = [heading for heading in headings if heading not in header]
         restored_header = []
-        for at, saved in enumerate(header):
+        for index, saved in enumerate(header):
             fitting = [text for text in missing if saved not in headings and _fits(saved, text)]
             # Headings that now read alike can be told apart only by their order.
-            if len(fitting) > header[at:].count(saved):
+            if len(fitting) > header[index:].count(saved):
                 raise UserError(_has_lost("a heading", saved), path, line)
             if fitting and (_has_gaps(saved, fitting[0]) or _is_plain_save(path)):
                 missing.remove(fitting[0])
@@ -103,7 +106,7 @@ def read_with_headings(
 
 
 def restore_rows(rows: Sequence[Row], originals: Originals) -> list[Row]:
-    """The rows with their lost letters. New text that has lost letters is refused."""
+    """Restore the rows' lost letters. New text that has lost letters is refused."""
     if not rows or not originals.keys:
         return [*rows]
     path, originals = rows[0].path, replace(originals, rows_of=cache(originals.rows_of))
@@ -132,14 +135,14 @@ def restore_rows(rows: Sequence[Row], originals: Originals) -> list[Row]:
 
 
 def refuse_gaps(row: Row, columns: Iterable[str]) -> None:
-    """For cells whose earlier text nobody remembers."""
+    """Refuse a row if these cells seem to have lost letters, as their earlier text is unknown."""
     for column in columns:
         if _LOST.search(row[column]):
             raise row.error(_has_lost(row.headings[column], row[column]))
 
 
 def _refuse_new_gaps(row: Row, group: Sequence[Original], originals: Originals) -> None:
-    """Question marks that we have written ourselves were once typed as such."""
+    """Refuse lost letters in a row, except question marks that were in the originals too."""
     for column, heading in row.headings.items():
         if _LOST.search(heading) and heading not in originals.headings:
             raise UserError(_has_lost("a heading", heading), row.path)
@@ -180,7 +183,7 @@ def _is_western(text: str) -> bool:
 
 
 def _group_names(rows: Sequence[Row], originals: Originals) -> list[str]:
-    """Which of `originals.keys` each row has, or else its cell."""
+    """Find the name in `originals.keys` that each row belongs to, or else keep its cell."""
     fitting = {}
     for cell in {row[originals.column] for row in rows}:
         names = {key: name for name, key in originals.keys.items() if _fits(cell, name)}
@@ -208,7 +211,7 @@ def _group_names(rows: Sequence[Row], originals: Originals) -> list[str]:
 
 
 def _likeliest(row: Row, names: list[str], originals: Originals) -> list[str]:
-    """Of the groups that a row may be in, those that have the row most like it."""
+    """Select, from the groups that a row may be in, those that have the row most like it."""
     if len(names) == 1:
         return names
     span, likeness = _span_of(row), {}
@@ -220,7 +223,7 @@ def _likeliest(row: Row, names: list[str], originals: Originals) -> list[str]:
 
 
 def _likeness(row: Row, span: Span | None, original: Original) -> int:
-    """A stamp counts for more than both times together."""
+    """Score how like an original a row is. The stamp counts for more than both times together."""
     stamps = f"{row['version']} {row['checksum']}".lower()
     score = 3 * bool(original.stamp and original.stamp in stamps)
     if span and original.span:
@@ -229,7 +232,7 @@ def _likeness(row: Row, span: Span | None, original: Original) -> int:
 
 
 def _losses(rows: Sequence[Row], groups: Sequence[str | None], originals: Originals) -> list[_Loss]:
-    """The cells that may be damaged forms of ours. `groups` has each row's key, if it is known."""
+    """Find the cells that may be damaged originals. `groups` has each row's key, if known."""
 
     @cache
     def columns_of(key: str) -> dict[str, _Column]:
@@ -244,13 +247,14 @@ def _losses(rows: Sequence[Row], groups: Sequence[str | None], originals: Origin
         if key is None:
             continue
         for name, column in columns_of(key).items():
-            if (text := _earlier_text(row, row[name], column)) != row[name]:
+            text = _earlier_text(row, row[name], column)
+            if text != row[name]:
                 losses.append(_Loss(index, name, row[name], text))
     return losses
 
 
 def _earlier_text(row: Row, saved: str, column: _Column) -> str:
-    """The text that one of a row's cells may be a damaged form of, or else the cell."""
+    """Find the text that a cell may be a damaged form of, or else return the cell's text."""
     fitting = [text for text in column if _fits(saved, text)]
     if fitting != [saved] and (sources := _sources(row, fitting, column)):
         return sources[0]
@@ -264,17 +268,16 @@ def _earlier_text(row: Row, saved: str, column: _Column) -> str:
 
 
 def _sources(row: Row, texts: Iterable[str], column: _Column) -> list[str]:
-    """Those of the texts that stood in a row that this one may come from, the likeliest first."""
+    """Select the texts that stood in a row that this one may come from, the likeliest first."""
     span, likeness = _span_of(row), {}
     for text in texts:
-        sources = [
-            (rank, original) for rank, original in column[text] if _is_source(original, span)
-        ]
-        if sources:
-            likeness[text] = max(
-                (_likeness(row, span, original), -rank) for rank, original in sources
-            )
-    return sorted(likeness, key=likeness.__getitem__, reverse=True)
+        scores = []
+        for rank, original in column[text]:
+            if _is_source(original, span):
+                scores.append((_likeness(row, span, original), -rank))
+        if scores:
+            likeness[text] = max(scores)
+    return sorted(likeness, key=lambda text: likeness[text], reverse=True)
 
 
 def _is_source(original: Original, span: Span | None) -> bool:
@@ -291,6 +294,7 @@ def _span_of(row: Row) -> Span | None:
 
 
 def _has_gaps(saved: str, text: str) -> bool:
+    """Whether a saved cell has more `?` or `_`, the marks of lost letters, than its text had."""
     return any(saved.count(mark) > text.count(mark) for mark in "?_")
 
 
@@ -303,6 +307,7 @@ def _fits(saved: str, text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _damaged_forms(text: str) -> re.Pattern[str]:
+    """Make a pattern that matches the text, whichever of its non-ASCII letters are lost."""
     by_character = by_utf16_unit = ""
     for character in " ".join(text.split()):
         part = re.escape(character)
@@ -315,7 +320,7 @@ def _damaged_forms(text: str) -> re.Pattern[str]:
 
 
 def _look_alikes(character: str) -> str:
-    """What Windows may write in place of a character that its code page lacks."""
+    """List what Windows may write in place of a character that its code page lacks."""
     if unicodedata.category(character)[0] in "PSM":
         return "'\"`^~-.,*<>/" + unicodedata.normalize("NFKD", character)[0]
     look_alikes = unicodedata.normalize("NFKD", character)[0]

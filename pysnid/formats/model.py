@@ -49,7 +49,7 @@ def is_model(folder: Path) -> bool:
 
 
 def model_digest(folder: Path) -> str:
-    """Changes whenever the model does, since its index names each ark by content."""
+    """Compute a digest of a model. Its index is enough, since that names each ark by content."""
     return hashlib.sha256(read_text(folder / INDEX).encode()).hexdigest()
 
 
@@ -139,7 +139,7 @@ def _front_ends(method: Method) -> dict[str, dict[str, str]]:
 def _disagree(
     stored: Mapping[str, Mapping[str, str]], ours: Mapping[str, Mapping[str, str]]
 ) -> bool:
-    """Whether a setting that both know has two values. One that came or went since is no damage."""
+    """Whether a setting that both have differs. One that was added or removed is no damage."""
     for name in stored.keys() & ours.keys():
         for option in stored[name].keys() & ours[name].keys():
             if stored[name][option] != ours[name][option]:
@@ -166,7 +166,7 @@ def _stored_network(folder: Path, name: str) -> str:
 
 
 def _stored_encoder(folder: Path) -> str:
-    """Read now, so that the model goes on working if its folder is moved or replaced."""
+    """Read the encoder now, so that the model still works if its folder is moved or replaced."""
     encoder = str(folder.absolute() / ENCODER)
     try:
         read_whisper_weights(encoder)
@@ -188,6 +188,7 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     name = _ark_name(ark.getvalue(), offsets, singer.voice.facts)
     (draft / "gmms").mkdir(parents=True, exist_ok=True)
     (draft / name).write_bytes(ark.getvalue())
+    songs = [f"{night}@{second}" for night, second in singer.songs]
     return {
         "ark": name,
         "offsets": offsets,
@@ -195,7 +196,7 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
         "facts": {name: float(value) for name, value in singer.voice.facts.items()},
         "speech_seconds": round(singer.speech_seconds, 2),
         "singing_seconds": round(singer.singing_seconds, 2),
-        "heard": " ".join(sorted([*singer.heard, *(f"{n}@{t}" for n, t in singer.songs)])),
+        "heard": " ".join(sorted([*singer.heard, *songs])),
     }
 
 
@@ -203,7 +204,9 @@ def _read_singer(entry: dict[str, Any], folder: Path, version: int) -> Singer:
     if not re.fullmatch(r"gmms/\w+\.ark", entry["ark"]) or not entry["offsets"]:
         raise ValueError("a singer's ark must lie in gmms/ and hold a matrix")
     ark = folder.absolute() / entry["ark"]
-    matrices = {name: read_matrix(f"{ark}:{at:d}", name) for name, at in entry["offsets"].items()}
+    matrices = {}
+    for name, offset in entry["offsets"].items():
+        matrices[name] = read_matrix(f"{ark}:{offset:d}", name)
     if version < 3:
         voiceprint = _take_early_voiceprint(matrices)
     else:
@@ -211,14 +214,15 @@ def _read_singer(entry: dict[str, Any], folder: Path, version: int) -> Singer:
     mixtures = {name: _as_mixture(matrix) for name, matrix in matrices.items()}
     if entry["ark"] != _ark_name(ark.read_bytes(), entry["offsets"], entry["facts"]):
         raise ValueError("a singer's ark or entry is not as it was saved")
+    # Each word is the digest of an enrolled clip, or NIGHT@SECOND for a song of a night.
     heard = [word.partition("@") for word in entry["heard"].split()]
     facts = {name: float(value) for name, value in entry["facts"].items()}
     return Singer(
         Voice(mixtures, facts, voiceprint),
         float(entry["speech_seconds"]),
         float(entry["singing_seconds"]),
-        frozenset(clip for clip, at, _ in heard if not at),
-        frozenset((night, int(second)) for night, at, second in heard if at),
+        frozenset(clip for clip, at_sign, _ in heard if not at_sign),
+        frozenset((night, int(second)) for night, at_sign, second in heard if at_sign),
     )
 
 
@@ -232,7 +236,7 @@ def _take_voiceprint(matrices: dict[str, Frames], schema: Mapping[str, Any]) -> 
 
 
 def _take_early_voiceprint(matrices: dict[str, Frames]) -> Voiceprint:
-    """The same for formats 1 and 2, in which the name of a matrix says what it is."""
+    """Remove a voiceprint's matrices in formats 1 and 2, where their names identify them."""
     statistics = {}
     for name in list(matrices):
         if name == "stem":

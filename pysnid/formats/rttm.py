@@ -1,4 +1,4 @@
-"""NIST's RTTM (who, and when) and UEM (which stretches count).
+"""Read and write NIST's RTTM (who sings when) and UEM (which segments are scored).
 
 RTTM cannot hold a name with a space, so FILE.names beside it lists `recording label name`.
 """
@@ -15,7 +15,7 @@ from pysnid.formats.ids import one_line
 from pysnid.timeline import Span, Timelines, Turn, sung, union
 
 Regions: TypeAlias = dict[str, list[Span]]
-"""Stretches of each recording, by recording id."""
+"""The segments of each recording, by recording id."""
 
 MAX_SECONDS = 1e7
 """About 116 days. A larger time is a mistake, and would lose its milliseconds in some formats."""
@@ -27,12 +27,15 @@ _OTHER_RECORDS = frozenset(
 
 
 def read_rttm(path: Path) -> Timelines:
-    """The SPEAKER records, in order of time. Those of no duration are passed over."""
-    return {id_: [turn for turn, _ in own] for id_, own in read_numbered_rttm(path).items()}
+    """Read the SPEAKER records in order of time, and skip those that have no duration."""
+    timelines = {}
+    for recording, numbered_turns in read_numbered_rttm(path).items():
+        timelines[recording] = [turn for turn, _ in numbered_turns]
+    return timelines
 
 
 def read_numbered_rttm(path: Path) -> dict[str, list[tuple[Turn, int]]]:
-    """The same, each turn with its line."""
+    """Read the turns as `read_rttm` does, each with its line number."""
     names = read_names(names_file(path))
     timelines: dict[str, list[tuple[Turn, int]]] = {}
     for line, fields in records(path):
@@ -86,16 +89,16 @@ def read_uem(path: Path) -> Regions:
 
 
 def write_uem(path: Path, regions: Mapping[str, Sequence[Span]]) -> None:
-    lines = (
-        f"{recording} 1 {start:.3f} {end:.3f}\n"
-        for recording in sorted(regions)
-        for start, end in union(Span(round(a, 3), round(b, 3)) for a, b in regions[recording])
-    )
+    lines = []
+    for recording in sorted(regions):
+        rounded = [Span(round(start, 3), round(end, 3)) for start, end in regions[recording]]
+        for start, end in union(rounded):
+            lines.append(f"{recording} 1 {start:.3f} {end:.3f}\n")
     write_text(path, "".join(lines))
 
 
 def parse_turn(fields: Sequence[str], path: Path, line: int) -> tuple[str, Turn] | None:
-    """The recording and turn on one line of RTTM, or None for a record of another type."""
+    """Parse a line of RTTM into a recording id and a turn, or None for another type of record."""
     if fields[0].upper() in _OTHER_RECORDS:
         return None
     if fields[0].upper() != "SPEAKER":
@@ -112,7 +115,7 @@ def parse_turn(fields: Sequence[str], path: Path, line: int) -> tuple[str, Turn]
 
 
 def parse_region(fields: Sequence[str], path: Path, line: int) -> tuple[str, Span]:
-    """The recording and stretch on one line of a UEM."""
+    """Parse a line of a UEM into a recording id and a segment."""
     if len(fields) != 4:
         raise UserError("expected 'recording 1 start end'", path, line)
     return fields[0], parse_span(fields[2:], path, line)
@@ -126,7 +129,7 @@ def parse_span(fields: Sequence[str], path: Path, line: int) -> Span:
 
 
 def _parse_seconds(text: str, path: Path, line: int) -> float:
-    """A time in a table whose fields are not separated by commas, so a comma is a decimal mark."""
+    """Parse a time. Commas do not separate the fields here, so a comma is a decimal mark."""
     try:
         seconds = float(text.replace(",", "."))
     except ValueError:
@@ -137,15 +140,15 @@ def _parse_seconds(text: str, path: Path, line: int) -> float:
 
 
 def read_names(path: Path) -> dict[tuple[str, ...], str]:
-    """By recording and label."""
+    """Read the names beside an RTTM file, by recording and label. The file need not exist."""
     lines = records(path) if path.is_file() else ()
     return {tuple(fields[:2]): " ".join(fields[2:]) for _, fields in lines}
 
 
 def records(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The number and fields of each line that is not blank or a comment."""
+    """Yield the number and the fields of each line that is not blank or a comment."""
     for line, text in enumerate(read_text(path).split("\n"), 1):
-        fields = text.lstrip("\ufeff").split()  # Files joined with `cat` keep their marks.
+        fields = text.lstrip("\ufeff").split()  # Files joined with `cat` keep byte order marks.
         if fields and not fields[0].startswith((";", "#")):
             yield line, fields
 

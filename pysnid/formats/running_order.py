@@ -1,4 +1,7 @@
-"""Who was to sing what, in order: a karaoke app's export, or a list typed by hand."""
+"""Read a running order, which says who was to sing what.
+
+It may be a karaoke app's export, or a list typed by hand.
+"""
 
 import csv
 import logging
@@ -21,12 +24,19 @@ _HEADINGS = {
     "artist": "artist|song artist|artist name",
     "played at": "played at|played|timestamp",
 }
-_ALIASES = {
-    spelling: column
-    for column, headings in _HEADINGS.items()
-    for heading in headings.split("|")
-    for spelling in (heading, heading.replace(" ", "_"), heading.replace(" ", ""))
-}
+
+
+def _aliases() -> dict[str, str]:
+    """Map each heading, written with spaces, with underscores or as one word, to its column."""
+    aliases = {}
+    for column, headings in _HEADINGS.items():
+        for heading in headings.split("|"):
+            for space in (" ", "_", ""):
+                aliases[heading.replace(" ", space)] = column
+    return aliases
+
+
+_ALIASES = _aliases()
 _OTHER_HEADINGS = frozenset(
     {"#", "no", "no.", "number", "order", "position", "id", "time", "key", "original artist"}
 )
@@ -51,9 +61,12 @@ class _Line(NamedTuple):
 
 
 def read_running_order(path: Path) -> list[Request]:
-    """Songs that an app marks as skipped are kept, since it says so of any that was cut short."""
+    """Read the singers and the title of each song in a running order.
+
+    Songs that an app marks as skipped are kept, since apps say so of any song that was cut short.
+    """
     numbered = enumerate(read_text(path).split("\n"), 1)
-    lines = [_Line(n, text) for n, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
+    lines = [_Line(number, text) for number, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
     if columns := _columns(lines):
         entries = _under_headings(path, columns)
     elif lines := _without_caption(lines):
@@ -61,7 +74,8 @@ def read_running_order(path: Path) -> list[Request]:
         entries = _table(lines, delimiter, path) if delimiter else _plain(lines, path)
     else:
         entries = []
-    if not (entries := [entry for entry in entries if any(entry)]):
+    entries = [entry for entry in entries if entry.singers or entry.title]
+    if not entries:
         raise UserError("lists no songs; write a line such as 'Ana - Jolene' for each", path)
     return entries
 
@@ -79,7 +93,7 @@ def _names(text: str) -> list[str]:
 
 
 def _columns(lines: Sequence[_Line]) -> list[str]:
-    """Those that we know in the row of headings, if there is one."""
+    """List the known columns in the row of headings. The list is empty if there is no such row."""
     for line in lines:
         names = _names(line.text)
         known = [_ALIASES[name] for name in names if name in _ALIASES]
@@ -104,33 +118,36 @@ def _under_headings(path: Path, columns: Sequence[str]) -> list[Request]:
 
 
 def _without_caption(lines: Sequence[_Line]) -> list[_Line]:
-    """Without comments, nor a first line that stands apart and is unlike the next."""
+    """Drop comments, and a first line that is a caption and not a song."""
     lines = [line for line in lines if not re.match(r"\s*(#(?!\d)|```|sep=.$)", line.text)]
     if len(lines) < 2:
         return lines
     first, second = (line.text.strip(f" {_DELIMITERS}") for line in lines[:2])
     is_bare = not any(re.search(mark, first) for mark in (_DASH, _COLON, f"[{_DELIMITERS}]"))
     is_apart = lines[1].number > lines[0].number + 1
-    precedes_one = re.match(r"1[.)]", second) and not first[0].isdigit()
-    return lines[1:] if first.endswith(":") or precedes_one or (is_bare and is_apart) else lines
+    precedes_number_one = re.match(r"1[.)]", second) and not first[0].isdigit()
+    return (
+        lines[1:] if first.endswith(":") or precedes_number_one or (is_bare and is_apart) else lines
+    )
 
 
 def _delimiter(lines: Sequence[_Line], path: Path) -> str | None:
-    """None for plain lines, whose names and titles may hold commas too."""
+    """Find the delimiter of a table, or None for plain lines, which may hold commas too."""
     texts = [_without_lead(line.text) for line in lines]
     dashed = [text for text in texts if _DASH.search(text) or _COLON.search(text)]
     for delimiter in _DELIMITERS:
-        parted = [text for text in texts if delimiter in _DASH.split(text)[0].partition(": ")[0]]
-        if delimiter == "," and len(parted) == len(dashed) == len(texts):
-            message = f"may be parted at its comma or at its dash; {_ADD_HEADINGS}"
+        # Only a delimiter that comes before any dash or colon can end the singer's name.
+        delimited = [text for text in texts if delimiter in _DASH.split(text)[0].partition(": ")[0]]
+        if delimiter == "," and len(delimited) == len(dashed) == len(texts):
+            message = f"could be split at its comma or at its dash; {_ADD_HEADINGS}"
             raise UserError(message, path, lines[0].number)
-        if len(parted) > len(texts) / 2 and (delimiter != "," or len(parted) > len(dashed)):
+        if len(delimited) > len(texts) / 2 and (delimiter != "," or len(delimited) > len(dashed)):
             return delimiter
     return None
 
 
 def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Request]:
-    """Two columns of words, beside any that hold numbers or times."""
+    """Read a table without headings, which has two columns of words and any of numbers or times."""
     rows = [_cells(line, delimiter, path) for line in lines]
     if known := [cell for cell in rows[0] if cell.lower() in _ALIASES]:
         message = f"has the heading {known[0]!r} among unknown ones; head them singer and title"
@@ -140,13 +157,17 @@ def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Request]:
         raise UserError(message, path, lone[0].number)
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
-    worded = [at for at in range(width) if not all(_FIGURE.fullmatch(row[at]) for row in rows)]
-    if len(worded) == 2:
-        return [_entry(_without_lead(row[worded[0]]), row[worded[1]]) for row in rows]
-    if not worded[1:]:
+    word_columns = []
+    for column in range(width):
+        if not all(_FIGURE.fullmatch(row[column]) for row in rows):
+            word_columns.append(column)
+    if len(word_columns) == 2:
+        singer, title = word_columns
+        return [_entry(_without_lead(row[singer]), row[title]) for row in rows]
+    if len(word_columns) < 2:
         message = f"may hold singers or titles; {_ADD_HEADINGS}"
         raise UserError(message, path, lines[0].number)
-    line = next(line for line, row in zip(lines, rows, strict=True) if row[worded[2]])
+    line = next(line for line, row in zip(lines, rows, strict=True) if row[word_columns[2]])
     remedy = f"{_ADD_HEADINGS}, and quotes round a cell that holds {delimiter!r}"
     raise UserError(f"has more cells than a singer and a title; {remedy}", path, line.number)
 
@@ -156,7 +177,7 @@ def _cells(line: _Line, delimiter: str, path: Path) -> list[str]:
     try:
         (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True)
     except csv.Error:
-        message = "has a quote that is never closed, or a stray one; mend or remove it"
+        message = "has a quote that is never closed, or a stray one; close or remove it"
         raise UserError(message, path, line.number) from None
     return [cell.strip() for cell in cells]
 
@@ -173,5 +194,5 @@ def _plain(lines: Sequence[_Line], path: Path) -> list[Request]:
 
 
 def _without_lead(text: str) -> str:
-    """Without a number, a bullet or a time of day."""
+    """Remove a number, a bullet or a time of day from the start of a line."""
     return _LEAD.sub("", text.strip(), count=1)

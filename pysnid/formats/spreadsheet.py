@@ -61,7 +61,7 @@ class Row:
     headings: Mapping[str, str]
     """Each column's heading as it was typed."""
     decimal_marks: frozenset[str] = frozenset()
-    """Those that the sheet uses beyond doubt."""
+    """The decimal marks that the sheet uses beyond doubt."""
 
     def __getitem__(self, column: str) -> str:
         """The cell's text, which is empty if the sheet has no such column."""
@@ -97,7 +97,7 @@ class Row:
 
 
 def parse_time(text: str) -> float | None:
-    """Seconds from `3723.5`, `3723,5`, `62:03.5` or `1:02:03.5`; None from anything else."""
+    """Parse `3723.5`, `3723,5`, `62:03.5` or `1:02:03.5` as seconds. Anything else gives None."""
     if _GROUPED.fullmatch(text):
         text = re.sub("[^0-9]", "", text, count=1)
     if plain := _SECONDS.fullmatch(text):
@@ -114,40 +114,63 @@ def read_spreadsheet(
     aliases: Mapping[str, str] | None = None,
     restore_header: Callable[[list[str], int], list[str]] = lambda header, line: header,
 ) -> list[Row]:
-    """The rows under the first line that names every required column, without the empty ones.
+    """Read the rows of a table, leaving out empty rows and repeats of the header.
 
-    `aliases` maps other names for a column, in lower case, to its own. `restore_header` is given
-    the headings and their line, and may correct them.
+    Parameters
+    ----------
+    path
+        A UTF-8 file whose cells are separated by commas, semicolons, tabs or bars.
+    required
+        Names of columns. The header is the first line that has all of them.
+    aliases
+        Maps other headings, in lower case, to the names of their columns.
+    restore_header
+        Is given the headings and their line number, and may correct them.
     """
+    aliases = aliases or {}
     text = read_text(path)
-    delimiter, header_line, header = _find_header(text, path, required, aliases or {})
+    delimiter, header_line, header = _find_header(text, path, required, aliases)
     records = list(_records(text, delimiter, path, header_line))
-    sure = (c for _, cells in records for c in cells if not _FRACTION_OR_THOUSANDS.fullmatch(c))
-    marks = frozenset(number[1] for number in map(_DECIMAL_MARK.fullmatch, sure) if number)
+    marks = _decimal_marks(cell for _, cells in records for cell in cells)
     header = restore_header([_unprotect(" ".join(cell.split())) for cell in header], header_line)
-    columns = _column_names(header, aliases or {})
-    if twice := [name for name in columns if name and columns.count(name) > 1]:
-        raise UserError(f"has two columns for {twice[0]!r}", path, header_line)
-    # A column without a heading is a person's too, if they have typed in it.
-    filled = {at for _, cells in records for at, cell in enumerate(cells) if cell}
-    names = [
-        name or (f"column {at + 1}" if at in filled else "") for at, name in enumerate(columns)
-    ]
+    columns = _column_names(header, aliases)
+    if repeated := [name for name in columns if name and columns.count(name) > 1]:
+        raise UserError(f"has two columns for {repeated[0]!r}", path, header_line)
+
+    # A column without a heading is kept too, if a person has typed in it.
+    filled: set[int] = set()
+    for _, cells in records:
+        filled.update(index for index, cell in enumerate(cells) if cell)
+    names = list(columns)
+    for index, name in enumerate(columns):
+        if not name and index in filled:
+            names[index] = f"column {index + 1}"
     headings = {name: text or name for name, text in zip(names, header, strict=True) if name}
+
     rows = []
     for line, cells in records:
         if any(cells[len(columns) :]):
             cause = f"has more cells than the header; put quotes round any that holds {delimiter!r}"
             raise UserError(cause, path, line)
-        if any(cells) and _column_names(cells, aliases or {})[: len(columns)] != columns:
-            texts = [*map(_unprotect, cells), *[""] * len(columns)]
+        if any(cells) and _column_names(cells, aliases)[: len(columns)] != columns:
+            texts = [_unprotect(cell) for cell in cells] + [""] * len(columns)
             by_column = {name: text for name, text in zip(names, texts, strict=False) if name}
             rows.append(Row(by_column, path, line, headings, marks))
     return rows
 
 
+def _decimal_marks(cells: Iterable[str]) -> frozenset[str]:
+    """Find the decimal marks in use, ignoring numbers such as 1,234 that may be thousands."""
+    marks = set()
+    for cell in cells:
+        number = _DECIMAL_MARK.fullmatch(cell)
+        if number and not _FRACTION_OR_THOUSANDS.fullmatch(cell):
+            marks.add(number[1])
+    return frozenset(marks)
+
+
 def write_spreadsheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write to a draft. Text that looks like a formula reads back as it was, but stays text."""
+    """Write a CSV file. Text that looks like a formula is protected, and reads back as it was."""
     sheet = io.StringIO()
     writer = csv.writer(sheet, lineterminator="\n")
     for row in (columns, *rows):
@@ -158,7 +181,7 @@ def write_spreadsheet(path: Path, columns: Sequence[str], rows: Iterable[Sequenc
 
 
 def protect(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would otherwise compute it."""
+    """Put an apostrophe before a text that a spreadsheet would otherwise take for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -169,7 +192,7 @@ def _unprotect(cell: str) -> str:
 def _find_header(
     text: str, path: Path, required: Sequence[str], aliases: Mapping[str, str]
 ) -> tuple[str, int, list[str]]:
-    """The delimiter, the header's line and its cells."""
+    """Find the delimiter, the line number of the header, and the header's cells."""
     for line, candidate in enumerate(text.split("\n", _MAX_TITLE_ROWS)[:_MAX_TITLE_ROWS], 1):
         for delimiter in sorted(_DELIMITERS, key=candidate.count, reverse=True):
             try:
@@ -190,7 +213,7 @@ def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]
 def _records(
     text: str, delimiter: str, path: Path, skipped: int
 ) -> Iterable[tuple[int, list[str]]]:
-    """Each record after the first `skipped` lines, with the line that it starts on."""
+    """Yield each record after the first `skipped` lines, with the line that it starts on."""
     body = "".join(io.StringIO(text).readlines()[skipped:])
     # The csv module takes spaces before an opening quote, but not after a closing one.
     lines = io.StringIO(re.sub(rf'(?<![^{delimiter}\n])( *"(?:[^"]|"")*+") *', r"\1", body))
@@ -219,13 +242,13 @@ def is_resaved(saved: str, written: str) -> bool:
 
 
 def restored(saved: str, written: Iterable[str]) -> str:
-    """The one text of ours that a cell is a resaved form of, or else the cell."""
+    """Undo a spreadsheet's reformatting of a cell, if just one `written` text fits it."""
     sources = {text for text in written if is_resaved(saved, text)}
     return sources.pop() if len(sources) == 1 else saved
 
 
 def _is_resaved_time(saved: str, written: str) -> bool:
-    """A spreadsheet fills 3:25 out to 03:25:00."""
+    """Whether a time was only filled out, as a spreadsheet does from 3:25 to 03:25:00."""
     now, then = _RESAVED_TIME.fullmatch(saved), _RESAVED_TIME.fullmatch(written)
     if not (now and then) or len(saved) < len(written):
         return False
@@ -260,5 +283,5 @@ def _date_parts(text: str) -> list[int]:
 
 
 def _have_same_parts(first: list[int], second: list[int]) -> bool:
-    """In any order, and with or without the century."""
+    """Whether two dates have the same numbers, in any order and with or without the century."""
     return sorted(part % 100 for part in first) == sorted(part % 100 for part in second)

@@ -1,4 +1,4 @@
-"""Who sings each song: an enrolled person, an anonymous voice, or two of either."""
+"""Name the singer or the two singers of each song, as enrolled people or anonymous voices."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,21 +17,32 @@ from pysnid.voice.clustering import SingerCount
 from pysnid.voice.scorer import Condition, Scorer
 
 FALSE_DUET_COST = 2.0
-"""Against a missed one. It invents a singer, where a missed one only leaves one out."""
+"""The cost of a false duet relative to a missed one.
+
+A false duet invents a singer, whereas a missed one only leaves one out.
+"""
 KNOWN_VOICES, ENROLLED_VOICES = 8.0, 30.0
-"""How much likelier a duet is if its parts sing solos that night, or are two enrolled people."""
+"""How much likelier a duet is if its voices also sing solos that night, or are both enrolled."""
 LOST_NAME_COST = 10.0
-"""Of taking a name from a song, against leaving it. One singer's two styles often sound apart."""
+"""The cost of wrongly taking a name from a song, relative to wrongly leaving it there.
+
+It is high because one singer often sounds like two people in two styles.
+"""
 LENIENCE = 1.25
-"""A guest at the night is likelier to be enrolled than the singer of just any clip."""
+"""The factor by which a confidence is raised before it is compared with the model's threshold.
+
+A guest at the night is likelier to be enrolled than the singer of an arbitrary clip.
+"""
 STRANGER_ODDS = 1 / 10
-"""For the same reason, these are a speaker network's prior odds of a singer who is not."""
+"""A speaker network's prior odds that a singer is not enrolled, which are low for that reason."""
 
 
 class Credit(NamedTuple):
+    """The name under which one singer of a song is listed."""
+
     name: str
     confidence: float | None
-    """None for a voice that is not enrolled."""
+    """The confidence in the name, or None for a voice that is not enrolled."""
 
 
 @dataclass(frozen=True)
@@ -51,77 +62,127 @@ def name_songs(
     model: Model | None,
     hints: NightHints,
 ) -> list[Item]:
-    """The songs with their soloists. `features` are the night's, for grouping and for the model."""
-    led = [n for n, song in enumerate(songs) if song.kind.is_sung and song.kind is not Kind.GROUP]
-    performances = [Performance.of(songs[n], features, scorer) for n in led]
-    named = [*songs]
-    for n, credits in zip(led, _credit_singers(performances, model, hints), strict=True):
-        confidences = (each.confidence for each in credits if each.confidence is not None)
-        singers, least = tuple(each.name for each in credits), min(confidences, default=None)
-        named[n] = replace(songs[n].credited_to(singers), confidence=least)
+    """Credit each solo and duet of a night to its singers.
+
+    Parameters
+    ----------
+    songs
+        The items of the night, in order of time.
+    features
+        The features of the whole night, both for clustering and for the model.
+    scorer
+        The back end that compares the songs with each other.
+    model
+        The enrolled singers, if there are any.
+    hints
+        What the user has said about the night, including any running order.
+    """
+    indices, performances = [], []
+    for index, song in enumerate(songs):
+        if song.kind.is_sung and song.kind is not Kind.GROUP:
+            indices.append(index)
+            performances.append(Performance.of(song, features, scorer))
+
+    named = list(songs)
+    for index, credits in zip(indices, _credit_singers(performances, model, hints), strict=True):
+        singers = tuple(credit.name for credit in credits)
+        confidences = [credit.confidence for credit in credits if credit.confidence is not None]
+        confidence = min(confidences, default=None)
+        named[index] = replace(songs[index].credited_to(singers), confidence=confidence)
     if not (hints.order and songs):
         return named
-    voices, alike = [each.voiceprint for each in performances], np.zeros((len(songs), len(songs)))
-    alike[np.ix_(led, led)] = scorer.score(voices, voices, Condition.NIGHT)
-    named = [song if song.confirmed else own for song, own in zip(songs, named, strict=True)]
-    return follow_order(hints.order, named, alike, [*model.singers] if model else [])
+
+    voiceprints = [performance.voiceprint for performance in performances]
+    log_odds = np.zeros((len(songs), len(songs)))
+    log_odds[np.ix_(indices, indices)] = scorer.score(voiceprints, voiceprints, Condition.NIGHT)
+    for index, song in enumerate(songs):
+        if song.confirmed:
+            named[index] = song
+    return follow_order(hints.order, named, log_odds, list(model.singers) if model else [])
 
 
 def _credit_singers(
     songs: Sequence[Performance], model: Model | None, hints: NightHints
 ) -> list[list[Credit]]:
-    """For each song its singer, or the two of a duet."""
+    """Find the singer of each song, or the two singers of a duet."""
     if not songs:
         return []
     count = SingerCount(hints.num_singers or 1, hints.num_singers)
-    odds = [0 if hints.no_duets else song.odds_of_duet / FALSE_DUET_COST for song in songs]
-    most = ENROLLED_VOICES if model else KNOWN_VOICES
-    trial = [s.parts if own * most > 1 else [s] for s, own in zip(songs, odds, strict=True)]
-    credits = _credit(trial, model, count)
-    soloists = {own[0].name for own in credits if len(own) == 1}
-    final = [
-        song.parts if own * _support(pair, soloists) > 1 else [song]
-        for song, own, pair in zip(songs, odds, credits, strict=True)
-    ]
-    if final != trial:
-        credits = _credit(final, model, count)
-    return [[*{each.name: each for each in own}.values()] for own in credits]
+    duet_odds = [0 if hints.no_duets else song.odds_of_duet / FALSE_DUET_COST for song in songs]
+
+    # First split every song that would be a duet if its voices had the greatest possible support.
+    max_support = ENROLLED_VOICES if model else KNOWN_VOICES
+    trial_parts = []
+    for song, odds in zip(songs, duet_odds, strict=True):
+        trial_parts.append(song.parts if odds * max_support > 1 else [song])
+    credits = _credit_parts(trial_parts, model, count)
+
+    # Then keep only the splits whose voices turned out to have enough support.
+    soloists = {song_credits[0].name for song_credits in credits if len(song_credits) == 1}
+    final_parts = []
+    for song, odds, song_credits in zip(songs, duet_odds, credits, strict=True):
+        is_duet = odds * _duet_support(song_credits, soloists) > 1
+        final_parts.append(song.parts if is_duet else [song])
+    if final_parts != trial_parts:
+        credits = _credit_parts(final_parts, model, count)
+
+    # A song whose two parts got the same name is a solo.
+    distinct = []
+    for song_credits in credits:
+        by_name = {credit.name: credit for credit in song_credits}
+        distinct.append(list(by_name.values()))
+    return distinct
 
 
-def _support(credits: Sequence[Credit], soloists: set[str]) -> float:
-    """The better its voices are known from elsewhere, the less they need to differ here."""
+def _duet_support(credits: Sequence[Credit], soloists: set[str]) -> float:
+    """Compute the factor by which the names of a song's parts raise its odds of being a duet.
+
+    The better the two voices are known from elsewhere, the less they need to differ in this song.
+    """
     if len({credit.name for credit in credits}) < 2:
         return 0.0
-    nameless = {credit.name for credit in credits if credit.confidence is None}
-    return ENROLLED_VOICES if not nameless else KNOWN_VOICES if nameless <= soloists else 1.0
+    anonymous = {credit.name for credit in credits if credit.confidence is None}
+    if not anonymous:
+        return ENROLLED_VOICES
+    return KNOWN_VOICES if anonymous <= soloists else 1.0
 
 
-def _credit(
+def _credit_parts(
     songs: Sequence[Sequence[Performance]], model: Model | None, count: SingerCount
 ) -> list[list[Credit]]:
-    """A name for every part of every song. Voices that no model knows are numbered."""
-    parts = [part for song in songs for part in song]
-    voices = [part.voiceprint for part in parts]
-    log_odds = parts[0].scorer.score(voices, voices, Condition.NIGHT)
-    is_part = np.array([len(song) > 1 for song in songs for _ in song])
-    groups = group_songs(log_odds, is_part, count)
-    known: Sequence[Credit | None] = [None] * len(parts)
+    """Name every part of every song. Voices that are not enrolled are numbered."""
+    parts: list[Performance] = []
+    is_duet_part = []
+    for song in songs:
+        parts += song
+        is_duet_part += [len(song) > 1] * len(song)
+    voiceprints = [part.voiceprint for part in parts]
+    log_odds = parts[0].scorer.score(voiceprints, voiceprints, Condition.NIGHT)
+    groups = group_songs(log_odds, np.array(is_duet_part), count)
+
+    enrolled: Sequence[Credit | None] = [None] * len(parts)
     if model:
-        seconds = np.array([voice.seconds for voice in voices])
-        answers = _identified(parts, groups, model)
-        known = reconcile(answers, groups, log_odds, seconds, model.method.is_recognised)
-    nameless = [*dict.fromkeys(g for g, credit in zip(groups, known, strict=True) if not credit)]
-    label = "Unknown" if model else "Singer"
-    credits = (
-        credit or Credit(f"{label} {nameless.index(group) + 1}", None)
-        for group, credit in zip(groups, known, strict=True)
-    )
-    return [[next(credits) for _ in song] for song in songs]
+        seconds = np.array([voiceprint.seconds for voiceprint in voiceprints])
+        hypotheses = _identify(parts, groups, model)
+        enrolled = reconcile(hypotheses, groups, log_odds, seconds, model.method.is_recognised)
+
+    prefix = "Unknown" if model else "Singer"
+    numbers: dict[int, int] = {}
+    credits = []
+    for group, credit in zip(groups, enrolled, strict=True):
+        if credit is None:
+            number = numbers.setdefault(group, len(numbers) + 1)
+            credit = Credit(f"{prefix} {number}", None)
+        credits.append(credit)
+
+    credits_by_song, first = [], 0
+    for song in songs:
+        credits_by_song.append(credits[first : first + len(song)])
+        first += len(song)
+    return credits_by_song
 
 
-def _identified(
-    parts: Sequence[Performance], groups: Integers, model: Model
-) -> list[Identification]:
+def _identify(parts: Sequence[Performance], groups: Integers, model: Model) -> list[Identification]:
     method, embedder = model.method, parts[0].scorer.embedder
     if (
         model.singers
@@ -144,32 +205,53 @@ def reconcile(
     seconds: Floats,
     is_recognised: Callable[[float], bool],
 ) -> list[Credit | None]:
-    """The model's answers, checked against how the songs of the night compare with each other.
+    """Check the model's hypotheses against how the songs of the night compare with each other.
 
-    These share a room and a microphone, which the model may never have heard.
+    The songs share a room and a microphone, which may be unlike those of the enrolment clips.
+
+    Parameters
+    ----------
+    answers
+        The model's hypothesis for each song.
+    groups
+        The cluster of each song, numbered from 0, shape (n_songs,).
+    log_odds
+        The log-odds that two songs are by one singer, shape (n_songs, n_songs).
+    seconds
+        The duration of the singing in each song, shape (n_songs,).
+    is_recognised
+        Tells whether a confidence is high enough to give a name.
+
+    Returns
+    -------
+    list
+        The enrolled singer of each song, or None where the singer is taken to be a stranger.
     """
     names = list(answers[0].scores)
+    # Each song votes for its best-scoring person with its confidence: (n_songs, n_people).
     votes = np.zeros((len(answers), len(names)))
-    for own, answer in zip(votes, answers, strict=True):
-        own[np.argmax([*answer.scores.values()])] = answer.confidence
+    for index, answer in enumerate(answers):
+        votes[index, np.argmax(list(answer.scores.values()))] = answer.confidence
+    # A cluster's support is the mean of its votes, weighted by duration: (n_clusters, n_people).
     members = np.eye(groups.max() + 1)[groups] * seconds[:, None]
     support = members.T @ votes / members.sum(axis=0)[:, None]
 
     def credit(index: int) -> Credit | None:
         group = groups[index]
-        # A song that is in doubt by itself takes the name that its voice has over all its singing.
-        sure = [
-            own for own in (votes[index], support[group]) if is_recognised(LENIENCE * own.max())
-        ]
-        if not sure:
+        if is_recognised(LENIENCE * votes[index].max()):
+            confidences = votes[index]
+        elif is_recognised(LENIENCE * support[group].max()):
+            # A song that is in doubt by itself takes the name that its whole cluster has.
+            confidences = support[group]
+        else:
             return None
-        person, confidence = int(sure[0].argmax()), float(sure[0].max())
-        # One person has one voice. Of two that claim a name, the weaker is a stranger's, if the
-        # odds against their being one far outweigh the model's for the name.
+        person, confidence = int(confidences.argmax()), float(confidences.max())
+        # One person has one voice. If two clusters claim a name, the weaker one is a stranger,
+        # provided that the odds against their being one voice far outweigh the odds for the name.
         rival = support[:, person].argmax()
         if rival != group and support[rival, person] > confidence:
-            against = np.exp(-log_odds[index, groups == rival].mean())
-            if against * (1 - confidence) > LOST_NAME_COST * confidence:
+            odds_against = np.exp(-log_odds[index, groups == rival].mean())
+            if odds_against * (1 - confidence) > LOST_NAME_COST * confidence:
                 return None
         return Credit(names[person], confidence)
 

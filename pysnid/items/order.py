@@ -1,8 +1,11 @@
-"""Which line of a running order each song is, when some were skipped and others never listed."""
+"""Align the songs of a night with its running order, by beam search.
+
+Some lines of the order may have been skipped, and some songs may never have been listed.
+"""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,14 +17,15 @@ from pysnid.items.item import ANONYMOUS, Item, Kind
 from pysnid.names import name_key
 
 SKIPPED, UNLISTED, NEVER_REACHED = np.log(0.1), np.log(0.02), np.log(0.7)
-"""The prior odds of a line that nobody sang, of a song without one, and of one left at the end."""
+"""The prior log-odds of a skipped line, of an unlisted song, and of a line left at the end."""
 SUREST = 4.0
-"""No voice counts for more log-odds, since a friend may take over somebody's turn."""
+"""The most log-odds that a voice counts for, since a friend may take over somebody's turn."""
 WRONG_NUMBER = np.log(0.2)
-"""Of a line with two names for what sounds like a solo, or with one for a duet."""
+"""The log-odds of a line with two names for what sounds like a solo, or one name for a duet."""
 STAND_IN = 0.9
-"""The confidence from which a model's name overrules another name of its own in the order."""
+"""The confidence from which the model's name overrules another enrolled name in the order."""
 BEAM, LONGEST_SKIP = 300, 12
+"""The number of paths that the search keeps, and the most lines that it skips in a row."""
 
 logger = logging.getLogger(__name__)
 
@@ -34,106 +38,156 @@ class Request(NamedTuple):
 
 
 class Placing(NamedTuple):
+    """The index of a song's line (None if it is unlisted), with its posterior probability."""
+
     line: int | None
     confidence: float
 
 
 class _Path(NamedTuple):
+    """An alignment of the first few songs."""
+
     score: float
     lines: tuple[int | None, ...]
-    """One for each song so far."""
+    """The line of each song so far."""
     next_line: int
 
 
 def follow_order(
     order: Sequence[Request], songs: Sequence[Item], alike: Floats, enrolled: Collection[str]
 ) -> list[Item]:
-    """The songs with the names and titles of their lines.
+    """Give the songs the names and titles of their lines in the running order.
 
-    `alike` has the log-odds that two songs are by one voice.
+    Parameters
+    ----------
+    order
+        The lines of the running order.
+    songs
+        The songs in order of time, credited to the singers that their voices suggest.
+    alike
+        The log-odds that two songs are by one singer, shape (n_songs, n_songs).
+    enrolled
+        The names of the singers in the model.
     """
-    known = {name_key(name) for name in enrolled}
-    listed = {name for request in order for name in _folded(request.singers)}
-    fits = np.array(
-        [
-            [_fit(song, each, listed if song.confirmed else known) for each in order]
-            for song in songs
-        ]
-    )
-    placings, found, given = align(order, alike, fits), [], defaultdict[str, set[str]](set)
+    enrolled_keys = {name_key(name) for name in enrolled}
+    listed_keys: set[str] = set()
+    for request in order:
+        listed_keys |= _name_keys(request.singers)
+    fits = np.zeros((len(songs), len(order)))
+    for index, song in enumerate(songs):
+        recognisable = listed_keys if song.confirmed else enrolled_keys
+        fits[index] = [_fit(song, request, recognisable) for request in order]
+    placings = align(order, alike, fits)
+
+    placed = []
+    names_by_voice: dict[str, set[str]] = defaultdict(set)
     for song, (line, confidence) in zip(songs, placings, strict=True):
         request = Request((), "") if line is None else order[line]
-        is_taken_over = _is_other(song, request, known) and (song.confidence or 0) >= STAND_IN
+        is_sure = (song.confidence or 0) >= STAND_IN
+        is_taken_over = is_sure and _is_by_others(song, request, enrolled_keys)
         if request.singers and not is_taken_over:
             voice = song.credit
             sung = replace(song, kind=song.kind if song.kind.is_sung else Kind.SOLO)
             song = replace(sung.credited_to(request.singers), confidence=confidence)
             if not song.is_in_doubt:
-                given[voice] |= {*request.singers}
-        found.append(replace(song, title=request.title))
+                names_by_voice[voice].update(request.singers)
+        placed.append(replace(song, title=request.title))
     _report(order, placings)
-    # A song that no line names goes by the rest of its voice.
-    names = {k: v.pop() for k, v in given.items() if len(v) == 1 and ANONYMOUS.fullmatch(k)}
-    return [replace(s, singers=tuple(names.get(name, name) for name in s.singers)) for s in found]
+    return _name_unlisted(placed, names_by_voice)
+
+
+def _name_unlisted(songs: Sequence[Item], names_by_voice: Mapping[str, set[str]]) -> list[Item]:
+    """Name each voice that is still anonymous, if the order gave its other songs just one name."""
+    new_names = {}
+    for voice, names in names_by_voice.items():
+        if len(names) == 1 and ANONYMOUS.fullmatch(voice):
+            (new_names[voice],) = names
+    named = []
+    for song in songs:
+        singers = tuple(new_names.get(singer, singer) for singer in song.singers)
+        named.append(replace(song, singers=singers))
+    return named
 
 
 def align(order: Sequence[Request], alike: Floats, fits: Floats) -> list[Placing]:
-    """A placing for each song, in which a name that comes twice should sound alike.
+    """Find the line of each song, preferring alignments in which a repeated name sounds alike.
 
-    `fits`, songs by lines, has the log-odds from whatever else is known.
+    Parameters
+    ----------
+    order
+        The lines of the running order.
+    alike
+        The log-odds that two songs are by one singer, shape (n_songs, n_songs).
+    fits
+        The log-odds that a song is a line, from all other evidence, shape (n_songs, n_lines).
     """
-    names = [name_key(each.singers[0]) if len(each.singers) == 1 else "" for each in order]
+    soloists = [name_key(each.singers[0]) if len(each.singers) == 1 else "" for each in order]
     alike = alike.clip(-SUREST, SUREST)
 
-    def onward(path: _Path, song: int) -> Iterator[_Path]:
+    def extend(path: _Path, song: int) -> Iterator[_Path]:
         yield _Path(path.score + UNLISTED, (*path.lines, None), path.next_line)
-        sung = [names[line] if line is not None else "" for line in path.lines]
+        earlier_songs = defaultdict(list)
+        for earlier, line in enumerate(path.lines):
+            if line is not None and soloists[line]:
+                earlier_songs[soloists[line]].append(earlier)
         for skips, line in enumerate(range(path.next_line, len(order))[: LONGEST_SKIP + 1]):
-            own = [alike[song, n] for n, name in enumerate(sung) if name and name == names[line]]
-            score = skips * SKIPPED + fits[song, line] + sum(own) / max(len(own), 1)
+            similarities = [alike[song, earlier] for earlier in earlier_songs[soloists[line]]]
+            mean_similarity = sum(similarities) / max(len(similarities), 1)
+            score = skips * SKIPPED + fits[song, line] + mean_similarity
             yield _Path(path.score + score, (*path.lines, line), line + 1)
 
     paths = [_Path(0.0, (), 0)]
     for song in range(len(alike)):
-        longer = (each for path in paths for each in onward(path, song))
-        paths = sorted(longer, key=lambda path: -path.score)[:BEAM]
-    chances = scipy.special.softmax(
-        [p.score + (len(order) - p.next_line) * NEVER_REACHED for p in paths]
-    )
-    return [
-        Placing(line, float(chances @ [path.lines[song] == line for path in paths]))
-        for song, line in enumerate(paths[chances.argmax()].lines)
-    ]
+        extended: list[_Path] = []
+        for path in paths:
+            extended += extend(path, song)
+        paths = sorted(extended, key=lambda path: -path.score)[:BEAM]
+
+    final_scores = [path.score + (len(order) - path.next_line) * NEVER_REACHED for path in paths]
+    posteriors = scipy.special.softmax(final_scores)
+    placings = []
+    for song, line in enumerate(paths[posteriors.argmax()].lines):
+        agrees = [path.lines[song] == line for path in paths]
+        placings.append(Placing(line, float(posteriors @ agrees)))
+    return placings
 
 
 def _fit(song: Item, request: Request, enrolled: Collection[str]) -> float:
+    """Compute the log-odds that a song is this line, from its singers' names and number."""
     if not song.kind.is_sung:
         return float(UNLISTED + 1)
     sureness = float(scipy.special.logit(song.confirmed or song.confidence or 0.5).clip(0, SUREST))
-    is_theirs = _folded(song.singers) & _folded(request.singers)
-    by_name = sureness if is_theirs else -sureness * _is_other(song, request, enrolled)
+    if _name_keys(song.singers) & _name_keys(request.singers):
+        by_name = sureness
+    elif _is_by_others(song, request, enrolled):
+        by_name = -sureness
+    else:
+        by_name = 0.0
     is_several = len(song.singers) > 1 or song.kind is Kind.GROUP
     is_miscounted = bool(request.singers) and is_several != (len(request.singers) > 1)
     return float(by_name + WRONG_NUMBER * is_miscounted)
 
 
-def _is_other(song: Item, request: Request, enrolled: Collection[str]) -> bool:
-    """Whether the model knows those whom the line names, and hears other people."""
-    asked, heard = _folded(request.singers), _folded(song.singers)
-    return bool(asked and heard) and {*enrolled} >= asked | heard and asked.isdisjoint(heard)
+def _is_by_others(song: Item, request: Request, enrolled: Collection[str]) -> bool:
+    """Whether the line names enrolled people, and the song is credited to other enrolled people."""
+    listed, credited = _name_keys(request.singers), _name_keys(song.singers)
+    if not (listed and credited):
+        return False
+    return (listed | credited).issubset(enrolled) and listed.isdisjoint(credited)
 
 
-def _folded(names: Sequence[str]) -> set[str]:
+def _name_keys(names: Sequence[str]) -> set[str]:
     return {name_key(name) for name in names}
 
 
 def _report(order: Sequence[Request], placings: Sequence[Placing]) -> None:
-    sung = {each.line for each in placings}
+    """Log the lines that nobody sang, and the tracks whose line is in doubt."""
+    sung = {placing.line for placing in placings}
     for line, (singers, title) in enumerate(order):
         if line not in sung:
-            logger.info(
-                "Taken as skipped: %s", " - ".join(filter(None, [" & ".join(singers), title]))
-            )
-    if doubtful := [str(n) for n, each in enumerate(placings, 1) if each.confidence < 0.7]:
+            description = " - ".join(filter(None, [" & ".join(singers), title]))
+            logger.info("Taken as skipped: %s", description)
+    doubtful = [str(track) for track, placing in enumerate(placings, 1) if placing.confidence < 0.7]
+    if doubtful:
         message = "The running order fits in more than one way; listen to track %s"
         logger.warning(message, ", ".join(doubtful))

@@ -1,4 +1,4 @@
-"""Work on many recordings at once, where one bad file must not cost the others their results."""
+"""Process many recordings in parallel, so that one bad file does not stop the others."""
 
 import os
 import threading
@@ -14,21 +14,21 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress: TypeAlias = Callable[[int, int], None]
-"""Told how many items are done, and how many there are."""
+"""A function that is called with the number of items done, and the total number."""
 
 
 def quietly(done: int, total: int) -> None:
-    """Progress that nobody watches."""
+    """Ignore a report of progress."""
 
 
 class Rising:
-    """One count of thousandths over several phases and threads, which never goes back."""
+    """Combine the progress of several phases and threads into thousandths that never decrease."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress, self._shown, self._lock = progress, -1, threading.Lock()
 
     def phase(self, start: float, end: float) -> Progress:
-        """For the work that takes up this share of the whole, which is 0 to 1."""
+        """Make the `Progress` of a phase that covers `start` to `end` of the whole, from 0 to 1."""
 
         def tell(done: int, total: int) -> None:
             left = (end - start) * (1 - done / total) if total else 0
@@ -41,7 +41,7 @@ class Rising:
 
 
 def allotted_cores() -> int:
-    """The cores that this process may use, which under Slurm or taskset is not all of them."""
+    """Count the cores that this process may use, which Slurm or taskset may limit."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -53,7 +53,21 @@ def each(
     progress: Progress = quietly,
     workers: int | None = None,
 ) -> Iterator[tuple[Item, Result | UserError]]:
-    """Each item, in order, with its result or its error. Few results are held at a time."""
+    """Process items in parallel, and yield each in order with its result or its `UserError`.
+
+    Only a few results are held in memory at a time.
+
+    Parameters
+    ----------
+    work
+        The function to call on each item.
+    items
+        The items.
+    progress
+        Is told how many items are done.
+    workers
+        The number of threads. By default there is one for each allotted core.
+    """
 
     def attempt(item: Item) -> Result | UserError:
         try:
@@ -61,7 +75,7 @@ def each(
         except UserError as error:
             return error
 
-    # Threads mostly do, since NumPy, the decoders and our kernels all release the interpreter.
+    # Threads are mostly enough, since NumPy, the decoders and our kernels all release the GIL.
     workers = workers or allotted_cores()
     pool = ThreadPoolExecutor(workers)
     ahead: deque[Future[Result | UserError]] = deque()
@@ -78,7 +92,7 @@ def each(
 
 @contextmanager
 def ahead_of(items: Iterator[Item], lead: int = 16) -> Iterator[Iterator[Item]]:
-    """The same items, of which another thread makes the next few while the caller uses this one."""
+    """Prefetch up to `lead` items in another thread, while the caller uses the earlier ones."""
     pool = ThreadPoolExecutor(1)
 
     def make() -> Item | None:

@@ -1,4 +1,4 @@
-"""From a file, a folder or an array to clips, and from a clip to features."""
+"""List the clips in a file or a folder, and extract the features of a clip."""
 
 import math
 from collections.abc import Mapping
@@ -36,16 +36,17 @@ def is_folder(clip: Clip) -> TypeGuard[str | PathLike[str]]:
 
 
 def utterances_in(clips: Clips) -> Mapping[str, Clip]:
+    """List the clips by their ids."""
     return clips if isinstance(clips, Mapping) else _opened(clips).utterances
 
 
 def clips_by_person(clips: Clips) -> Mapping[str, Clip]:
-    """Like `utterances_in`, but the id of a file in a subfolder starts with that person's."""
+    """List the clips by their ids, where the id of a file in a subfolder starts with its person."""
     return clips if isinstance(clips, Mapping) else open_clips([_checked(clips)]).utterances
 
 
 def recordings_in(clips: Clips) -> dict[str, tuple[Clip, list[Span] | None]]:
-    """Each whole recording, with the spans that any segments cover."""
+    """List each whole recording by its id, with the spans that its segments cover, if known."""
     if isinstance(clips, Mapping):
         return {id_: (clip, None) for id_, clip in clips.items()}
     data = _opened(clips)

@@ -42,10 +42,15 @@ People: TypeAlias = str | PathLike[str] | Mapping[str, Sequence[Clip]]
 
 logger = logging.getLogger(__name__)
 
-# For warning of clips that are filed under the wrong person.
+
 SURE, LEAD = 5.0, 3.0
-"""The log-likelihood ratio that another person needs, and their lead over the clip's own person."""
+"""The thresholds for warning that a clip is filed under the wrong person.
+
+Another person needs a log-likelihood ratio above SURE, and more than LEAD above that of the person
+under whom the clip is filed.
+"""
 MOST_LISTED = 5
+"""The number of clips that one warning names."""
 
 
 def enroll(
@@ -168,7 +173,7 @@ def _check_settings(
 class LearnedClip(NamedTuple):
     person: str
     place: str
-    """What to call it in a message."""
+    """What to call the clip in a message."""
     digest: str
     voiceprint: Voiceprint | None
 
@@ -176,14 +181,14 @@ class LearnedClip(NamedTuple):
 class _Enrolment(NamedTuple):
     singer: Singer | None
     clips: list[LearnedClip]
-    """Those that are new to the singer."""
+    """The clips that are new to the singer."""
     problems: list[UserError]
 
 
 def _enroll_one(
     model: Model, name: str, speech: Iterable[Clip], singing: Iterable[Clip]
 ) -> _Enrolment:
-    """`Model.enrolled`, from whichever of a person's clips can be read."""
+    """Enrol one person from those of their clips that can be read, and collect the errors."""
     method, problems = model.method, []
     digests = model.singers[name].heard if name in model.singers else frozenset()
     learned: dict[str, LearnedClip] = {}
@@ -250,14 +255,20 @@ def identify(
 
 
 def people_in(source: Path, channel: int | None = None) -> dict[str, list[Utterance]]:
-    """Each person's clips. A file that is in no subfolder is a person, named as the file is."""
+    """List each person's clips in a folder or a data directory.
+
+    If a folder has no subfolders, each file is a person, who is named after the file.
+    """
     data = open_sources([source], channel, references=False)
     if is_data_dir(source):
         return by_person(data)
-    loose = {u.speaker: u for u in data.utterances.values() if u.speaker not in data.speaker_names}
+    loose = {}
+    for clip in data.utterances.values():
+        if clip.speaker not in data.speaker_names:
+            loose[clip.speaker] = clip
     if loose and data.speaker_names:
         stray = next(iter(loose.values())).audio.location
-        raise UserError("is in no person's subfolder; move it into one, or away", str(stray))
+        raise UserError("is in no person's subfolder; move it into one, or elsewhere", str(stray))
     names = data.speaker_names | {id_: Path(clip.name).stem for id_, clip in loose.items()}
     return by_person(DataDir(data.utterances, names))
 
@@ -265,7 +276,19 @@ def people_in(source: Path, channel: int | None = None) -> dict[str, list[Uttera
 def people_in_turns(
     source: Path, annotations: Path, tier: str | None = None, channel: int | None = None
 ) -> dict[str, list[Utterance]]:
-    """What each named person sings alone, going by the turns that someone made or checked."""
+    """List the segments in which each named person sings alone, as clips to enrol.
+
+    Parameters
+    ----------
+    source
+        The recordings: an audio file, a folder or a data directory.
+    annotations
+        Their annotations. Only the turns that a person made or checked are used.
+    tier
+        The ELAN or Praat tier that names the singers.
+    channel
+        The audio channel to use.
+    """
     from pysnid.formats.annotations.collect import corrections_of
     from pysnid.store.annotations import read_corrected
 
@@ -302,7 +325,7 @@ def _solos_by_name(turns: Sequence[Turn]) -> dict[str, list[Span]]:
 
 
 def by_person(data: DataDir) -> dict[str, list[Utterance]]:
-    """The utterances under the names that people go by."""
+    """Group the utterances by the names of their speakers."""
     people: dict[str, list[Utterance]] = {}
     for speaker, utterances in data.by_speaker().items():
         people.setdefault(data.speaker_name(speaker), []).extend(utterances)
@@ -310,7 +333,10 @@ def by_person(data: DataDir) -> dict[str, list[Utterance]]:
 
 
 def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
-    """`model` has just learned the clips. It keeps them, since only the user knows who sang."""
+    """Warn of newly enrolled clips that seem to be filed under the wrong person.
+
+    The clips stay in the model, since only the user knows who sang.
+    """
     people_of: dict[str, list[str]] = defaultdict(list)
     for name, singer in model.singers.items():
         for digest in singer.heard:
@@ -325,7 +351,8 @@ def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
         )
 
     places: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for clip, other in _likelier_people(model, [c for c in clips if c.digest not in shared]):
+    unshared = [clip for clip in clips if clip.digest not in shared]
+    for clip, other in _likelier_people(model, unshared):
         places[clip.person, other].append(clip.place)
     for (person, other), listed in places.items():
         more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
@@ -333,14 +360,16 @@ def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
             "%s: enrolled for %s, but sounds like %s. If that is so, take %s out with "
             "`pysnid model remove`, and enrol them again without it",
             ", ".join(listed[:MOST_LISTED]) + more,
-            *(person, other, person),
+            person,
+            other,
+            person,
         )
 
 
 def _likelier_people(
     model: Model, clips: Sequence[LearnedClip]
 ) -> Iterator[tuple[LearnedClip, str]]:
-    """Each clip that sounds like someone else, and clearly less like its own person."""
+    """Yield each clip that sounds clearly more like another person, with that person's name."""
     if (scorer := model.method.voice_scorer) is None:
         return
     # A model of format 1 or 2 has too little of a voice for the scorer.
@@ -349,7 +378,8 @@ def _likelier_people(
         for name, singer in model.singers.items()
         if singer.voice.voiceprint.has(SYLLABLES)
     }
-    if len(names := list(voices)) < 2:
+    names = list(voices)
+    if len(names) < 2:
         return
     embeddings = embeddings_of(scorer.embedder, list(voices.values()))
     for clip in clips:
@@ -357,7 +387,9 @@ def _likelier_people(
             continue
         cosines = embeddings @ embeddings_of(scorer.embedder, [clip.voiceprint])[0]
         cosines[names.index(clip.person)] = -np.inf
-        other, rest = names[cosines.argmax()], voices[clip.person] - clip.voiceprint
+        other = names[cosines.argmax()]
+        # The clip is scored against its person's other clips, if there are enough of them.
+        rest = voices[clip.person] - clip.voiceprint
         rivals = [voices[other], rest] if rest.seconds >= 1 else [voices[other]]
         for_other, *for_person = scorer.score([clip.voiceprint], rivals, Condition.CLIPS)[0]
         if for_other > max([SURE, *(ratio + LEAD for ratio in for_person)]):

@@ -1,4 +1,4 @@
-"""A hypothesis against a reference, for each recording and in total."""
+"""Score a diarization hypothesis against a reference, for each recording and in total."""
 
 import json
 import logging
@@ -35,7 +35,7 @@ class Score:
     errors: ErrorTimes = field(default_factory=ErrorTimes)
     boundaries: BoundaryCounts = field(default_factory=BoundaryCounts)
     jaccard_errors: tuple[float, ...] = ()
-    """One for each reference singer in each recording."""
+    """The Jaccard error of each reference singer in each recording."""
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -69,6 +69,8 @@ class Score:
 
 @dataclass(frozen=True)
 class Scores:
+    """The score of each recording, and the conditions under which they were computed."""
+
     recordings: dict[str, Score]
     collar: float
     ignore_overlap: bool
@@ -84,9 +86,8 @@ class Scores:
         width = max(len("recording"), *(len(name) for name, _ in rows))
         lines = [f"{'recording':<{width}}" + "".join(f" {word:>9}" for word in _HEADINGS)]
         for name, result in rows:
-            lines.append(
-                f"{name:<{width}}" + "".join(f" {n:9.2f}" for n in result.figures().values())
-            )
+            cells = "".join(f" {figure:9.2f}" for figure in result.figures().values())
+            lines.append(f"{name:<{width}}{cells}")
         overlap = "ignored" if self.ignore_overlap else "scored"
         return "\n".join(
             [
@@ -98,7 +99,7 @@ class Scores:
         )
 
     def as_json(self) -> str:
-        """The totals, the conditions, and the same figures under `recordings`."""
+        """Format the totals, the conditions and each recording's figures as JSON."""
 
         def rounded(result: Score) -> dict[str, float]:
             return {name: round(value, 4) for name, value in result.figures().items()}
@@ -144,35 +145,35 @@ def score(
     """
     if not 0 <= collar <= MAX_SECONDS:
         raise UserError(f"the collar is {collar}; give seconds, 0 or more")
-    given: dict[str, list[Span]] = {}
+    uem_regions: dict[str, list[Span]] = {}
     if uem is not None:
         for id_, pairs in (uem if isinstance(uem, Mapping) else read_uem(Path(uem))).items():
-            given[id_] = [Span(*pair) for pair in pairs]
+            uem_regions[id_] = [Span(*pair) for pair in pairs]
     references, hypotheses, unchecked = _read_both(reference, hypothesis, tier)
     # An empty RTTM cannot list its recordings, none of which has singing.
-    ids = sorted(references.timelines if references.timelines or unchecked else given)
+    ids = sorted(references.timelines if references.timelines or unchecked else uem_regions)
     if not ids:
         place = None if isinstance(reference, Mapping) else reference
         raise UserError("the reference has no turn that a person made or checked", place)
     _warn("not in the reference, so not scored", hypotheses.keys() - set(ids) - unchecked)
-    _warn(
-        "not in the hypothesis, so all missed",
-        {i for i in ids if references.timelines.get(i)} - hypotheses.keys(),
-    )
+    with_turns = {id_ for id_ in ids if references.timelines.get(id_)}
+    _warn("not in the hypothesis, so all missed", with_turns - hypotheses.keys())
     if uem is not None:
-        _warn("not in the UEM, so scored as without one", set(ids) - given.keys())
+        _warn("not in the UEM, so scored as without one", set(ids) - uem_regions.keys())
 
-    scores, kinds = {}, set()
+    scores, descriptions = {}, set()
     for id_ in ids:
         ref_turns, hyp_turns = references.timelines.get(id_, []), hypotheses.get(id_, [])
-        region, kind = _region(given.get(id_), references.regions.get(id_), ref_turns, hyp_turns)
-        kinds.add(kind)
+        region, description = _region(
+            uem_regions.get(id_), references.regions.get(id_), ref_turns, hyp_turns
+        )
+        descriptions.add(description)
         scores[id_] = Score(
             compare(ref_turns, hyp_turns, region, collar, ignore_overlap).times,
             compare_boundaries(ref_turns, hyp_turns, region),
             tuple(jaccard_errors(ref_turns, hyp_turns, region).values()),
         )
-    return Scores(scores, collar, ignore_overlap, "; ".join(sorted(kinds)))
+    return Scores(scores, collar, ignore_overlap, "; ".join(sorted(descriptions)))
 
 
 def _region(
@@ -181,20 +182,23 @@ def _region(
     reference: Sequence[Turn],
     hypothesis: Sequence[Turn],
 ) -> tuple[Sequence[Span], str]:
-    """What to score of one recording, and that in words."""
+    """Choose the segments of one recording to score, and describe that choice in words."""
     if uem is not None and annotated is not None:
         return intersect(uem, annotated), "what the reference covers, within the UEM"
     if uem is not None:
         return uem, "the UEM"
     if annotated is not None:
-        return annotated, "what the reference covers (its UEM, or its checked stretches)"
+        return annotated, "what the reference covers (its UEM, or its checked segments)"
     return extent(reference, hypothesis), "from the first turn of either file to the last"
 
 
 def _read_both(
     reference: Turns, hypothesis: Turns, tier: str | None
 ) -> tuple[Reference, Timelines, set[str]]:
-    """Both under the same ids, and the ids whose reference holds nothing but our own output."""
+    """Read the reference and the hypothesis under the same ids.
+
+    The third result is the ids whose reference holds nothing but pysnid's unchecked output.
+    """
     ref_sheets = _sheets(reference, tier)
     if not isinstance(hypothesis, Mapping) and (Path(hypothesis) / "rttm").is_file():
         hypothesis = Path(hypothesis) / "rttm"  # The result, not the corrections beside it.
@@ -202,11 +206,8 @@ def _read_both(
         hyp_sheets = _sheets(hypothesis, tier)
     except NoSuchTierError:
         hyp_sheets = _sheets(hypothesis, None)
-    hyp_sheets = (
-        with_shared_ids(hyp_sheets, ref_sheets)
-        if all(s.recording for s in ref_sheets)
-        else hyp_sheets
-    )
+    if all(sheet.recording for sheet in ref_sheets):
+        hyp_sheets = with_shared_ids(hyp_sheets, ref_sheets)
     sheets = current_sheets(with_shared_ids(ref_sheets, hyp_sheets), content=Sheet.work)
     references = reference_of(sheets, Path() if isinstance(reference, Mapping) else Path(reference))
     return (

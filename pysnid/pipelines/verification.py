@@ -1,4 +1,4 @@
-"""A voice as a vector, and the likelihood ratio that two clips are one singer."""
+"""Compute voice embeddings, and the likelihood ratio that two clips are by one singer."""
 
 import logging
 from collections import defaultdict
@@ -49,7 +49,7 @@ class Verification:
 
     @property
     def detection(self) -> Detection | None:
-        """The measures, if there are trials with each of the two labels."""
+        """The detection metrics, or None unless there are both target and non-target trials."""
         # A trial without a label has None, and counts as neither.
         labels = np.array([trial.is_target for trial in self.trials], dtype=object)
         targets, nontargets = self.scores[labels == 1], self.scores[labels == 0]
@@ -84,7 +84,8 @@ def embed(
     dict
         Each clip's embedding by its id, at unit length and in single precision.
     """
-    by_id, vectors = clips_by_person(clips), {}
+    by_id = clips_by_person(clips)
+    vectors = {}
     chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
     for id_, voice in _voiceprints(by_id, chosen, progress, on_problem):
         vectors[id_] = unit(voice.statistics[chosen.embedder.id][1:]).astype(np.float32)
@@ -124,6 +125,7 @@ def verify(
         The trials and their scores. Those of a clip that `on_problem` lets pass are left out.
     """
     by_id = clips_by_person(clips)
+    # A name in a trial is a speaker's, a file's or a clip's id. Each stands for a list of clips.
     members: dict[str, list[str]] = {}
     for id_, clip in by_id.items():
         if isinstance(clip, Utterance):
@@ -153,16 +155,17 @@ def verify(
     usable = {name: voiceprints.keys() & members[name] for name in named}
 
     @cache
-    def voice(name: str, without: str | None) -> Voiceprint:
-        ids = usable[name] - {without} or usable[name]
+    def pooled_voiceprint(name: str, without: str | None) -> Voiceprint:
+        ids = (usable[name] - {without}) or usable[name]
         return reduce(add, (voiceprints[id_] for id_ in sorted(ids)))
 
     def side(name: str, other: str) -> Voiceprint:
+        """Pool the clips of one side of a trial, without the clip that is on the other side."""
         other = short_ids.get(other, other)
-        return voice(name, other if other in usable[name] else None)
+        return pooled_voiceprint(name, other if other in usable[name] else None)
 
     kept = [trial for trial in requested if usable[trial.enrolled] and usable[trial.test]]
-    pairs = [(side(t.enrolled, t.test), side(t.test, t.enrolled)) for t in kept]
+    pairs = [(side(trial.enrolled, trial.test), side(trial.test, trial.enrolled)) for trial in kept]
     return Verification(kept, _scores(chosen, pairs), chosen.is_calibrated)
 
 
@@ -184,7 +187,7 @@ def _scores(scorer: Scorer, pairs: Sequence[tuple[Voiceprint, Voiceprint]]) -> F
 
 
 def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
-    """The id of each file in a subfolder, by its bare name if no other file has that name."""
+    """Map the bare name of each file in a subfolder to its id, unless that name is ambiguous."""
     ids = defaultdict(list)
     for id_, clip in clips.items():
         if isinstance(clip, Utterance) and "/" in clip.name and id_.startswith(f"{clip.speaker}-"):

@@ -1,4 +1,4 @@
-"""Who was taken for whom, for both the page and the picture."""
+"""The confusion matrix of an identification run, for both the page and the picture."""
 
 import re
 from collections import Counter
@@ -11,22 +11,22 @@ from pysnid.arrays import Floats, Integers
 from pysnid.report.results import Decision
 
 MAX_NAMES = 40
-"""More cannot be read, and a matrix grows with their square."""
+"""The most names in a matrix. More would be unreadable, and its size grows as their square."""
 
 
 @dataclass(frozen=True)
 class Confusion:
     names: list[str]
     counts: Integers
-    """True singers by answers."""
+    """The numbers of clips, with a row for each true singer and a column for each hypothesis."""
     shares: Floats
-    """Each count over all of that singer's clips."""
+    """Each count divided by the number of clips of that true singer."""
     note: str
-    """Says so if some names were left out."""
+    """A caption that says so if some names were left out."""
 
 
 def count_confusions(decisions: Sequence[Decision]) -> Confusion:
-    """The matrix. Of too many names, it keeps the pairs that were confused most often."""
+    """Count the confusions. If there are too many names, keep the most often confused pairs."""
     pairs = Counter((decision.singer, decision.answer) for decision in decisions)
     worst_first = sorted(pairs, key=lambda pair: (pair[0] == pair[1], -pairs[pair], pair))
     everyone = list(dict.fromkeys(name for pair in worst_first for name in pair))
@@ -41,5 +41,5 @@ def count_confusions(decisions: Sequence[Decision]) -> Confusion:
 
 
 def _with_padded_numbers(name: str) -> str:
-    """Sorts "Actor 2" before "actor 10"."""
+    """Make a key by which "Actor 2" sorts before "actor 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())

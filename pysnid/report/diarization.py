@@ -19,6 +19,7 @@ from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.report.page import write_page
 from pysnid.report.results import Recording
 from pysnid.report.style import TICK_STEPS, Palette
+from pysnid.timeline import Turn
 
 FREQUENCY_TICKS = {250: "250 Hz", 1000: "1 kHz", 2000: "2 kHz", 4000: "4 kHz"}
 SCRIPT = "turns.js"
@@ -53,8 +54,25 @@ def write_diarization_report(
     synthetic: bool = False,
     linked: bool = False,
 ) -> None:
-    """Write the page. A recording's media are in its `media_folder`, here or in `published`."""
-    rows, palette = [], Palette() if linked else None
+    """Write the page of a diarization run.
+
+    Parameters
+    ----------
+    recordings
+        The results. The media of each are in its `media_folder`, in `draft` or in `published`.
+    draft
+        The folder to write into.
+    published
+        The folder of an earlier run, which holds the media that were not written again.
+    collar
+        The seconds on each side of every reference edge that are not scored.
+    synthetic
+        Whether the page should say that the audio is synthetic.
+    linked
+        Whether singers are linked across recordings, and so keep one colour throughout.
+    """
+    palette = Palette() if linked else None
+    rows = []
     for recording in recordings:
         rows.append(write_recording_script(recording, draft, published, collar, palette))
     write_index(rows, draft, collar, synthetic)
@@ -92,7 +110,15 @@ def write_index(rows: Sequence[Row], draft: Path, collar: float, synthetic: bool
 
 
 def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, object]:
-    """What `showRecording` takes. `folder` holds the recording's media."""
+    """Collect the data that the page's `showRecording` takes. `folder` holds the media."""
+    tick_heights = {}
+    for hertz, label in FREQUENCY_TICKS.items():
+        tick_heights[label] = round(spectrogram.height(hertz), 3)
+    levels = []
+    for level, tiles in enumerate(spectrogram.count_tiles(folder)):
+        seconds = spectrogram.TILE_SECONDS * spectrogram.ZOOM**level
+        levels.append({"tiles": tiles, "seconds": seconds})
+    votes = [(round(float(time), 3), int(count)) for time, count in recording.votes.items()]
     return {
         "folder": folder.name,
         "name": recording.name,
@@ -101,18 +127,15 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
         "doubts": list(recording.doubts),
         "audio": LISTENING_COPY,
         "tickSteps": TICK_STEPS,
-        "frequencies": {t: round(spectrogram.height(f), 3) for f, t in FREQUENCY_TICKS.items()},
+        "frequencies": tick_heights,
         "tileColumns": spectrogram.COLUMNS,
-        "levels": [
-            {"tiles": tiles, "seconds": spectrogram.TILE_SECONDS * spectrogram.ZOOM**level}
-            for level, tiles in enumerate(spectrogram.count_tiles(folder))
-        ],
+        "levels": levels,
         "items": list(map(_plain_item, recording.items)),
-        "singers": _plain(layout.singers),
-        "votes": sorted((round(float(t), 3), int(n)) for t, n in recording.votes.items()),
-        "sounds": _plain(layout.sounds),
-        "reference": _plain(layout.reference),
-        "errors": _plain(layout.errors),
+        "singers": list(map(_plain_lane, layout.singers)),
+        "votes": sorted(votes),
+        "sounds": list(map(_plain_lane, layout.sounds)),
+        "reference": list(map(_plain_lane, layout.reference)),
+        "errors": list(map(_plain_lane, layout.errors)),
     }
 
 
@@ -121,25 +144,25 @@ def _plain_item(item: Item) -> dict[str, object]:
     return {"start": item.start, "end": item.end, **about, "confirmed": item.confirmed}
 
 
-def _plain(lanes: Sequence[Lane]) -> list[dict[str, object]]:
-    return [
-        {
-            "name": lane.name,
-            "singer": lane.turns[0].singer if lane.turns else None,
-            "colour": lane.colour,
-            "seconds": round(float(lane.seconds), 3),
-            "turns": [
-                (
-                    round(float(turn.start), 3),
-                    round(float(turn.end), 3),
-                    None if turn.confidence is None else round(float(turn.confidence), 3),
-                    "checked" if turn.checked else "unsure" if is_unsure(turn) else "",
-                )
-                for turn in lane.turns
-            ],
-        }
-        for lane in lanes
-    ]
+def _plain_lane(lane: Lane) -> dict[str, object]:
+    return {
+        "name": lane.name,
+        "singer": lane.turns[0].singer if lane.turns else None,
+        "colour": lane.colour,
+        "seconds": round(float(lane.seconds), 3),
+        "turns": list(map(_plain_turn, lane.turns)),
+    }
+
+
+def _plain_turn(turn: Turn) -> tuple[float, float, float | None, str]:
+    confidence = None if turn.confidence is None else round(float(turn.confidence), 3)
+    if turn.checked:
+        state = "checked"
+    elif is_unsure(turn):
+        state = "unsure"
+    else:
+        state = ""
+    return round(float(turn.start), 3), round(float(turn.end), 3), confidence, state
 
 
 def _describe(times: ErrorTimes) -> str:

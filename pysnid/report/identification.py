@@ -12,10 +12,11 @@ from pysnid.report.page import ASSETS, write_page
 from pysnid.report.results import Accuracy, Decision
 
 MAX_MISTAKES = 50
+"""The number of mistakes that can be listened to, for the main system."""
 MAX_OTHER_MISTAKES = 20
-"""Of each further system."""
+"""The same number for each other system."""
 MAX_SECONDS = 30
-"""Of each mistake that is copied to listen to."""
+"""How much of each mistaken clip is copied for listening."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +26,27 @@ class _System:
     wrong: int
     confusion: Confusion
     mistakes: list[Decision]
-    """Those to listen to, the most confident first."""
+    """The mistakes to listen to, the most confident first."""
 
     @classmethod
     def of(cls, name: str, decisions: Sequence[Decision], most: int) -> Self:
-        """One mistake from each cell of the matrix is kept before a second from any."""
+        """Summarise a system's decisions, and choose at most `most` of its mistakes.
+
+        One mistake from each cell of the confusion matrix is chosen before a second from any.
+        """
         wrong = [decision for decision in decisions if decision.answer != decision.singer]
         wrong.sort(key=lambda decision: (-(decision.confidence or 0), decision.id))
-        firsts = {(d.singer, d.answer): at for at, d in reversed([*enumerate(wrong)])}.values()
-        kept = sorted([*dict.fromkeys([*sorted(firsts), *range(len(wrong))])][:most])
-        mistakes = [wrong[at] for at in kept]
+        cells_seen = set()
+        firsts, repeats = [], []
+        for index, decision in enumerate(wrong):
+            cell = decision.singer, decision.answer
+            if cell in cells_seen:
+                repeats.append(index)
+            else:
+                firsts.append(index)
+                cells_seen.add(cell)
+        chosen = (firsts + repeats)[:most]
+        mistakes = [wrong[index] for index in sorted(chosen)]
         return cls(name, len(decisions), len(wrong), count_confusions(decisions), mistakes)
 
 
@@ -47,13 +59,27 @@ def write_identification_report(
     others: Mapping[str, Sequence[Decision]] = {},
     synthetic: bool = False,
 ) -> None:
-    """Write the page. `decided_by` names the system that made the decisions, among `others`."""
+    """Write the page of an identification run.
+
+    Parameters
+    ----------
+    accuracies
+        The accuracy of each system, for the table and the chart.
+    decisions
+        The main system's hypothesis for each test clip.
+    draft
+        The folder to write into.
+    decided_by
+        The name of the main system.
+    others
+        The decisions of other systems, by name. An entry for `decided_by` is ignored.
+    synthetic
+        Whether the page should say that the audio is synthetic.
+    """
     systems = [_System.of(decided_by, decisions, MAX_MISTAKES)]
-    systems += (
-        _System.of(name, other_decisions, MAX_OTHER_MISTAKES)
-        for name, other_decisions in others.items()
-        if name != decided_by
-    )
+    for name, other_decisions in others.items():
+        if name != decided_by:
+            systems.append(_System.of(name, other_decisions, MAX_OTHER_MISTAKES))
     clips = dict.fromkeys(mistake.audio for system in systems for mistake in system.mistakes)
     files = {clip: f"{ASSETS}/mistake-{number}.mp3" for number, clip in enumerate(clips, 1)}
     (draft / ASSETS).mkdir(parents=True, exist_ok=True)
@@ -63,7 +89,10 @@ def write_identification_report(
     table: dict[str, dict[int | None, float]] = {}
     for accuracy in accuracies:
         table.setdefault(accuracy.system, {})[accuracy.clips] = accuracy.percent
-    amounts = sorted({a.clips for a in accuracies}, key=lambda j: -1 if j is None else j)
+    amounts = sorted(
+        {accuracy.clips for accuracy in accuracies},
+        key=lambda amount: -1 if amount is None else amount,
+    )
     charted = any(amount is not None for amount in amounts)
     if charted:
         from pysnid.report.pictures import draw_accuracy  # Slow to import.

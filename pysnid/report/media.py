@@ -18,7 +18,7 @@ MP3_DELAY = 1105
 
 
 def media_folder(draft: Path, recording_id: str) -> Path:
-    """Where the page looks for a recording's media: report/ID, for any plain id.
+    """Name the folder of a recording's media, which is report/ID for any plain id.
 
     Other ids gain a digest, so that folders stay distinct in a zip file and on a disk that
     ignores case.
@@ -40,7 +40,7 @@ def write_media(blocks: Iterable[Samples], folder: Path) -> None:
 
 
 def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
-    """MP3, which every browser plays, made so that a seek lands within about a frame, 36 ms.
+    """Write MP3, which every browser plays, so that a seek lands within about a frame, 36 ms.
 
     At a constant bit rate all frames have one size, so a browser seeks by arithmetic.
     """
@@ -59,7 +59,7 @@ def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
 
 
 def _without_delay(blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """Give up the first 69 ms, so that the player's clock is the recording's."""
+    """Drop the first 69 ms, which MP3 adds back, so that the player's clock is the recording's."""
     surplus = MP3_DELAY
     for block in blocks:
         yield block[surplus:]

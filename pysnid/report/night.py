@@ -17,7 +17,10 @@ def write_night_report(
     duration: float,
     synthetic: bool = False,
 ) -> None:
-    """Write the page, with a lane per singer. A duet lies in both, and `files` are the tracks."""
+    """Write the page, with a lane for each singer. A duet appears in both singers' lanes.
+
+    `files` has the path of each song's track, and `duration` is the night's length in seconds.
+    """
     lanes: dict[str, list[tuple[int, Item]]] = {}
     for index, song in enumerate(songs):
         for singer in song.singers or ("",):

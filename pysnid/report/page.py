@@ -22,7 +22,7 @@ def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: objec
 
 
 def render(kind: str, scripts: tuple[str, ...], folders: Sequence[Path], **values: object) -> str:
-    """Every value is escaped, so users' text stays text."""
+    """Fill a template. Every value is escaped, so that users' text is never read as HTML."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(folders),
         autoescape=True,

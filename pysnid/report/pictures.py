@@ -42,11 +42,11 @@ STYLE = {
 
 
 TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])
-"""In percent."""
+"""The ticks on both axes of a DET curve, in percent."""
 
 
 def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> None:
-    """A lane per singer; then the reference and the errors, if there is a reference."""
+    """Draw a lane for each singer, followed by any reference and the errors against it."""
     layout = lay_out(recording, collar)
     rows: list[Lane | str] = [*layout.singers] or ["No singing found"]
     rows += layout.sounds
@@ -74,13 +74,17 @@ def draw_timeline(recording: Recording, path: Path, *, collar: float = 0.0) -> N
 
 
 def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
-    """Tsai and Lee's figure of accuracy against J. A system that ignores J is a level line."""
+    """Draw Tsai and Lee's figure of accuracy against J. A system that ignores J is a level line."""
     systems = list(dict.fromkeys(accuracy.system for accuracy in accuracies))
     with picture(path, 6, 3.9, systems) as axes:
         lines, markers, dashes = [], cycle("os^Dv"), cycle(["--", ":", "-."])
         for index, system in enumerate(systems):
             of_system = [accuracy for accuracy in accuracies if accuracy.system == system]
-            points = sorted((a.clips, a.percent) for a in of_system if a.clips is not None)
+            points = sorted(
+                (accuracy.clips, accuracy.percent)
+                for accuracy in of_system
+                if accuracy.clips is not None
+            )
             if points:
                 lines += axes.plot(*np.transpose(points), marker=next(markers), clip_on=False)
             else:
@@ -90,7 +94,9 @@ def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
             lines[-1].set_color(colour(index))
         lowest = min((accuracy.percent for accuracy in accuracies), default=0)
         axes.set_ylim(max(0, (lowest - 5) // 10 * 10), 100)
-        axes.set_xticks(sorted({a.clips for a in accuracies if a.clips is not None}))
+        axes.set_xticks(
+            sorted({accuracy.clips for accuracy in accuracies if accuracy.clips is not None})
+        )
         axes.set(xlabel="J, sung clips per singer", ylabel="Accuracy (%)")
         axes.grid(axis="y")
         labels = [_shorten(system, 24) for system in systems]
@@ -99,7 +105,10 @@ def draw_accuracy(accuracies: Sequence[Accuracy], path: Path) -> None:
 
 
 def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:
-    """Counts of clips. Right answers are shaded blue and mistakes orange, by share of the row."""
+    """Draw the confusion matrix, with right answers in blue and mistakes in orange.
+
+    A cell shows its number of clips, and is shaded by its share of the row.
+    """
     confusion = count_confusions(decisions)
     names = [_shorten(name, 20) for name in confusion.names]
     size = len(names)
@@ -124,7 +133,10 @@ def draw_confusion(decisions: Sequence[Decision], path: Path) -> None:
 
 @contextmanager
 def picture(path: Path, width: float, height: float, texts: Iterable[str]) -> Iterator[Axes]:
-    """Axes, sized in inches, that are saved at the end. The user's matplotlibrc has no say."""
+    """Yield axes, sized in inches, and save their figure at the end.
+
+    Fonts are chosen to cover the characters of `texts`. The user's matplotlibrc is ignored.
+    """
     fonts = {"font.family": _font_families("".join(texts))}
     with matplotlib.style.context(["default", STYLE, fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # It is drawn as a box.
@@ -135,7 +147,7 @@ def picture(path: Path, width: float, height: float, texts: Iterable[str]) -> It
 
 
 def _font_families(text: str) -> list[str]:
-    """Matplotlib's own font, then installed ones for the characters that it lacks."""
+    """List Matplotlib's font, and then installed fonts for the characters that it lacks."""
     missing, families = set(map(ord, text)), [FONT]
     regular = [font for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
     for font in sorted(regular, key=lambda font: (font.name != FONT, font.name)):
@@ -150,12 +162,13 @@ def _font_families(text: str) -> list[str]:
 
 
 def _shorten(text: str, length: int) -> str:
-    """One line. The middle goes, since names in a series often differ only at the end."""
+    """Shorten a text by its middle, since names in a series often differ only at the end."""
     text = " ".join(text.split())
     return text if len(text) <= length else f"{text[: length - 9]}…{text[-8:]}"
 
 
 def draw_det(detection: Detection, path: Path) -> None:
+    """Draw the DET curve, and mark the equal error rate."""
     places = ndtri(TICKS / 100)
     ends = places[0], places[-1]
     misses, alarms = np.clip(ndtri(detection.curve()), -9, 9)  # A rate of 0 lies at infinity.

@@ -30,7 +30,7 @@ RANGE = 48
 
 
 def height(frequency: float) -> float:
-    """Where a frequency lies, from 0 at the bottom of a tile to 1 at the top."""
+    """Compute the height of a frequency, from 0 at the bottom of a tile to 1 at the top."""
     return float(np.log1p(frequency / BEND) / np.log1p(TOP / BEND))
 
 
@@ -91,7 +91,7 @@ class Spectrogram:
 
 
 def count_tiles(folder: Path) -> list[int]:
-    """How many tiles a folder has at each level."""
+    """Count the tiles that a folder has at each level."""
     counts = Counter(path.name.split("-")[0] for path in folder.glob("[0-9]*-*.jpg"))
     return [counts[str(level)] for level in range(len(counts))]
 
@@ -102,13 +102,13 @@ _BINS_OF_ROWS = np.minimum(
     _ROW_BINS[:-1] + np.arange(np.diff(_ROW_BINS).max())[:, None],
     np.maximum(_ROW_BINS[1:] - 1, _ROW_BINS[:-1]),
 )
-"""A narrow row repeats its last bin."""
+"""The FFT bins of each row, shape (most bins in a row, ROWS). A narrow row repeats its last."""
 # Rising 3 dB per octave, so that the upper harmonics show and hum does not set the scale.
 _TILT = np.sqrt(_ROW_HERTZ[1:] / 1000).astype(np.float32)
 
 
 def _decibels(frames: Frames) -> Frames:
-    """The strongest bin in each row, which keeps a harmonic sharp where rows are wide."""
+    """Take the level of each row's strongest bin, which keeps a harmonic sharp in wide rows."""
     spectra = magnitudes(frames, WINDOW, slice(_ROW_BINS[-1]))
     peaks = spectra.T[_BINS_OF_ROWS].max(axis=0).T
     decibels: Frames = 20 * np.log10(peaks * _TILT + 1e-12)

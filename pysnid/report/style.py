@@ -25,17 +25,22 @@ class Palette:
         self._uses = Counter[str]()
 
     def colours(self, labels: Sequence[str]) -> dict[str, str]:
-        """Of one recording's singers. A newcomer takes the rarest that the others lack."""
-        here = Counter(self._given[label] for label in labels if label in self._given)
-        for label in (label for label in labels if label not in self._given):
-            chosen = self._given[label] = min(COLOURS, key=lambda c: (here[c], self._uses[c]))
-            here[chosen] += 1
-            self._uses[chosen] += 1
+        """Give each singer of one recording their colour.
+
+        A new singer takes a colour that is least used in this recording, and then least overall.
+        """
+        uses_here = Counter(self._given[label] for label in labels if label in self._given)
+        for label in labels:
+            if label not in self._given:
+                chosen = min(COLOURS, key=lambda shade: (uses_here[shade], self._uses[shade]))
+                self._given[label] = chosen
+                uses_here[chosen] += 1
+                self._uses[chosen] += 1
         return {label: self._given[label] for label in labels}
 
 
 def clock(seconds: float) -> str:
-    """As a player shows it: 2:03, or 1:02:03."""
+    """Format a time as a player shows it, such as 2:03 or 1:02:03."""
     minutes, second = divmod(round(seconds), 60)
     hour, minute = divmod(minutes, 60)
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
@@ -46,6 +51,6 @@ TICK_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600,
 
 
 def ticks(duration: float, most: int) -> range:
-    """Round times, in whole seconds, to mark on an axis."""
-    step = next((s for s in TICK_STEPS if s >= max(1, duration / most)), duration / most)
+    """Choose round times, in whole seconds, that divide an axis into at most `most` steps."""
+    step = next((step for step in TICK_STEPS if step >= max(1, duration / most)), duration / most)
     return range(0, int(duration) + 1, int(step))

@@ -1,6 +1,6 @@
 """An acoustic fingerprint of a whole recording, which survives a change of format, rate or gain.
 
-It is a coarse spectrogram in decibels. A copy matches if every stretch of it has the same
+It is a coarse spectrogram in decibels. A copy matches if every segment of it has the same
 levels, so a recording that shares only a part with another does not.
 """
 
@@ -20,14 +20,14 @@ _BAND_EDGES = np.round(np.geomspace(200, 3400, 13) * _WINDOW / SAMPLE_RATE).asty
 """Twelve bands in the telephone's range, which every codec and sample rate keeps."""
 _SHORTEST_ROW, _MOST_ROWS = 8, 512
 """A row lasts 8 frames (0.26 s), or more where that keeps a fingerprint to a few kilobytes."""
-_STRETCH = 64
+_SEGMENT = 64
 """Frames (2 s) that are compared at a time, or one row if that is longer."""
 _LONGEST_DELAY = 9
 """Frames (0.3 s) by which an encoder's padding may shift a copy."""
 _ROW_RANGE, _WHOLE_RANGE = 25, 50
 """Decibels below the loudest band of a row, and of the recording, where codecs keep little."""
-_MEAN_TOLERANCE, _STRETCH_TOLERANCES = 1.75, (1.5, 3.0)
-"""Decibels by which a copy may differ over the whole, and in its worst stretch.
+_MEAN_TOLERANCE, _SEGMENT_TOLERANCES = 1.75, (1.5, 3.0)
+"""Decibels by which a copy may differ over the whole, and in its worst segment.
 
 A copy at a usual bit rate differs by 0.3 dB, and two field recordings by 10 dB.
 """
@@ -43,7 +43,7 @@ class Fingerprint:
 
     @classmethod
     def of(cls, energies: Floats) -> Self:
-        """From the `band_energies` of a recording."""
+        """Compute the fingerprint of a recording from its `band_energies`."""
         frames_per_row = max(_SHORTEST_ROW, math.ceil(len(energies) / _MOST_ROWS))
         return cls(frames_per_row, _levels(energies, frames_per_row).round().astype(int).tolist())
 
@@ -51,16 +51,16 @@ class Fingerprint:
         """Whether these are the `band_energies` of a copy of the recording."""
         known = np.array(self.levels)
         variation = np.abs(known - np.median(known, axis=0)).mean()
-        tolerance = np.clip(_SHARE_OF_VARIATION * variation, *_STRETCH_TOLERANCES)
-        rows_per_stretch = min(len(known), max(1, _STRETCH // self.frames_per_row))
+        tolerance = np.clip(_SHARE_OF_VARIATION * variation, *_SEGMENT_TOLERANCES)
+        rows_per_segment = min(len(known), max(1, _SEGMENT // self.frames_per_row))
         frames = len(known) * self.frames_per_row
         padding = _LONGEST_DELAY, max(0, frames + _LONGEST_DELAY - len(energies))
         padded = np.pad(energies, (padding, (0, 0)), mode="edge")
         for start in range(2 * _LONGEST_DELAY + 1):
             differences = _levels(padded[start : start + frames], self.frames_per_row) - known
             by_row = np.abs(differences - np.median(differences)).mean(axis=1)
-            by_stretch = sliding_window_view(by_row, rows_per_stretch).mean(axis=1)
-            if by_row.mean() <= _MEAN_TOLERANCE and by_stretch.max() <= tolerance:
+            by_segment = sliding_window_view(by_row, rows_per_segment).mean(axis=1)
+            if by_row.mean() <= _MEAN_TOLERANCE and by_segment.max() <= tolerance:
                 return True
         return False
 
@@ -85,7 +85,7 @@ def band_energies(audio: Audio) -> Floats:
 
 
 def _levels(energies: Floats, frames_per_row: int) -> Floats:
-    """Decibels below the loudest, in rows of so many frames. A last, partial row is left out."""
+    """Sum the frames in rows, in decibels below the loudest. A last, partial row is left out."""
     rows = max(1, len(energies) // frames_per_row)
     starts = np.arange(rows) * frames_per_row
     sums = np.add.reduceat(energies[: rows * frames_per_row], starts, dtype=np.float64)

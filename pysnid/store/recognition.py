@@ -1,4 +1,4 @@
-"""Know a recording again by its content, so that decisions follow it and pass to no other."""
+"""Recognise a recording by its content, so that its corrections follow it and no other."""
 
 import base64
 import json
@@ -28,32 +28,36 @@ OUTLINE_SECONDS, _OUTLINE_STEP = 60, SAMPLE_RATE // 2
 SAME_LENGTH = 0.5
 """Seconds by which converting a file may change its length."""
 _SAME_OUTLINE, _SHARE_OF_SPREAD = 0.8, 0.2
-"""The mean difference of a copy's outline in decibels, or this share of its spread if more."""
+"""A copy's outline may differ by this many decibels on average, or this share of its spread."""
 _QUIET = -30
-"""Decibels. Pauses are alike in all recordings, so they are no evidence of a match."""
+"""The level of a pause, in decibels. Pauses are alike everywhere, so they show no match."""
 _OUTLINE_DELAYS = range(0, SAMPLE_RATE // 4, SAMPLE_RATE // 40)
 """Samples of padding that an encoder may have put before the sound."""
 _TELLING_OUTLINE = 20
-"""Steps. Shorter outlines are too often alike to find a recording that has another name."""
+"""The fewest windows in an outline that can find a renamed recording.
+
+Shorter outlines are too often alike.
+"""
 
 
 def content_of(audio: Audio) -> str:
-    """A digest of a file's size and of some stretches of it. Empty for what is not a file."""
+    """Compute a digest of a file's size and of some chunks of it, or "" if it is not a file."""
     if not isinstance(audio.location, Path) or not audio.location.is_file():
         return ""
     try:
         with audio.location.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
-            stretches = []
+            chunks = []
             for sample in range(_SAMPLES):
                 file.seek(size * sample // _SAMPLES)
-                stretches.append(file.read(_SAMPLE_BYTES))
+                chunks.append(file.read(_SAMPLE_BYTES))
     except OSError:
         return ""
-    return digest_of(size, [stretch.hex() for stretch in stretches])
+    return digest_of(size, [chunk.hex() for chunk in chunks])
 
 
 def outline_of(audio: Audio) -> list[int]:
+    """Compute the loudness outline of a recording, which is empty if it cannot be read."""
     try:
         return outline_in(Audio(audio.location, end=min(OUTLINE_SECONDS, seconds_of(audio))).read())
     except UserError:
@@ -61,7 +65,7 @@ def outline_of(audio: Audio) -> list[int]:
 
 
 def outline_in(samples: Samples) -> list[int]:
-    """Decibels under the loudest, for each half second of the first minute."""
+    """Compute the level of each half second of the first minute, in decibels below the loudest."""
     return [round(level) for level in _loudness(samples).tolist()]
 
 
@@ -70,19 +74,19 @@ def seconds_of(audio: Audio) -> float:
 
 
 def fingerprint_of(audio: Audio) -> str:
-    """Packed, as an `AudioFile` holds it. This decodes the whole recording."""
+    """Decode a whole recording, and pack its fingerprint as an `AudioFile` holds it."""
     return pack(asdict(Fingerprint.of(band_energies(audio))))
 
 
 def describe(file: AudioFile, name: str, audio: Audio) -> None:
-    """Note where a file is now. It is known to be the same recording, or a new one."""
+    """Update a file's name, path and state. `audio` must be the same recording, or a new one."""
     if file.name not in ("", name):
         file.former_names = list(dict.fromkeys([*file.former_names, file.name]))
     file.name, file.path = name, str(audio.location)
     if (state := audio_state(audio)) == file.state:
         return
     if file.fingerprint or file.outline:
-        seconds_of(audio)  # If it cannot be read today, what is known of it must last.
+        seconds_of(audio)  # This raises if the file is unreadable, so that its state is kept.
     # A copy that matched keeps the original's fingerprint, so that small differences never add up.
     if file.fingerprint and file.channel != audio.channel:
         file.fingerprint = fingerprint_of(audio)
@@ -92,19 +96,20 @@ def describe(file: AudioFile, name: str, audio: Audio) -> None:
 
 
 def pair_files(known: Sequence[AudioFile], present: Sequence[Utterance]) -> dict[int, int]:
-    """Find each present file among the known ones. Both are given by their places.
+    """Map the index of each present file to the index of the known file that it is.
 
-    Two files pair only if they sound the same, so that nobody's work passes to another recording.
+    Two files pair only if they sound the same, so that corrections never pass to another recording.
     The cheapest tests come first, and an unchanged file is not even opened.
     """
-    comparison, pairs = _Comparison(present), dict[int, int]()
+    comparison = _Comparison(present)
+    pairs: dict[int, int] = {}
     by_state = {file.state: old for old, file in enumerate(known) if file.state}
     for new, state in enumerate(comparison.states):
         if state in by_state:
             pairs[new] = by_state.pop(state)
-    left = [new for new in range(len(present)) if new not in pairs]
+    unpaired = [new for new in range(len(present)) if new not in pairs]
     by_path, by_content, by_stem = defaultdict(list), defaultdict(list), defaultdict(list)
-    for new in left:
+    for new in unpaired:
         by_path[str(present[new].audio.location)].append(new)
         by_content[comparison.content(new) or None].append(new)
         by_stem[PurePosixPath(present[new].name).stem].append(new)
@@ -116,25 +121,33 @@ def pair_files(known: Sequence[AudioFile], present: Sequence[Utterance]) -> dict
         return by_content[file.content]
 
     def same_name(file: AudioFile) -> list[int]:
-        is_known = file.fingerprint or file.outline or _is_gone(file)
-        return [*by_path[file.path], *(by_stem[PurePosixPath(file.name).stem] if is_known else ())]
+        if file.fingerprint or file.outline or _is_gone(file):
+            return by_path[file.path] + by_stem[PurePosixPath(file.name).stem]
+        return by_path[file.path]
 
     def any_other(file: AudioFile) -> list[int]:
-        """Renamed and converted at once, a recording has only its sound to be known by."""
+        """List every candidate, since only its sound identifies a renamed, converted file."""
         is_telling = len(file.outline) >= _TELLING_OUTLINE
-        return left if file.fingerprint or (is_telling and _is_gone(file)) else []
+        return unpaired if file.fingerprint or (is_telling and _is_gone(file)) else []
 
     paired = set(pairs.values())
-    for candidates in (in_place, same_bytes, same_name, any_other) if left else ():
+    if not unpaired:
+        return pairs
+    for candidates in (in_place, same_bytes, same_name, any_other):
         for old, file in enumerate(known):
-            for new in () if old in paired else candidates(file):
+            if old in paired:
+                continue
+            for new in candidates(file):
                 if new not in pairs and comparison.is_same(file, new):
                     pairs[new] = old
                     paired.add(old)
                     break
-    # One that cannot be read may be back tomorrow, and today its own run reports the error.
+    # An unreadable file is paired by its path, since it may be readable again later. Analysing it
+    # reports the error.
     for old, file in enumerate(known):
-        for new in () if old in paired else by_path[file.path]:
+        if old in paired:
+            continue
+        for new in by_path[file.path]:
             if new not in pairs and comparison.seconds(new) is None:
                 pairs[new] = old
     return pairs
@@ -210,14 +223,14 @@ def _delayed_outlines(audio: Audio) -> list[Floats]:
 
 
 def _has_outline(delayed: Sequence[Floats], outline: list[int]) -> bool:
-    """Whether a first minute, after one of the delays, runs like this outline."""
+    """Whether the loudness of a first minute, at one of the delays, matches this outline."""
     for loudness in delayed:
-        heard = loudness[: len(outline)]
-        known = np.array(outline[: len(heard)])
-        is_loud = np.maximum(heard, known) > _QUIET
+        test = loudness[: len(outline)]
+        known = np.array(outline[: len(test)])
+        is_loud = np.maximum(test, known) > _QUIET
         if not is_loud.any():
             continue
-        differences = heard[is_loud] - known[is_loud]
+        differences = test[is_loud] - known[is_loud]
         tolerance = max(_SAME_OUTLINE, _SHARE_OF_SPREAD * known[is_loud].std())
         if np.abs(differences - np.median(differences)).mean() <= tolerance:
             return True
@@ -226,6 +239,6 @@ def _has_outline(delayed: Sequence[Floats], outline: list[int]) -> bool:
 
 def _loudness(samples: Samples) -> Floats:
     opening = samples[: OUTLINE_SECONDS * SAMPLE_RATE]
-    steps = opening[: len(opening) // _OUTLINE_STEP * _OUTLINE_STEP].reshape(-1, _OUTLINE_STEP)
-    levels = 10 * np.log10(np.square(steps).mean(axis=1) + 1e-12)
+    windows = opening[: len(opening) // _OUTLINE_STEP * _OUTLINE_STEP].reshape(-1, _OUTLINE_STEP)
+    levels = 10 * np.log10(np.square(windows).mean(axis=1) + 1e-12)
     return np.asarray((levels - levels.max(initial=-120)).clip(min=-40))

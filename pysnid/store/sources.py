@@ -1,4 +1,4 @@
-"""Whatever a user points at: audio files, folders of them, and data directories."""
+"""Find the recordings in the paths that a user gives: files, folders and data directories."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
     path: Path
     name: str
-    """Its path from the folder that was searched, with forward slashes."""
+    """The file's path from the folder that was searched, with forward slashes."""
 
     @property
     def subfolder(self) -> str | None:
@@ -47,32 +47,46 @@ def open_sources(
     references: bool = True,
     results: Sequence[Path | None] = (),
 ) -> DataDir:
-    """Everything at these paths, with absolute locations. No audio is decoded.
+    """List the recordings at these paths, with absolute locations. No audio is decoded.
 
-    A file's speaker is its first subfolder, if it has one. A `channel` overrides any that a data
-    directory gives. Without `references`, no rttm, uem or reco2num_spk is read. Files keep
-    the ids that they have in the first folder of `results` to list its recordings.
+    Parameters
+    ----------
+    paths
+        Audio files, folders and data directories. The speaker of a file in a folder is its first
+        subfolder, if it has one.
+    channel
+        The channel to use. It overrides any that a data directory gives.
+    references
+        Whether to read a data directory's rttm, uem and reco2num_spk.
+    results
+        Folders of earlier results. Files keep the ids that they have in the first of these that
+        lists any recordings.
     """
     data, files = _gather(paths, references)
-    listed = (_listed_recordings(folder) for folder in results if folder and files)
-    earlier = next((each for each in listed if each.utterances), DataDir({}))
-    return _join(data, _from_files(files, earlier)).on_channel(channel)
+    earlier = DataDir({})
+    for folder in results:
+        if folder and files:
+            listed = _listed_recordings(folder)
+            if listed.utterances:
+                earlier = listed
+                break
+    return _merge(data, _from_files(files, earlier)).on_channel(channel)
 
 
 def open_clips(paths: Sequence[Path], channel: int | None = None) -> DataDir:
-    """Like `open_sources`, for clips that embeddings and trials refer to by id.
+    """List clips that embeddings and trials refer to by id, as `open_sources` lists recordings.
 
-    Files get the ids of `with_person_ids`. Data directories keep their own.
+    Files get their ids from `with_person_ids`. The utterances of data directories keep theirs.
     """
     data, files = _gather(paths, references=False)
     return add_clips(data, files.values()).on_channel(channel)
 
 
 def add_clips(data: DataDir, files: Iterable[Found]) -> DataDir:
-    """The data with these files too, under the ids of `with_person_ids`."""
+    """Add files to a data directory, with ids from `with_person_ids`."""
     by_path = {str(found.path): found for found in files}
     clips = _from_files(by_path, DataDir({}))
-    return _join(data, with_person_ids(clips, others=data.by_speaker()))
+    return _merge(data, with_person_ids(clips, others=data.by_speaker()))
 
 
 def with_person_ids(data: DataDir, others: Iterable[str] = ()) -> DataDir:
@@ -85,33 +99,39 @@ def with_person_ids(data: DataDir, others: Iterable[str] = ()) -> DataDir:
     names = data.speaker_names
     by_name = _uncontested_ids({name: safe_speaker_id(name) for name in names.values()})
     speakers = {old: by_name[name] for old, name in names.items()}
-    people, paths, wanted = {*speakers.values(), *others}, _distinct_paths(data), {}
+    people = {*speakers.values(), *others}
+    paths = _distinct_paths(data)
+
+    wanted = {}
     for id_, clip in data.utterances.items():
-        inner = clip.name.partition("/")[2]
-        own = safe_id(str(PurePosixPath(inner or clip.name).with_suffix("")))
-        if inner:
-            own = prefixed(own, speakers[clip.speaker])
-        elif own.partition("-")[0] in people:
-            own = safe_speaker_id(own)  # A file of nobody's must not sort among a person's.
-        wanted[paths[id_]] = own
-    ids, successors = _uncontested_ids(wanted), {}
+        inner_path = clip.name.partition("/")[2]
+        clip_id = safe_id(str(PurePosixPath(inner_path or clip.name).with_suffix("")))
+        if inner_path:
+            clip_id = prefixed(clip_id, speakers[clip.speaker])
+        elif clip_id.partition("-")[0] in people:
+            # A file that is in nobody's folder must not sort among a person's clips.
+            clip_id = safe_speaker_id(clip_id)
+        wanted[paths[id_]] = clip_id
+    ids = _uncontested_ids(wanted)
+
+    successors = {}
     for id_, clip in data.utterances.items():
-        new = ids[paths[id_]]
-        speaker = speakers[clip.speaker] if "/" in clip.name else new
-        successors[id_] = replace(clip, id=new, recording=new, speaker=speaker)
+        new_id = ids[paths[id_]]
+        speaker = speakers[clip.speaker] if "/" in clip.name else new_id
+        successors[id_] = replace(clip, id=new_id, recording=new_id, speaker=speaker)
     renamed_people = {speakers[old]: name for old, name in names.items()}
     return replace(data.renamed(successors), speaker_names=renamed_people)
 
 
 def _uncontested_ids(wanted: Mapping[str, str]) -> dict[str, str]:
-    """Where several names want one id, each gets a suffix, so that none takes it from another."""
+    """Add a suffix for every name that wants the same id as another, so that none wins it."""
     claims = Counter(id_.casefold() for id_ in wanted.values())
     contested = [name for name, id_ in wanted.items() if claims[id_.casefold()] > 1]
     return {**wanted, **distinct_ids(contested, wanted.__getitem__, taken=wanted.values())}
 
 
 def _distinct_paths(data: DataDir) -> dict[str, str]:
-    """Each file's name, with as few of the folders above it as will tell it from its namesakes."""
+    """Find the shortest ending of each file's path that tells it from files of the same name."""
     namesakes: dict[str, dict[str, tuple[str, ...]]] = {}
     for id_, clip in data.utterances.items():
         namesakes.setdefault(clip.name, {})[id_] = Path(str(clip.audio.location)).parts
@@ -125,27 +145,27 @@ def _distinct_paths(data: DataDir) -> dict[str, str]:
 
 
 def _gather(paths: Sequence[Path], references: bool) -> tuple[DataDir, dict[str, Found]]:
-    """The data directories joined, and all the other files by their paths."""
+    """Merge the data directories among the paths, and collect the other files by their paths."""
     data, files = DataDir({}), {}
-    for path in {os.path.abspath(path): path for path in paths}.values():  # noqa: PTH100
+    distinct_paths = {os.path.abspath(path): path for path in paths}  # noqa: PTH100
+    for path in distinct_paths.values():
         if is_data_dir(path):
             directory = read_data_dir(path, references)
             if not directory.utterances:
                 raise UserError("lists no recordings", path / "wav.scp")
-            data = _join(data, directory)
+            data = _merge(data, directory)
         else:
             files.update({str(found.path): found for found in find_audio(path)})
     return data, files
 
 
 def _listed_recordings(folder: Path) -> DataDir:
-    """Those that a folder of results is about, or that a recipe has prepared."""
+    """Read the recordings that a folder of results is about, or that a recipe has prepared."""
     if (folder / DECISIONS).is_file():
         listed_now = {}
-        # Of two that had one path, the one that is in the project comes last, and so counts.
-        for recording in sorted(
-            load_store(folder).recordings.values(), key=lambda r: bool(r.source)
-        ):
+        recordings = load_store(folder).recordings.values()
+        # If two recordings had the same path, the one still in the project comes last, and wins.
+        for recording in sorted(recordings, key=lambda recording: bool(recording.source)):
             label, file = recording.label, recording.files[0]
             listed_now[label] = Utterance(label, label, label, Audio(Path(file.path)), file.name)
         return DataDir(listed_now)
@@ -154,54 +174,73 @@ def _listed_recordings(folder: Path) -> DataDir:
 
 
 def open_night(paths: Sequence[Path], leave_out: Container[Path] = ()) -> Night:
-    """The recordings in the order given, and those of a folder as they were recorded."""
+    """Put the recordings of a night on one clock.
+
+    Parameters
+    ----------
+    paths
+        The sources, in order. The files of a folder are put in the order of their recording.
+    leave_out
+        The resolved paths of files to skip, such as the tracks that an earlier run wrote.
+    """
     names: dict[Audio, str] = {}
     for path in paths:
-        found = open_sources([path], references=False).whole_recordings().utterances.values()
-        files = {u.name: at for u in found if isinstance(at := u.audio.location, Path)}
+        recordings = open_sources([path], references=False).whole_recordings().utterances.values()
+        files = {}
+        for recording in recordings:
+            if isinstance(recording.audio.location, Path):
+                files[recording.name] = recording.audio.location
         kept = {name: file for name, file in files.items() if file.resolve() not in leave_out}
-        places = {name: place for place, name in enumerate(in_recorded_order(kept))}
-        for each in sorted(found, key=lambda each: places.get(each.name, 0)):
-            if each.name in kept or each.name not in files:
-                names.setdefault(each.audio, each.name)
+        positions = {name: position for position, name in enumerate(in_recorded_order(kept))}
+        for recording in sorted(recordings, key=lambda each: positions.get(each.name, 0)):
+            if recording.name in kept or recording.name not in files:
+                names.setdefault(recording.audio, recording.name)
     if not names:
-        raise UserError("is what an earlier run wrote; give the recordings of the night", paths[0])
+        raise UserError(
+            "holds only what an earlier run wrote; give the recordings of the night", paths[0]
+        )
     return Night.of(names)
 
 
 def earlier_ids(files: Iterable[Found], earlier: DataDir) -> dict[str, str]:
-    """The ids that files had, by name. They are known by path or, if it has changed, by name."""
-    by_path = {each.audio.location: id_ for id_, each in earlier.utterances.items()}
-    ids = {found.name: by_path.pop(found.path, None) for found in files}
-    by_name = {earlier.utterances[id_].name: id_ for id_ in by_path.values()}
-    return {
-        name: kept
-        for name, id_ in ids.items()
-        if (kept := id_ or by_name.pop(one_line(name), None))
-    }
+    """Find the ids that files had in `earlier`, and return them by the files' names.
+
+    A file is recognised by its path or, if that has changed, by its name.
+    """
+    unmatched_by_path = {each.audio.location: id_ for id_, each in earlier.utterances.items()}
+    matched_by_path = {found.name: unmatched_by_path.pop(found.path, None) for found in files}
+    unmatched_by_name = {earlier.utterances[id_].name: id_ for id_ in unmatched_by_path.values()}
+    ids = {}
+    for name, matched in matched_by_path.items():
+        id_ = matched or unmatched_by_name.pop(one_line(name), None)
+        if id_:
+            ids[name] = id_
+    return ids
 
 
 def find_audio(path: Path) -> list[Found]:
-    """The file itself, or the audio and video anywhere under a folder."""
+    """List the audio and video files anywhere under a folder, or the one file that is given."""
     if not path.exists():
         raise UserError("no such file or folder", path)
     if not path.is_dir():
         return [Found(path.absolute(), path.name)]
     copies = {name for name in written_files(path) if name.startswith("report/")}
-    files = (f for f in walk(path.absolute()) if f.name not in copies and not _CACHED.match(f.name))
-    found = [file for file in files if is_recording(file.path)]
+    found = []
+    for file in walk(path.absolute()):
+        if file.name not in copies and not _CACHED.match(file.name) and is_recording(file.path):
+            found.append(file)
     if not found:
         raise UserError("holds no audio or video files, and no wav.scp", path)
     if owner_of(path) != TRACKS:
         return found
-    # Tracks are parts of the recordings that they lie among. Alone, they are what was meant.
+    # Tracks only repeat the recordings beside them, so they count only if there is nothing else.
     cut = load_store(path).files if (path / DECISIONS).is_file() else {}
     tracks = {*written_files(path), *cut}
     return [file for file in found if file.name not in tracks] or found
 
 
 def walk(folder: Path, prefix: str = "", ancestors: Set[Path] = frozenset()) -> Iterator[Found]:
-    """Every file but hidden ones, and those in the subfolders that pysnid wrote."""
+    """Yield the files under a folder, except hidden ones and those in folders that pysnid wrote."""
     if (real := folder.resolve()) in ancestors:
         return  # A link back to a folder that we are in.
     with os.scandir(folder) as listing:
@@ -213,7 +252,7 @@ def walk(folder: Path, prefix: str = "", ancestors: Set[Path] = frozenset()) -> 
         if not entry.is_dir():
             yield Found(path, prefix + entry.name)
         elif is_output(path):
-            logger.info("%s: passed over, as pysnid wrote it", path)
+            logger.info("%s: is skipped, because pysnid wrote it", path)
         else:
             yield from walk(path, f"{prefix}{entry.name}/", ancestors | {real})
 
@@ -226,7 +265,8 @@ def _from_files(files: Mapping[str, Found], earlier: DataDir) -> DataDir:
     kept = earlier_ids((Found(found.path, name) for name, found in by_name.items()), earlier)
     new = by_name.keys() - kept.keys()
     ids = kept | distinct_ids(new, lambda name: safe_id(by_name[name].stem), kept.values())
-    speakers = distinct_ids(filter(None, (f.subfolder for f in files.values())), safe_speaker_id)
+    subfolders = [found.subfolder for found in files.values() if found.subfolder]
+    speakers = distinct_ids(subfolders, safe_speaker_id)
     utterances = {}
     for name, found in by_name.items():
         id_ = ids[name]
@@ -235,26 +275,23 @@ def _from_files(files: Mapping[str, Found], earlier: DataDir) -> DataDir:
     return DataDir(utterances, {speaker: one_line(name) for name, speaker in speakers.items()})
 
 
-def _join(first: DataDir, second: DataDir) -> DataDir:
-    """Both, with a suffix on those ids of the second that the first has. Speakers are shared."""
-    taken = {id_ for each in first.utterances.values() for id_ in (each.id, each.recording)}
-    wanted = {id_ for each in second.utterances.values() for id_ in (each.id, each.recording)}
+def _merge(first: DataDir, second: DataDir) -> DataDir:
+    """Merge two data directories, adding a suffix to each id of the second that the first has.
+
+    Named speakers keep their ids, so the two directories share them.
+    """
+    taken, wanted = _ids_in(first), _ids_in(second)
     if clashes := taken & wanted:
         ids = {id_: id_ for id_ in wanted} | distinct_ids(clashes, str, taken | wanted)
-        second = second.renamed(
-            {
-                id_: replace(
-                    old,
-                    id=ids[id_],
-                    recording=ids[old.recording],
-                    speaker=old.speaker if _is_named(old, second) else ids[old.speaker],
-                )
-                for id_, old in second.utterances.items()
-            }
-        )
+        successors = {}
+        for id_, old in second.utterances.items():
+            speaker = old.speaker if _is_named(old, second) else ids[old.speaker]
+            recording = ids[old.recording]
+            successors[id_] = replace(old, id=ids[id_], recording=recording, speaker=speaker)
+        second = second.renamed(successors)
     both = (first, second)
-    turns = [each.turns for each in both if each.turns is not None]
-    uems = [each.uem for each in both if each.uem is not None]
+    turns = [data.turns for data in both if data.turns is not None]
+    uems = [data.uem for data in both if data.uem is not None]
     return DataDir(
         dict(sorted((first.utterances | second.utterances).items())),
         second.speaker_names | first.speaker_names,
@@ -265,6 +302,15 @@ def _join(first: DataDir, second: DataDir) -> DataDir:
     )
 
 
+def _ids_in(data: DataDir) -> set[str]:
+    """Collect the ids of both the utterances and the recordings."""
+    ids: set[str] = set()
+    for utterance in data.utterances.values():
+        ids.update((utterance.id, utterance.recording))
+    return ids
+
+
 def _is_named(utterance: Utterance, data: DataDir) -> bool:
+    """Whether an utterance has a real speaker, and not just its id or its recording's."""
     stand_ins = (utterance.id, utterance.recording)
     return utterance.speaker in data.speaker_names or utterance.speaker not in stand_ins

@@ -25,14 +25,28 @@ __all__ = ["FORMATS", "read_corrections", "read_reference", "read_timelines", "w
 def read_timelines(
     path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
 ) -> Timelines:
-    """Every turn, whoever made it."""
+    """Read every turn, whether pysnid or a person made it.
+
+    Parameters
+    ----------
+    path
+        A file of any of the `FORMATS`, a data directory, or a folder of files.
+    tier
+        The name of a tier whose texts are the singers, or the names of a tier for each singer,
+        separated by commas. By default, the tiers are chosen by their names and texts.
+    recordings
+        The original file name of each recording to read, by its id. By default, all are read.
+    """
     return timelines_of(current_sheets(_sheets(path, tier, recordings), recordings))
 
 
 def read_reference(
     path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
 ) -> Reference:
-    """Only a person's work, with the stretches that it covers."""
+    """Read the turns that a person made or checked, with the segments that they cover.
+
+    The parameters are those of `read_timelines`.
+    """
     return reference_of(
         current_sheets(_sheets(path, tier, recordings), recordings, Sheet.work), path
     )
@@ -41,7 +55,10 @@ def read_reference(
 def read_corrections(
     path: Path, tier: str | None = None, recordings: Mapping[str, str] | None = None
 ) -> Timelines:
-    """Only a person's work, as `corrections_of` gives it."""
+    """Read a person's corrections, in the form that `corrections_of` describes.
+
+    The parameters are those of `read_timelines`.
+    """
     return corrections_of(current_sheets(_sheets(path, tier, recordings), recordings, Sheet.work))
 
 

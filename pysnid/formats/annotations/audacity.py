@@ -39,5 +39,7 @@ def read_labels(path: Path) -> Document:
 
 
 def write_labels(path: Path, document: Document) -> None:
-    labels = scatter_labels(document)
-    write_text(path, "".join(f"{a:.6f}\t{b:.6f}\t{one_line(text)}\n" for a, b, text in labels))
+    lines = []
+    for start, end, text in scatter_labels(document):
+        lines.append(f"{start:.6f}\t{end:.6f}\t{one_line(text)}\n")
+    write_text(path, "".join(lines))

@@ -1,4 +1,4 @@
-"""From sheets to timelines: all the turns, a reference, or corrections."""
+"""Turn sheets into timelines of all the turns, of a reference, or of corrections."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 class Reference:
     timelines: Timelines
     regions: Regions
-    """What may be scored, for the recordings that are only partly annotated or have a UEM."""
+    """The segments to score, for the recordings that are partly annotated or have a UEM."""
 
 
 def current_sheets(
@@ -27,7 +27,17 @@ def current_sheets(
     recordings: Mapping[str, str] | None = None,
     content: Callable[[Sheet], Sequence[Turn]] = lambda sheet: sheet.turns,
 ) -> dict[str, Sheet]:
-    """One sheet for each recording. Rivals must agree on their `content`."""
+    """Choose one sheet for each recording.
+
+    Parameters
+    ----------
+    sheets
+        The sheets of one or more files.
+    recordings
+        The original file name of each recording to keep, by its id. By default, all are kept.
+    content
+        Gives the turns on which several sheets about one recording must agree.
+    """
     return {id_: choose(group, content) for id_, group in by_recording(sheets, recordings).items()}
 
 
@@ -36,9 +46,10 @@ def timelines_of(sheets: Mapping[str, Sheet]) -> Timelines:
 
 
 def corrections_of(sheets: Mapping[str, Sheet]) -> Timelines:
-    """The person's turns, all checked; one that is not singing means "no singing here".
+    """Collect the person's corrections as checked turns.
 
-    A tier that was only renamed adds one unchecked turn, to show which voice has that name.
+    A turn that is not singing means that nobody sings there. A tier that was only renamed adds one
+    unchecked turn, to show which voice has that name.
     """
     found = {id_: [*sheet.work(), *sheet.namesakes()] for id_, sheet in sheets.items()}
     if not any(found.values()):
@@ -47,9 +58,11 @@ def corrections_of(sheets: Mapping[str, Sheet]) -> Timelines:
 
 
 def reference_of(sheets: Mapping[str, Sheet], path: Path) -> Reference:
-    """`path` is what the sheets were read from."""
+    """Make a reference from what people annotated. `path` is where the sheets came from."""
     # Naming one run's own RTTM as the reference is how two runs are compared.
-    is_other_run = format_named(path) == "rttm" and not any(s.is_edited for s in sheets.values())
+    is_other_run = format_named(path) == "rttm" and not any(
+        sheet.is_edited for sheet in sheets.values()
+    )
     if is_other_run and any(sheet.record for sheet in sheets.values()):
         logger.warning("%s: is pysnid's own result, so its guesses serve as the reference", path)
     timelines, regions = {}, {}
@@ -58,13 +71,13 @@ def reference_of(sheets: Mapping[str, Sheet], path: Path) -> Reference:
             timelines[id_] = _as_given(sheet)
             if sheet.uem is not None:
                 regions[id_] = sheet.uem
-        elif work := sheet.work():
-            timelines[id_], regions[id_] = work, union(turn.span for turn in work)
+        elif corrections := sheet.work():
+            timelines[id_], regions[id_] = corrections, union(turn.span for turn in corrections)
         else:
             logger.warning("%s: nothing in %s is corrected or checked yet", sheet.path, id_)
     return Reference(label_safely(timelines), regions)
 
 
 def _as_given(sheet: Sheet) -> list[Turn]:
-    """Only a file of ours says of each turn whether it was checked."""
+    """List a sheet's turns. Only in a file that pysnid wrote can a turn count as checked."""
     return [turn if sheet.record else replace(turn, checked=False) for turn in sheet.turns]

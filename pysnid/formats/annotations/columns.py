@@ -1,4 +1,7 @@
-"""Columns that a person added to a table of turns. Their cells keep to their place in time."""
+"""Columns that a person added to a table of turns.
+
+Each cell is kept with its times, so that it can be put in the right row when the turns change.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -19,35 +22,47 @@ class Note(NamedTuple):
 
 
 def notes_in(rows: Iterable[Row], ours: Collection[str]) -> tuple[Note, ...]:
-    """Every cell, even an empty one, of the columns other than `ours`.
+    """Collect every cell, even an empty one, of the columns whose headings are not in `ours`.
 
-    Rows with the same times, such as a turn and the stretch that is checked, share their cells.
+    Rows with the same times, such as a turn and its checked segment, share their cells.
     Otherwise the empty cell of one would clear the note in the other.
     """
-    texts: dict[tuple[Span, str], list[str]] = {}
+    cells: dict[tuple[Span, str], list[str]] = {}
     for row in rows:
         for heading, text in row.added(ours).items():
-            own = texts.setdefault((row.span(), heading), [])
-            if text and text not in own:
-                own.append(text)
-    return tuple(Note(*span, heading, "; ".join(own)) for (span, heading), own in texts.items())
+            texts = cells.setdefault((row.span(), heading), [])
+            if text and text not in texts:
+                texts.append(text)
+    return tuple(Note(*span, heading, "; ".join(texts)) for (span, heading), texts in cells.items())
 
 
 def rows_of(notes: Iterable[Note], spans: Sequence[Span]) -> list[int]:
-    """For each note, the span that shares the most with it, or else the nearest. None is empty."""
+    """Find for each note the index of the span that overlaps it best, or else of the nearest.
+
+    There must be at least one span, and each must have a duration.
+    """
     starts, ends = np.array(spans).T
     rows = []
     for start, end, *_ in notes:
-        shared = np.minimum(ends, end) - np.maximum(starts, start)
-        fit = np.where(shared > 0, shared / (ends - starts + end - start), shared)
+        # Where the two do not overlap, this is minus the gap between them.
+        overlap = np.minimum(ends, end) - np.maximum(starts, start)
+        fit = np.where(overlap > 0, overlap / (ends - starts + end - start), overlap)
         rows.append(int(fit.argmax()))
     return rows
 
 
 def cells_for(spans: Sequence[Span], notes: Sequence[Note]) -> list[dict[str, str]]:
-    """Each row's cells by heading. Notes whose turns have become one share a cell."""
-    texts: list[dict[str, dict[str, None]]] = [{} for _ in spans]
+    """Distribute notes over rows with these spans, and return each row's cells by heading.
+
+    Notes whose turns have been merged share a cell.
+    """
+    texts_by_row: list[dict[str, list[str]]] = [{} for _ in spans]
     if spans and notes:
         for note, row in zip(notes, rows_of(notes, spans), strict=True):
-            texts[row].setdefault(note.heading, {})[note.text] = None
-    return [{heading: "; ".join(cell) for heading, cell in row.items()} for row in texts]
+            texts = texts_by_row[row].setdefault(note.heading, [])
+            if note.text not in texts:
+                texts.append(note.text)
+    cells = []
+    for texts_by_heading in texts_by_row:
+        cells.append({heading: "; ".join(texts) for heading, texts in texts_by_heading.items()})
+    return cells

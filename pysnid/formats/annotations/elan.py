@@ -7,7 +7,7 @@ import logging
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
 
@@ -63,7 +63,7 @@ def read_eaf(path: Path, file_names: Collection[str] = ()) -> Document:
     record = tuple(properties.get(RECORD, "").split())
     written_for = elan_media.find_recording(header)
     if record and written_for is not None and origin(written_for) != origin(recording):
-        # Shifted, no hypothesis would match the record, and all would pass for corrections.
+        # With shifted times no turn would match the record, so all would look like corrections.
         raise UserError(
             f"holds pysnid's result for {_name(written_for)}, whose times differ from those of "
             f"{_name(linked[0])}; use it with {_name(written_for)}",
@@ -89,8 +89,7 @@ def write_eaf(path: Path, document: Document) -> None:
         recording = elan_media.find_recording(header)
     _shift(root, origin(recording))
     slots = _slots_in_use(root)
-    used = (re.search(r"\d{1,9}$", id_) for id_ in _ids(root))
-    numbers = itertools.count(1 + max((int(found[0]) for found in used if found), default=0))
+    numbers = itertools.count(1 + _highest_id_number(root))
     for tier in document.tiers:
         if tier.name not in kept:
             root.append(_tier_element(tier, slots, numbers))
@@ -113,7 +112,7 @@ def write_eaf(path: Path, document: Document) -> None:
 
 
 def without_folders(xml: Element) -> Element:
-    """A copy to hand over, whose links name files beside it and nothing of this machine."""
+    """Copy the XML for an export, so that its links name only files and no folders."""
     root = copy.deepcopy(xml)
     elan_media.strip_folders(root)
     return root
@@ -213,7 +212,7 @@ def _annotation_spans(root: Element, path: Path) -> dict[Element, Span]:
 def _aligned_spans(
     tier: Element, slots: dict[str | None, Element], path: Path
 ) -> dict[Element, Span]:
-    """Slots that have no time are spread evenly between their neighbours on the tier."""
+    """Compute a tier's spans. Slots without a time are spread evenly between their neighbours."""
     annotations = tier.findall("ANNOTATION/ALIGNABLE_ANNOTATION")
     chain: dict[str | None, str | None] = {}
     for annotation in annotations:
@@ -242,15 +241,21 @@ def _keep_tiers(root: Element, names: set[str]) -> set[str]:
     """Remove all but the named tiers whose ancestors are named too, and say which stayed."""
     parents = {tier.get("TIER_ID"): tier.get("PARENT_REF") for tier in root.iterfind("TIER")}
     kept: set[str] = set()
-    while more := {n for n in (names & parents.keys()) - kept if parents[n] in {None, *kept}}:
-        kept |= more
+    generation: Collection[str | None] = [None]  # A tier at the top has no parent.
+    while generation:
+        waiting = names - kept
+        children = {name for name in waiting if name in parents and parents[name] in generation}
+        kept |= children
+        generation = children
     root[:] = [child for child in root if child.tag != "TIER" or child.get("TIER_ID") in kept]
     return kept
 
 
 def _slots_in_use(root: Element) -> list[tuple[int, Element]]:
-    """Each slot with the time to sort it by. One without a time stays after its predecessor."""
-    used = {a.get(key) for a in root.iter("ALIGNABLE_ANNOTATION") for key in _SLOT_REFERENCES}
+    """List each used slot with its sorting time. One without a time follows its predecessor."""
+    used: set[str | None] = set()
+    for annotation in root.iter("ALIGNABLE_ANNOTATION"):
+        used.update(annotation.get(key) for key in _SLOT_REFERENCES)
     slots, time = [], 0
     for slot in root.iterfind("TIME_ORDER/TIME_SLOT"):
         time = int(slot.get("TIME_VALUE", time))
@@ -259,8 +264,14 @@ def _slots_in_use(root: Element) -> list[tuple[int, Element]]:
     return slots
 
 
-def _ids(root: Element) -> Iterable[str]:
-    return (e.get("ANNOTATION_ID") or e.get("TIME_SLOT_ID", "") for e in root.iter())
+def _highest_id_number(root: Element) -> int:
+    """Find the highest number that ends the id of an annotation or a time slot."""
+    highest = 0
+    for element in root.iter():
+        id_ = element.get("ANNOTATION_ID") or element.get("TIME_SLOT_ID", "")
+        if number := re.search(r"\d{1,9}$", id_):
+            highest = max(highest, int(number[0]))
+    return highest
 
 
 def _tier_element(tier: Tier, slots: list[tuple[int, Element]], numbers: Iterator[int]) -> Element:

@@ -48,17 +48,20 @@ def descriptors(header: Element) -> list[Element]:
 
 
 def links_of(descriptor: Element) -> list[str]:
-    return [link for key in _LINKS[descriptor.tag] if (link := descriptor.get(key))]
+    """List a descriptor's relative link and its URL, as far as it has them."""
+    return [descriptor.attrib[key] for key in _LINKS[descriptor.tag] if descriptor.get(key)]
 
 
 def origin(descriptor: Element | None) -> int:
+    """Read how many milliseconds into a linked file ELAN's time 0 lies."""
     return 0 if descriptor is None else int(descriptor.get("TIME_ORIGIN", "0"))
 
 
 def find_recording(header: Element, names: Collection[str] = ()) -> Element | None:
-    """The linked file that is most like one of `names`, which are paths or URLs.
+    """Find the linked file that is most like one of `names`, which are paths or URLs.
 
-    Failing that, and among equals: the one that we wrote the file for, or else the first audio.
+    If none is, or several are equally alike, the file that pysnid wrote the turns for is preferred,
+    and then the first audio.
     """
     media = header.findall(_MEDIA)
     if len(media) <= 1:
@@ -212,7 +215,7 @@ def url_of(file: PurePath) -> str:
 
 
 def path_of(link: str) -> PurePosixPath:
-    """The path in a link. That of a Windows share is //server/share/..."""
+    """Extract the path from a link. That of a Windows share is //server/share/..."""
     path = link.replace("\\", "/")
     path = re.sub(r"^file:(//localhost(?=/)|//(?=/))?", "", path, flags=re.IGNORECASE)
     path = re.sub(r"^/+(?=[A-Za-z]:|\.\.?/)", "", path)  # Before a drive or a relative path.
@@ -220,14 +223,14 @@ def path_of(link: str) -> PurePosixPath:
 
 
 def place_of(link: str, folder: Anywhere) -> Anywhere:
-    """Where a link leads from a file in `folder`."""
+    """Find where a link leads from a file in `folder`."""
     return folder / str(path_of(link))  # As text, or Windows would not see its drive or share.
 
 
 def relative_link(url: str, folder_url: str, way_to_folder: str = ".") -> str:
-    """The way to a file from a folder, or from where `way_to_folder` starts.
+    """Make the relative path to a file from a folder, or from where `way_to_folder` starts.
 
-    No way leads to another drive or share, so there it is the URL itself.
+    No relative path leads to another drive or share, so there the result is the URL itself.
     """
     file, folder = path_of(url), path_of(folder_url)
     if _volume(file) != _volume(folder):
@@ -238,14 +241,14 @@ def relative_link(url: str, folder_url: str, way_to_folder: str = ".") -> str:
 
 
 def linked_file(links: Iterable[str], folder: Path) -> Path | None:
-    """The first of the links, from a file in `folder`, that leads to a file."""
+    """Find the first file that exists among those that the links lead to from `folder`."""
     urls = [*links]
     urls += map(unquote, [*urls])
     return next(filter(os.path.isfile, (place_of(url, folder) for url in urls)), None)
 
 
 def likeness(link: str, other: str) -> tuple[int, bool]:
-    """How many of their last parts two links share, and whether their files' stems agree."""
+    """Count the last parts that two links share, and tell whether their files' stems agree."""
     first, second = _folded(link), _folded(other)
     pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
     shared = list(takewhile(lambda pair: pair[0] == pair[1], pairs))

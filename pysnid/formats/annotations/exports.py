@@ -77,7 +77,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _time_headings(opening: str) -> list[re.Match[str]]:
-    """The headings that give a unit, on the first line where that of the start does."""
+    """Find the headings that give a unit, on the first line that has one for the start."""
     for line in opening.splitlines():
         headings = [found for found in map(_TIME_HEADING.fullmatch, _cells(line)) if found]
         if len(headings) > 1 and any(_COLUMNS[match["word"]] == "start" for match in headings):
@@ -95,7 +95,7 @@ def _milliseconds(text: str) -> float | None:
 
 
 def _timecode(text: str, frame_rate: int, drops_frames: bool = False) -> float | None:
-    """Seconds from SMPTE's hours:minutes:seconds:frames."""
+    """Convert SMPTE's hours:minutes:seconds:frames to seconds."""
     parts = re.fullmatch(r"([0-9]{1,2}):([0-5][0-9]):([0-5][0-9])[:;]([0-9]{2})", text)
     if not parts or int(parts[4]) >= frame_rate:
         return None
@@ -115,7 +115,7 @@ _TIME_FORMATS: dict[str, Callable[[str], float | None]] = {
     "ntsc.*": lambda text: _timecode(text, 30, drops_frames=True),
     "pal": lambda text: _timecode(text, 25),
 }
-"""By a pattern of what ELAN calls each, the most precise first."""
+"""The parser of each time format, by a pattern of ELAN's name for it, most precise first."""
 
 
 def _rows_in_seconds(path: Path, headings: Sequence[re.Match[str]]) -> list[Row]:
@@ -152,14 +152,15 @@ def _rows_in_seconds(path: Path, headings: Sequence[re.Match[str]]) -> list[Row]
 
 def _elan_document(rows: Sequence[Row], recording: str) -> Document:
     """Make a tier of each column, unless a column called `tier` names the tier of each row."""
-    columns = [c for c in rows[0].cells if c not in ("start", "end", "file", "file path")]
+    columns = [name for name in rows[0].cells if name not in ("start", "end", "file", "file path")]
     tiers: dict[str, list[Interval]] = {}
     for row in rows:
-        texts = {row.headings[c]: _ELAN_ID.sub("", row[c]) for c in columns if row[c]}
         if "tier" in columns:
-            texts = {row["tier"]: _ELAN_ID.sub("", row[columns[-1]])}
+            texts = {row["tier"]: row[columns[-1]]}
+        else:
+            texts = {row.headings[column]: row[column] for column in columns if row[column]}
         for name, text in texts.items():
-            tiers.setdefault(name, []).append(Interval(*row.span(), text))
+            tiers.setdefault(name, []).append(Interval(*row.span(), _ELAN_ID.sub("", text)))
     if len(tiers) == 1:
         ((name, labels),) = tiers.items()
         if not re.search("singer|speaker|performer|who", name.lower()):
@@ -169,7 +170,7 @@ def _elan_document(rows: Sequence[Row], recording: str) -> Document:
 
 
 def _region_unit(opening: str) -> str:
-    """`time` or `frame` if it has the headings of Sonic Visualiser's regions, or else nothing."""
+    """Find the unit, `time` or `frame`, in the headings of Sonic Visualiser's regions, if any."""
     for cells in map(_cells, opening.splitlines()):
         if {"value", "duration"} <= set(cells) and "start" not in cells:
             return next((cell for cell in cells if cell in ("time", "frame")), "")
@@ -177,7 +178,7 @@ def _region_unit(opening: str) -> str:
 
 
 def _read_bare_regions(path: Path) -> Document:
-    """Sonic Visualiser's regions without headings: start, value, duration and label."""
+    """Read Sonic Visualiser's regions without headings: start, value, duration and label."""
     labels, lines = [], {}
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if not text.strip(",;\t "):

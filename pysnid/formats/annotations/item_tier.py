@@ -15,14 +15,17 @@ _BARE = re.compile(rf"(?P<before>){_CAST}(?P<after>)", re.IGNORECASE)
 
 
 def item_intervals(items: Iterable[Item]) -> tuple[Interval, ...]:
-    def text(item: Item) -> str:
-        return tidy(f"{item.title} [{item.kind}{': ' * bool(item.singers)}{item.credit}]")
-
-    return tuple(Interval(*item.span, text(item)) for item in items)
+    """Make an annotation for each item."""
+    intervals = []
+    for item in items:
+        separator = ": " if item.singers else ""
+        text = tidy(f"{item.title} [{item.kind}{separator}{item.credit}]")
+        intervals.append(Interval(*item.span, text))
+    return tuple(intervals)
 
 
 def items_on(intervals: Iterable[Interval]) -> list[ItemRow]:
-    """A text that gives no kind is all title."""
+    """Parse the annotations of a tier of items. A text that gives no kind is only a title."""
     rows = []
     for start, end, text in sorted(intervals):
         times = round(start, 3), round(end, 3)
@@ -36,21 +39,28 @@ def items_on(intervals: Iterable[Interval]) -> list[ItemRow]:
 
 
 def item_tiers(tiers: Sequence[Tier], record: Record | None) -> list[Tier]:
-    """Ours first, even if it was renamed, and then any copies of it."""
+    """Find the tiers of items: first pysnid's, even if it was renamed, and then any copies."""
     is_ours = record is not None or {CHECKED, SOUNDS} <= {tier.name for tier in tiers}
-    theirs, written = (record.other_tiers, record.items) if record else ((), ())
+    carried_tiers, written_items = (record.other_tiers, record.items) if record else ((), ())
 
     def is_named(tier: Tier) -> bool:
         return is_ours and without_number(tidy(tier.name)).casefold() == ITEMS
 
-    def is_like(tier: Tier) -> bool:
-        casts = ((each, _BRACKETED.fullmatch(tidy(each.text))) for each in tier.intervals)
-        alike = sum(each in written or bool(cast and cast["singers"]) for each, cast in casts)
-        return 2 * alike >= len(tier.intervals) > 0
+    def holds_items(tier: Tier) -> bool:
+        num_items = 0
+        for interval in tier.intervals:
+            parts = _BRACKETED.fullmatch(tidy(interval.text))
+            if interval in written_items or (parts and parts["singers"]):
+                num_items += 1
+        return 2 * num_items >= len(tier.intervals) > 0
 
-    free = [t for t in tiers if not (t.is_points or t.is_dependent or t.name in theirs)]
-    found = (tier for tier in free if is_named(tier) or is_like(tier))
-    return sorted(found, key=lambda tier: (not is_named(tier), not is_like(tier)))
+    found = []
+    for tier in tiers:
+        if tier.is_points or tier.is_dependent or tier.name in carried_tiers:
+            continue
+        if is_named(tier) or holds_items(tier):
+            found.append(tier)
+    return sorted(found, key=lambda tier: (not is_named(tier), not holds_items(tier)))
 
 
 def _parts(text: str) -> re.Match[str] | None:

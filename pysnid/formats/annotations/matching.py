@@ -1,4 +1,4 @@
-"""Which recording each sheet is about, and which sheet counts where there are several."""
+"""Match each sheet to its recording, and choose one where a recording has several."""
 
 import logging
 import re
@@ -36,7 +36,8 @@ class Catalogue:
         fitting: set[str] = set()
         for clue in _clues(sheet):
             found = self._by_clue.get(_fold(clue), set())
-            fitting = fitting & found or fitting or found
+            # A clue narrows the candidates, unless it would rule them all out.
+            fitting = (fitting & found) or fitting or found
             if len(fitting) == 1:
                 return fitting.pop()
         if fitting:
@@ -46,7 +47,7 @@ class Catalogue:
 
 
 def own_id(sheet: Sheet) -> str:
-    """The id that a sheet's recording has when there is no set to match it to."""
+    """Make an id for a sheet's recording, for when there are no recordings to match it to."""
     if len(sheet.recording.split()) == 1:
         return sheet.recording
     stems = (file.stem for file in _media(sheet))
@@ -54,23 +55,27 @@ def own_id(sheet: Sheet) -> str:
 
 
 def with_shared_ids(sheets: Sequence[Sheet], others: Sequence[Sheet]) -> list[Sheet]:
-    """The sheets, under the ids of `others` wherever they are about the same recording."""
+    """Give each sheet the id of the sheet in `others` that is about the same recording."""
     names = {own_id(other): next(_media(other), PurePosixPath()).name for other in others}
     catalogue, ids = Catalogue(names), set(map(own_id, sheets))
-    # Two tables mean the ids that they give, but a file of tiers may be called anything.
+    # The ids in a table are deliberate, but a file of tiers may be called anything. So if each
+    # side has just one recording, and either is such a file, they are taken to be the same.
     is_loose = any(sheet.document.tiers or not sheet.recording for sheet in (*sheets, *others))
     only = next(iter(names)) if is_loose and len(names) == len(ids) == 1 else None
     renamed = []
     for sheet in sheets:
-        id_ = None if own_id(sheet) in names else catalogue.find(sheet) or only
-        renamed.append(sheet if id_ is None or id_ in ids else replace(sheet, recording=id_))
+        if own_id(sheet) not in names:
+            id_ = catalogue.find(sheet) or only
+            if id_ is not None and id_ not in ids:
+                sheet = replace(sheet, recording=id_)
+        renamed.append(sheet)
     return renamed
 
 
 def by_recording(
     sheets: Sequence[Sheet], recordings: Mapping[str, str] | None
 ) -> dict[str, list[Sheet]]:
-    """Group the sheets. Given `recordings`, only those that are about one of them."""
+    """Group the sheets by recording id. If `recordings` is given, leave out all others."""
     if recordings is None:
         ids: list[str | None] = list(map(own_id, sheets))
     else:
@@ -92,12 +97,12 @@ def by_recording(
             grouped[id_].append(sheet)
     used = {sheet.path for group in grouped.values() for sheet in group}
     if unused := sorted({str(sheet.path) for sheet in sheets if sheet.path not in used}):
-        logger.warning("passed over, being about other recordings: %s", some(unused))
+        logger.warning("skipped, because they are about other recordings: %s", some(unused))
     return dict(grouped)
 
 
 def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) -> Sheet:
-    """The one sheet that counts for a recording: the last that a person worked on."""
+    """Choose the sheet that counts for a recording, which is the last that a person corrected."""
     if len(sheets) == 1:
         return sheets[0]
     superseded = {digest for sheet in sheets for digest in sheet.lineage[:-1]}
@@ -110,10 +115,12 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
         sheets = list(filter(is_preferred, sheets)) or sheets
     if all(sheet.record for sheet in sheets):
         content = Sheet.work  # Compare only corrections, since hypotheses differ between runs.
+
     # Of files that agree, take the one that can hold the most.
-    best = max(
-        sheets, key=lambda s: (len(_summary(content(s))), len(s.document.tiers), len(s.turns))
-    )
+    def fullness(sheet: Sheet) -> tuple[int, int, int]:
+        return len(_summary(content(sheet))), len(sheet.document.tiers), len(sheet.turns)
+
+    best = max(sheets, key=fullness)
     for sheet in sheets:
         turns, fullest = _summary(content(sheet)), _summary(content(best))
         if not (turns <= fullest if sheet.record else turns == fullest):
@@ -127,12 +134,12 @@ def choose(sheets: Sequence[Sheet], content: Callable[[Sheet], Sequence[Turn]]) 
 
 def _summary(turns: Sequence[Turn]) -> set[tuple[Span, str]]:
     """Reduce turns to what every format holds. RTTM has no speech or instruments."""
-    told = (turn for turn in turns if turn.sound in (Sound.SINGING, Sound.SILENCE))
-    return {(to_milliseconds(turn.span), text_of(turn)) for turn in told}
+    kept = (turn for turn in turns if turn.sound in (Sound.SINGING, Sound.SILENCE))
+    return {(to_milliseconds(turn.span), text_of(turn)) for turn in kept}
 
 
 def _clues(sheet: Sheet) -> Iterator[str]:
-    """The names under which the sheet's recording may be known, the surest first."""
+    """Yield the names by which the sheet's recording may be known, the surest first."""
     media = list(_media(sheet))
     for file in media:
         yield from _tails(file)
@@ -164,4 +171,5 @@ def _fold(name: str) -> str:
 
 
 def some(names: Sequence[str]) -> str:
+    """List the first five names for a message, and count the rest."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -1,4 +1,4 @@
-"""The words of an annotation file: which are singers, which are sounds, and their RTTM labels."""
+"""Decide which texts of an annotation file are singers and which are sounds, and label them."""
 
 import re
 import unicodedata
@@ -21,28 +21,39 @@ _MARK = re.compile(r"(.+?) ?\((solo|group)\)", re.IGNORECASE)
 
 
 def tidy(text: str) -> str:
+    """Normalise the Unicode form and the white space of a text, and put it on one line."""
     return " ".join(one_line(unicodedata.normalize("NFC", text)).split())
 
 
 def sound_of(text: str) -> Sound:
-    """Any text but the name of another sound, bare or punctuated as in "[noise]", is a singer."""
+    """Tell which sound a text stands for.
+
+    A text means singing unless it is the name of another sound, either bare or with punctuation, as
+    in "[noise]".
+    """
     words = re.findall(r"[^\W_]+", text.casefold())
     return _SOUNDS.get(words[0], Sound.SINGING) if len(words) == 1 else Sound.SINGING
 
 
 def looks_like_name(text: str) -> bool:
-    """Whether it is a few capitalised words or a label such as spk1, as lyrics seldom are."""
+    """Whether a text is a few capitalised words or a label such as spk1, as lyrics seldom are."""
     if voices_of_label(text) or _MARK.fullmatch(text):
         return True
-    people = [person.split() for person in text.split("&")]
-    return not text.endswith(tuple(",.!?")) and all(
-        1 <= len(words) <= 3 and all(word[0].isupper() or word[-1].isdigit() for word in words)
-        for words in people
-    )
+    if text.endswith(tuple(",.!?")):
+        return False
+    for person in text.split("&"):
+        words = person.split()
+        is_capitalised = all(word[0].isupper() or word[-1].isdigit() for word in words)
+        if not (1 <= len(words) <= 3 and is_capitalised):
+            return False
+    return True
 
 
 def text_of(turn: Turn) -> str:
-    """What a turn's annotation says. A singer who is called, say, "speech" is marked as one."""
+    """Make the text of a turn's annotation.
+
+    A name that would be read back as something else, such as "speech", gets the suffix "(singer)".
+    """
     if turn.sound is not Sound.SINGING:
         return turn.sound.value
     name = tidy(turn.marked_name)
@@ -51,42 +62,59 @@ def text_of(turn: Turn) -> str:
 
 
 def turn_of(span: Span, text: str) -> Turn:
-    """The turn that an annotation stands for. Its label is as typed until `label_safely`."""
-    if (sound := sound_of(text)) is not Sound.SINGING:
+    """Make the turn that an annotation stands for.
+
+    The label stays as it was typed, with any spaces, until `label_safely` replaces it.
+    """
+    sound = sound_of(text)
+    if sound is not Sound.SINGING:
         return Turn(*span, sound.value, sound)
-    label, marked = text.removesuffix(_ESCAPE), _MARK.fullmatch(text)
-    voices = Voices(marked[2].lower()) if marked else voices_of_label(label)
-    if marked and (own := voices_of_label(marked[1])):
-        label = marked[1] if own is voices else marked[2].lower()  # singer1 is never a group.
+    label = text.removesuffix(_ESCAPE)
+    marked = _MARK.fullmatch(text)
+    if not marked:
+        return Turn(*span, label, voices=voices_of_label(label))
+    name, mark = marked[1], marked[2].lower()
+    voices = Voices(mark)
+    if implied_voices := voices_of_label(name):
+        # singer1 is never a group, so a mark replaces a label that it contradicts.
+        label = name if implied_voices is voices else mark
     return Turn(*span, label, voices=voices)
 
 
 def unmarked(text: str) -> str:
-    """`Choir (group)` and `Choir` are one name."""
+    """Remove a final "(solo)" or "(group)", since `Choir (group)` and `Choir` are one name."""
     return marked[1] if (marked := _MARK.fullmatch(text)) else text
 
 
 def without_number(tier_name: str) -> str:
-    """Tiers called "Alto" and "Alto (2)" are one singer's, for tier names cannot repeat."""
+    """Remove a final number in brackets from the name of a tier.
+
+    Tier names cannot repeat, so one singer may have tiers called "Alto" and "Alto (2)".
+    """
     return re.sub(r" \(\d+\)$", "", tier_name)
 
 
 def label_safely(timelines: Mapping[str, Iterable[Turn]]) -> Timelines:
-    """Give each name that RTTM cannot hold a label of its own, the same in every recording."""
-    listed = {
-        recording: [replace(t, label=unmarked(t.label)) if t.voices else t for t in turns]
-        for recording, turns in timelines.items()
-    }
-    labels = {turn.label for turns in listed.values() for turn in turns}
-    names = {label for label in labels if " " in label}
-    safe = distinct_ids(names, taken=labels - names)
-    return {
-        recording: sorted(
-            (
-                replace(t, label=safe[t.label], name=t.label) if t.label in safe else t
-                for t in turns
-            ),
-            key=lambda turn: (turn.span, turn.label),
-        )
-        for recording, turns in listed.items()
-    }
+    """Give each name that RTTM cannot hold a distinct label, the same in every recording."""
+    unmarked_timelines: dict[str, list[Turn]] = {}
+    labels: set[str] = set()
+    for recording, turns in timelines.items():
+        unmarked_timelines[recording] = []
+        for turn in turns:
+            if turn.voices:
+                turn = replace(turn, label=unmarked(turn.label))
+            unmarked_timelines[recording].append(turn)
+            labels.add(turn.label)
+
+    names_with_spaces = {label for label in labels if " " in label}
+    safe_labels = distinct_ids(names_with_spaces, taken=labels - names_with_spaces)
+
+    labelled = {}
+    for recording, turns in unmarked_timelines.items():
+        safe_turns = []
+        for turn in turns:
+            if turn.label in safe_labels:
+                turn = replace(turn, label=safe_labels[turn.label], name=turn.label)
+            safe_turns.append(turn)
+        labelled[recording] = sorted(safe_turns, key=lambda turn: (turn.span, turn.label))
+    return labelled

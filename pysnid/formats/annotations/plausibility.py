@@ -17,7 +17,10 @@ _LONGEST_TURN, _LONGEST_RECORDING = 1000, 24 * 3600
 
 
 def read_turn_rows(rows: Sequence[Row], has_units: bool = False) -> list[Document]:
-    """Like `parse_table`, but refuses a table that seems to be in milliseconds or to hold words."""
+    """Parse a table as `parse_table` does, unless it seems to hold milliseconds or lyrics.
+
+    With `has_units`, the times are known to be seconds already, and are not checked.
+    """
     documents = parse_table(rows)
     if not rows or any(document.record for document in documents):
         return documents
@@ -73,7 +76,7 @@ def _are_sentences(texts: Sequence[str]) -> bool:
 
 
 def _are_names(texts: Sequence[str]) -> bool:
-    """Single words in lower case, or in a script without case, are names if they recur."""
+    """Whether texts are names. Single words without a capital letter count only if they recur."""
     doubtful = [text for text in texts if not _is_name(text)]
     if any(len(text.split()) > 1 for text in doubtful):
         return False
@@ -81,7 +84,7 @@ def _are_names(texts: Sequence[str]) -> bool:
 
 
 def _is_name(text: str) -> bool:
-    """A name may have particles in the middle, as `Ana de la Cruz` does."""
+    """Whether a text is a name, even one with particles in the middle, like `Ana de la Cruz`."""
     words = text.split()
     if sound_of(text) is not Sound.SINGING or looks_like_name(text):
         return True
@@ -93,7 +96,9 @@ def _singers(document: Document) -> list[Interval]:
 
 
 def check_names(labels: Sequence[Interval], path: Path, place: str) -> None:
-    if not _are_names(texts := [tidy(label.text) for label in labels]):
+    """Refuse a tier whose texts are not names. `place` is what the message calls the tier."""
+    texts = [tidy(label.text) for label in labels]
+    if not _are_names(texts):
         raise UserError(
             f"{place} seems to hold words such as {texts[0][:40]!r}, and nothing names the "
             "singers; give the .eaf file, or call that tier singers if these are names",

@@ -18,7 +18,7 @@ _RECORD_TIER = f"{RECORD} (leave as it is)"
 
 
 class _DamageError(ValueError):
-    """Damage that can be put into words."""
+    """Damage whose message is specific enough to show to the user."""
 
 
 def read_textgrid(path: Path) -> Document:
@@ -32,21 +32,22 @@ def read_textgrid(path: Path) -> Document:
     values = [token[0] for token in tokens]
     if values[1:2] != ['"TextGrid"'] or not values[0].startswith('"ooTextFile'):
         raise UserError("is not a TextGrid as Praat's 'Save as text file' writes it", path)
-    at, tiers = 0, []
+    tier_start, tiers = 0, []
     try:
         duration = _seconds(values[3])
-        for at, parsed in _parse_tiers(values):  # noqa: B007  The error names the tier's line.
+        for tier_start, parsed in _parse_tiers(values):  # noqa: B007  An error names its line.
             tiers.append(_as_tier(parsed))
     except (ValueError, IndexError) as error:
         cause = error if isinstance(error, _DamageError) else "is damaged or cut short"
-        line = text.count("\n", 0, tokens[at].start()) + 1
-        raise UserError(f"{cause}; mend it, or save it again from Praat", path, line) from None
+        line = text.count("\n", 0, tokens[tier_start].start()) + 1
+        raise UserError(f"{cause}; correct it, or save it again from Praat", path, line) from None
 
     record, kept = [], []
     for tier in tiers:
         lines = [line for interval in tier.intervals for line in interval.text.split("\n")]
-        record += (found := list(filter(is_record_line, lines)))
-        if not found:
+        record_lines = list(filter(is_record_line, lines))
+        record += record_lines
+        if not record_lines:
             kept.append(tier)
     return Document(tuple(kept), duration=duration, record=tuple(record))
 
@@ -110,8 +111,9 @@ def _as_tier(tier: dict[str, Any]) -> Tier:
 
 
 def _seconds(text: str) -> float:
-    """Praat allows times before the audio starts, which are read as 0."""
-    if not abs(seconds := float(text)) <= MAX_SECONDS:
+    """Parse a time. Praat allows times before the audio starts, which are read as 0."""
+    seconds = float(text)
+    if not abs(seconds) <= MAX_SECONDS:  # This refuses NaN too.
         raise ValueError(f"{text} is not a time")
     return max(0.0, seconds)
 
@@ -120,10 +122,11 @@ def _as_praatio_tier(tier: Tier) -> dict[str, object]:
     if tier.is_points:
         points = [(point.start, point.text) for point in tier.intervals]
         return {"class": "TextTier", "name": tier.name, "entries": points}
-    intervals, reached = [], 0.0
+    intervals, previous_end = [], 0.0
     for start, end, text in sorted(tier.intervals):
-        if end > (start := max(reached, start)):
+        start = max(previous_end, start)
+        if end > start:
             # ELAN's annotations may be empty, but to Praat that is a gap.
             intervals.append((start, end, text.strip() or "-"))
-            reached = end
+            previous_end = end
     return {"class": "IntervalTier", "name": tier.name, "entries": intervals}

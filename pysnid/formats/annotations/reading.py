@@ -1,4 +1,4 @@
-"""From a path to sheets: a file of any format, a data directory or a folder of files."""
+"""Read sheets from a file of any format, a data directory or a folder of files."""
 
 import os
 import re
@@ -44,7 +44,7 @@ _RTTM_LINE = re.compile(rb"^(\xef\xbb\xbf)?\s*(SPEAKER|SPKR-INFO)\s+\S+\s+\S+\s+
 
 
 def format_named(path: Path) -> str | None:
-    """The format that a file's name stands for. Kaldi's RTTM is called just `rttm`."""
+    """Tell the format that a file's name stands for. Kaldi's RTTM is called just `rttm`."""
     if re.fullmatch(r"rttm(\.new)*", path.name):
         return "rttm"
     suffix = (path.suffix or f".{path.name}").lower()
@@ -52,7 +52,7 @@ def format_named(path: Path) -> str | None:
 
 
 def format_of(path: Path) -> str | None:
-    """A file's format, by its name and if need be by its first lines."""
+    """Tell a file's format by its name and, if need be, by its first lines."""
     format_ = "eaf" if path.name.lower().endswith(".eaf.gz") else format_named(path)
     # A pipe can be read only once, and researchers give RTTM any name at all.
     if not path.is_file() or (format_ in (None, "audacity") and _RTTM_LINE.search(_opening(path))):
@@ -76,7 +76,7 @@ def is_annotation(path: Path) -> bool:
 
 
 def is_item_list(path: Path) -> bool:
-    """Whether a file is an items.csv. Its rows look like turns, but take in pauses and guests."""
+    """Whether a file is an items.csv. Its rows look like turns, but include pauses and guests."""
     if format_named(path) != "csv" or not path.is_file():
         return False
     words = set(re.findall(r"\w+", _opening(path).decode(errors="replace").lower()))
@@ -88,14 +88,26 @@ def is_item_list(path: Path) -> bool:
 def read_sheets(
     path: Path, tier: str | None = None, file_names: Collection[str] = ()
 ) -> list[Sheet]:
-    """Of the media that an ELAN file links, the one in `file_names` gives the clock."""
+    """Read a sheet for each recording in a file, a data directory or a folder of files.
+
+    Parameters
+    ----------
+    path
+        What to read.
+    tier
+        The tiers to read the singers from, as `foreign_roles` takes them.
+    file_names
+        The names of the recordings' files. If an ELAN file links several media with offsets, its
+        times are given on the clock of the one that is named here.
+    """
     if not path.exists():
         raise UserError("no such file or folder", path)
     if not path.is_dir():
         return as_sheets(parse_file(path, file_names), tier, path)
     if (path / "wav.scp").is_file() and (path / "rttm").is_file():
         return _data_dir_sheets(path)
-    if not (files := list(find_annotations(path))):
+    files = list(find_annotations(path))
+    if not files:
         raise UserError(f"holds no annotation files ({', '.join(FORMATS.values())})", path)
     return [sheet for file in files for sheet in read_sheets(file, tier, file_names)]
 
@@ -112,10 +124,16 @@ def parse_file(
     originals: Originals = NO_ORIGINALS,
     read_turn_table: Callable[[Sequence[Row]], list[Sheet]] = turn_table_sheets,
 ) -> Sequence[Document | Sheet]:
-    """A document for each recording, or a sheet where the format has no tiers to interpret.
+    """Parse a file into a document for each recording, or a sheet if there are no tiers to read.
 
-    `originals` is the text that we wrote, from which a table gets back any letters that it lost.
-    `read_turn_table` is given the rows of a table that has the columns of turns.tsv.
+    Parameters
+    ----------
+    path, file_names
+        As for `read_sheets`.
+    originals
+        The text that pysnid wrote, from which a table gets back any letters that it lost.
+    read_turn_table
+        Is given the rows of a table that has the columns of turns.tsv.
     """
     check_size(path.stat().st_size, path)
     format_ = format_of(path)
@@ -149,6 +167,7 @@ def as_sheets(
     path: Path,
     originals: Originals = NO_ORIGINALS,
 ) -> list[Sheet]:
+    """Interpret the documents that `parse_file` gave. `tier` is ignored in a file without tiers."""
     tier = tier if tier and _has_tiers(path) else None
     sheets = [each if isinstance(each, Sheet) else interpret(each, tier, path) for each in parsed]
     return as_exported(sheets, path, originals)
@@ -161,7 +180,7 @@ def _has_tiers(path: Path) -> bool:
 
 
 def _data_dir_sheets(folder: Path) -> list[Sheet]:
-    """A recording that is in the UEM alone has no singing."""
+    """Read a data directory's rttm and uem. A recording that is only in the UEM has no singing."""
     uem = read_uem(folder / "uem") if (folder / "uem").is_file() else {}
     sheets = {id_: Sheet(folder / "rttm", id_, ()) for id_ in uem}
     sheets |= {sheet.recording: sheet for sheet in rttm_sheets(folder / "rttm")}

@@ -1,4 +1,8 @@
-"""What we wrote in an annotation file, kept inside it so that it can be moved and saved again."""
+"""A record of what pysnid wrote in an annotation file.
+
+The record is kept inside the file, so that corrections can be told from the hypothesis even after
+the file has been moved or saved again.
+"""
 
 import base64
 import json
@@ -23,22 +27,25 @@ class Record:
     file_name: str
     turns: tuple[Turn, ...]
     other_tiers: tuple[str, ...] = ()
-    """The names of the person's own tiers that were carried into this file."""
+    """The names of the tiers that a person added, and that were carried into this file."""
     given_names: tuple[str, ...] = ()
-    """What the person renamed our tiers to, in earlier rounds."""
+    """The names that the person gave to pysnid's tiers in earlier rounds of correction."""
     supersedes: tuple[str, ...] = ()
-    """The digests of the corrected files whose work was carried into this one."""
+    """The digests of the earlier files whose corrections were carried into this one."""
     marks: tuple[Interval, ...] = ()
     tier_digests: tuple[str, ...] = ()
-    """Of `other_tiers`, as they were written."""
+    """The digests of `other_tiers`, as they were written."""
     version: str = ""
-    """Names the result that this file shows, which is the same in every format."""
+    """A digest of the result that this file shows, which is the same in every format."""
     items: tuple[Interval, ...] = ()
     item_version: str = ""
-    """Names the list of items. Empty if the file got no tier of them."""
+    """The version of the list of items. It is empty if the file has no tier of items."""
 
     def encode(self) -> tuple[str, ...]:
-        """Numbered lines, packed so that replacing a name throughout the file leaves them alone."""
+        """Pack the record into numbered lines.
+
+        They are compressed, so that replacing a name throughout the file leaves them alone.
+        """
         fields = asdict(self)
         for turn in fields["turns"]:
             del turn["singer"]  # An id means nothing in another project.
@@ -48,7 +55,7 @@ class Record:
 
     @classmethod
     def decode(cls, lines: Iterable[str], path: Path) -> Self:
-        """The record, from its lines in any order."""
+        """Unpack a record from its lines, which may come in any order."""
         packed = "".join(line.rpartition(":")[2] for line in sorted(set(map(str.strip, lines))))
         try:
             text = zlib.decompressobj().decompress(base64.b32decode(packed), MAX_BYTES)

@@ -1,4 +1,4 @@
-"""Which tiers hold singers, and which singer each of their annotations means."""
+"""Decide which tiers hold singers, and which singer each of their annotations means."""
 
 import logging
 import re
@@ -28,11 +28,14 @@ _LYRICS_TIERS = frozenset({"lyrics", "transcription"})
 _NOTE_TIERS = _LYRICS_TIERS | {"note", "notes", "comment", "comments", "remarks", "translation"}
 _FOR_WORDS = re.compile(r"lyric|transcri|word|text|verse|line|phrase|refrain|chorus|song|sung")
 _FOR_NAMES = re.compile(r"\b(names?|who|(singer|speaker|performer|soloist|vocalist)s)\b")
-"""What the name of a participant's tier may say about its texts."""
+"""Words in a tier's name which show that its texts are lyrics, or that they are singers."""
 _TICKS = frozenset({"", "x", "+", "*", "yes", "sing", "sings", "singing", "sung", "song"})
 """What people type into an interval only to show that it is not a gap."""
 _MAX_OVERLAP = 0.5
-"""Singers' tiers take turns for the most part. Layers of one analysis lie on top of each other."""
+"""The share of their time by which tiers may overlap and still be read as a singer each.
+
+Singers mostly take turns, whereas the layers of one analysis lie on top of each other.
+"""
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +51,11 @@ class Roles:
     labels: list[Interval] = field(default_factory=list)
     """The turns, each with its singer or sound as its text."""
     marks: list[Interval] = field(default_factory=list)
+    """The segments that a person marked as checked."""
     others: list[Tier] = field(default_factory=list)
+    """The tiers that pysnid does not interpret, such as lyrics and notes."""
     renamed: dict[str, str] = field(default_factory=dict)
-    """The name that a person gave to each of our tiers that they renamed."""
+    """The new name of each of pysnid's tiers that a person renamed, by its old name."""
     items: tuple[Interval, ...] | None = None
     """The annotations on the tier of items, if there is one."""
 
@@ -58,27 +63,34 @@ class Roles:
 def foreign_roles(tiers: Sequence[Tier], choice: str | None, path: Path) -> Roles:
     """Sort the tiers of a file that pysnid did not write.
 
-    `choice` names a tier whose texts are the singers, or lists a tier for each singer between
-    commas. With None, the tiers are chosen by their names and texts.
+    Parameters
+    ----------
+    tiers
+        The tiers of one recording.
+    choice
+        The name of a tier whose texts are the singers, or the names of a tier for each singer,
+        separated by commas. With None, the tiers are chosen by their names and texts.
+    path
+        The file, for messages.
     """
     if choice is None:
         chosen = _guess_tiers(tiers, path)
-        lists = [tier for tier in chosen if _is_called_a_list(tier)]
+        list_tiers = [tier for tier in chosen if _is_called_a_list(tier)]
         if len(chosen) == 1 and not _is_one_singers(chosen[0]):
-            lists = chosen
+            list_tiers = chosen
         chosen += [tier for tier in tiers if _is_sounds(tier) and tier not in chosen]
     elif named := _named(tiers, choice):
-        chosen, lists = named, [tier for tier in named if _has_names(tier, path)]
+        chosen, list_tiers = named, [tier for tier in named if _has_names(tier, path)]
     else:
         tiers_by_name = [_named(tiers, name) for name in choice.split(",")]
         if not all(tiers_by_name):
             fault = f"has no tier of intervals called {choice!r}"
             raise NoSuchTierError(f"{fault}. {_listing(tiers)}", path)
-        chosen, lists = [tier for named in tiers_by_name for tier in named], []
+        chosen, list_tiers = [tier for named in tiers_by_name for tier in named], []
 
     roles = Roles()
     for tier in tiers:
-        if tier in chosen and (tier in lists or _is_sounds(tier)):
+        if tier in chosen and (tier in list_tiers or _is_sounds(tier)):
             roles.labels += _labels_from_texts(tier, path)
         elif tier in chosen:
             roles.labels += _labels_from_name(tier)
@@ -102,11 +114,7 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
             raise UserError(NO_SINGERS, path)
         elif _is_list(tier) or _is_sounds(tier):
             roles.labels += _labels_from_texts(tier, path)
-        elif _singer(tier) in written.names or (
-            tier.intervals
-            and not _is_notes(tier)
-            and (_is_one_singers(tier) or any(map(written.is_left_over, tier.intervals)))
-        ):
+        elif _is_singer_tier(tier, written):
             singer_tiers.append(tier)
         else:
             roles.others.append(tier)
@@ -131,15 +139,16 @@ def likely_record(tiers: Sequence[Tier], roles: Roles) -> Record:
             spans = {interval.span for interval in tier.intervals}
             labels += (label for label in roles.labels if label.span in spans)
             continue
-        name = name if name in texts or is_anonymous(name) else texts.most_common(1)[0][0]
+        if name not in texts and not is_anonymous(name):
+            name = texts.most_common(1)[0][0]  # The tier was renamed, and its texts were not.
         if name.casefold() not in _TICKS:
             labels += (label._replace(text=name) for label in tier.intervals if label.text)
-    turns = (turn_of(Span(round(a, 3), round(b, 3)), text) for a, b, text in labels)
+    turns = (turn_of(Span(round(start, 3), round(end, 3)), text) for start, end, text in labels)
     return Record("", "", tuple(turns), tuple(tier.name for tier in roles.others))
 
 
 class _Written:
-    """Where we wrote each singer's name."""
+    """The segments in which pysnid wrote each singer's name."""
 
     def __init__(self, record: Record) -> None:
         spans = defaultdict(list)
@@ -152,12 +161,23 @@ class _Written:
         self.names = set(spans)
 
     def covers(self, name: str, span: Span) -> bool:
-        """Whether the middle of the span was that singer's."""
-        return bisect_right(self._edges.get(name, []), (span.start + span.end) / 2) % 2 == 1
+        """Whether pysnid gave the middle of the span to that singer."""
+        middle = (span.start + span.end) / 2
+        # Starts and ends alternate, so a time is inside a segment after an odd number of edges.
+        return bisect_right(self._edges.get(name, []), middle) % 2 == 1
 
     def is_left_over(self, interval: Interval) -> bool:
-        """Whether the text is still ours, and so says nothing of the person's opinion."""
+        """Whether the text is still the one that pysnid wrote, and so is no correction."""
         return self.covers(tidy(interval.text), interval.span)
+
+
+def _is_singer_tier(tier: Tier, written: _Written) -> bool:
+    """Whether a tier in a file of pysnid's is one singer's, even if it was added or renamed."""
+    if _singer(tier) in written.names:
+        return True
+    if not tier.intervals or _is_notes(tier):
+        return False
+    return _is_one_singers(tier) or any(map(written.is_left_over, tier.intervals))
 
 
 def _renamed(tiers: Sequence[Tier], written: _Written) -> dict[str, str]:
@@ -165,7 +185,10 @@ def _renamed(tiers: Sequence[Tier], written: _Written) -> dict[str, str]:
 
     A renamed tier still has the old name in its texts, and no tier of that name does.
     """
-    in_place = {_singer(t) for t in tiers if _singer(t) in _texts(t) or not t.intervals}
+    in_place = set()
+    for tier in tiers:
+        if _singer(tier) in _texts(tier) or not tier.intervals:
+            in_place.add(_singer(tier))
     holders = []
     for tier in tiers:
         left_over = filter(written.is_left_over, tier.intervals)
@@ -180,7 +203,7 @@ def _corrected_labels(
     tiers: Sequence[Tier], written: _Written, renamed: dict[str, str], path: Path
 ) -> list[Interval]:
     """Label each annotation with the name that a person typed in it, or else with its tier's."""
-    first_names = {new: old for old, new in renamed.items()}
+    old_names = {new: old for old, new in renamed.items()}
     known = set(map(_singer, tiers))
     labels, added = [], []
     for tier in tiers:
@@ -191,15 +214,16 @@ def _corrected_labels(
                 labels.append(interval._replace(text=singer))
             elif _has_participant(tier) and not (text in known or looks_like_name(text)):
                 labels.append(_sung_by(singer, interval))
-            elif written.covers(first_names.get(singer, singer), interval.span):
+            elif written.covers(old_names.get(singer, singer), interval.span):
                 labels.append(interval._replace(text=text))
             else:
                 added.append((singer, interval._replace(text=text)))
     known = {*map(unmarked, known), *(unmarked(label.text) for label in labels)}
-    for singer, interval in added:  # What is typed into a new interval may well be its words.
+    # The text of a new interval may well be its lyrics, so it counts only if it is a known name.
+    for singer, interval in added:
         is_known = unmarked(interval.text) in known or is_anonymous(interval.text)
         if not is_known and sound_of(interval.text) is Sound.SINGING:
-            message = "%s: %r at %.1f s is taken for a turn of %r, whose tier it is on"
+            message = "%s: %r at %.1f s is read as a turn of %r, because it is on their tier"
             logger.warning(message, path, interval.text, interval.start, singer)
             interval = interval._replace(text=singer)
         labels.append(interval)
@@ -208,8 +232,11 @@ def _corrected_labels(
 
 def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
     """Find the singers' tiers: one whose texts name them, or one for each singer."""
-    filled = [t for t in tiers if t.intervals and not (t.is_points or t.is_dependent)]
-    filled = [t for t in filled if not (_is_marks(t) or _is_sounds(t))]
+    filled = []
+    for tier in tiers:
+        is_special = tier.is_points or tier.is_dependent or _is_marks(tier) or _is_sounds(tier)
+        if tier.intervals and not is_special:
+            filled.append(tier)
     likely = [tier for tier in filled if not _is_notes(tier)]
     # Lyrics tell when their participant sings, unless another tier of theirs does.
     singers = set(map(_singer, likely))
@@ -230,7 +257,8 @@ def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
         logger.info("%s: each of %s is read as a singer", path, [tier.name for tier in likely])
         return likely
     if any(map(_has_participant, likely)) and not any(map(_looks_like_names, unclear)):
-        logger.info("%s: passed over, having no participant: %s", path, [t.name for t in unclear])
+        skipped = [tier.name for tier in unclear]
+        logger.info("%s: these tiers are skipped, as they have no participant: %s", path, skipped)
         return [tier for tier in likely if tier not in unclear]
     raise UserError(
         f"it is not clear where the singers are. {_listing(tiers)} Give --tier NAME for a tier "
@@ -257,14 +285,15 @@ def _has_names(tier: Tier, path: Path) -> bool:
 
 
 def _labels_from_texts(tier: Tier, path: Path) -> list[Interval]:
-    """The annotations of a tier whose texts say who or what it is."""
+    """Read a tier whose texts name the singers or the sounds."""
     labels = [label._replace(text=tidy(label.text)) for label in tier.intervals]
     if _is_sounds(tier):
         return [label._replace(text=_sound_in(label.text)) for label in labels]
-    if not (named := [label for label in labels if label.text]):
-        return [label._replace(text=Sound.SINGING.value) for label in labels]  # Bare regions.
+    named = [label for label in labels if label.text]
+    if not named:  # A tier without any text only marks where there is singing.
+        return [label._replace(text=Sound.SINGING.value) for label in labels]
     if blank := [label.start for label in labels if not label.text]:
-        message = "%s: passed over annotations that name no singer: %d, the first at %.1f s"
+        message = "%s: skipped annotations that name no singer: %d, the first at %.1f s"
         logger.warning(message, path, len(blank), blank[0])
     return named
 
@@ -275,20 +304,25 @@ def _labels_from_name(tier: Tier) -> list[Interval]:
 
 
 def _sung_by(singer: str, interval: Interval) -> Interval:
-    """Among a singer's words, "(speech)" still marks another sound."""
+    """Label an interval of lyrics with its singer, unless it names a sound, as "(speech)" does."""
     is_sung = sound_of(interval.text) is Sound.SINGING
     return interval._replace(text=singer if is_sung else interval.text)
 
 
 def _sound_in(text: str) -> Sound:
-    """Any description but speech or silence, such as "drum" or "dog", is an instrument or noise."""
+    """Classify a description as speech, silence, or else (as for "drum" or "dog") instrument."""
     sounds = map(sound_of, text.split())
     return next((sound for sound in sounds if sound is not Sound.SINGING), Sound.INSTRUMENT)
 
 
 def _singer(tier: Tier) -> str:
+    """Name the singer of a tier after its participant, or else after the tier."""
+    if participant := tidy(tier.participant):
+        return participant
     name = tidy(tier.name)
-    return tidy(tier.participant) or (name if name in _texts(tier) else without_number(name)) or "?"
+    if name not in _texts(tier):
+        name = without_number(name)
+    return name or "?"
 
 
 def _texts(tier: Tier) -> Counter[str]:
@@ -300,6 +334,7 @@ def _has_only_ticks(tier: Tier) -> bool:
 
 
 def _is_one_singers(tier: Tier) -> bool:
+    """Whether a tier has a participant, or has no texts but its name and ticks."""
     allowed = {*_TICKS, _singer(tier).casefold()}
     return _has_participant(tier) or all(text.casefold() in allowed for text in _texts(tier))
 
@@ -323,7 +358,7 @@ def _kind(tier: Tier) -> str:
 
 
 def _was_carried(tier: Tier, record: Record) -> bool:
-    """Whether it is one of the person's other tiers, and they have not since made it a singer's."""
+    """Whether pysnid carried a tier over unread, and it has not since become a singer's."""
     return tier.name in record.other_tiers and set(_texts(tier)) != {_singer(tier)}
 
 
@@ -357,12 +392,13 @@ def _is_sounds(tier: Tier) -> bool:
 def _named(tiers: Sequence[Tier], name: str) -> list[Tier]:
     with_times = [tier for tier in tiers if not tier.is_points]
     exact = [tier for tier in with_times if tier.name == name]
-    return exact or [t for t in with_times if tidy(t.name).casefold() == tidy(name).casefold()]
+    folded = tidy(name).casefold()
+    return exact or [tier for tier in with_times if tidy(tier.name).casefold() == folded]
 
 
 def _listing(tiers: Sequence[Tier]) -> str:
-    described = (
-        f"{tier.name!r} ({len(tier.intervals)} {'points' if tier.is_points else 'intervals'})"
-        for tier in tiers
-    )
-    return f"Its tiers are: {', '.join(described) or 'none'}."
+    descriptions = []
+    for tier in tiers:
+        kind = "points" if tier.is_points else "intervals"
+        descriptions.append(f"{tier.name!r} ({len(tier.intervals)} {kind})")
+    return f"Its tiers are: {', '.join(descriptions) or 'none'}."

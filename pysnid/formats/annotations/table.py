@@ -33,8 +33,21 @@ COLUMNS = ("recording", "start", "end", "singer")
 
 
 def _spellings(words: Iterable[str], endings: Iterable[str]) -> list[str]:
-    joined = [joint + ending for ending in endings for joint in (" ", "_", "")]
-    return [word + ending for word in words for ending in ("", *joined)]
+    """List each word alone, and with each ending after a space, an underscore or nothing."""
+    suffixes = [""]
+    for ending in endings:
+        suffixes += [f" {ending}", f"_{ending}", ending]
+    return [word + suffix for word in words for suffix in suffixes]
+
+
+def _time_aliases() -> dict[str, str]:
+    """Map each heading that a column of times may have, such as `onset_time_s`, to its column."""
+    aliases = {}
+    for column, words in _TIME_WORDS.items():
+        for spelling in _spellings(words, ["time"]):
+            for unit in ("", "_s", "_sec", "_seconds"):
+                aliases[spelling + unit] = column
+    return aliases
 
 
 _TIME_WORDS = {
@@ -43,12 +56,7 @@ _TIME_WORDS = {
     "offset": ("offset",),
     "duration": ("duration", "dur", "length"),
 }
-_ALIASES = {
-    heading: column
-    for column, words in _TIME_WORDS.items()
-    for spelling in _spellings(words, ["time"])
-    for heading in (spelling, f"{spelling}_s", f"{spelling}_sec", f"{spelling}_seconds")
-}
+_ALIASES = _time_aliases()
 _RECORDING_COLUMNS = _spellings(
     ("recording", "file", "audio", "audio file", "audio_file", "wav", "media", "tape", "uri"),
     ("id", "name", "path"),
@@ -104,11 +112,13 @@ def write_table(path: Path, documents: Iterable[Document], headings: Sequence[st
     for document in documents:
         labels = scatter_labels(document)
         turns = [label for label in labels if label.end > label.start and label.text != CHECKED]
-        added = dict(zip(turns, cells_for([t.span for t in turns], document.notes), strict=True))
+        added = dict(
+            zip(turns, cells_for([turn.span for turn in turns], document.notes), strict=True)
+        )
         for label in labels:
-            theirs = (added.get(label, {}).get(heading, "") for heading in headings)
+            added_cells = (added.get(label, {}).get(heading, "") for heading in headings)
             times = f"{label.start:.3f}", f"{label.end:.3f}"
-            rows.append((document.recording, *times, label.text, *theirs))
+            rows.append((document.recording, *times, label.text, *added_cells))
     write_spreadsheet(path, (*COLUMNS, *headings), rows)
 
 
@@ -143,11 +153,15 @@ def _with_ends(rows: Sequence[Row]) -> Sequence[Row]:
         return [replace(row, cells=row.cells | {"end": row["offset"]}) for row in rows]
     if "duration" not in first.cells:
         raise UserError("needs a column called end or duration, in seconds", first.path)
-    ends = (f"{row.seconds('start') + row.seconds('duration'):.6f}" for row in rows)
-    return [replace(r, cells=r.cells | {"end": end}) for r, end in zip(rows, ends, strict=True)]
+    completed = []
+    for row in rows:
+        end = row.seconds("start") + row.seconds("duration")
+        completed.append(replace(row, cells=row.cells | {"end": f"{end:.6f}"}))
+    return completed
 
 
 def _singer_column(rows: Sequence[Row]) -> str:
+    """Choose the column that names the singers, and refuse a table where that is unclear."""
     headings = rows[0].headings
     others = [name for name in headings if name not in _OTHER_COLUMNS]
     if "singer" in others or not others:
@@ -165,26 +179,31 @@ def _singer_column(rows: Sequence[Row]) -> str:
 
 
 def _document(rows: Sequence[Row], recording: str, singer: str, key: str) -> Document:
+    """Parse one recording's rows. `singer` and `key` are the columns of singers and recordings."""
     texts = [row[singer] for row in rows]
-    if not any(texts) and any(row.span() == (0, 0) for row in rows):  # There the record stood.
+    # Empty rows at time 0 are what is left of the record when the singer column is deleted.
+    if not any(texts) and any(row.span() == (0, 0) for row in rows):
         raise UserError(NO_SINGERS, rows[0].path)
-    if lines := list(filter(is_record_line, texts)):
-        record = Record.decode(lines, rows[0].path)
+    if record_lines := list(filter(is_record_line, texts)):
+        record = Record.decode(record_lines, rows[0].path)
         written = set(map(text_of, record.turns))
         recording = restored(recording, [record.recording])
         texts = [text if text in written else restored(text, written) for text in texts]
     else:
-        texts = [r[singer if sound_of(r["sound"]) is Sound.SINGING else "sound"] for r in rows]
+        for index, row in enumerate(rows):
+            if sound_of(row["sound"]) is not Sound.SINGING:
+                texts[index] = row["sound"]
     labels = [Interval(*row.span(), text) for row, text in zip(rows, texts, strict=True)]
     vouched: tuple[Span, ...] | None = None
     columns = rows[0].cells.keys()
-    if "confirmed" in columns and ("kind" in columns or {"file", "duet"} <= columns):  # Of items.
+    is_item_list = "kind" in columns or {"file", "duet"} <= columns
+    if is_item_list and "confirmed" in columns:
         solos = (row for row in rows if row["kind"].casefold() in ("", "solo"))
         vouched = tuple(row.span() for row in solos if row.is_marked("confirmed"))
     turns = [row for row, label in zip(rows, labels, strict=True) if label.end > label.start]
     return replace(
         gather_labels(labels, recording),
         lines={label.span: row.line for row, label in zip(rows, labels, strict=True)},
-        notes=notes_in(turns, {key, singer, "start", "end"}) if lines else (),
+        notes=notes_in(turns, {key, singer, "start", "end"}) if record_lines else (),
         vouched=vouched,
     )

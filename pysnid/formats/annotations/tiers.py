@@ -1,4 +1,4 @@
-"""What every annotation format can be read into, before anyone asks what its tiers mean."""
+"""The tiers and intervals that every annotation format is read into, before it is interpreted."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ ITEMS = "items"
 SINGERS = "singers"
 """A tier whose texts are the singers."""
 RECORD = "pysnid"
-"""Where a file keeps the record of what we wrote in it."""
+"""The key under which a file keeps the record of what pysnid wrote in it."""
 MAX_BYTES = 2**27
 NO_SINGERS = (
     "has pysnid's turns without their singers; "
@@ -80,9 +80,9 @@ class Document:
     notes: tuple[Note, ...] = ()
     """The cells of any columns that a person added to a table of ours."""
     vouched: tuple[Span, ...] | None = None
-    """The rows that are confirmed, in a table with a column to say so."""
+    """The spans of the confirmed rows, if the file is a table with a column to say so."""
     lines: Mapping[Span, int] = field(default_factory=dict)
-    """Where each annotation stands, in a format with a line for each."""
+    """The line number of each annotation, in a format that has a line for each."""
 
 
 def check_size(num_bytes: int, path: Path) -> None:
@@ -111,14 +111,15 @@ def gather_labels(labels: Iterable[Interval], recording: str = "") -> Document:
         Tier(CHECKED, tuple(marks)),
         Tier("notes", tuple(notes), is_points=True),
     )
-    return Document(tuple(t for t in tiers if t.intervals), recording, record=tuple(record))
+    return Document(
+        tuple(tier for tier in tiers if tier.intervals), recording, record=tuple(record)
+    )
 
 
 def scatter_labels(document: Document) -> list[Interval]:
-    """The labels for a format that has no tiers, with the record last."""
-    labels = sorted(
-        interval._replace(text=CHECKED) if tier.name == CHECKED else interval
-        for tier in document.tiers
-        for interval in tier.intervals
-    )
-    return labels + [Interval(0.0, 0.0, line) for line in document.record]
+    """Flatten a document into labels for a format that has no tiers, with the record last."""
+    labels = []
+    for tier in document.tiers:
+        for interval in tier.intervals:
+            labels.append(interval._replace(text=CHECKED) if tier.name == CHECKED else interval)
+    return sorted(labels) + [Interval(0.0, 0.0, line) for line in document.record]

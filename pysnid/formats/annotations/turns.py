@@ -1,7 +1,7 @@
-"""turns.tsv: everything that is known about each turn. RTTM is an export of it.
+"""Read and write turns.tsv, which holds everything that is known about each turn.
 
-A row's checksum stands for the turn as we wrote it, so the row shows by itself whether a person
-has edited it, wherever the file goes.
+Each row has a checksum of the turn as pysnid wrote it. The row therefore shows by itself whether a
+person has edited it, wherever the file goes. RTTM is an export of this table.
 """
 
 import csv
@@ -27,27 +27,35 @@ COLUMNS = (
 )
 _REQUIRED = ("recording", "start", "end", "label")
 _GUESS, _CHECKED = "c", "k"
-"""A checksum starts with a letter, or a spreadsheet might take it for a number."""
+"""The first letter of the checksum of a hypothesis, and of a checked turn.
+
+Without a letter, a spreadsheet might take a checksum for a number.
+"""
 _CHECKSUM = re.compile(rf"([{_GUESS}{_CHECKED}])([0-9a-f]{{8}})")
 _MOST_ZEROS = 12
 
 
 def is_turn_table(row: Row) -> bool:
-    """Whether a row is from one of these, even if a person has removed some of its columns."""
+    """Whether a row is from a turns.tsv, even if a person has removed some of its columns."""
     return "checksum" in row.cells or {*_REQUIRED, "checked"} <= row.cells.keys()
 
 
 def read_turns(path: Path) -> Timelines:
-    """A row that no longer fits its checksum was edited by a person, and so is checked."""
-    rows = by_recording(read_spreadsheet(path, _REQUIRED))
-    return {id_: [now for now, _ in compare_rows(own)] for id_, own in rows.items()}
+    """Read a turns.tsv. A row that no longer fits its checksum was edited, and so is checked."""
+    timelines = {}
+    for id_, rows in by_recording(read_spreadsheet(path, _REQUIRED)).items():
+        timelines[id_] = [turn for turn, _ in compare_rows(rows)]
+    return timelines
 
 
 def by_recording(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """Group the rows by recording id, restoring any id that a spreadsheet reformatted."""
     grouped: dict[str, list[Row]] = {}
     marks = {row["voices"].lower() for row in rows} - {""}
-    is_theirs = marks and marks.isdisjoint(Voices)  # Added to a table that had no such column.
-    for row in map(_with_voices_as_notes, rows) if is_theirs else rows:
+    if marks and marks.isdisjoint(Voices):
+        # A person added a column called `voices` to a table that had no such column.
+        rows = [_with_voices_as_notes(row) for row in rows]
+    for row in rows:
         if len(row["recording"].split()) != 1 or not row["label"]:
             raise row.error("needs a label, and a recording id without spaces")
         id_ = restored(row["recording"], [safe_id(PurePosixPath(row["file"]).stem)])
@@ -58,22 +66,46 @@ def by_recording(rows: Sequence[Row]) -> dict[str, list[Row]]:
 def compare_rows(
     rows: Sequence[Row], written: Iterable[Turn] = ()
 ) -> Iterator[tuple[Turn, Turn | None]]:
-    """Each row's turn, and the turn that we wrote there if the row or `written` tells."""
-    known = {content_sum(turn): turn for turn in written}
+    """Pair the turn that each row now stands for with the turn that pysnid wrote there.
+
+    Parameters
+    ----------
+    rows
+        The rows of one recording.
+    written
+        The turns that pysnid wrote, if they are known.
+
+    Yields
+    ------
+    turn : Turn
+        What the row means now. It is checked if a person edited the row.
+    original : Turn or None
+        What pysnid wrote, or None if neither the row's checksum nor `written` tells.
+    """
+    written_by_sum = {content_sum(turn): turn for turn in written}
     has_sums = any(_CHECKSUM.fullmatch(row["checksum"].lower()) for row in rows)
     for row in rows:
         turn = _parse_turn(row)
         if stamp := _CHECKSUM.fullmatch(row["checksum"].lower()):
-            fitting = (each for each in _earlier_forms(turn) if content_sum(each) == stamp[2])
-            was = known.get(stamp[2]) or next(fitting, None)
-            was = was and replace(was, checked=stamp[1] == _CHECKED)
-            if not (was or known):
+            letter, checksum = stamp.groups()
+            fitting = (form for form in _earlier_forms(turn) if content_sum(form) == checksum)
+            original = written_by_sum.get(checksum) or next(fitting, None)
+            if original:
+                original = replace(original, checked=letter == _CHECKED)
+            elif not written_by_sum:
                 refuse_gaps(row, ("label", "name"))
         else:
-            was = next(filter(None, map(known.get, map(content_sum, _earlier_forms(turn)))), None)
-            if not (was or has_sums or known):
-                was = replace(turn, checked=False)  # Then only the `checked` column can tell.
-        yield _as_marked(_as_meant(turn, was, row), turn, was), was
+            original = _find_original(turn, written_by_sum)
+            if not (original or has_sums or written_by_sum):
+                original = replace(turn, checked=False)  # Then only the `checked` column can tell.
+        yield _as_marked(_as_meant(turn, original, row), turn, original), original
+
+
+def _find_original(turn: Turn, written_by_sum: Mapping[str, Turn]) -> Turn | None:
+    for form in _earlier_forms(turn):
+        if original := written_by_sum.get(content_sum(form)):
+            return original
+    return None
 
 
 def write_turns(
@@ -84,12 +116,24 @@ def write_turns(
     headings: Sequence[str] = (),
     checksums: bool = True,
 ) -> None:
-    """Write to a draft, with each recording's file name and a person's columns, `headings`."""
+    """Write a turns.tsv.
+
+    Parameters
+    ----------
+    path
+        The file to write, in a draft folder.
+    timelines, file_names, notes
+        By recording id: the turns, the audio's file name, and the cells that a person added.
+    headings
+        The headings of the columns that a person added.
+    checksums
+        Whether to write the column of checksums. An export has none.
+    """
     parts = [turn_header(headings, checksums)]
     for recording in sorted(timelines):
-        file_name, own_notes = file_names.get(recording, ""), notes.get(recording, ())
+        file_name, cells = file_names.get(recording, ""), notes.get(recording, ())
         parts.append(
-            turn_lines(recording, file_name, timelines[recording], own_notes, headings, checksums)
+            turn_lines(recording, file_name, timelines[recording], cells, headings, checksums)
         )
     write_text(path, "".join(parts))
 
@@ -127,7 +171,7 @@ def _as_text(rows: Iterable[Iterable[str]]) -> str:
 
 
 def content_sum(turn: Turn) -> str:
-    """The checksum of a turn's row, without its letter."""
+    """Compute the checksum of a turn's row, without its first letter."""
     mark = [Voices.GROUP] if turn.voices is Voices.GROUP else []  # Version 0.1 had no marks.
     content = "\t".join(map(one_line, (*_content(turn), *mark)))
     return f"{zlib.crc32(content.encode()):08x}"
@@ -162,59 +206,68 @@ def _with_voices_as_notes(row: Row) -> Row:
 
 
 def _earlier_forms(turn: Turn) -> Iterator[Turn]:
+    """Yield what a turn may have been before a spreadsheet or a change of `voices` altered it."""
     for voices in dict.fromkeys((turn.voices, *Voices)):
         yield from _with_zeros(replace(turn, voices=voices))
 
 
 def _with_zeros(turn: Turn) -> Iterator[Turn]:
-    """The turn, and what it may have been before a spreadsheet stripped zeros or added capitals."""
+    """Yield the turn, and what it was if a spreadsheet stripped zeros or added capitals."""
     yield turn
     yield replace(turn, label=_as_ours(turn.label))
     if turn.label.isdigit() or turn.name.isdigit():
         for zeros in ("0" * count for count in range(1, _MOST_ZEROS)):
-            label, name = (zeros * text.isdigit() + text for text in (turn.label, turn.name))
+            label = zeros + turn.label if turn.label.isdigit() else turn.label
+            name = zeros + turn.name if turn.name.isdigit() else turn.name
             yield replace(turn, label=label, name=name)
 
 
 def _as_ours(label: str) -> str:
-    """Capitals or a full stop make no other sound of `instrument`, and no name of `singer1`."""
+    """Restore pysnid's spelling of a label such as `Instrument.` or `Singer1`."""
     if (sound := sound_of(label)) is not Sound.SINGING:
         return sound.value
     return label.lower() if is_anonymous(label.lower()) else label
 
 
-def _as_meant(turn: Turn, was: Turn | None, row: Row) -> Turn:
-    """Label, sound and name all say who it is, so the one that the person changed counts."""
-    if was is None:
+def _as_meant(turn: Turn, original: Turn | None, row: Row) -> Turn:
+    """Work out what a row means, given what pysnid wrote in it.
+
+    The label, the sound and the name all say who it is, so the one that a person changed counts.
+    """
+    if original is None:
         text = turn.display_name if turn.sound is Sound.SINGING else turn.sound.value
-    else:
-        changed = [
-            now
-            for column, now, then in (
-                ("sound", turn.sound.value, was.sound.value),
-                ("name", turn.name, was.name),
-                ("label", _as_ours(turn.label), _as_ours(was.label)),
-            )
-            if column in row.cells and not is_resaved(now, one_line(then))
-        ]
-        if not changed and turn.span == (round(was.start, 3), round(was.end, 3)):
-            checked = turn.checked if "checked" in row.cells else was.checked
-            return replace(was, confidence=turn.confidence, checked=checked)
-        if not changed:
-            return replace(was, start=turn.start, end=turn.end, confidence=None, checked=True)
-        text = next((now for now in changed if now and now != Sound.SINGING), turn.label)
-        if changed == [Sound.SINGING]:
-            raise row.error("is singing now, so needs its singer under label or name")
+        return replace(turn_of(turn.span, tidy(text)), checked=True)
+
+    changed = []
+    for column, present, written in (
+        ("sound", turn.sound.value, original.sound.value),
+        ("name", turn.name, original.name),
+        ("label", _as_ours(turn.label), _as_ours(original.label)),
+    ):
+        if column in row.cells and not is_resaved(present, one_line(written)):
+            changed.append(present)
+    if not changed and turn.span == (round(original.start, 3), round(original.end, 3)):
+        checked = turn.checked if "checked" in row.cells else original.checked
+        return replace(original, confidence=turn.confidence, checked=checked)
+    if not changed:
+        return replace(original, start=turn.start, end=turn.end, confidence=None, checked=True)
+    if changed == [Sound.SINGING]:
+        raise row.error("is singing now, so needs its singer under label or name")
+    text = next((cell for cell in changed if cell and cell != Sound.SINGING), turn.label)
     return replace(turn_of(turn.span, tidy(text)), checked=True)
 
 
-def _as_marked(meant: Turn, row: Turn, was: Turn | None) -> Turn:
-    """A changed mark is about a name that the person gave or checked, and else about the row."""
-    if not row.voices or meant.sound is not Sound.SINGING:
+def _as_marked(meant: Turn, parsed: Turn, original: Turn | None) -> Turn:
+    """Apply a change in the `voices` column.
+
+    If the person gave or checked the name, the mark describes that singer. Otherwise it describes
+    only this row, whose label becomes `solo` or `group`.
+    """
+    if not parsed.voices or meant.sound is not Sound.SINGING:
         return meant
-    if was and row.voices is was.voices:
+    if original and parsed.voices is original.voices:
         return meant
-    is_guess = was and not row.checked and meant.display_name == was.display_name
-    if is_guess or voices_of_label(meant.label) not in (None, row.voices):
-        meant = Turn(*meant.span, row.voices.value)
-    return replace(meant, voices=row.voices, confidence=None, checked=True)
+    is_hypothesis = original and not parsed.checked and meant.display_name == original.display_name
+    if is_hypothesis or voices_of_label(meant.label) not in (None, parsed.voices):
+        meant = Turn(*meant.span, parsed.voices.value)
+    return replace(meant, voices=parsed.voices, confidence=None, checked=True)

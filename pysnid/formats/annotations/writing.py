@@ -1,8 +1,12 @@
-"""From turns to files: a tier per singer, one for speech and instruments, one for checking."""
+"""Write turns to annotation files.
+
+A file has a tier for each singer, one for speech and instruments, and one for checked segments.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from pysnid.errors import UserError
@@ -37,7 +41,7 @@ from pysnid.timeline import Sound, Turn, crop, outside, subtract, sung, union
 ONE_RECORDING_FORMATS = ("eaf", "textgrid", "audacity", CUE)
 FORMATS_WITH_ITEMS = ("eaf", "textgrid", CUE)
 SUFFIXES = FORMATS | {CUE: ".cue"}
-"""Of each format that can be written."""
+"""The file suffix of each format that can be written."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,15 @@ class Annotated:
     media: Path | None = None
     duration: float = 0.0
     has_guesses: bool = True
-    """If not, the file gets no record and so counts as a person's work throughout."""
+    """Whether some turns are hypotheses. If not, the file has no record and reads as checked."""
     marks: Sequence[Interval] = ()
+    """The segments to mark as checked, besides those of the checked turns."""
     source: Sheet | None = None
     """The file whose items and other tiers are carried over."""
     has_record: bool = True
-    """A file for handing over marks what is checked, but holds no record."""
+    """False for an export, which marks what is checked but holds no record."""
     links: tuple[str, ...] = ()
-    """To the media, in place of those that lead from the file's folder to `media`."""
+    """Links to the media. By default, they lead from the file's folder to `media`."""
 
 
 def write_annotations(
@@ -70,10 +75,22 @@ def write_annotations(
     corrected: Sheet | None = None,
     stem: str = "",
 ) -> Path:
-    """Write one recording's result into `draft`, which will be published as `folder`.
+    """Write one recording's result, and return the path of the file.
 
-    The other tiers and checked marks of a `corrected` file are carried over. The file is named
-    after `stem`, or else after the recording.
+    Parameters
+    ----------
+    draft
+        The folder to write into.
+    folder
+        Where `draft` will be published. Links to the media start from there.
+    format_
+        One of the keys of `SUFFIXES`.
+    recording, turns, media, duration
+        The recording's id, its turns, its audio or video file, and its length in seconds.
+    corrected
+        An earlier file, whose other tiers and checked marks are carried over.
+    stem
+        The name of the file without its suffix. By default, it is the recording's id.
     """
     path = draft / file_name(stem or recording, format_)
     write_file(path, folder, format_, [as_result(recording, turns, media, duration, corrected)])
@@ -87,21 +104,25 @@ def as_result(
     duration: float,
     corrected: Sheet | None,
 ) -> Annotated:
-    # A mark over a new guess would make it pass for the person's work.
-    guesses = [turn for turn in sung(turns) if not turn.checked]
+    """Prepare a result for writing, with the marks and other tiers of a `corrected` file."""
+    # A mark over a new hypothesis would make it look as if the person had checked it.
+    hypothesis = [turn for turn in sung(turns) if not turn.checked]
     carried = [Turn(*mark) for mark in corrected.roles.marks] if corrected else []
-    marks = [Interval(*mark.span, mark.label) for mark in outside(carried, guesses)]
+    marks = [Interval(*mark.span, mark.label) for mark in outside(carried, hypothesis)]
     return Annotated(recording, turns, media, duration, marks=marks, source=corrected)
 
 
 def version_of(turns: Iterable[Turn]) -> str:
-    """Names a result by all that a person can see of it in any format."""
-    shown = (t for t in map(rounded, turns) if t.checked or t.sound is not Sound.SILENCE)
-    return digest_of(sorted((t.span, t.label, t.name, t.marked_name, t.checked) for t in shown))
+    """Compute a digest of everything that a person can see of a result, in any format."""
+    shown = []
+    for turn in map(rounded, turns):
+        if turn.checked or turn.sound is not Sound.SILENCE:
+            shown.append((turn.span, turn.label, turn.name, turn.marked_name, turn.checked))
+    return digest_of(sorted(shown))
 
 
 def formats_in(text: str) -> list[str]:
-    """From a list such as "eaf,textgrid"."""
+    """Parse a list of formats such as "eaf,textgrid", and refuse any that is unknown."""
     names = text.lower().replace(",", " ").split()
     if unknown := [name for name in names if name not in SUFFIXES]:
         raise UserError(f"there is no format {unknown[0]!r}; choose from {', '.join(SUFFIXES)}")
@@ -109,7 +130,10 @@ def formats_in(text: str) -> list[str]:
 
 
 def file_name(recording: str, format_: str) -> str:
-    """Never that of one of the folder's own tables, even for a recording called `singers`."""
+    """Name a recording's annotation file.
+
+    The name is never that of one of the folder's tables, even for a recording called `singers`.
+    """
     formats_in(format_)
     name = safe_file_name(recording) + SUFFIXES[format_]
     tables = "items.csv", "singers.csv", "tracks.csv", "turns.tsv"
@@ -121,7 +145,7 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
     timelines = {each.recording: each.turns for each in recordings}
     documents = (lay_out(each, folder, format_) for each in recordings)
     notes = {each.recording: _notes(each) for each in recordings}
-    headings = list(dict.fromkeys(note.heading for own in notes.values() for note in own))
+    headings = list(dict.fromkeys(note.heading for note in chain.from_iterable(notes.values())))
     match format_:
         case "rttm":
             write_rttm(draft, timelines)
@@ -132,31 +156,38 @@ def write_file(draft: Path, folder: Path, format_: str, recordings: Sequence[Ann
         case "csv":
             write_table(draft, documents, headings)
         case "cue":
-            (each,) = recordings
-            source = each.source or Sheet(folder, "", ())
-            named = source.record.file_name if source.record else ""
-            media = (*_links(each, folder), named or each.recording)[0]
-            items = []
-            for row in items_on(source.roles.items or ()):
-                singers = (row.credit,) if row.credit else ()
-                items.append(Item(*row.span, singers, row.title, kind=row.kind or Kind.SOLO))
-            write_cue(draft, each.recording, str(path_of(media)), items, each.duration)
+            (annotated,) = recordings
+            _write_cue_sheet(draft, folder, annotated)
         case _:
             (document,) = documents
             writers = {"eaf": write_eaf, "textgrid": write_textgrid, "audacity": write_labels}
             writers[format_](draft, document)
 
 
+def _write_cue_sheet(draft: Path, folder: Path, annotated: Annotated) -> None:
+    source = annotated.source or Sheet(folder, "", ())
+    recorded_name = source.record.file_name if source.record else ""
+    links = _links(annotated, folder)
+    media = links[0] if links else recorded_name or annotated.recording
+    items = []
+    for row in items_on(source.roles.items or ()):
+        singers = (row.credit,) if row.credit else ()
+        items.append(Item(*row.span, singers, row.title, kind=row.kind or Kind.SOLO))
+    write_cue(draft, annotated.recording, str(path_of(media)), items, annotated.duration)
+
+
 def lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
-    turns = _with_distinct_names([t for t in map(rounded, annotated.turns) if t.duration > 0])
+    """Arrange a recording's turns in tiers, for a file of this format in `folder`."""
+    turns = [turn for turn in map(rounded, annotated.turns) if turn.duration > 0]
+    turns = _with_distinct_names(turns)
     marks = list(annotated.marks)
     source = annotated.source
     others = source.roles.others if source else []
     if format_ in ("audacity", "csv"):
         others = list(map(_as_points, others))
     items = source.roles.items if source and format_ in FORMATS_WITH_ITEMS else None
-    # What a person has changed on that tier stays a change in the new file.
-    listed = source.record if source and items is not None else None
+    # The items keep their earlier record, so that a person's changes to them still show as changes.
+    item_record = source.record if source and items is not None else None
 
     record: tuple[str, ...] = ()
     if annotated.has_guesses:
@@ -166,17 +197,17 @@ def lay_out(annotated: Annotated, folder: Path, format_: str) -> Document:
     if annotated.has_guesses and annotated.has_record:
         carried = [tier for tier in tiers[len(tiers) - len(others) :] if tier.intervals]
         record = Record(
-            annotated.recording,
-            annotated.media.name if annotated.media else "",
-            tuple(_checked_by_marks_alone(turns, marks)),
-            tuple(tier.name for tier in carried),
-            tuple(source.given_names.values()) if source else (),
-            source.lineage if source and (source.given_names or source.work()) else (),
-            tuple(marks),
-            tuple(tier.digest for tier in carried),
-            version_of(annotated.turns),
-            listed.items if listed else (),
-            listed.item_version if listed else "",
+            recording=annotated.recording,
+            file_name=annotated.media.name if annotated.media else "",
+            turns=tuple(_checked_by_marks_alone(turns, marks)),
+            other_tiers=tuple(tier.name for tier in carried),
+            given_names=tuple(source.given_names.values()) if source else (),
+            supersedes=source.lineage if source and (source.given_names or source.work()) else (),
+            marks=tuple(marks),
+            tier_digests=tuple(tier.digest for tier in carried),
+            version=version_of(annotated.turns),
+            items=item_record.items if item_record else (),
+            item_version=item_record.item_version if item_record else "",
         ).encode()
     media = _links(annotated, folder)
     xml = source.document.xml if source else None
@@ -194,13 +225,14 @@ def _notes(annotated: Annotated) -> tuple[Note, ...]:
 
 
 def rounded(turn: Turn) -> Turn:
+    """Round a turn's times and confidence to the three decimals that files hold."""
     start, end = to_milliseconds(turn.span)
     confidence = turn.confidence and round(float(turn.confidence), 3)
     return replace(turn, start=start, end=end, confidence=confidence)
 
 
 def _with_distinct_names(turns: Sequence[Turn]) -> list[Turn]:
-    """Two singers who share a name go by their labels, or they would read back as one."""
+    """Drop a name that two singers share, or they would be read back as one singer."""
     labels = defaultdict(set)
     for turn in turns:
         labels[text_of(turn)].add(turn.label)
@@ -208,16 +240,17 @@ def _with_distinct_names(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def _marks_for(turns: Sequence[Turn], marks: Sequence[Interval]) -> list[Interval]:
-    """Further marks, to show the turns that are checked."""
-    unwanted = [turn.span for turn in sung(turns) if not turn.checked] + [m.span for m in marks]
-    spans = subtract((turn.span for turn in turns if turn.checked), unwanted)
+    """Make marks for the checked turns, except over unchecked singing and existing marks."""
+    excluded = [turn.span for turn in sung(turns) if not turn.checked]
+    excluded += [mark.span for mark in marks]
+    spans = subtract((turn.span for turn in turns if turn.checked), excluded)
     return [Interval(*span, CHECKED) for span in spans]
 
 
 def _checked_by_marks_alone(turns: Sequence[Turn], marks: Sequence[Interval]) -> list[Turn]:
-    """Under a mark the record calls a turn a guess, so that removing the mark takes effect."""
-    whole = set(crop(turns, union(mark.span for mark in marks)))
-    return [replace(turn, checked=False) if turn in whole else turn for turn in turns]
+    """Uncheck the turns under a mark for the record, so that removing the mark takes effect."""
+    fully_marked = set(crop(turns, union(mark.span for mark in marks)))
+    return [replace(turn, checked=False) if turn in fully_marked else turn for turn in turns]
 
 
 def _tiers(
@@ -227,15 +260,20 @@ def _tiers(
     others: Sequence[Tier],
     for_checking: bool,
 ) -> Iterator[Tier]:
-    """Singers in order of appearance, sounds, marks, items, and last the person's own tiers."""
+    """Yield the singers' tiers in order of appearance, then sounds, marks, items and others."""
     layers: dict[str, list[Interval]] = defaultdict(list)
     voices = union(turn.span for turn in turns if turn.sound in (Sound.SINGING, Sound.SPEECH))
-    playing = [turn for turn in turns if turn.sound is Sound.INSTRUMENT]
-    alone = set(crop(playing, subtract((turn.span for turn in playing), voices)))
+    instruments = [turn for turn in turns if turn.sound is Sound.INSTRUMENT]
+    without_voice = set(crop(instruments, subtract((turn.span for turn in instruments), voices)))
     for turn in sorted(turns, key=lambda turn: (turn.sound is not Sound.SINGING, turn.span)):
         text = text_of(turn)
-        other = ACCOMPANIMENT if turn.sound is Sound.INSTRUMENT and turn not in alone else SOUNDS
-        layers[text if turn.sound is Sound.SINGING else other].append(Interval(*turn.span, text))
+        if turn.sound is Sound.SINGING:
+            name = text
+        elif turn.sound is Sound.INSTRUMENT and turn not in without_voice:
+            name = ACCOMPANIMENT
+        else:
+            name = SOUNDS
+        layers[name].append(Interval(*turn.span, text))
     if for_checking or not layers:  # Praat opens no file without a tier.
         layers.setdefault(SOUNDS, [])
     if for_checking or marks:
@@ -254,13 +292,15 @@ def _tiers(
 
 
 def _lanes(intervals: Iterable[Interval]) -> list[list[Interval]]:
-    """As few lanes as it takes for none to hold an overlap."""
+    """Spread intervals over the fewest lanes in which none of them overlap."""
     lanes: list[list[Interval]] = [[]]
     for interval in sorted(intervals):
-        free = next((lane for lane in lanes if not lane or lane[-1].end <= interval.start), None)
-        if free is None:
-            lanes.append(free := [])
-        free.append(interval)
+        for lane in lanes:
+            if not lane or lane[-1].end <= interval.start:
+                lane.append(interval)
+                break
+        else:
+            lanes.append([interval])
     return lanes
 
 
@@ -275,6 +315,6 @@ def _free_name(name: str, taken: set[str], wanted: set[str]) -> str:
 
 
 def _as_points(tier: Tier) -> Tier:
-    """Without tiers, only a point can be told from a singer's turn."""
+    """Reduce a tier to points, since in a format without tiers any interval reads as a turn."""
     points = tuple(Interval(start, start, text) for start, _, text in tier.intervals)
     return Tier(tier.name, points, is_points=True)

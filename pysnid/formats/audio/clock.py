@@ -22,10 +22,10 @@ from pysnid.formats.audio.sndfile import check_pages
 _EXACT = frozenset({"aac", "aiff", "caf", "flac", "mov", "mp3", "mxf", "w64", "wav"})
 """The containers whose time stamps name a sample."""
 _STAMPED = _EXACT | {"asf", "avi", "flv", "matroska", "mpeg", "mpegts", "nut", "ogg", "wtv"}
-"""In any other, only the count of samples tells the time."""
+"""The containers that have time stamps. In any other, only counting samples tells the time."""
 _WITH_LENGTH = _EXACT - {"aac"} | {"ape", "avi", "tak", "tta", "wv"}
 _UNFORGETTING = ("adpcm_ct", "adpcm_yamaha", "g722", "g726")
-"""Codecs whose state depends on all that came before."""
+"""The codecs whose state depends on all the audio that came before."""
 _LONGEST_WAIT = 600.0
 """Seconds. A file with neither sound nor picture for longer was cut from a running stream."""
 _LONGEST_CODEC_DELAY = 0.2
@@ -37,7 +37,7 @@ _FIELDS = np.dtype(
 Seconds: TypeAlias = NDArray[np.float64]
 
 JITTER = 0.04
-"""By this much the stamps may stray from the count of samples before they overrule it."""
+"""The seconds by which the stamps may stray from the count of samples before they overrule it."""
 LEAP = 1.0
 """A longer jump in the stamps is a gap, a new clock or a corrupt stamp."""
 _LONGEST_DETOUR = 33.0
@@ -51,7 +51,7 @@ _MPEG2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160,
 _TAGS = (b"ID3", b"TAG", b"APETAG", b"LYRICS")
 _FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\11\13\15\17]|VBRI.{10})(.{4})", re.S)
 _NEARBY = 100
-"""Frames on each side of a hole, whose bit rate stands for that of the lost ones."""
+"""The number of frames on each side of a hole from which its bit rate is estimated."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,15 @@ class Clock:
     """The timing of one audio stream. Every array has shape (n_packets,)."""
 
     times: Seconds
-    """On the player's clock. NaN where the packet has no time of its own."""
+    """Each packet's time on the player's clock, or NaN if the packet has no time."""
     stamps: NDArray[np.float64]
-    """As FFmpeg gives them, for seeking."""
+    """The time stamps as FFmpeg gives them, for seeking."""
     offsets: NDArray[np.int64]
     is_junk: NDArray[np.bool_]
     after_loss: frozenset[int]
     """The packets that follow damage."""
     is_exact: bool
-    """Decoding may start at any packet and still find every sample's place."""
+    """Whether decoding can start at any packet and still find every sample's position."""
     claimed: float | None
     """When the header says that the stream ends."""
     flaws: Flaws
@@ -83,7 +83,8 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
         table, whole, is_cut_off = _list_packets(container, stream)
         times, durations, offsets = table["stamp"] * tick, table["duration"] * tick, table["offset"]
         start, claimed, flaws = _start(stream), _claimed_end(stream), Flaws(is_cut_off=is_cut_off)
-        is_junk, after_loss = np.zeros(len(table), bool), list[int]()
+        is_junk = np.zeros(len(table), bool)
+        after_loss: list[int] = []
 
         if kind not in _STAMPED:
             times[:] = np.nan
@@ -109,10 +110,12 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
         if 0 in after_loss and kind in ("flac", "ogg") and start < _LONGEST_WAIT:
             start = 0.0
 
-        if len(timed := np.flatnonzero(~np.isnan(times))):
+        timed = np.flatnonzero(~np.isnan(times))
+        if len(timed):
             kept, lengths = times[timed], durations[timed]
-            if has_frame_size := kind == "mov" and codec.name == "aac" and codec.frame_size > 0:
-                # The packet before a gap claims all of it.
+            has_frame_size = kind == "mov" and codec.name == "aac" and codec.frame_size > 0
+            if has_frame_size:
+                # The stated duration of the packet before a gap includes the whole gap.
                 lengths[:] = codec.frame_size / first.sample_rate
             kept = without_corrupt_stamps(kept, lengths, claimed if kind == "mov" else whole)
             start += kept[0] - times[timed[0]]
@@ -125,7 +128,7 @@ def read_clock(file: IO[bytes], index: int, first: av.AudioFrame) -> Clock:
         delay = (first.pts or 0) * tick - zero
         is_alone = not pictures(container) and kind not in _EXACT and 0 not in after_loss
         if is_alone and abs(start - zero) < tick and 0 < delay < _LONGEST_CODEC_DELAY:
-            zero += delay  # The codec's own, which the file does not declare.
+            zero += delay  # This is the codec's delay, which the file does not declare.
         flaws.holes = [(max(0.0, begin - zero), end - zero) for begin, end in flaws.holes]
         names_samples = kind in _EXACT and 0 < tick * first.sample_rate < 1.001
         return Clock(
@@ -169,9 +172,12 @@ def _list_packets(
 
 
 def _zero(container: InputContainer, stream: Stream, start: float) -> float:
-    """The time stamp at which a player shows 0:00, given that of the stream's start."""
+    """Find the time stamp at which a player shows 0:00, given that of the stream's start."""
     kind, others = kind_of(container), [*pictures(container), *container.streams.audio]
-    starts = [_start(s) for s in others if s.index != stream.index and s.start_time is not None]
+    starts = []
+    for other_stream in others:
+        if other_stream.index != stream.index and other_stream.start_time is not None:
+            starts.append(_start(other_stream))
     if kind in ("mpeg", "mpegts"):  # No header or checksum vouches for their first stamps.
         starts = [other for other in starts if start - other < _LONGEST_WAIT]
     earliest = min([start, *starts])
@@ -199,9 +205,9 @@ def without_corrupt_stamps(times: Seconds, durations: Seconds, end: float | None
     played = times - times[0] - np.cumsum(jumps)
     leaps, start = np.flatnonzero(jumps), times[0]
     while len(leaps):
-        at = leaps[0]
+        leap = leaps[0]
         # Stamps that soon come back were wrong, but for any audio that the damage took.
-        net = np.cumsum(jumps[leaps[played[leaps] <= played[at] + _LONGEST_DETOUR]])
+        net = np.cumsum(jumps[leaps[played[leaps] <= played[leap] + _LONGEST_DETOUR]])
         is_back = (net > -LEAP) & (net < abs(net[0]) / 10 + LEAP)
         if is_back[1:].any():
             last = 1 + is_back[1:].argmax()
@@ -210,15 +216,15 @@ def without_corrupt_stamps(times: Seconds, durations: Seconds, end: float | None
             continue
         leaps = leaps[1:]
         # At either end of the stream, no stamps lie beyond the leap to contradict it.
-        is_doubtful = not end and abs(jumps[at]) > _LONGEST_DETOUR
-        if (is_doubtful and played[at] < LEAP) or (end and start > end):
-            start, jumps[at] = start + jumps[at], 0
+        is_doubtful = not end and abs(jumps[leap]) > _LONGEST_DETOUR
+        if (is_doubtful and played[leap] < LEAP) or (end and start > end):
+            start, jumps[leap] = start + jumps[leap], 0
         elif (
-            jumps[at] < 0  # A new clock, as in files joined end to end.
-            or (is_doubtful and played[-1] - played[at] < LEAP)
-            or (end and start + played[at] + jumps[: at + 1].sum() > end + LEAP)
+            jumps[leap] < 0  # A new clock, as in files joined end to end.
+            or (is_doubtful and played[-1] - played[leap] < LEAP)
+            or (end and start + played[leap] + jumps[: leap + 1].sum() > end + LEAP)
         ):
-            jumps[at] = 0
+            jumps[leap] = 0
     corrected: Seconds = start + played + np.cumsum(jumps)
     return corrected
 
@@ -228,9 +234,11 @@ def without_jitter(times: Seconds, durations: Seconds) -> Seconds:
     counted = np.cumsum(durations) - durations
     leads = (times - counted).tolist()
     held = leads[0]
-    for at, lead in enumerate(leads):
+    for index, lead in enumerate(leads):
         # A step must be wider than JITTER, or the decoder would not follow it.
-        leads[at] = held = lead if abs(lead - held) > 1.25 * JITTER else held
+        if abs(lead - held) > 1.25 * JITTER:
+            held = lead
+        leads[index] = held
     steady: Seconds = counted + leads
     return steady
 
@@ -257,10 +265,10 @@ def ticks_waited(file: IO[bytes], index: int, offsets: NDArray[np.int64]) -> NDA
     """
     empty, counts = b"%02dwb\0\0\0\0" % index, np.zeros(len(offsets), np.int64)
     for number, offset in enumerate(offsets.tolist()):
-        at = offset - 2 * len(empty)  # Before the packet's own header.
-        while at > 0 and read_at(file, at, len(empty)) == empty:
+        position = offset - 2 * len(empty)  # Before the packet's own header.
+        while position > 0 and read_at(file, position, len(empty)) == empty:
             counts[number] += 1
-            at -= len(empty)
+            position -= len(empty)
     waited = np.cumsum(counts)
     waited[:1] = waited[:2].max(initial=0)  # FFmpeg writes the first packet ahead of its wait.
     return waited
@@ -273,7 +281,10 @@ class Counted(NamedTuple):
     after_loss: list[int]
     flaws: Flaws
     is_complete: bool
-    """It has as many frames as its first one says, or more, as when files were joined."""
+    """Whether the file has at least the number of frames that its first frame states.
+
+    It has more if several files were joined.
+    """
 
 
 def count_frames(
@@ -288,7 +299,8 @@ def count_frames(
     # Noise may look like a header, but hardly like its neighbour's.
     is_like_next = np.diff(np.where(stated > 0, heads & 0xFFFF0C, heads)) == 0
     is_frame = (durations > 0) & (np.r_[is_like_next, False] | np.r_[False, is_like_next])
-    if len(frames := np.flatnonzero(is_frame)) < 2:
+    frames = np.flatnonzero(is_frame)
+    if len(frames) < 2:
         return None
     offsets, sizes, seconds = offsets[frames], sizes[frames], durations[frames]
     is_cut_off = bool(sizes[-1] < stated[frames[-1]])
@@ -297,8 +309,8 @@ def count_frames(
     ends = np.r_[offsets[0] if start is None else start, (offsets + sizes)[:-1]]
     holes = np.flatnonzero(offsets > ends)
     # Files that were joined end to end have tags between them.
-    holes = holes[[not read_at(file, ends[at], 6).startswith(_TAGS) for at in holes]]
-    nearby = [sizes[max(0, at - _NEARBY) : at + _NEARBY].mean() for at in holes]
+    holes = holes[[not read_at(file, ends[hole], 6).startswith(_TAGS) for hole in holes]]
+    nearby = [sizes[max(0, hole - _NEARBY) : hole + _NEARBY].mean() for hole in holes]
     lost = (offsets - ends)[holes] / nearby
     is_counted = total is not None and total >= len(frames) and not is_cut_off
     if total is not None and is_counted and len(holes):
@@ -326,7 +338,7 @@ def _frame(head: int) -> tuple[float, int]:
 
 
 def _summary(file: IO[bytes]) -> tuple[int | None, int | None]:
-    """Where the audio starts and how many frames it had, if an MP3's first frame says so."""
+    """Read where the audio starts and how many frames it had, if an MP3's first frame says so."""
     start = 0
     while (tag := read_at(file, start, 10)).startswith(b"ID3"):
         start += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))

@@ -28,7 +28,7 @@ _SAFE = (
     "tta,voc,w64,wav,wtv,wv,xwma"
 )
 _MAX_RETRIES = 1000
-"""After damage. Each searches up to 64 KiB for the next packet."""
+"""The most attempts to read on after damage. Each searches up to 64 KiB for the next packet."""
 
 # Old files have tags that are not UTF-8. PyAV 18, the last for Python 3.11, refuses such a file
 # unless it is given this argument. Later versions always behave so, and have no such argument.
@@ -41,7 +41,7 @@ APPLE_TIME = "com.apple.quicktime.creationdate"
 """The tag that has the local time, and survives an export from the phone."""
 
 _TRIED = 20
-"""Packets, of which most must decode."""
+"""The number of packets that are tried, of which most must decode."""
 _TIME = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)[T ](\d\d)\D(\d\d)\D(\d\d)[.\d]*([+-]\d\d:?\d\d)?")
 
 
@@ -73,12 +73,13 @@ def audio_streams(container: InputContainer) -> list[av.AudioStream]:
 
 
 def pictures(container: InputContainer) -> list[av.VideoStream]:
-    """The video streams, without cover art."""
-    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    """List the video streams, without cover art."""
+    streams = container.streams.video
+    return [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
 
 
 def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
-    """Every packet of these streams that can be found, past any damage."""
+    """Yield every packet of these streams that can be found, even after damage."""
     for stream in container.streams:
         if stream not in streams:
             stream.discard = Discard.all
@@ -149,7 +150,7 @@ def read_tags(path: Path) -> tuple[dict[str, str], float]:
 
 
 def find_time(path: Path) -> tuple[float, float] | None:
-    """When the file says that it was recorded, and how long it lasts, in seconds."""
+    """Read when the file says that it was recorded, and how long it lasts, in seconds."""
     tags, seconds = read_tags(path)
     written = [
         tags.get(APPLE_TIME),
@@ -196,7 +197,7 @@ def _pieces(file: IO[bytes]) -> list[range]:
 
 
 def _boxes(file: IO[bytes]) -> Iterator[tuple[bytes, int]]:
-    """The name and the end of each outer box."""
+    """Yield the name and the end position of each outer box."""
     offset = 0
     while len(header := read_at(file, offset, 16)) == 16:
         size, name, long_size = struct.unpack(">I4sQ", header)
@@ -214,7 +215,7 @@ def _last_index(file: IO[bytes]) -> int | None:
 
 
 def _end_of_sound(file: IO[bytes], end: int) -> int | None:
-    """Where the packets stop decoding for good, if that is well before `end`."""
+    """Find where the packets stop decoding for good, if that is well before `end`."""
     cut, run, failures = None, _CONVINCING, 0
     with open_container(file) as container:
         for stream in audio_streams(container)[:1]:

@@ -42,7 +42,7 @@ class Decoder(ABC):
     claimed: int | None
     """Samples per channel that the header gives."""
     slack: float
-    """Seconds by which that may differ from the length in a sound file."""
+    """Seconds by which `claimed` may differ from the length of an undamaged file."""
     flaws: Flaws
     can_seek = True
     """Whether a late segment is read without decoding all that comes before."""

@@ -111,7 +111,9 @@ class StreamDecoder(Decoder):
             numbered = self._packets(container, source, start)
             from_start = dropwhile(lambda pair: pair[0] < start, numbered)
             kept = [packet for _, packet in islice(from_start, inside[-1] + 1 - start)]
-            if len(kept) <= inside[-1] - start or any(decode(source, p) is None for p in kept):
+            if len(kept) <= inside[-1] - start:
+                return None
+            if any(decode(source, packet) is None for packet in kept):
                 return None
             tick = Fraction(1, self.rate)
             stream = output.add_stream_from_template(source, time_base=tick)

@@ -26,7 +26,7 @@ _ROUNDING = 2
 
 
 HEAD = 600
-"""Bytes that are enough to tell."""
+"""The number of bytes from the start of a file that are enough to tell what it holds."""
 
 _CONTAINER = re.compile(
     rb"""(RIF[FX]|RF64|BW64)....(WAVE|AVI\ |XWMA|QLCM|RMID) | riff\x2e\x91 | FORM....(AIF[FC]|8SVX)
@@ -120,19 +120,19 @@ def in_recorded_order(files: Mapping[str, Path]) -> list[str]:
         chapters.setdefault(chapter_of(name)[0], []).append(name)
     takes = list(chapters.values())
     times = {}
-    for at, take in enumerate(takes):
-        if time := find_time(files[take[0]]):
-            times[at] = time
+    for index, take in enumerate(takes):
+        if recorded := find_time(files[take[0]]):
+            times[index] = recorded
     by_time = sorted(times, key=times.__getitem__)
     # Copies bear the time of their export, which is shown by their lying closer than they last.
     # The shorter of two decides, since some devices give the start and others the end.
-    for (one, length), (next_one, next_length) in pairwise(times[at] for at in by_time):
-        if not max(0, min(length, next_length) - _ROUNDING) < next_one - one < _LONGEST_NIGHT:
+    for (time, length), (next_time, next_length) in pairwise(times[index] for index in by_time):
+        if not max(0, min(length, next_length) - _ROUNDING) < next_time - time < _LONGEST_NIGHT:
             return names
     moved = dict(zip(times, by_time, strict=True))  # Files without a time keep their places.
     ordered = []
-    for at in range(len(takes)):
-        ordered += takes[moved.get(at, at)]
+    for index in range(len(takes)):
+        ordered += takes[moved.get(index, index)]
     return ordered
 
 
@@ -147,13 +147,16 @@ def _head(path: Path) -> bytes:
 
 
 def _original_of(path: Path) -> Path | None:
-    """The video of which this is the proxy, as GX010007.MP4 is of GL010007.LRV."""
+    """Find the video of which this file is the proxy, as GX010007.MP4 is of GL010007.LRV."""
     if path.suffix.lower() in _PROXIES:
         digits = re.sub(r"\D", "", path.stem)[:14]  # After a date and time, lenses are numbered.
-        others = (p for p in path.parent.iterdir() if re.sub(r"\D", "", p.stem)[:14] == digits)
-        videos = (p for p in others if p.suffix.lower() in (".mp4", ".mov", ".360", ".insv"))
+        videos = []
+        for other in path.parent.iterdir():
+            is_video = other.suffix.lower() in (".mp4", ".mov", ".360", ".insv")
+            if is_video and re.sub(r"\D", "", other.stem)[:14] == digits:
+                videos.append(other)
     elif path.parent.name.upper() == "SUB" and (sony := re.fullmatch(r"(\w+)S\d\d", path.stem)):
-        videos = path.parent.parent.glob(f"[Cc][Ll][Ii][Pp]/{sony[1]}.M[PX][4F]")
+        videos = list(path.parent.parent.glob(f"[Cc][Ll][Ii][Pp]/{sony[1]}.M[PX][4F]"))
     else:
         return None
     return min((video for video in videos if not video.name.startswith(".")), default=None)
@@ -186,7 +189,7 @@ def content_of(head: bytes) -> Content:
 class _Moment(NamedTuple):
     day: date
     clock: tuple[int, int, int]
-    """Not checked, since it may be a counter, which sorts as well."""
+    """The hour, minute and second. They are not checked, since a counter sorts just as well."""
 
 
 def in_order_of_names(names: Iterable[str]) -> list[str]:
@@ -205,7 +208,7 @@ def in_order_of_names(names: Iterable[str]) -> list[str]:
 
 
 def chapter_of(name: str) -> tuple[str, int]:
-    """A name for the whole take, and the file's place in it. GoPro puts the chapter first."""
+    """Name the take that a file is a chapter of, and number it. GoPro puts the chapter first."""
     stem = re.sub(r"\.[^./]*$", "", name).casefold()
     if gopro := _GOPRO.fullmatch(stem):
         return f"{gopro[1]}gopr{gopro[3]}", int(gopro[2] or 0)
@@ -232,7 +235,10 @@ def _past_rollover(takes: set[str]) -> dict[str, str]:
 
 
 def _dates(names: list[str]) -> dict[str, _Moment]:
-    """Whether 03-04 is in March or April is settled by which keeps the files closer together."""
+    """Read the dates in file names.
+
+    Whether 03-04 is in March or April is settled by which keeps the files closer together.
+    """
     readings = []
     for patterns in (_DATES, _DATES[::-1]):
         found = {name: _moment(name.casefold(), patterns) for name in names}

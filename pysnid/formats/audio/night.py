@@ -36,7 +36,8 @@ class Night:
     @classmethod
     def of(cls, names: Mapping[Audio, str]) -> Self:
         """Lay these recordings end to end, each under its name."""
-        parts, start, seen = [], 0.0, Counter[str]()
+        parts, start = [], 0.0
+        seen: Counter[str] = Counter()
         for audio, name in names.items():
             seen[name] += 1
             header = audio.header()
@@ -62,11 +63,11 @@ class Night:
 
     def bits(self, span: Span) -> int:
         """Return the bit depth that holds every recording that the span touches."""
-        return max((part.bits for part, _, _ in self.stretches(span)), default=16)
+        return max((part.bits for part, _, _ in self.segments(span)), default=16)
 
     def blocks(self, span: Span | None = None) -> Iterator[Samples]:
         """Decode the span, or the whole night, as mono blocks at SAMPLE_RATE."""
-        for _, audio, seconds in self.stretches(span or Span(0, self.duration)):
+        for _, audio, seconds in self.segments(span or Span(0, self.duration)):
             # Rounding and resampling must not shift the recordings that follow.
             left = round(seconds * SAMPLE_RATE)
             for block in audio.blocks():
@@ -77,18 +78,20 @@ class Night:
     def source_blocks(self, span: Span) -> Iterator[Block]:
         """Decode blocks of shape (n_samples, n_channels), in the format of the first recording."""
         first = self.part_at(span.start)
-        for part, audio, _ in self.stretches(span):
+        for part, audio, _ in self.segments(span):
             blocks = audio.source_blocks()
             if part.channels != first.channels:
-                blocks = (b.mean(axis=1, keepdims=True).repeat(first.channels, 1) for b in blocks)
+                mixes = (block.mean(axis=1, keepdims=True) for block in blocks)
+                blocks = (mix.repeat(first.channels, 1) for mix in mixes)
             if part.rate == first.rate:
                 yield from blocks
                 continue
             resampler = soxr.ResampleStream(part.rate, first.rate, first.channels)
-            yield from (resampler.resample_chunk(np.ascontiguousarray(b)) for b in blocks)
+            for block in blocks:
+                yield resampler.resample_chunk(np.ascontiguousarray(block))
             yield resampler.resample_chunk(np.zeros((0, first.channels), np.float32), last=True)
 
-    def stretches(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
+    def segments(self, span: Span) -> Iterator[tuple[Part, Audio, float]]:
         """Yield each part that the span touches, with their common segment and its seconds."""
         for part in self.parts:
             start, end = max(span.start, part.span.start), min(span.end, part.span.end)

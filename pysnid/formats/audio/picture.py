@@ -26,11 +26,11 @@ from pysnid.formats.audio.night import Night, Part
 from pysnid.timeline import Span
 
 TICKS = 90_000
-"""In a second. Every usual frame rate divides it."""
+"""The ticks of the clip's clock in one second. Every usual frame rate divides this."""
 _TICK = Fraction(1, TICKS)
 _COPIED = frozenset({"av1", "h264", "hevc", "mpeg4", "vp9"})
 _MOST_REORDERED = 16
-"""Frames, in H.264 and HEVC."""
+"""The most frames by which H.264 and HEVC may reorder a picture."""
 _X264 = {"crf": "20", "preset": "veryfast"}
 _UPRIGHT = {
     90: [("transpose", "cclock")],
@@ -48,7 +48,7 @@ class _Shot:
     start: int
     end: int
     shift: int
-    """From the file's time stamps to the clip's."""
+    """The ticks to add to the file's time stamps to get the clip's."""
 
     def time(self, stamp: int, stream: av.VideoStream) -> int:
         return round(stamp * (stream.time_base or 0) * TICKS) + self.shift
@@ -102,7 +102,7 @@ def _video(path: Path) -> Iterator[av.VideoStream]:
 def _shots(night: Night, span: Span) -> Iterator[_Shot]:
     """Yield a shot per recording, as long as its audio, to keep picture and sound in step."""
     start = 0
-    for part, audio, seconds in night.stretches(span):
+    for part, audio, seconds in night.segments(span):
         with _path(part).open("rb") as file:
             decoder = open_ffmpeg(file)
         zero = decoder.zero if decoder else 0.0

@@ -30,7 +30,7 @@ _DATE = re.compile(
     r"(?:[T ](\d\d)\D?(\d\d)(?:\D?(\d\d))?[.\d]* ?(Z|[+-]\d\d:?\d\d)?)?)?)?(?!\d)"
 )
 _EPOCHS = (date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1), date(2000, 1, 1))
-"""Where the clocks start that were never set."""
+"""The dates at which the clocks of devices start if they were never set."""
 _FIRST_RECORDING, _FIRST_DIGITAL_FILE = 1877, 1981
 
 
@@ -62,19 +62,29 @@ def check_format(audio_format: str, night: Night) -> None:
 
 
 def name_tracks(songs: Sequence[Item], audio_format: str) -> list[str]:
-    """File names that sort in the order of the night, such as "03 Alto - Jolene.m4a"."""
+    """Make file names that sort in the order of the night, such as "03 Alto - Jolene.m4a"."""
     digits = max(2, len(str(len(songs))))
-    labels = (_label(song)[:LONGEST_STEM] for song in songs)
-    return [
-        f"{safe_file_name(f'{number:0{digits}} {label}')}.{audio_format}"
-        for number, label in enumerate(labels, 1)
-    ]
+    names = []
+    for number, song in enumerate(songs, 1):
+        stem = safe_file_name(f"{number:0{digits}} {_label(song)[:LONGEST_STEM]}")
+        names.append(f"{stem}.{audio_format}")
+    return names
 
 
 def write_track(
     path: Path, song: Item, night: Night, album: str, number: int, date: str = ""
 ) -> None:
-    """Cut a song into a draft, with the rate, channels and depth of its recording."""
+    """Cut a song out of a night, with the rate, channels and bit depth of its recording.
+
+    Parameters
+    ----------
+    path
+        The file to write, in a draft folder. Its suffix is one of the `CODECS`.
+    song, night
+        What to cut, and from which recordings.
+    album, number, date
+        The tags of the album's name, the track's number and the night's date.
+    """
     tags = {
         "artist": song.credit,
         "title": song.title,
@@ -106,7 +116,7 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
 
 def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
     """Copy the recording's AAC packets if that is possible, which is fast and loses nothing."""
-    (part, audio, seconds), *others = night.stretches(span)
+    (part, audio, seconds), *others = night.segments(span)
     if others or not isinstance(audio.location, Path):
         return None
     with audio.location.open("rb") as file:

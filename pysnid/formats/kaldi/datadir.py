@@ -81,7 +81,7 @@ def read_data_dir(folder: Path, references: bool = True, on_problem: OnProblem =
     data = DataDir(utterances, speaker_names, songs)
     if on_problem is refuse and (folder / "segments").exists():
         for unused in sorted(read_entries(folder / "wav.scp").keys() - data.by_recording().keys()):
-            logger.warning("%s: %s has no segment, and is passed over", folder / "wav.scp", unused)
+            logger.warning("%s: %s has no segment, and is skipped", folder / "wav.scp", unused)
     if not references:
         return data
     return replace(
@@ -114,12 +114,15 @@ def read_tables(folder: Path, on_problem: OnProblem = refuse) -> Tables:
     """Read every table as text, for `DataDir.tables`, except spk2utt, which utt2spk implies."""
     tables: Tables = {}
     for name in table_names(folder):
-        if (at := id_field(name)) is None:
-            tables[name] = {k: e.value for k, e in read_entries(folder / name, on_problem).items()}
+        id_index = id_field(name)
+        if id_index is None:
+            entries = read_entries(folder / name, on_problem)
+            tables[name] = {key: entry.value for key, entry in entries.items()}
             continue
         lines: dict[str, list[str]] = {}
         for _, fields in records(folder / name):
-            lines.setdefault(fields[min(at, len(fields) - 1)], []).append(" ".join(fields))
+            recording = fields[min(id_index, len(fields) - 1)]
+            lines.setdefault(recording, []).append(" ".join(fields))
         tables[name] = {recording: "\n".join(rows) for recording, rows in lines.items()}
     tables.pop("spk2utt", None)
     return tables
@@ -142,16 +145,21 @@ def write_data_dir(data: DataDir, draft: Path) -> DataDir:
     """
     data = kaldi_ready(data)
     utterances = data.utterances.values()
-    write_table(draft / "wav.scp", {u.recording: format_recording(u.audio) for u in utterances})
+    wav_scp, reco2name = {}, {}
+    for utterance in utterances:
+        wav_scp[utterance.recording] = format_recording(utterance.audio)
+        reco2name[utterance.recording] = one_line(utterance.name) or utterance.recording
+    write_table(draft / "wav.scp", wav_scp)
     write_table(draft / "utt2spk", data.utt2spk())
     write_table(draft / "spk2utt", invert(data.utt2spk()))
-    if any(u.id != u.recording or u.audio.start or u.audio.end is not None for u in utterances):
-        segments = {u.id: format_segment(u.recording, u.audio) for u in utterances}
+    if not all(map(_is_whole_recording, utterances)):
+        segments = {
+            utterance.id: format_segment(utterance.recording, utterance.audio)
+            for utterance in utterances
+        }
         write_table(draft / "segments", segments)
         write_table(draft / "text", dict.fromkeys(segments, ""))  # Lhotse needs one here.
-    write_table(
-        draft / "reco2name", {u.recording: one_line(u.name) or u.recording for u in utterances}
-    )
+    write_table(draft / "reco2name", reco2name)
     if data.speaker_names:
         names = {speaker: one_line(name) or speaker for speaker, name in data.speaker_names.items()}
         write_table(draft / "spk2name", names)
@@ -166,8 +174,13 @@ def write_data_dir(data: DataDir, draft: Path) -> DataDir:
     return data
 
 
+def _is_whole_recording(utterance: Utterance) -> bool:
+    audio = utterance.audio
+    return utterance.id == utterance.recording and not audio.start and audio.end is None
+
+
 def kaldi_ready(data: DataDir) -> DataDir:
-    """The same data, with other ids only if Kaldi's rules demand it.
+    """Change the ids where Kaldi's rules demand it, and nowhere else.
 
     A recording used through several channels becomes one recording per channel. If sorting the
     utterances would not sort their speakers, every id becomes SPEAKER-ID.
@@ -261,7 +274,7 @@ def parse_recording(value: str, folder: Path) -> Audio:
 
 
 def parse_source(source: str, folder: Path = Path()) -> Path | ArkEntry:
-    """A path or `file:PERCENT-ENCODED`, either of which may be an ark with `:offset`."""
+    """Parse a path or `file:PERCENT-ENCODED`, either of which may be an ark with `:offset`."""
     if not source.startswith("file:"):
         return _path_or_entry(source, folder)
     escaped = source.removeprefix("file:").replace("%00", "%2500")  # No path has a NUL.

@@ -19,10 +19,10 @@ from pysnid.formats.files import read_text, write_text
 from pysnid.formats.rttm import records
 
 OnProblem: TypeAlias = Callable[[UserError], None]
-"""Told of each bad line, which is then passed over unless this raises."""
+"""A function that is given the error of each bad line. The line is skipped unless it raises."""
 
 Tables: TypeAlias = dict[str, dict[str, str]]
-"""By file name. In RTTM and UEM a value is all of a recording's lines."""
+"""Tables by their file names. In RTTM and UEM, a value is all the lines of one recording."""
 
 _LINE = re.compile(r"(\S+)\s*(.*)", re.DOTALL)
 
@@ -73,7 +73,7 @@ def read_table(path: Path) -> dict[str, str]:
 
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
-    """Write to a draft. The order of code points is that of UTF-8 bytes, which Kaldi wants."""
+    """Write a table sorted by code point, which is the order of UTF-8 bytes that Kaldi wants."""
     write_text(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
 
 
@@ -126,7 +126,7 @@ def table_names(folder: Path) -> list[str]:
 
 
 def id_field(name: str) -> int | None:
-    """In a file with many lines to a recording, the field that holds its id."""
+    """Give the index of the recording id's field, or None if the file has one line per key."""
     return {"rttm": 1, "uem": 0, "names": 0}.get(name.rpartition(".")[2])
 
 
@@ -135,7 +135,8 @@ def note_unused_features(folder: Path) -> None:
         logger.warning(
             "%s: features come from the audio, and not from %s; "
             "a recipe reads yours with --method paper --own-features true",
-            *(folder, " and ".join(names)),
+            folder,
+            " and ".join(names),
         )
 
 
@@ -191,6 +192,6 @@ def check_ids(
 
 
 def write_trials(path: Path, trials: Iterable[Trial]) -> None:
-    """Write to a draft."""
     endings = {None: "", True: " target", False: " nontarget"}
-    write_text(path, "".join(f"{t.enrolled} {t.test}{endings[t.is_target]}\n" for t in trials))
+    lines = [f"{trial.enrolled} {trial.test}{endings[trial.is_target]}\n" for trial in trials]
+    write_text(path, "".join(lines))

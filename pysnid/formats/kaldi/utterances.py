@@ -27,7 +27,7 @@ class Utterance:
     id: str
     recording: str
     speaker: str
-    """Where nobody is named, the id of the recording, as in Kaldi."""
+    """The speaker's id. If nobody is named, it is the id of the recording, as in Kaldi."""
     audio: Audio
     name: str
     """The original file name, with its subfolder if it was found in a folder."""
@@ -41,6 +41,8 @@ class Utterance:
 
 @dataclass(frozen=True)
 class DataDir:
+    """The contents of a Kaldi data directory, or of any other source of utterances."""
+
     utterances: dict[str, Utterance]
     speaker_names: dict[str, str] = field(default_factory=dict)
     """What people call each speaker, where that is known."""
@@ -51,16 +53,17 @@ class DataDir:
     uem: Regions | None = None
     singer_counts: dict[str, int] = field(default_factory=dict)
     tables: Tables = field(default_factory=dict)
-    """Every table as it was written, for the tools that carry along what we do not interpret.
+    """Every table as it was written, including those that pysnid does not interpret.
 
-    Only they fill it. Its lines follow their ids, but not a change to an utterance's audio.
+    Only the tools that copy such tables fill this in. Its lines follow a change of ids, but not a
+    change to an utterance's audio.
     """
 
     def utt2spk(self) -> dict[str, str]:
         return {id_: utterance.speaker for id_, utterance in self.utterances.items()}
 
     def ids(self, kind: Key | None) -> set[str]:
-        """The keys of a complete table of this kind."""
+        """Collect the keys that a complete table of this kind has."""
         return {utterance.key(kind) for utterance in self.utterances.values()}
 
     def speaker_name(self, speaker: str) -> str:
@@ -73,7 +76,7 @@ class DataDir:
         return self._grouped(Key.RECORDING)
 
     def subset(self, ids: Iterable[str]) -> Self:
-        """These utterances, with what is known of their speakers and recordings."""
+        """Keep only these utterances, with what is known of their speakers and recordings."""
         return self.renamed({id_: self.utterances[id_] for id_ in sorted(ids)})
 
     def on_channel(self, channel: int | None) -> Self:
@@ -86,7 +89,7 @@ class DataDir:
         return replace(self, utterances=moved)
 
     def whole_recordings(self) -> Self:
-        """One utterance for each recording, with the recording's id as its id and speaker."""
+        """Make one utterance of each recording, with the recording's id as its id and speaker."""
         whole = {}
         for recording, parts in self.by_recording().items():
             channels = {part.audio.channel for part in parts}
@@ -128,9 +131,10 @@ class DataDir:
         for name, table in self.tables.items():
             tables[name] = _rekey_text(name, table, old_keys[Key.of(name)])
         recordings = old_keys[Key.RECORDING]
+        in_order = sorted(successors.values(), key=lambda utterance: utterance.id)
         return replace(
             self,
-            utterances={new.id: new for new in sorted(successors.values(), key=lambda u: u.id)},
+            utterances={utterance.id: utterance for utterance in in_order},
             speaker_names=_rekey(self.speaker_names, old_keys[Key.SPEAKER]),
             songs=_rekey(self.songs, old_keys[Key.UTTERANCE]),
             turns=None if self.turns is None else _rekey(self.turns, recordings),
@@ -153,7 +157,7 @@ def _rekey(table: Mapping[str, Value], old_keys: Mapping[str, str]) -> dict[str,
 def _rekey_text(name: str, table: Mapping[str, str], old_keys: Mapping[str, str]) -> dict[str, str]:
     """Rekey a table, and in RTTM and UEM also the id on each line of a value."""
     renamed = _rekey(table, old_keys)
-    if (at := id_field(name)) is None:
+    if (id_index := id_field(name)) is None:
         return renamed
     for key, text in renamed.items():
         if key == old_keys[key]:
@@ -161,6 +165,6 @@ def _rekey_text(name: str, table: Mapping[str, str], old_keys: Mapping[str, str]
         lines = []
         for line in text.split("\n"):
             fields = line.split()
-            lines.append(" ".join([*fields[:at], key, *fields[at + 1 :]]))
+            lines.append(" ".join([*fields[:id_index], key, *fields[id_index + 1 :]]))
         renamed[key] = "\n".join(lines)
     return renamed

@@ -21,25 +21,31 @@ def write_xvectors(vectors: Mapping[str, Floats], data: DataDir, draft: Path, ho
     """Write embeddings with their speakers' tables. The scp gives the ark's path in `home`."""
     with (draft / ARK).open("wb") as ark:
         offsets = {id_: write_matrix(ark, id_, vectors[id_]) for id_ in sorted(vectors)}
-    write_table(draft / SCP, {id_: f"{home.absolute() / ARK}:{at}" for id_, at in offsets.items()})
+    ark_path = home.absolute() / ARK
+    write_table(draft / SCP, {id_: f"{ark_path}:{offset}" for id_, offset in offsets.items()})
     data = data.subset(vectors)
     clips = data.utterances.values()
     write_table(draft / "utt2spk", data.utt2spk())
     write_table(draft / "spk2utt", invert(data.utt2spk()))
     write_table(draft / "reco2name", {clip.recording: clip.name for clip in clips})
     if any(clip.id != clip.recording for clip in clips):
-        write_table(draft / "segments", {c.id: format_segment(c.recording, c.audio) for c in clips})
+        segments = {clip.id: format_segment(clip.recording, clip.audio) for clip in clips}
+        write_table(draft / "segments", segments)
 
 
 def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, Floats]:
     """Read length-normalised embeddings: all of them, or those of `ids` that the scp lists."""
-    scp, vectors = Scp(path), dict[str, Floats]()
-    for id_ in scp if ids is None else filter(scp.__contains__, ids):
-        matrix, size = scp[id_], len(next(iter(vectors.values()), ()))
+    scp = Scp(path)
+    wanted = list(scp) if ids is None else [id_ for id_ in ids if id_ in scp]
+    vectors: dict[str, Floats] = {}
+    size = 0
+    for id_ in wanted:
+        matrix = scp[id_]
         if min(matrix.shape) != 1 or not matrix.any():
             raise scp.error(id_, f"is not one vector with a direction, but {matrix.shape} values")
         if size and matrix.size != size:
             raise scp.error(id_, f"has {matrix.size} values, but others have {size}")
+        size = matrix.size
         vectors[id_] = matrix.ravel() / np.linalg.norm(matrix)
     return vectors
 
