@@ -42,7 +42,7 @@ def remove(
             raise UserError("is a night; to drop a song, delete its row in tracks.csv", results)
         return project.edit([RemoveRecording(project.find(name)) for name in recordings])
 
-    _change(results, remove_from, "Finished")
+    _change(results, remove_from, "Saved")
 
 
 def undo(results: Results) -> None:

@@ -39,11 +39,16 @@ def tracks(
         str | None,
         typer.Option(metavar="FILE|none", help="The running order, which gives names and titles."),
     ] = None,
-    num_songs: Annotated[int | None, typer.Option(min=1, help="How many songs there are.")] = None,
-    num_singers: Annotated[int | None, typer.Option(min=1, help="How many people sing.")] = None,
+    num_songs: Annotated[
+        int | None, typer.Option(min=0, help="How many songs there are. 0 lets pysnid count.")
+    ] = None,
+    num_singers: Annotated[
+        int | None, typer.Option(min=0, help="How many people sing. 0 lets pysnid count.")
+    ] = None,
     no_duets: Annotated[
-        bool, typer.Option("--no-duets", help="Every song has one singer.")
-    ] = False,
+        bool | None,
+        typer.Option("--no-duets/--duets", help="Every song has one singer.", show_default=False),
+    ] = None,
     voice_model: VoiceModel = None,
     encoder: Encoder = None,
     config: Config = None,
@@ -80,7 +85,7 @@ def tracks(
             order=order,
             num_songs=num_songs,
             num_singers=num_singers,
-            no_duets=no_duets or None,
+            no_duets=no_duets,
         )
         with staged_progress() as tell:
             project.run(tell)

@@ -236,7 +236,8 @@ class _Writer:
         self._tapes.forget_published_media()
         if store.settings.link and (key := store.settings.singer_list):
             saved, copy = store.saved.setdefault(key, SavedFile()), store.folder / key
-            if file_digest(copy) in ("", saved.digest) and copy.parent.is_dir():
+            is_outdated = file_digest(copy) != store.digest_of_file(SINGERS)
+            if is_outdated and file_digest(copy) in ("", saved.digest) and copy.parent.is_dir():
                 with replacing(copy) as draft:
                     shutil.copyfile(store.folder / SINGERS, draft)
                 saved.digest = digest(copy)

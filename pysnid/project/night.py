@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.diarization.default import DefaultDiarizer
@@ -39,20 +40,29 @@ from pysnid.timeline import Span
 logger = logging.getLogger(__name__)
 
 
-def scan_night(store: Store, given: Sequence[str], options: SourceOptions) -> Night:
+def scan_night(
+    store: Store, given: Sequence[str], last: SourceOptions, changes: Mapping[str, Any]
+) -> Night:
     """Open the files that are given, or else those of the last run, as the night's recording.
 
     Files may be added to a night. Another night is refused, unless tracks.csv has been deleted.
+    Its options are the `last` ones with these `changes`.
     """
     ours = _own_paths(store)
     paths = list(map(Path, given)) or _last_sources(store)
     audio = open_night(paths, leave_out=ours)
     paths = [path for path in paths if path.resolve() not in ours] or paths
     has_list = (store.folder / TRACK_LIST).exists()
-    if not has_list and (TRACK_LIST in store.files or NIGHT not in store.recordings):
+    is_restored = not store.has_any_output() and _is_same_night(store, audio)
+    if not (has_list or is_restored) and (TRACK_LIST in store.files or not store.recordings):
         _start_afresh(store, audio)
     night = store.recordings.setdefault(NIGHT, Recording(NIGHT, NIGHT))
     _recognise_files(store, night, audio, must_have_all=has_list)
+    if any(file.is_added for file in night.files):  # The counts were of a shorter night.
+        last = replace(last, num_songs=None, num_singers=None)
+    options = replace(last, **changes)
+    if any(earlier.order for earlier in store.sources.values()) and not options.order:
+        night.recognised = {}
     store.sources = dict.fromkeys(map(str, paths), options)
     night.source, night.seconds = str(paths[0]), audio.duration
 
@@ -209,7 +219,9 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
 
     files = []
     for place, part in enumerate(audio.parts):
-        file = night.files[pairs[place]] if place in pairs else AudioFile(is_added=True)
+        file = (
+            night.files[pairs[place]] if place in pairs else AudioFile(is_added=bool(night.files))
+        )
         if file.name not in ("", part.name):
             store.news.append(f"{part.name}: was {file.name}, and keeps its songs")
         describe(file, part.name, part.audio)
@@ -260,14 +272,19 @@ def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None
     store.undoable, store.redoable = [], []  # Their times are on the old clock.
 
 
+def _is_same_night(store: Store, audio: Night) -> bool:
+    """Whether all the files that the project knows are among these."""
+    known = {file.content for night in store.recordings.values() for file in night.files}
+    return bool(known) and known <= {content_of(part.audio) for part in audio.parts} - {""}
+
+
 def _start_afresh(store: Store, audio: Night) -> None:
     """Forget the songs, since their list has been deleted."""
     if store.decisions != Decisions():
         store.set_aside()
-    night = store.recordings.pop(NIGHT, None)
-    earlier = {file.content for file in night.files} if night else set()
-    if not (earlier and earlier <= {content_of(part.audio) for part in audio.parts} - {""}):
+    if not _is_same_night(store, audio):
         _move_tracks_away(store)
+    store.recordings.pop(NIGHT, None)
     store.decisions, store.identities, store.saved = Decisions(), {}, {}
     store.undoable, store.redoable = [], []
     store.columns.pop(TRACK_LIST, None)

@@ -225,7 +225,7 @@ class Project:
             project has is scanned again.
         method, config, sound_model, channel, num_singers, min_singers, max_singers
             As for `pysnid diarize`. They hold for these sources until those are given again.
-            Without `paths`, those that are given change every source.
+            Without `paths`, those that are given change every source. A count of 0 is no count.
         reco2num_spk, regions, tier
             The same.
         order, num_songs, no_duets
@@ -241,11 +241,10 @@ class Project:
             "min_singers": min_singers,
             "max_singers": max_singers,
         }
-        singer_count(*counts.values())
-        if num_songs is not None and num_songs < 1:
-            raise UserError("the number of songs must be 1 or more")
-        options: dict[str, Any] = {**counts, "channel": channel, "tier": tier}
-        options |= {"num_songs": num_songs, "no_duets": no_duets}
+        singer_count(*(count or None for count in counts.values()))
+        if num_songs is not None and num_songs < 0:
+            raise UserError("the number of songs cannot be negative")
+        options: dict[str, Any] = {"channel": channel, "tier": tier, "no_duets": no_duets}
         options |= {"regions": _whole(regions), "reco2num_spk": _whole(reco2num_spk)}
         if method or config or sound_model:
             config_file, network = (Path(p) if p else None for p in (config, sound_model))
@@ -253,6 +252,10 @@ class Project:
         if order is not None:
             options["order"] = () if order == NONE else tuple(read_running_order(Path(order)))
         options = {name: value for name, value in options.items() if value is not None}
+        if any(count is not None for count in counts.values()):  # One takes the place of all three.
+            options |= {name: count or None for name, count in counts.items()}
+        if num_songs is not None:
+            options["num_songs"] = num_songs or None
         listed = [paths] if isinstance(paths, str | PathLike) else paths
         return self.scan([os.path.abspath(path) for path in listed], options)  # noqa: PTH100
 
@@ -618,7 +621,7 @@ class Project:
         is_decided = store.decisions.recordings or store.decisions.singers
         if given and not (has_list and (is_decided or store.is_edited(TRACK_LIST))):
             last = SourceOptions(order=last.order if has_list else ())
-        audio = workspace.night_audio = night.scan_night(store, given, replace(last, **options))
+        audio = workspace.night_audio = night.scan_night(store, given, last, options)
         recording = store.recordings[NIGHT]
         if has_list and not (recording.hypothesis or recording.list_versions):
             adopt_track_list(store, recording)
@@ -671,7 +674,7 @@ def _forget_failures(store: Store) -> None:
 def _link_afresh_if_asked(store: Store) -> None:
     """Moving singers.csv and the roster away forgets the links, and the names typed for them."""
     has_either = (store.folder / SINGERS).exists() or (store.folder / INDEX).exists()
-    if has_either or SINGERS not in store.files or store.is_night:
+    if has_either or SINGERS not in store.files or not store.has_any_output():
         return
     store.set_aside()
     del store.files[SINGERS]

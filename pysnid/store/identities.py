@@ -11,7 +11,7 @@ from pysnid.arrays import Floats, Integers
 from pysnid.diarization.result import Diarization
 from pysnid.formats.annotations.writing import rounded
 from pysnid.formats.ids import is_anonymous
-from pysnid.items.item import ANONYMOUS, Item, Kind
+from pysnid.items.item import ANONYMOUS, UNTITLED, Item, Kind
 from pysnid.names import name_key
 from pysnid.store import schema
 from pysnid.store.cast import Cast
@@ -121,7 +121,8 @@ def accept_songs(
         song = replace(song, singer_ids=tuple(ids[label] for label in song.singers))
         for earlier in settled:
             if 2 * shared_seconds(earlier.span, song.span) > earlier.span.duration:
-                song = replace(earlier, start=song.start, end=song.end)
+                title = song.title if UNTITLED.fullmatch(earlier.title) else earlier.title
+                song = replace(earlier, start=song.start, end=song.end, title=title)
         stored.append(song)
     hypothesis = Hypothesis(item_spans=tuple(spans), songs=tuple(stored))
     night.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)

@@ -236,6 +236,10 @@ class Store:
             return content != self.saved[name].digest and content not in self.files.get(name, ())
         return content not in self.files.get(name, ())
 
+    def has_any_output(self) -> bool:
+        """Whether any file that we wrote is there. A backup of the decisions alone has none."""
+        return any((self.folder / name).exists() for name in self.files)
+
     def is_earlier(self, name: str) -> bool:
         """Whether a file is, to the byte, one that we wrote here at some time."""
         return self.digest_of_file(name) in self.earlier_files

@@ -10,8 +10,8 @@ from pysnid import UserError, embed, verify
 from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.tables import first_out_of_speaker_order, read_table
 from pysnid.simulate.voices import make_voices, sing, speak
-from pysnid.stages.identification.trials import MakeTrials
-from pysnid.stages.runner import run_here
+from pysnid.stages.identification.trials import make_trials
+from pysnid.stages.runner import Run
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_bad_trials_are_named(corpus, tmp_path, text, message):
 
 def test_trials_never_pair_a_song_with_itself(corpus, tmp_path):
     def labels(name, **options):
-        run_here(MakeTrials(corpus=corpus, out=tmp_path, **options))
+        make_trials(Run("make_trials", tmp_path), corpus, **options)
         singers = read_table(tmp_path / "utt2spk")
         rows = [line.split() for line in (tmp_path / name).read_text().splitlines()]
         assert all((singers[a] == singers[b]) == (label == "target") for a, b, label in rows)
@@ -131,7 +131,7 @@ def embedded(pysnid, source="corpus"):
 )
 def test_embed_verify_and_the_trials_give_a_clip_one_id(pysnid, names):
     write_clips(*names.split())
-    run_here(MakeTrials(corpus=Path("corpus"), out=Path("data")))
+    make_trials(Run("make_trials", Path("data")), Path("corpus"))
     clips = embedded(pysnid)
     assert len(clips) == len(names.split())
     assert clips == embedded(pysnid, "data")
@@ -146,7 +146,7 @@ def test_trials_keep_the_ids_of_a_data_directory(pysnid):
     Path("corpus/wav.scp").write_text("a1 1.wav\nb1 2.wav\n")
     Path("corpus/utt2spk").write_text("a1 a\nb1 b\n")
     Path("corpus/spk2name").write_text("a Zoe\nb Amy\n")
-    run_here(MakeTrials(corpus=Path("corpus"), out=Path("data")))
+    make_trials(Run("make_trials", Path("data")), Path("corpus"))
     assert sorted(Path("data/trials_songs").read_text().split()) == ["a1", "b1", "nontarget"]
     assert [*embedded(pysnid)] == ["a1", "b1"]
 

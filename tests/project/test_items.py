@@ -286,11 +286,21 @@ def test_a_list_of_ones_own_is_never_read_as_turns(run, person):
     assert person.checked("fresh") == [(5, 10, "Ana"), (11, 15, "Ana")]
 
 
-def test_titles_and_cuts_outlive_the_decisions_and_a_renaming(run, person):
+def test_a_list_is_still_known_when_the_history_has_been_lost(run, person):
+    person.set_cell("out/items.csv", 1, title="Jolene")
+    run()
+    shutil.rmtree("out/history")
+    person.set_cell("out/items.csv", 1, end="16")
+    assert run()[1] == "5-16 solo singer1 Jolene"
+
+
+@pytest.mark.parametrize("hidden_folder_too", [False, True])
+def test_titles_and_cuts_outlive_the_decisions_and_a_renaming(run, person, hidden_folder_too):
     person.set_cell("out/items.csv", 1, title="Jolene", end="16")
     edited = run()
     Path("out/decisions.json").unlink()
-    shutil.rmtree("out/.pysnid")
+    if hidden_folder_too:
+        shutil.rmtree("out/.pysnid")
     assert (run(), person.checked("out")) == (edited, [])
     Path("tapes/007.wav").rename("tapes/new.wav")
     run()

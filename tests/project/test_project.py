@@ -108,6 +108,47 @@ def test_options_last_until_they_are_turned_off(diarize, pysnid, write_tape, per
     assert person.names("out") == ["singer1", "singer2"] * 3
 
 
+def test_one_count_takes_the_place_of_another(diarize, person):
+    diarize("june", "--num-singers", 2)
+    diarize("--max-singers", 1)
+    assert set(person.names("out")) == {"singer1"}
+
+
+def test_a_count_of_songs_goes_when_it_is_turned_off_or_the_night_grows(night_of, write_tape):
+    night = night_of("Singer 1")
+    night.edit([NameSinger(SINGER_1, "Ana")])
+    files = [night.folder.with_name(name) for name in ("night.wav", "more.wav")]
+    write_tape(files[1], turns=1, seed=1)
+
+    def count_after(*paths, **options):
+        night.add(paths, **options)
+        night.run()
+        with night.reading() as workspace:
+            return next(iter(workspace.store.sources.values())).num_songs
+
+    assert [count_after(num_songs=5), count_after(files[0]), count_after(num_songs=0)] == [
+        5,
+        5,
+        None,
+    ]
+    assert [count_after(num_songs=5), count_after(*files)] == [5, None]
+
+
+@pytest.mark.parametrize("kind", ["tape", "night_of"])
+def test_the_decisions_and_the_history_are_a_whole_backup(request, kind, tmp_path):
+    project = request.getfixturevalue(kind)
+    project = project("Singer 1") if kind == "night_of" else project
+    project.configure(link=True)
+    project.edit([NameSinger(SINGER_1, "Ana")])
+    project.run()
+    shutil.copytree(project.folder / "history", tmp_path / "restored/history")
+    shutil.copy(project.folder / "decisions.json", tmp_path / "restored")
+    restored = Project(tmp_path / "restored")
+    restored.add()
+    restored.run()
+    assert restored.singers()[SINGER_1].name == "Ana"
+
+
 def test_a_folder_without_sources_asks_for_them(pysnid):
     assert "give their files" in pysnid("diarize", "--out", "out", status=1).err
     assert not Path("out").exists()

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -84,7 +85,8 @@ class Intake:
         if store.is_edited(SINGERS) and singers.numbered_singers(store):
             self.take_singers(SINGERS, store.folder / SINGERS)
         if store.settings.singer_list:
-            copy, key = store.folder / store.settings.singer_list, store.settings.singer_list
+            key = store.settings.singer_list
+            copy = Path(os.path.normpath(store.folder / key))
             if file_digest(copy) not in ("", store.saved.get(key, SavedFile()).digest):
                 self.take_singers(key, copy)
 

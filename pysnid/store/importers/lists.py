@@ -178,6 +178,9 @@ def _versions(store: Store, recording: Recording, saved: SavedList) -> list[list
     """The lists of ours that a file may have been made from, the latest first."""
     if saved.is_from_elsewhere and saved.written is None:
         return []
+    if recording.list_versions and not store.has_blob(recording.list_versions[-1].blob):
+        # history/ has been lost. If the result is as it was, this brings the last list back.
+        store.put(schema.ITEM_ROWS, list(map(ItemRow.of, result_of(store, recording).items)))
     blobs = [v.blob for v in reversed(recording.list_versions) if saved.version in (v.version, "")]
     lists = (store.get(schema.ITEM_ROWS, blob) for blob in dict.fromkeys(blobs))
     return [rows for rows in lists if rows is not None]

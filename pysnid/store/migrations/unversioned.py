@@ -20,7 +20,7 @@ from pysnid.formats.rttm import names_file
 from pysnid.formats.spreadsheet import parse_time, read_spreadsheet
 from pysnid.items.item import ANONYMOUS, Item, Kind, singers_in
 from pysnid.store.folders import BOOKKEEPING
-from pysnid.store.importers.baselines import own_files
+from pysnid.store.importers.baselines import own_files, own_item_lists
 from pysnid.store.importers.intake import Intake
 from pysnid.store.importers.lists import parse_tracks
 from pysnid.store.importers.singers import COLUMNS
@@ -79,6 +79,8 @@ def adopt_results(store: Store) -> None:
         elif (names := names_file(path)).is_file():
             store.saved[names.name] = SavedFile(digest(names))
     store.undoable.clear()
+    for path in own_item_lists(store):  # Even as we wrote it, it may hold titles and edges.
+        store.files[path.name] = []
 
 
 def adopt_night_options(store: Store) -> None:
