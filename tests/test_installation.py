@@ -89,3 +89,15 @@ def test_a_clone_made_with_windows_settings_has_the_same_bytes(source, tmp_path)
     run("git", "clone", "--config", "core.autocrlf=true", address, clone)
     for name in files_in(source) | {"pysnid/sound/sounds.onnx"}:
         assert (clone / name).read_bytes() == (source / name).read_bytes(), name
+
+
+def test_any_format_may_be_the_first_that_is_imported():
+    """The package of annotations imports its readers, which makes a cycle easy."""
+    program = """
+import importlib, pathlib, sys
+for path in sorted(pathlib.Path("pysnid/formats").glob("[a-z]*.py")):
+    for name in [name for name in sys.modules if name.startswith("pysnid")]:
+        del sys.modules[name]
+    importlib.import_module(f"pysnid.formats.{path.stem}")
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[1], check=True)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pysnid import edits
 from pysnid.edits import Edit, Kind, NewSinger, Segment
 from pysnid.errors import UserError
-from pysnid.formats.annotations.names import tidy
+from pysnid.formats.ids import tidy
 from pysnid.items.item import Item
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, RecordingId, SingerId

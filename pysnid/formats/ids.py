@@ -107,5 +107,10 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]", " ", whole).strip()
 
 
+def tidy(text: str) -> str:
+    """Normalise the Unicode form and the white space of a text, and put it on one line."""
+    return " ".join(one_line(unicodedata.normalize("NFC", text)).split())
+
+
 def _shorten(text: str, max_bytes: int) -> str:
     return text.encode()[:max_bytes].decode(errors="ignore")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pysnid.formats.annotations.names import tidy
+from pysnid.formats.ids import tidy
 from pysnid.formats.lost_letters import NO_ORIGINALS, Original, Originals, read_list
 from pysnid.formats.spreadsheet import Row, write_spreadsheet
 from pysnid.items.item import SHORTEST, Item, Kind

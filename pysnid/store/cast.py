@@ -116,7 +116,11 @@ class Cast:
     def give_numbers(self) -> None:
         """Number everyone who is shown and has no number yet, in order of appearance."""
         for recording in self._store.members():
-            for singer in self.singers_in(recording):
+            singers = self.singers_in(recording)
+            if not (self._store.settings.link or self._store.is_night):
+                # A voice that a model has named keeps its place, as in a run without the model.
+                singers = list(map(self.head, recording.heard))
+            for singer in singers:
                 if self._store.settings.link:
                     self.numbered_label(singer)
                 elif not self.name(singer):

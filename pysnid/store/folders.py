@@ -19,6 +19,8 @@ from pysnid.formats.files import DIGEST_LENGTH, digest, read_text, replacing, wr
 BOOKKEEPING = ".pysnid"
 """The hidden folder inside each output folder. Losing it loses nothing of a person's."""
 LOCK = f"{BOOKKEEPING}/lock"
+RECORDINGS = f"{BOOKKEEPING}/recordings"
+"""Version 0.1's list of a folder's recordings, as a data directory."""
 
 DIARIZE, TRACKS, ENROLL, EXPORT = (
     "pysnid diarize",

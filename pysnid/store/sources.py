@@ -15,8 +15,15 @@ from pysnid.formats.audio.media import in_recorded_order, is_recording
 from pysnid.formats.audio.night import Night
 from pysnid.formats.ids import distinct_ids, one_line, prefixed, safe_id, safe_speaker_id
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir, read_data_dir
-from pysnid.store.folders import CACHE, DECISIONS, TRACKS, is_output, owner_of, written_files
-from pysnid.store.migrations.unversioned import RECORDINGS
+from pysnid.store.folders import (
+    CACHE,
+    DECISIONS,
+    RECORDINGS,
+    TRACKS,
+    is_output,
+    owner_of,
+    written_files,
+)
 from pysnid.store.opening import load_store
 
 _CACHED = re.compile(rf"{CACHE}/[0-9a-f]{{16,}}[./]")

@@ -9,7 +9,7 @@ import typer
 
 from pysnid import __version__, diarize
 from pysnid.cli.main import app
-from pysnid.formats.annotations.turns import read_turns
+from pysnid.formats.annotations import read_timelines
 from pysnid.formats.audio import write_wav
 from pysnid.formats.rttm import read_rttm
 from pysnid.simulate.voices import make_voices, sing, speak
@@ -100,7 +100,7 @@ def test_a_correction_is_kept_and_names_the_rest(pysnid):
     Path("tape.txt").write_text("1.234\t7.5\tlow voice\n")
     pysnid("diarize", "tape.wav", "--out", "out", "--corrections", "tape.txt")
     theirs = [
-        turn for turn in read_turns(Path("out/turns.tsv"))["tape"] if turn.name == "low voice"
+        turn for turn in read_timelines(Path("out/turns.tsv"))["tape"] if turn.name == "low voice"
     ]
     assert [turn.span for turn in theirs if turn.checked] == [(1.234, 7.5)]
     assert theirs[-1].span == pytest.approx((16, 24), abs=0.5)
@@ -111,7 +111,7 @@ def rename_first(path, old, new):
 
 
 def checked(folder):
-    timelines = read_turns(Path(folder, "turns.tsv"))
+    timelines = read_timelines(Path(folder, "turns.tsv"))
     return [(id_, turn.name) for id_, turns in timelines.items() for turn in turns if turn.checked]
 
 
@@ -132,7 +132,7 @@ def test_corrections_outlive_further_rounds_and_a_run_without_them(pysnid):
     pysnid(*command)
     rename_first("tape.txt", "singer1", "low voice")
     pysnid(*command, "--corrections", ".")
-    rename_first("tape.new.txt", "singer1", "high voice")
+    rename_first("tape.new.txt", "singer2", "high voice")
     for _ in range(2):
         pysnid(*command, "--corrections", ".")
     assert checked(".") == [("tape", "low voice"), ("tape", "high voice")]
@@ -140,7 +140,7 @@ def test_corrections_outlive_further_rounds_and_a_run_without_them(pysnid):
     for superseded in ("tape.txt", "tape.new.txt"):
         Path(superseded).unlink()
     pysnid(*command)
-    assert "high voice" in Path("tape.new.new.txt").read_text()
+    assert "high voice" in Path("tape.txt").read_text()
     assert [*read_rttm(Path("rttm"))] == ["tape"]
 
 

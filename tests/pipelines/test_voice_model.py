@@ -1,7 +1,6 @@
 """Choosing, remembering and changing the network, through the commands."""
 
 import csv
-import json
 import logging
 import shutil
 import tarfile
@@ -43,8 +42,8 @@ def edit(path, old, new):
     Path(path).write_text(text.replace(old, new, 1), "utf-8")
 
 
-def options(folder):
-    return json.loads(Path(folder, "decisions.json").read_text())["bookkeeping"]["options"]
+def network_of(folder):
+    return api.Project(folder).settings.voice_model
 
 
 def test_a_result_keeps_its_network_and_a_change_keeps_every_name(pysnid, campplus, monkeypatch):
@@ -60,7 +59,7 @@ def test_a_result_keeps_its_network_and_a_change_keeps_every_name(pysnid, camppl
         (("--voice-model", "builtin"), "builtin"),
     ):
         pysnid(*command, *asked)
-        assert options("out")["method"]["scorer.network"] == network
+        assert network_of("out") == network
         items = [(row["singer"], row["title"]) for row in rows("out/items.csv")]
         assert items == [("Ana", "Lullaby"), ("Bo", "")]
 
@@ -74,7 +73,7 @@ def test_a_night_keeps_its_network_and_needs_none_to_apply_edits(pysnid, campplu
     Path(own).unlink()
     edit("out/tracks.csv", "Song 2", "Jolene")
     pysnid("tracks", "--out", "out")
-    assert options("out")["voice_model"] == str(Path(own).absolute())
+    assert network_of("out") == str(Path(own).absolute())
     songs = [(row["singer"], row["title"]) for row in rows("out/tracks.csv")]
     assert songs == [("Ana", "Song 1"), ("Singer 2", "Jolene")]
 
@@ -228,7 +227,7 @@ def test_a_model_lends_its_copy_when_campplus_is_asked_for_offline(pysnid, campp
     pysnid("diarize", "tapes", "--out", "out", "--singers", "model", "--voice-model", "campplus")
     shutil.move("model", "moved")
     pysnid("diarize", "tapes", "--out", "out", "--singers", "moved")
-    assert "moved" in options("out")["method"]["scorer.network"]
+    assert "moved" in network_of("out")
 
 
 def test_a_click_gets_no_scores(network):

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pysnid.formats.annotations.names import tidy, without_number
+from pysnid.formats.annotations.names import without_number
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.tiers import CHECKED, ITEMS, SOUNDS, Interval, Tier
+from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import ItemRow
 from pysnid.items.item import Item, Kind
 

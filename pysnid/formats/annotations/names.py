@@ -1,12 +1,11 @@
 """Decide which texts of an annotation file are singers and which are sounds, and label them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from pysnid.formats.annotations.tiers import CHECKED, ITEMS, SINGERS, SOUNDS
-from pysnid.formats.ids import distinct_ids, one_line
+from pysnid.formats.ids import distinct_ids, tidy
 from pysnid.timeline import Sound, Span, Timelines, Turn, Voices, voices_of_label
 
 LIST_TIERS = frozenset({SINGERS, "singer", "speakers", "speaker", "performers", "performer", "who"})
@@ -18,11 +17,6 @@ _SOUNDS["noenergy"] = Sound.SILENCE  # As inaSpeechSegmenter calls it.
 _RESERVED = {*LIST_TIERS, CHECKED, ITEMS, SOUNDS}
 _ESCAPE = " (singer)"
 _MARK = re.compile(r"(.+?) ?\((solo|group)\)", re.IGNORECASE)
-
-
-def tidy(text: str) -> str:
-    """Normalise the Unicode form and the white space of a text, and put it on one line."""
-    return " ".join(one_line(unicodedata.normalize("NFC", text)).split())
 
 
 def sound_of(text: str) -> Sound:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.names import looks_like_name, sound_of, tidy
+from pysnid.formats.annotations.names import looks_like_name, sound_of
 from pysnid.formats.annotations.table import parse_table
 from pysnid.formats.annotations.tiers import SINGERS, Document, Interval
+from pysnid.formats.ids import tidy
 from pysnid.formats.spreadsheet import Row
 from pysnid.timeline import Sound
 

@@ -14,14 +14,13 @@ from pysnid.formats.annotations.names import (
     looks_like_name,
     sound_of,
     text_of,
-    tidy,
     turn_of,
     unmarked,
     without_number,
 )
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.tiers import CHECKED, NO_SINGERS, SOUNDS, Interval, Tier
-from pysnid.formats.ids import is_anonymous
+from pysnid.formats.ids import is_anonymous, tidy
 from pysnid.timeline import Sound, Span, total_seconds, union
 
 _LYRICS_TIERS = frozenset({"lyrics", "transcription"})

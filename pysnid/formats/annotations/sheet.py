@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.item_tier import item_tiers
-from pysnid.formats.annotations.names import text_of, tidy, turn_of
+from pysnid.formats.annotations.names import text_of, turn_of
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.roles import Roles, foreign_roles, likely_record, our_roles
 from pysnid.formats.annotations.tiers import CHECKED, SOUNDS, Document, Interval
 from pysnid.formats.files import digest
+from pysnid.formats.ids import tidy
 from pysnid.timeline import (
     Sound,
     Span,

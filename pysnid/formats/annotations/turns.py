@@ -13,12 +13,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pysnid.formats.annotations.columns import Note, cells_for
-from pysnid.formats.annotations.names import sound_of, tidy, turn_of
+from pysnid.formats.annotations.names import sound_of, turn_of
 from pysnid.formats.files import write_text
-from pysnid.formats.ids import is_anonymous, one_line, safe_id
+from pysnid.formats.ids import is_anonymous, one_line, safe_id, tidy
 from pysnid.formats.lost_letters import refuse_gaps
-from pysnid.formats.spreadsheet import Row, is_resaved, protect, read_spreadsheet, restored
-from pysnid.timeline import Sound, Timelines, Turn, Voices, voices_of_label
+from pysnid.formats.spreadsheet import Row, is_resaved, protect, restored
+from pysnid.timeline import Sound, Turn, Voices, voices_of_label
 
 TURNS = "turns.tsv"
 COLUMNS = (
@@ -38,14 +38,6 @@ _MOST_ZEROS = 12
 def is_turn_table(row: Row) -> bool:
     """Whether a row is from a turns.tsv, even if a person has removed some of its columns."""
     return "checksum" in row.cells or {*_REQUIRED, "checked"} <= row.cells.keys()
-
-
-def read_turns(path: Path) -> Timelines:
-    """Read a turns.tsv. A row that no longer fits its checksum was edited, and so is checked."""
-    timelines = {}
-    for id_, rows in by_recording(read_spreadsheet(path, _REQUIRED)).items():
-        timelines[id_] = [turn for turn, _ in compare_rows(rows)]
-    return timelines
 
 
 def by_recording(rows: Sequence[Row]) -> dict[str, list[Row]]:

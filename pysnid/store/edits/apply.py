@@ -6,7 +6,7 @@ from typing import Any
 
 from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
-from pysnid.formats.annotations.names import tidy
+from pysnid.formats.ids import tidy
 from pysnid.items.item import Kind
 from pysnid.store import edits
 from pysnid.store.cast import Cast

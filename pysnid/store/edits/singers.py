@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.names import tidy
 from pysnid.formats.annotations.sheet import surest
+from pysnid.formats.ids import tidy
 from pysnid.names import name_key, names_nobody
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import SingerId, in_order, turn_by

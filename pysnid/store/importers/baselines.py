@@ -12,7 +12,7 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations.columns import cells_for
 from pysnid.formats.annotations.item_tier import item_intervals
 from pysnid.formats.annotations.matching import Catalogue
-from pysnid.formats.annotations.names import text_of, tidy
+from pysnid.formats.annotations.names import text_of
 from pysnid.formats.annotations.plain import against, bare_rttm_sheets, turn_table_sheets
 from pysnid.formats.annotations.reading import (
     as_sheets,
@@ -28,6 +28,7 @@ from pysnid.formats.annotations.tiers import RECORD, Document, check_size
 from pysnid.formats.annotations.turns import TURNS, content_sum
 from pysnid.formats.annotations.writing import as_result, lay_out, version_of
 from pysnid.formats.files import digest
+from pysnid.formats.ids import tidy
 from pysnid.formats.lost_letters import Original, Originals
 from pysnid.formats.rttm import names_file, read_names
 from pysnid.formats.spreadsheet import Row, restored

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Self
 
-from pysnid.formats.annotations.names import tidy, unmarked
+from pysnid.formats.annotations.names import unmarked
+from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import ItemRow
 from pysnid.names import name_key
 from pysnid.store.cast import Cast, parse_label

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
-from pysnid.formats.annotations.names import tidy
+from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import (
     ITEM_COLUMNS,
     TRACK_COLUMNS,

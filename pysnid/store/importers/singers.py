@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pysnid.formats.annotations.names import sound_of, tidy, turn_of, unmarked
-from pysnid.formats.ids import singer_of
+from pysnid.formats.annotations.names import sound_of, turn_of, unmarked
+from pysnid.formats.ids import singer_of, tidy
 from pysnid.formats.item_list import with_own_versions_as_notes
 from pysnid.formats.lost_letters import Original, Originals, read_list
 from pysnid.formats.spreadsheet import Row, is_resaved

@@ -9,12 +9,12 @@ from xml.etree.ElementTree import tostring
 from pysnid.errors import UserError
 from pysnid.formats.annotations import table, turns
 from pysnid.formats.annotations.columns import Note, cells_for, rows_of
-from pysnid.formats.annotations.names import tidy, unmarked
+from pysnid.formats.annotations.names import unmarked
 from pysnid.formats.annotations.reading import format_of
 from pysnid.formats.annotations.record import Record
 from pysnid.formats.annotations.sheet import Sheet, to_milliseconds
 from pysnid.formats.annotations.tiers import CHECKED, Interval, Tier
-from pysnid.formats.ids import is_anonymous
+from pysnid.formats.ids import is_anonymous, tidy
 from pysnid.names import name_key, names_nobody
 from pysnid.store import schema
 from pysnid.store.cast import Cast

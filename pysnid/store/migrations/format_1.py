@@ -9,11 +9,11 @@ from typing import Any
 
 from pysnid.diarization.result import Answer
 from pysnid.formats.annotations.columns import Note
-from pysnid.formats.annotations.names import tidy, turn_of, unmarked
+from pysnid.formats.annotations.names import turn_of, unmarked
 from pysnid.formats.annotations.tiers import Interval, Tier
 from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.files import read_text
-from pysnid.formats.ids import singer_of
+from pysnid.formats.ids import singer_of, tidy
 from pysnid.formats.item_list import ItemRow
 from pysnid.formats.kaldi.tables import read_config
 from pysnid.items.item import Item, Kind

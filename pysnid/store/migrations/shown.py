@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pysnid.formats.annotations.names import sound_of, tidy
-from pysnid.formats.ids import singer_of
+from pysnid.formats.annotations.names import sound_of
+from pysnid.formats.ids import singer_of, tidy
 from pysnid.items.item import UNTITLED, Item
 from pysnid.names import name_key, names_nobody
 from pysnid.store import schema

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import own_id
-from pysnid.formats.annotations.names import tidy
 from pysnid.formats.annotations.plain import latest_table
 from pysnid.formats.annotations.reading import format_of, read_sheets
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.files import digest, read_text
-from pysnid.formats.ids import singer_of
+from pysnid.formats.ids import singer_of, tidy
 from pysnid.formats.item_list import ItemRow, parse_version, read_track_rows
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
 from pysnid.formats.rttm import names_file
 from pysnid.formats.spreadsheet import parse_time, read_spreadsheet
 from pysnid.items.item import ANONYMOUS, Item, Kind, singers_in
-from pysnid.store.folders import BOOKKEEPING
+from pysnid.store.folders import BOOKKEEPING, RECORDINGS
 from pysnid.store.importers.baselines import own_files, own_item_lists
 from pysnid.store.importers.intake import Intake
 from pysnid.store.importers.lists import parse_tracks
@@ -30,9 +29,6 @@ from pysnid.store.records import NIGHT, AudioFile, Recording, SavedFile, SourceO
 from pysnid.store.results import night_key, remember_items, remember_turns
 from pysnid.store.store import SINGERS, TRACK_LIST, Store
 from pysnid.timeline import Voices, voices_of_label
-
-RECORDINGS = f"{BOOKKEEPING}/recordings"
-"""Version 0.1's list of a folder's recordings, as a data directory."""
 
 _NIGHT, _WRITTEN_LIST = f"{BOOKKEEPING}/night.json", f"{BOOKKEEPING}/written.csv"
 """Where version 0.1 kept what a night was given, and the list as it wrote it."""

@@ -1,7 +1,8 @@
 import pytest
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.turns import read_turns, write_turns
+from pysnid.formats.annotations import read_timelines
+from pysnid.formats.annotations.turns import write_turns
 from pysnid.timeline import Sound, Turn
 
 TURNS = [
@@ -22,25 +23,25 @@ def edit(path, old, new):
 
 
 def test_every_field_survives_and_no_cell_is_a_formula(table):
-    assert read_turns(table) == {"tape": TURNS}
+    assert read_timelines(table) == {"tape": TURNS}
     assert "tape\tTape 1.wav\t2.000\t3.000\tana\tsinging\t\"'=Ana" in table.read_text("utf-8")
 
 
 def test_saving_from_a_spreadsheet_checks_nothing(table):
     for old, new in (("\t", ";"), (".000", ""), ("1.500", "1,5"), ("0.250", "0,25")):
         edit(table, old, new)
-    assert read_turns(table) == {"tape": TURNS}
+    assert read_timelines(table) == {"tape": TURNS}
 
 
 def test_a_capital_or_a_full_stop_in_our_label_checks_nothing(table):
     edit(table, "singer1", "Singer1")
     edit(table, "speech\tspeech", "Speech.\tspeech")
-    assert read_turns(table) == {"tape": TURNS}
+    assert read_timelines(table) == {"tape": TURNS}
 
 
 def test_an_edited_row_is_checked(table):
     edit(table, "singer1", "bo")
-    assert read_turns(table) == {"tape": [Turn(0, 1.5, "bo", checked=True), *TURNS[1:]]}
+    assert read_timelines(table) == {"tape": [Turn(0, 1.5, "bo", checked=True), *TURNS[1:]]}
 
 
 @pytest.mark.parametrize(
@@ -49,4 +50,4 @@ def test_an_edited_row_is_checked(table):
 def test_a_bad_cell_is_named(table, old, new):
     edit(table, old, new)
     with pytest.raises(UserError, match=r"turns\.tsv:2: "):
-        read_turns(table)
+        read_timelines(table)
