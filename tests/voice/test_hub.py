@@ -58,7 +58,7 @@ def run(hub, tmp_path):
 
 def network_of(folder):
     decisions = json.loads(Path(folder, "decisions.json").read_text())
-    return decisions["bookkeeping"]["options"]["method"]["scorer.network"]
+    return decisions["settings"]["voice_model"]
 
 
 def test_it_is_fetched_once_and_without_whisper_or_a_token(run, hub, tmp_path):
