@@ -3,10 +3,10 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -14,7 +14,6 @@ from typing import Any, Self, TypeAlias
 from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.annotations.writing import formats_in
-from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
 from pysnid.formats.model import load_model
 from pysnid.formats.running_order import read_running_order
@@ -23,27 +22,23 @@ from pysnid.pipelines.diarization import singer_count
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
 from pysnid.project import files, night, sources, tracks
-from pysnid.project.changes import Change, Snapshot
-from pysnid.project.linking import Linking
-from pysnid.project.methods import Methods, changed_settings
+from pysnid.project.changes import Change
+from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
-from pysnid.project.questions import Question, best_question, least_like
-from pysnid.project.tapes import Tapes
+from pysnid.project.questions import Question, best_question
+from pysnid.project.workspace import Keeper, Workspace
 from pysnid.store import history
 from pysnid.store.annotations import read_sheets
 from pysnid.store.cast import Cast, Person
 from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.store.edits import Edit, RemoveRecording, StaleError
-from pysnid.store.edits.apply import Editor
-from pysnid.store.folders import DECISIONS, DIARIZE, TRACKS, check_owner, claimed, owner_of
-from pysnid.store.importers.intake import Intake, has_edited_files
+from pysnid.store.folders import DECISIONS, DIARIZE, TRACKS, check_owner, owner_of
+from pysnid.store.importers.intake import has_edited_files
 from pysnid.store.migrations.unversioned import adopt_track_list
-from pysnid.store.opening import PROJECT_OWNERS, load_store
+from pysnid.store.opening import PROJECT_OWNERS
 from pysnid.store.records import NIGHT, Recording, Settings, SourceOptions
 from pysnid.store.results import Result, result_of
-from pysnid.store.roster import INDEX
-from pysnid.store.store import SINGERS, TRACK_LIST, Store
-from pysnid.timeline import Span, Turn
+from pysnid.store.store import TRACK_LIST, Store
 from pysnid.voice.scorer import Scorer
 
 PathText: TypeAlias = str | PathLike[str]
@@ -51,44 +46,6 @@ NONE, DEFAULT = "none", "default"
 """The words that turn a setting off."""
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass
-class Workspace:
-    """A store, with all that has been loaded or found for it since it was read.
-
-    Attributes
-    ----------
-    present, night_audio
-        The audio that the last scan found.
-    corrections
-        Those that wait for a first analysis, each with its tier.
-    model
-        One that was given as an object, and so cannot be remembered.
-    """
-
-    store: Store
-    present: dict[RecordingId, Audio] = field(default_factory=dict)
-    night_audio: Night | None = None
-    corrections: list[tuple[Path, str | None]] = field(default_factory=list)
-    model: Model | None = None
-
-    @cached_property
-    def methods(self) -> Methods:
-        return Methods(self.store, self.model)
-
-    @cached_property
-    def tapes(self) -> Tapes:
-        return Tapes(self.store, self.methods, self.present)
-
-    @cached_property
-    def linking(self) -> Linking:
-        return Linking(self.tapes)
-
-    def forget_methods(self) -> None:
-        """Call this when the settings, or the files that they name, may have changed."""
-        for name in ("methods", "tapes", "linking"):
-            vars(self).pop(name, None)
 
 
 class Project:
@@ -117,16 +74,11 @@ class Project:
         self.folder = Path(folder)
         owner = owner_of(self.folder)
         if night is None and owner in PROJECT_OWNERS:
-            self._command = owner or DIARIZE
+            command = owner or DIARIZE
         else:
-            self._command = TRACKS if night else DIARIZE
-        check_owner(self.folder, self._command)
-        self._lock = threading.RLock()
-        self._workspace: Workspace | None = None
-        self._stamp: object = None
-        self._intake: Intake | None = None
-        """It is there only while the folder is held."""
-        self._has_taken_in = False
+            command = TRACKS if night else DIARIZE
+        check_owner(self.folder, command)
+        self._keeper = Keeper(self.folder, command)
 
     @classmethod
     def open(cls, folder: PathText) -> Self:
@@ -145,12 +97,12 @@ class Project:
         """Open or begin the project of one command, which refuses any other's folder."""
         check_owner(folder, command)
         project = cls(folder, night=command == TRACKS or None)
-        project._command = command
+        project._keeper.command = command
         return project
 
     @property
     def is_night(self) -> bool:
-        return self._command == TRACKS
+        return self._keeper.command == TRACKS
 
     # Sources and settings
 
@@ -267,7 +219,7 @@ class Project:
                 self._scan_night(workspace, given, options)
                 return [NIGHT]
             store = workspace.store
-            self._take_in()
+            workspace.take_in()
             if given:
                 wanted = dict.fromkeys(given, SourceOptions(**options))
             elif store.sources:
@@ -278,13 +230,13 @@ class Project:
             workspace.present.update(found)
             # A recording that was removed stays out when its folder is scanned, unless it is named.
             named = [id_ for id_ in found if store.recordings[id_].files[0].path in given]
-            self._apply(workspace, [RemoveRecording(id_, removed=False) for id_ in named])
+            workspace.apply([RemoveRecording(id_, removed=False) for id_ in named])
             return [id_ for id_ in found if not store.decisions.corrections(id_).is_removed]
 
     def correct(self, path: PathText, tier: str | None = None) -> None:
         """Take in corrections that are kept outside the project: a file, or a folder of them."""
         with self.holding() as workspace:
-            store, intake = workspace.store, self._take_in()
+            store, intake = workspace.store, workspace.take_in()
             sources.measure(store.members(), workspace.present)
             names = [recording.name for recording in store.members()]
             intake.take_corrections(read_sheets(Path(path), tier, names, into=store), Path(path))
@@ -335,12 +287,12 @@ class Project:
                 self._run_night(workspace, watch)
                 return []
             store = workspace.store
-            self._take_in()
+            workspace.take_in()
             workspace.forget_methods()
             for recording in store.members():
                 workspace.tapes.diarizer(recording)  # A bad setting is refused before it is saved.
             if store.recordings and (store.news or (self.folder / DECISIONS).exists()):
-                self._save()
+                self._keeper.save()
             failures = workspace.tapes.analyse(watch)
             if self.take_waiting_lists():
                 failures = workspace.tapes.analyse(watch)
@@ -355,18 +307,18 @@ class Project:
                 if recording.label in diarizations:
                     workspace.tapes.accept(recording, diarizations[recording.label])
             if self.take_waiting_lists():
-                self._relabel(workspace, workspace.store.listed())
-            self._settle(workspace, Watch())
+                workspace.relabel(workspace.store.listed())
+            workspace.settle(Watch())
 
     def take_waiting_lists(self) -> bool:
         """Take in the lists of items that could not be read before their recordings' analysis."""
         with self.holding() as workspace:
-            if not (self._take_in().is_waiting or workspace.corrections):
+            if not (workspace.take_in().is_waiting or workspace.corrections):
                 return False
-            self._settle(workspace, Watch())
-            self._intake, self._has_taken_in = Intake(workspace.store), False
+            workspace.settle(Watch())
+            workspace.begin_intake()
             waiting, workspace.corrections = workspace.corrections, []
-            self._take_in()
+            workspace.take_in()
             for path, tier in waiting:
                 self.correct(path, tier)
             workspace.corrections = []
@@ -380,7 +332,7 @@ class Project:
             if not store.recordings:
                 return
             sources.take_fingerprints(store, workspace.present)
-            self._settle(workspace, watch)
+            workspace.settle(watch)
             files.publish(workspace.tapes, workspace.linking, watch, add_files)
             if not store.settings.cache:
                 kept = (each.label for each in store.members())
@@ -450,21 +402,21 @@ class Project:
             about = [
                 getattr(edit, key, None) for edit in edits for key in ("recording", "elsewhere")
             ]
-            return self._changing(filter(None, about), partial(self._apply, workspace, edits))
+            return workspace.changing(filter(None, about), partial(workspace.apply, edits))
 
     def undo(self) -> Change:
         """Take back the last edit, whoever made it and wherever."""
         with self.holding() as workspace:
             self.catch_up()
             store = workspace.store
-            return self._changing(history.next_undo(store), partial(history.undo, store))
+            return workspace.changing(history.next_undo(store), partial(history.undo, store))
 
     def redo(self) -> Change:
         """Make the edit again that was undone last."""
         with self.holding() as workspace:
             self.catch_up()
             store = workspace.store
-            return self._changing(history.next_redo(store), partial(history.redo, store))
+            return workspace.changing(history.next_redo(store), partial(history.redo, store))
 
     def history(self) -> tuple[list[str], list[str]]:
         """Describe the steps that can be undone and those that can be redone, the next one last."""
@@ -478,9 +430,9 @@ class Project:
             store = workspace.store
             if self.is_night and not (store.listed() and store.recordings[NIGHT].source):
                 self._scan_night(workspace, (), {})
-            self._take_in()
+            workspace.take_in()
             if recording:
-                self._relabel(workspace, [self._listed(store, recording)])
+                workspace.relabel([self._listed(store, recording)])
             Cast(store).give_numbers()
 
     def is_behind(self, recording: RecordingId) -> bool:
@@ -507,109 +459,23 @@ class Project:
 
     # Holding the folder
 
-    @contextmanager
-    def holding(self) -> Iterator[Workspace]:
+    def holding(self) -> AbstractContextManager[Workspace]:
         """Hold the folder for several calls. If one fails, nothing since the last save is kept."""
-        with self._lock:
-            if self._intake is not None:
-                yield self._loaded()
-                return
-            with claimed(self.folder, self._command):
-                try:
-                    workspace = self._loaded()
-                    self._intake, self._has_taken_in = Intake(workspace.store), False
-                    yield workspace
-                    if workspace.store.recordings or not self._is_new(workspace.store):
-                        self._save()
-                except BaseException:
-                    self._workspace = None
-                    raise
-                finally:
-                    self._intake = None
+        return self._keeper.holding()
 
-    @contextmanager
-    def reading(self) -> Iterator[Workspace]:
+    def reading(self) -> AbstractContextManager[Workspace]:
         """Look at the project as it was last saved, without waiting for the folder's lock."""
-        with self._lock:
-            yield self._loaded()
-
-    def _loaded(self) -> Workspace:
-        """Read the folder, if it has not been read or somebody else has changed it."""
-        if self._workspace is None or (self._intake is None and self._stamp != self.stamp()):
-            self._stamp = self.stamp()
-            self._workspace = Workspace(load_store(self.folder, self._command))
-            sources.follow_moves(self._workspace.store)
-        return self._workspace
+        return self._keeper.reading()
 
     def stamp(self) -> str:
         """Get a text that changes whenever the project does. It is cheap to ask for."""
-        try:
-            status = (self.folder / DECISIONS).stat()
-        except OSError:
-            return ""
-        return f"{status.st_ino} {status.st_mtime_ns} {status.st_size}"
-
-    def _is_new(self, store: Store) -> bool:
-        return not self.stamp() and replace(store.settings, home="") == Settings()
-
-    def _save(self) -> None:
-        assert self._workspace is not None
-        self._workspace.store.save()
-        self._stamp = self.stamp()
-
-    def _take_in(self) -> Intake:
-        """Read the folder's files once for each time that it is held."""
-        assert self._intake is not None and self._workspace is not None
-        if not self._has_taken_in:
-            self._has_taken_in = True
-            _link_afresh_if_asked(self._workspace.store)
-            self._intake.take_folder()
-        return self._intake
+        return self._keeper.stamp()
 
     def _listed(self, store: Store, id_: RecordingId) -> Recording:
         recording = store.recordings.get(id_)
         if recording is None or not store.has_blob(recording.hypothesis):
             raise UserError(f"has no result for a recording with the id {id_!r}", self.folder)
         return recording
-
-    def _apply(self, workspace: Workspace, edits: Sequence[Edit]) -> str:
-        def unlike(recording: Recording, span: Span, among: Sequence[Turn]) -> Sequence[Turn]:
-            with suppress(UserError):  # Without its audio, the surest turn has to do.
-                return least_like(workspace.tapes, recording, span, among)
-            return ()
-
-        store = workspace.store
-        before, editor = store.decisions.copy(), Editor(store, unlike)
-        for edit in edits:
-            editor.apply(edit)
-        history.record_step(store, before, history.in_words(editor.words))
-        return history.in_words(editor.words)
-
-    def _changing(self, about: Any, change: Callable[[], str]) -> Change:
-        workspace = self._loaded()
-        store, about = workspace.store, set(about) | ({NIGHT} if self.is_night else set())
-        snapshot = Snapshot(store, about)
-        description = change()
-        members = [recording for recording in store.members() if recording.id in about]
-        notes = self._relabel(workspace, members)
-        Cast(store).give_numbers()
-        return Change(description, snapshot.changes(), notes)
-
-    def _relabel(self, workspace: Workspace, recordings: Sequence[Recording]) -> list[str]:
-        notes = []
-        for recording in () if self.is_night else recordings:
-            try:
-                notes += workspace.tapes.relabel(recording)
-                if workspace.store.settings.link:
-                    workspace.linking.link_new_voices(recording)
-            except UserError as error:
-                notes.append(f"Saved, but the other turns cannot be relabelled: {error}")
-        return notes
-
-    def _settle(self, workspace: Workspace, watch: Watch) -> None:
-        if workspace.store.settings.link:
-            workspace.linking.update(watch)
-        Cast(workspace.store).give_numbers()
 
     def _scan_night(
         self, workspace: Workspace, given: Sequence[str], options: Mapping[str, Any]
@@ -625,15 +491,15 @@ class Project:
         recording = store.recordings[NIGHT]
         if has_list and not (recording.hypothesis or recording.list_versions):
             adopt_track_list(store, recording)
-        self._take_in()
+        workspace.take_in()
         return audio
 
     def _run_night(self, workspace: Workspace, watch: Watch) -> None:
         store, audio = workspace.store, workspace.night_audio or self._scan_night(workspace, (), {})
-        self._take_in()
+        workspace.take_in()
         workspace.forget_methods()
         if store.news:
-            self._save()
+            self._keeper.save()
         night.listen(store, audio, workspace.methods, watch)
         night.take_fingerprints(store, audio)
         self.take_waiting_lists()
@@ -669,22 +535,3 @@ def _forget_failures(store: Store) -> None:
             del store.recordings[recording.id]
     used = {recording.source for recording in store.recordings.values()}
     store.sources = {source: options for source, options in store.sources.items() if source in used}
-
-
-def _link_afresh_if_asked(store: Store) -> None:
-    """Moving singers.csv and the roster away forgets the links, and the names typed for them."""
-    has_either = (store.folder / SINGERS).exists() or (store.folder / INDEX).exists()
-    if has_either or SINGERS not in store.files or not store.has_any_output():
-        return
-    store.set_aside()
-    del store.files[SINGERS]
-    store.columns.pop(SINGERS, None)
-    store.saved.pop(SINGERS, None)
-    store.singer_versions.clear()
-    in_corrections: set[SingerId | None] = set()
-    for corrections in store.decisions.recordings.values():
-        in_corrections.update(turn.singer for turn in corrections.held)
-    for id_, identity in store.identities.items():
-        identity.number, identity.linked_to, identity.is_linked = None, None, False
-        if id_ not in in_corrections:
-            store.decisions.singers.pop(id_, None)
