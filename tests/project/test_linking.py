@@ -11,7 +11,7 @@ import pytest
 from choir import SCORER, VOICES
 
 from pysnid import Project
-from pysnid.edits import NameSinger, NewSinger, SameSinger, Segment, SetTurns, Span
+from pysnid.edits import NameSinger, NewSinger, SameSinger, Segment, SetTurns, Span, SplitItem
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.simulate.voices import sing
@@ -212,3 +212,16 @@ def test_a_roster_keeps_the_vectors_of_any_embedder_at_any_size(out):
     for voice, written in zip(read_roster(out)["one"], (first, second), strict=True):
         assert voice.voiceprint.seconds == written.seconds
         np.testing.assert_equal(dict(voice.voiceprint.statistics), written.statistics)
+
+
+def test_a_name_in_the_sheet_leaves_an_item_that_the_same_run_gives_to_another(out, person):
+    run(out, ONE, TWO)
+    project = Project(out)
+    project.edit([SplitItem("one", project.result("one").items[0].id, 9)])
+    project.run()
+    type_names(out, singer1="Ana")
+    person.set_cell(out / "items.csv", 0, singer="Zoe")
+    run(out, ONE, TWO)
+    first = person.rows(out / "items.csv")[0]
+    assert (first["singer"], first["confirmed"]) == ("Zoe", "yes")
+    assert labels(Project(out), "two") == "singer3 Ana"

@@ -78,10 +78,7 @@ class Intake:
                 continue
             content = file_digest(path)
             self.take_sheets(path.name, path, self._by_recording(path), content)
-        for path in own_item_lists(store):
-            if store.is_edited(path.name):
-                self.take_list(path.name, path)
-                store.files.setdefault(path.name, [])
+        # A name for a whole singer comes before one for an item, or it would replace that one.
         if store.is_edited(SINGERS) and singers.numbered_singers(store):
             self.take_singers(SINGERS, store.folder / SINGERS)
         if store.settings.singer_list:
@@ -89,6 +86,10 @@ class Intake:
             copy = Path(os.path.normpath(store.folder / key))
             if file_digest(copy) not in ("", store.saved.get(key, SavedFile()).digest):
                 self.take_singers(key, copy)
+        for path in own_item_lists(store):
+            if store.is_edited(path.name):
+                self.take_list(path.name, path)
+                store.files.setdefault(path.name, [])
 
     def take_corrections(self, given: Sequence[Sheet], source: Path) -> None:
         """Take in corrections that are kept at `source`, outside the project's own files."""
