@@ -2,6 +2,7 @@
 
 import pytest
 
+from pysnid.edits import SetItem
 from pysnid.items.item import singers_in
 
 
@@ -102,3 +103,13 @@ def test_an_ampersand_makes_a_duet(text):
 @pytest.mark.parametrize("text", ["Okafor, Ada", "Sam with the hat", "A/B", "Al and Co", "C++"])
 def test_nothing_else_does(text):
     assert singers_in(text) == (text,)
+
+
+def test_a_name_in_an_older_copy_misses_the_singer_whom_its_song_has_left(night_of, retype, person):
+    night = night_of("Singer 1", "Singer 1", "Singer 2")
+    older = person.rows(night.folder / "tracks.csv")
+    first, _, third = night.result("night").items
+    night.edit([SetItem("night", first.id, singers=third.singer_ids)])
+    night.run()
+    person.save(night.folder / "tracks.csv", older)
+    assert retype(night, "Ana") == ["Ana!", "Singer 1", "Singer 2"]

@@ -165,6 +165,8 @@ class _ListImporter:
             if singer is None or (other and (is_here or not store.is_night)):
                 continue
             singer = cast.head(singer)
+            if self._has_left(old, singer):
+                continue
             is_renamed = store.is_night and self._is_retyped_throughout(singer, was.credit)
             if is_renamed or not cast.name(singer):
                 yield singer, row
@@ -320,6 +322,15 @@ class _ListImporter:
             return False
         is_one = row.kind is Kind.GROUP or len(directory.names_in(row.credit)) == 1
         return is_one and typed.sound is Sound.SINGING and row.confirmed is not False
+
+    def _has_left(self, place: int, singer: SingerId) -> bool:
+        """Whether the item of an older row has gone to another singer since it was written."""
+        item = result_of(self._store, self._recording).item(self._ids.get(place, 0))
+        if item is None or singer in item.singer_ids:
+            return False
+        # A model's guess at a name is still about the same voice.
+        is_recognised = any(self._store.identities[id_].enrolled_as for id_ in item.singer_ids)
+        return item.confirmed or not is_recognised
 
     def _is_retyped_throughout(self, singer: SingerId, name: str) -> bool:
         if self._store.identities[singer].enrolled_as:
