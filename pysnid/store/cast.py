@@ -148,14 +148,25 @@ class Cast:
                 return singer
         return None
 
+    def own_number(self, recording: Recording, singer: SingerId) -> int | None:
+        """Find their number in one recording. A voice that is linked to them may have it."""
+        if singer in recording.numbers:
+            return recording.numbers[singer]
+        for voice in recording.heard:
+            is_alike = _stem(self.voices(voice)) == _stem(self.voices(singer))
+            if voice in recording.numbers and is_alike and self.head(voice) == singer:
+                return recording.numbers[voice]
+        return None
+
     def _number_in(self, recording: Recording, singer: SingerId) -> int:
-        """In one recording, soloists and groups each have a series."""
-        if singer not in recording.numbers:
-            stem, taken = _stem(self.voices(singer)), set()
-            for other, number in recording.numbers.items():
-                if _stem(self.voices(other)) == stem:
-                    taken.add(number)
-            recording.numbers[singer] = min(set(range(1, len(taken) + 2)) - taken)
+        """Give a number to one who has none. Soloists and groups each have a series."""
+        if number := self.own_number(recording, singer):
+            return number
+        stem, taken = _stem(self.voices(singer)), set()
+        for other, number in recording.numbers.items():
+            if _stem(self.voices(other)) == stem:
+                taken.add(number)
+        recording.numbers[singer] = min(set(range(1, len(taken) + 2)) - taken)
         return recording.numbers[singer]
 
     @cached_property

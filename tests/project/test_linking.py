@@ -225,3 +225,18 @@ def test_a_name_in_the_sheet_leaves_an_item_that_the_same_run_gives_to_another(o
     first = person.rows(out / "items.csv")[0]
     assert (first["singer"], first["confirmed"]) == ("Zoe", "yes")
     assert labels(Project(out), "two") == "singer3 Ana"
+
+
+def test_a_trial_of_linking_leaves_each_recording_its_own_numbers(out):
+    tapes, project = out.parent / "tapes", Project(out)
+    tapes.mkdir()
+    for id_, people in (ONE, TWO):
+        write_wav(tapes / f"{id_}.wav", samples_of(id_, people))
+    project.add(tapes)
+    apart, linked = "singer1 singer2", "singer3 singer1"
+    for link, expected in ((False, apart), (True, linked), (False, apart)):
+        project.configure(link=link)
+        project.run()
+        assert labels(project, "two") == expected
+    last = project.result("two").singing[-1].singer
+    assert project.edit([NameSinger(last, "Ana", "two")]).description == "singer2 is Ana"

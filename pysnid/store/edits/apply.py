@@ -274,7 +274,7 @@ class Editor:
             if store.identities[singer].number:
                 return cast.numbered_label(singer)
             recording = next((r for r in store.members() if singer in r.numbers), None)
-        if recording and singer in recording.numbers and not store.settings.link:
+        if recording and cast.own_number(recording, singer) and not store.settings.link:
             return cast.person(recording, singer).label
         return "a new singer"
 
