@@ -265,6 +265,8 @@ def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None
     hypothesis = replace(hypothesis, item_spans=spans, songs=tuple(songs))
     night.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
     night.voices = {id_: list(map(moved, segments)) for id_, segments in night.voices.items()}
+    for id_, places in night.former_voices.items():
+        night.former_voices[id_] = [list(map(moved, segments)) for segments in places]
     night.items = {id_: moved(span) for id_, span in night.items.items()}
     night.list_versions = [v._replace(blob=moved_rows(v.blob)) for v in night.list_versions]
     for file in store.saved.values():

@@ -18,43 +18,66 @@ from pysnid.store.cast import Cast
 from pysnid.store.decisions import SingerId, turn_by
 from pysnid.store.records import Hypothesis, Recording
 from pysnid.store.store import Store
-from pysnid.timeline import Sound, Span, Turn, Voices, shared_seconds, sung
+from pysnid.timeline import (
+    Sound,
+    Span,
+    Turn,
+    Voices,
+    intersect,
+    shared_seconds,
+    sung,
+    total_seconds,
+    union,
+)
 
 LEAST_SHARE = 0.25
 """Of the shorter of the two. With less time in common, they are not the same voice or item."""
 LONGEST_PAUSE = 5.0
 """Seconds. A voice's turns are remembered as one segment across so long a pause."""
 
+MOST_FORMER = 4
+"""So many of a voice's earlier places are remembered: its first, and the latest others."""
+SAME_PLACE = 0.9
+"""Of the time that either covers. With more in common, a voice has not moved."""
+
 New = TypeVar("New", bound=Hashable)
 
 
 def match_to_earlier(
-    found: Mapping[New, Sequence[Span]], earlier: Mapping[int, Sequence[Span]]
+    found: Mapping[New, Sequence[Span]],
+    earlier: Mapping[int, Sequence[Span]],
+    former: Mapping[int, Sequence[Sequence[Span]]] | None = None,
 ) -> dict[New, int]:
     """Pair new clusters, or new items, with earlier ids by the time that they share.
 
     The pairs that are most alike come first. So when a trial has merged two voices under one id and
     they part again, the one whose time is unchanged takes its own id back, and leaves the other's.
+    An id may also be found in any of its `former` places, where it lay before it was regrouped.
     """
     if not (found and earlier):
         return {}
+    ids, places = list(earlier), list(earlier.values())
+    for id_ in earlier:
+        for place in (former or {}).get(id_, ()):
+            ids.append(id_)
+            places.append(place)
     new_spans, new_owners, new_seconds = _flattened(found.values())
-    old_spans, old_owners, old_seconds = _flattened(earlier.values())
+    old_spans, old_owners, old_seconds = _flattened(places)
     starts = np.maximum.outer(new_spans[:, 0], old_spans[:, 0])
     overlaps = np.minimum.outer(new_spans[:, 1], old_spans[:, 1]) - starts
     rows, columns = np.nonzero(overlaps > 0)
-    shared = np.zeros((len(found), len(earlier)))
+    shared = np.zeros((len(found), len(places)))
     np.add.at(shared, (new_owners[rows], old_owners[columns]), overlaps[rows, columns])
 
     is_enough = shared > LEAST_SHARE * np.minimum.outer(new_seconds, old_seconds)
     likeness = shared[is_enough] ** 2 / np.outer(new_seconds, old_seconds)[is_enough]
-    keys, ids = list(found), list(earlier)
+    keys = list(found)
     pairs: dict[New, int] = {}
     taken = set()
     for row, column in np.argwhere(is_enough)[np.argsort(-likeness, kind="stable")].tolist():
-        if keys[row] not in pairs and column not in taken:
+        if keys[row] not in pairs and ids[column] not in taken:
             pairs[keys[row]] = ids[column]
-            taken.add(column)
+            taken.add(ids[column])
     return pairs
 
 
@@ -171,14 +194,32 @@ def _identify_voices(
             is_alike = kind is None or (kind is Voices.GROUP) == is_group
             if is_alike and id_ not in taken and id_ not in ids.values():
                 earlier[id_] = spans
-        ids |= match_to_earlier(found, earlier)
+        ids |= match_to_earlier(found, earlier, recording.former_voices)
     for label, spans in segments.items():
         if label not in ids:
             ids[label] = store.new_singer(kinds[label])
         identity = store.identities[ids[label]]
         identity.voices = identity.voices or kinds[label]
-        recording.voices[ids[label]] = spans
+        _note_place(recording, ids[label], spans)
     return ids
+
+
+def _note_place(recording: Recording, voice: SingerId, spans: list[Span]) -> None:
+    """Note where a voice lies now. If it has moved, keep its last place for a return to that."""
+    last = recording.voices.get(voice)
+    recording.voices[voice] = spans
+    if last is None or _is_same_place(last, spans):
+        return
+    former: list[list[Span]] = []
+    for place in [*recording.former_voices.get(voice, ()), last]:
+        if not any(_is_same_place(place, kept) for kept in former):
+            former.append(place)
+    del former[1 : 1 - MOST_FORMER]
+    recording.former_voices[voice] = former
+
+
+def _is_same_place(one: Sequence[Span], other: Sequence[Span]) -> bool:
+    return total_seconds(intersect(one, other)) > SAME_PLACE * total_seconds(union([*one, *other]))
 
 
 def _recognise(

@@ -154,6 +154,8 @@ class Recording:
         What the decoder said about damage that may have shifted the times.
     voices, items
         Where each id was last found. An id that the last analysis lacks stays for its return.
+    former_voices
+        Where each voice lay before other settings or corrections regrouped it.
     recognised
         The enrolled person whom a model, or a running order, takes each voice for.
     heard
@@ -184,6 +186,7 @@ class Recording:
     doubts: list[str] = field(default_factory=list)
 
     voices: dict[SingerId, list[Span]] = field(default_factory=dict)
+    former_voices: dict[SingerId, list[list[Span]]] = field(default_factory=dict)
     items: dict[ItemId, Span] = field(default_factory=dict)
     recognised: dict[SingerId, SingerId] = field(default_factory=dict)
     heard: dict[SingerId, float] = field(default_factory=dict)

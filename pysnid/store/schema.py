@@ -274,6 +274,7 @@ RECORDING = record_of(
     seconds=("seconds", NUMBER),
     doubts=("doubts", list_of(TEXT)),
     voices=("voices", dict_of(int, list_of(SPAN))),
+    former_voices=("former_voices", dict_of(int, list_of(list_of(SPAN)))),
     items=("items", dict_of(int, SPAN)),
     recognised=("recognised", dict_of(int, WHOLE)),
     heard=("heard", dict_of(int, NUMBER)),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pysnid import CancelledError, Project, UserError
+from pysnid.diarization.result import Diarization
 from pysnid.edits import (
     JoinItems,
     MergeSingers,
@@ -22,6 +23,7 @@ from pysnid.edits import (
     StaleError,
 )
 from pysnid.store.edits.singers import naming
+from pysnid.timeline import Turn
 
 SINGER_1, SINGER_2 = 1, 2
 
@@ -317,3 +319,21 @@ def test_an_edit_of_what_has_changed_since_is_refused(tape):
     Project(tape.folder).edit([MergeSingers(SINGER_2, SINGER_1)])
     with pytest.raises(StaleError):
         tape.edit([SetItem("tape", 3, confirmed=True)], seen)
+
+
+def test_a_series_of_trials_loses_no_name(tape, monkeypatch):
+    def trial(count, *turns):
+        turns = [Turn(start, end, label) for start, end, label in turns]
+        found = Diarization(60.0, turns, item_spans=[turn.span for turn in turns])
+        monkeypatch.setattr("pysnid.project.tapes.diarize_features", lambda *_: found)
+        project = Project(tape.folder)
+        project.add(max_singers=count)
+        project.run()
+        return names(project)
+
+    first = (5, 15, "singer1"), (20, 30, "singer2")
+    trial(2, *first)
+    tape.edit([NameSinger(SINGER_1, "Ana"), NameSinger(SINGER_2, "Bo")])
+    trial(3, (5, 11, "singer1"), (11, 15, "singer3"), (20, 30, "singer2"))
+    trial(1, (5, 15, "singer1"), (20, 22, "singer1"), (32, 58, "singer1"))
+    assert trial(2, *first) == ["Ana", "Bo"]
