@@ -39,9 +39,11 @@ def diarize(
             help="Also write a file of this kind for each recording. May be repeated.",
         ),
     ] = None,
-    num_singers: Annotated[int | None, typer.Option(min=1, help="Singers per recording.")] = None,
-    min_singers: Annotated[int | None, typer.Option(min=1, help="At least this many.")] = None,
-    max_singers: Annotated[int | None, typer.Option(min=1, help="At most this many.")] = None,
+    num_singers: Annotated[
+        int | None, typer.Option(min=0, help="Singers per recording. 0 lets pysnid count.")
+    ] = None,
+    min_singers: Annotated[int | None, typer.Option(min=0, help="At least this many.")] = None,
+    max_singers: Annotated[int | None, typer.Option(min=0, help="At most this many.")] = None,
     reco2num_spk: Annotated[
         Path | None, typer.Option("--reco2num-spk", help="A table of each recording's count.")
     ] = None,

@@ -337,3 +337,10 @@ def test_a_series_of_trials_loses_no_name(tape, monkeypatch):
     trial(3, (5, 11, "singer1"), (11, 15, "singer3"), (20, 30, "singer2"))
     trial(1, (5, 15, "singer1"), (20, 22, "singer1"), (32, 58, "singer1"))
     assert trial(2, *first) == ["Ana", "Bo"]
+
+
+def test_a_count_of_0_is_no_count(diarize, person):
+    diarize("june")
+    diarize("--num-singers", 1)
+    diarize("--num-singers", 0)
+    assert person.names("out") == ["singer1", "singer2"]
