@@ -21,7 +21,7 @@ from pysnid.store.cast import Cast
 from pysnid.store.folders import check_inputs, moved_along
 from pysnid.store.recognition import content_of, describe, fingerprint_of, pair_files, seconds_of
 from pysnid.store.records import AudioFile, Recording, SourceOptions
-from pysnid.store.sources import open_sources
+from pysnid.store.sources import NoAudioError, open_sources
 from pysnid.store.store import Store
 from pysnid.timeline import Span, sung, union
 
@@ -48,8 +48,8 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
     for source, options in given.items():
         try:
             data = open_sources([Path(source)], options.channel, references=False)
-        except UserError:
-            if not _is_away(store, source):
+        except UserError as error:
+            if not _is_away(store, source, error):
                 raise
             message = "%s: cannot be reached, so its recordings stay as they were"
             logger.warning(message, source)
@@ -148,11 +148,10 @@ def read_regions(path: Path, tier: str | None, names: Mapping[str, str]) -> dict
     return {label: union(turn.span for turn in sung(turns.get(label, []))) for label in names}
 
 
-def _is_away(store: Store, source: str) -> bool:
-    """An unplugged disk leaves no folder, or an empty one."""
+def _is_away(store: Store, source: str, error: UserError) -> bool:
+    """An unplugged disk leaves no folder, or one without audio."""
     is_known = any(recording.source == source for recording in store.recordings.values())
-    path = Path(source)
-    return is_known and (not path.exists() or (path.is_dir() and not any(path.iterdir())))
+    return is_known and (isinstance(error, NoAudioError) or not Path(source).exists())
 
 
 def _recordings_in(source: str, data: DataDir) -> list[Found]:

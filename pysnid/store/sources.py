@@ -32,6 +32,10 @@ _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Informat
 logger = logging.getLogger(__name__)
 
 
+class NoAudioError(UserError):
+    """A folder holds no recording."""
+
+
 class Found(NamedTuple):
     """A file in a folder. A symbolic link keeps its own name and folder."""
 
@@ -237,7 +241,7 @@ def find_audio(path: Path) -> list[Found]:
         if file.name not in copies and not _CACHED.match(file.name) and is_recording(file.path):
             found.append(file)
     if not found:
-        raise UserError("holds no audio or video files, and no wav.scp", path)
+        raise NoAudioError("holds no audio or video files, and no wav.scp", path)
     if owner_of(path) != TRACKS:
         return found
     # Tracks only repeat the recordings beside them, so they count only if there is nothing else.

@@ -344,3 +344,12 @@ def test_a_count_of_0_is_no_count(diarize, person):
     diarize("--num-singers", 1)
     diarize("--num-singers", 0)
     assert person.names("out") == ["singer1", "singer2"]
+
+
+@pytest.mark.parametrize("leftover", [".DS_Store", "notes.txt"])
+def test_a_source_that_has_lost_all_its_audio_stops_no_run(diarize, caplog, leftover):
+    diarize("may", "june")
+    Path("june/c.wav").unlink()
+    Path("june", leftover).write_text("moved to the new disk")
+    assert diarize() == ["a", "b", "c"]
+    assert "june: cannot be reached" in caplog.text
