@@ -240,3 +240,13 @@ def test_a_trial_of_linking_leaves_each_recording_its_own_numbers(out):
         assert labels(project, "two") == expected
     last = project.result("two").singing[-1].singer
     assert project.edit([NameSinger(last, "Ana", "two")]).description == "singer2 is Ana"
+
+
+def test_respelling_one_of_two_namesakes_merges_nobody(out):
+    run(out, ONE)
+    project = Project(out)
+    project.edit([NameSinger(singer, "ana") for singer in project.singers()])
+    project.run()
+    type_names(out, singer2="Ana")
+    project.run()
+    assert [singer.name for singer in project.singers().values()] == ["ana", "Ana"]

@@ -11,7 +11,7 @@ from pysnid.formats.ids import singer_of, tidy
 from pysnid.formats.item_list import with_own_versions_as_notes
 from pysnid.formats.lost_letters import Original, Originals, read_list
 from pysnid.formats.spreadsheet import Row, is_resaved
-from pysnid.names import names_nobody
+from pysnid.names import name_key, names_nobody
 from pysnid.store import schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import SingerId
@@ -162,7 +162,9 @@ def _name_edits(
     if mark and cast.voices(singer) not in (None, mark):
         raise row.error(_OTHER_KIND)
     name = "" if names_nobody(text) else unmarked(text)
-    other = cast.named(name) if name else None
+    # Another spelling of their own name does not merge them with a namesake.
+    is_respelling = cast.head(singer) == singer and name_key(name) == name_key(cast.name(singer))
+    other = cast.named(name) if name and not is_respelling else None
     is_alike = other and len({cast.voices(singer), cast.voices(other)} - {None}) < 2
     if is_alike and other != singer and other not in waiting:
         yield MergeSingers(singer, other)
