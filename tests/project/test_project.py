@@ -9,12 +9,14 @@ import pytest
 from pysnid import CancelledError, Project, UserError
 from pysnid.diarization.result import Diarization
 from pysnid.edits import (
+    DescribeSinger,
     JoinItems,
     MergeSingers,
     MoveTurn,
     NameSinger,
     NewSinger,
     RemoveItem,
+    RemoveRecording,
     Segment,
     SetItem,
     SetTurns,
@@ -353,3 +355,28 @@ def test_a_source_that_has_lost_all_its_audio_stops_no_run(diarize, caplog, left
     Path("june", leftover).write_text("moved to the new disk")
     assert diarize() == ["a", "b", "c"]
     assert "june: cannot be reached" in caplog.text
+
+
+def test_an_edit_may_give_plain_words_and_pairs(tape):
+    tape.edit([SetTurns("tape", [(5, 10, SINGER_2)]), DescribeSinger(SINGER_1, sound="speech")])
+    tape.edit([SetTurns("tape", withdrawn=[(5, 10)])])
+    assert tape.result("tape").items[1].kind == "speech"
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (SetItem("tape", 2, kind="song"), "SetItem cannot take kind='song'"),
+        (SetItem("tape", 2, singers=SINGER_2), "SetItem cannot take singers=2"),
+        (SetItem("tape", 2, notes={"year": 1987}), "SetItem cannot take notes="),
+        (NameSinger(SINGER_1, None), "NameSinger cannot take name=None"),
+    ],
+)
+def test_a_bad_value_in_an_edit_is_named(tape, edit, message):
+    with pytest.raises(UserError, match=message):
+        tape.edit([edit])
+
+
+def test_a_night_cannot_be_removed_from_itself(night_of):
+    with pytest.raises(UserError, match="drop a song"):
+        night_of("Singer 1").edit([RemoveRecording("night")])

@@ -7,11 +7,11 @@ from typing import Any
 from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import tidy
-from pysnid.items.item import Kind
 from pysnid.store import edits
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, RecordingId, Singer, SingerId, turn_by
 from pysnid.store.edits import Edit, NewSinger, Segment, SingerRef
+from pysnid.store.edits.checking import checked
 from pysnid.store.edits.items import (
     ItemEditor,
     find_item,
@@ -53,7 +53,7 @@ class Editor:
     def apply(self, edit: Edit) -> None:
         """Carry out one edit. After an error the store is half changed, and must be dropped."""
         store, before = self._store, self._store.decisions.copy()
-        words = list(self._carry_out(edit))
+        words = list(self._carry_out(checked(edit)))
         for id_ in before.recordings.keys() | store.decisions.recordings.keys():
             if before.corrections(id_) is not store.decisions.corrections(id_):
                 refresh(store, store.recordings[id_])
@@ -67,8 +67,8 @@ class Editor:
                 yield from self._set_turns(edit)
             case edits.MoveTurn():
                 recording = self._tape(edit.recording)
-                move_turn(store, recording, self._turn_at(recording, edit), Span(*edit.to))
-                yield f"the edges of the turn at {_times(Span(*edit.to))}"
+                move_turn(store, recording, self._turn_at(recording, edit), edit.to)
+                yield f"the edges of the turn at {_times(edit.to)}"
             case edits.SetAccompaniment():
                 recording = self._tape(edit.recording)
                 set_accompaniment(store, recording, edit.playing, edit.silent, edit.withdrawn)
@@ -116,7 +116,7 @@ class Editor:
                 yield f"that {called} is {self._called(to, recording)} in {recording.name}"
             case edits.SameSinger():
                 self._answer(edit)
-                yield f"an answer about {_times(Span(*edit.first))}"
+                yield f"an answer about {_times(edit.first)}"
             case edits.SetItem():
                 yield from self._set_item(edit)
             case edits.SplitItem():
@@ -129,15 +129,15 @@ class Editor:
                 yield f"dropping {self._item_called(edit.recording, edit.item)}"
                 remove_item(store, self._recording(edit.recording), edit.item)
             case edits.RemoveRecording():
+                if store.is_night:
+                    raise UserError("a night is one recording, which stays; drop a song instead")
                 self._change_corrections(edit.recording, is_removed=edit.removed)
                 verb = "removing" if edit.removed else "putting back"
                 yield f"{verb} {self._recording(edit.recording).name}"
-            case _:
-                raise UserError(f"{type(edit).__name__} is not an edit; see pysnid.edits")
 
     def _set_turns(self, edit: edits.SetTurns) -> Iterable[str]:
         store, recording = self._store, self._tape(edit.recording)
-        turns = [self._as_turn(Segment(*segment), recording) for segment in edit.segments]
+        turns = [self._as_turn(segment, recording) for segment in edit.segments]
         was_sung = [turn.span for turn in sung(voice_turns(store, recording))]
         set_turns(store, recording, turns, edit.withdrawn, edit.alone, self._least_like)
         # Singing that a person adds needs an item, even where they once dropped one.
@@ -168,7 +168,7 @@ class Editor:
         if edit.confirmed is False and edit.singers is None:
             item.withdraw()
         if edit.kind is not None:
-            item.set_kind(Kind(edit.kind))
+            item.set_kind(edit.kind)
             yield f"the kind {edit.kind} for {called}"
         if edit.singers is not None:
             singers = [Cast(store).head(self._singer(ref, recording)) for ref in edit.singers]
@@ -191,7 +191,7 @@ class Editor:
         """Within a recording the diarizer weighs the answer. Across two, it merges or splits."""
         store, here = self._store, self._tape(edit.recording)
         there = self._tape(edit.elsewhere or edit.recording)
-        first, second = within(Span(*edit.first), here), within(Span(*edit.second), there)
+        first, second = within(edit.first, here), within(edit.second, there)
         answer = Answer(first, second, edit.same, "" if there is here else there.id)
         self._change_corrections(here.id, answers=(*store.corrections(here).answers, answer))
         one, other = singer_at(store, here, first), singer_at(store, there, second)
@@ -218,12 +218,12 @@ class Editor:
 
     def _turn_at(self, recording: Recording, edit: edits.MoveTurn) -> Turn:
         cast, turns = Cast(self._store), voice_turns(self._store, recording)
-        alike = [turn for turn in turns if turn.span == tuple(edit.span)]
+        alike = [turn for turn in turns if turn.span == edit.span]
         for turn in alike:
             if (turn.singer and cast.singer_of(recording, turn.singer)) == edit.singer:
                 return turn
         if not alike:
-            raise UserError(f"{recording.name} has no turn at {_times(Span(*edit.span))}")
+            raise UserError(f"{recording.name} has no turn at {_times(edit.span)}")
         return alike[0]
 
     def _singer(self, ref: SingerRef, recording: Recording | None = None) -> SingerId:
