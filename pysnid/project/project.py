@@ -414,8 +414,12 @@ class Project:
     def redo(self) -> Change:
         """Make the edit again that was undone last."""
         with self.holding() as workspace:
-            self.catch_up()
             store = workspace.store
+            could_redo = bool(store.redoable)
+            self.catch_up()
+            if could_redo and not store.redoable:
+                problem = "a file has been edited since the undo, so there is nothing to redo"
+                raise UserError(problem, self.folder)
             return workspace.changing(history.next_redo(store), partial(history.redo, store))
 
     def history(self) -> tuple[list[str], list[str]]:

@@ -380,3 +380,13 @@ def test_a_bad_value_in_an_edit_is_named(tape, edit, message):
 def test_a_night_cannot_be_removed_from_itself(night_of):
     with pytest.raises(UserError, match="drop a song"):
         night_of("Singer 1").edit([RemoveRecording("night")])
+
+
+def test_a_redo_says_that_an_edited_file_has_come_between(tape, person):
+    tape.edit([NameSinger(SINGER_1, "Ana")])
+    tape.undo()
+    person.set_cell(tape.folder / "items.csv", 1, title="Jolene")
+    with pytest.raises(UserError, match="has been edited since the undo"):
+        tape.redo()
+    tape.run()
+    assert tape.result("tape").items[1].title == "Jolene"
