@@ -238,3 +238,10 @@ def test_converted_recordings_keep_their_work_and_another_gets_none(pysnid, pers
         ("first.mp3", "Song 3"),
         ("two.flac", "Калинка"),
     ]
+
+
+def test_the_latest_list_of_tracks_is_not_called_an_older_copy(pysnid, caplog):
+    caplog.set_level("INFO", "pysnid")
+    pysnid("tracks", "--out", "tracks")
+    assert "tracks.csv: took in" in caplog.text
+    assert "older copy" not in caplog.text

@@ -166,7 +166,9 @@ def changes_in(
         if min(distances):
             written = ours[0] if ours and (saved.version or before is last_save) else ()
             changes.append(ListChange(recording, before, saved.rows, saved.columns, written))
-        if last_save is not None and distances[0] > min(distances):
+        # Without a version, their last save may be from before our latest list, and so the older.
+        is_latest = not saved.version and ours and before is ours[0]
+        if last_save is not None and distances[0] > min(distances) and not is_latest:
             store.news.append(OLDER_COPY % path)
     if changes:
         file = store.saved.setdefault(key, SavedFile())
