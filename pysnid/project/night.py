@@ -1,6 +1,7 @@
 """A night: several files on one clock, one singer or two to a song, and tracks as the result."""
 
 import itertools
+import json
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import CODECS, DEFAULT_FORMAT, check_format
+from pysnid.formats.files import digest_of
 from pysnid.formats.ids import one_line
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.items.item import Item, Kind
@@ -22,7 +24,7 @@ from pysnid.pipelines import tracks
 from pysnid.pipelines.batch import each
 from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
-from pysnid.store import schema
+from pysnid.store import history, schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import Decisions
 from pysnid.store.folders import BOOKKEEPING, note_written, written_files
@@ -104,12 +106,32 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
     for file in night.files:
         file.is_added = False
     methods.note_analysed(night, night_key(night, options, store.settings.voice_model))
+    night.applied = _digest_of_cuts(store)
     doubts = (doubt for section in sections for doubt in section.analysis.doubts() or ())
     night.doubts = list(dict.fromkeys(_without_folders(doubt, night) for doubt in doubts))
     refresh(store, night)
     methods.cache.prune([NIGHT, *(section.analysis.id for section in sections)])
     if options.num_singers:
         _check_singer_count(store, night, options.num_singers)
+
+
+def undo(store: Store) -> str:
+    """Take back the last step. If the songs were named with its cuts, the next run does it anew."""
+    before = _digest_of_cuts(store)
+    description = history.undo(store)
+    night = store.recordings[NIGHT]
+    if night.applied == before != _digest_of_cuts(store):
+        night.analysed = "-"
+    return description
+
+
+def _digest_of_cuts(store: Store) -> str:
+    """Of the corrections that change which songs there are to name."""
+    corrections, cuts = store.decisions.corrections(NIGHT), []
+    for item in corrections.items:
+        if item.fixed_start or item.fixed_end or item.is_joined or item.kind:
+            cuts.append((item.span, item.kind))
+    return digest_of(json.dumps([cuts, corrections.dropped]))
 
 
 def _analyse_sections(

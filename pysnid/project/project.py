@@ -409,7 +409,8 @@ class Project:
         with self.holding() as workspace:
             self.catch_up()
             store = workspace.store
-            return workspace.changing(history.next_undo(store), partial(history.undo, store))
+            undo = night.undo if self.is_night else history.undo
+            return workspace.changing(history.next_undo(store), partial(undo, store))
 
     def redo(self) -> Change:
         """Make the edit again that was undone last."""

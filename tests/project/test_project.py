@@ -24,6 +24,7 @@ from pysnid.edits import (
     Span,
     StaleError,
 )
+from pysnid.items.item import Item
 from pysnid.store.edits.singers import naming
 from pysnid.timeline import Turn
 
@@ -390,3 +391,21 @@ def test_a_redo_says_that_an_edited_file_has_come_between(tape, person):
         tape.redo()
     tape.run()
     assert tape.result("tape").items[1].title == "Jolene"
+
+
+def test_undoing_a_drop_after_another_option_brings_its_singer_back(night_of, monkeypatch):
+    night = night_of("Singer 1", "Singer 2")
+    first, second = night.result("night").items
+    heard = {song.span: Item(*song.span, song.singers) for song in (first, second)}
+
+    def songs_in(*arguments):
+        as_corrected = arguments[-1]
+        return [heard[song.span] for song in as_corrected(list(heard.values()))]
+
+    monkeypatch.setattr("pysnid.pipelines.tracks.songs_in", songs_in)
+    night.edit([RemoveItem("night", second.id)])
+    night.add(no_duets=True)
+    night.run()
+    night.undo()
+    night.run()
+    assert [song.credit for song in night.result("night").items] == ["Singer 1", "Singer 2"]
