@@ -20,6 +20,7 @@ TRACK_COLUMNS = (
     *("start", "end", "singer", "title", "file"),
     *("confidence", "confirmed", "kind", "recording", "version"),
 )
+SINGER_COLUMNS = ("label", "name", "recordings", "time_sung", "longest_turn", "items", "version")
 GUESSED, DECIDED = "c", "k"
 """A version starts with a letter, or a spreadsheet might take it for a number."""
 

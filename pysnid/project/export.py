@@ -18,6 +18,7 @@ from pysnid.formats.cue import CUE
 from pysnid.formats.ids import distinct_ids, file_stems, safe_file_name
 from pysnid.formats.item_list import (
     ITEM_COLUMNS,
+    SINGER_COLUMNS,
     TRACK_COLUMNS,
     item_cells,
     read_track_rows,
@@ -44,7 +45,6 @@ from pysnid.report.media import media_folder
 from pysnid.store.cast import Cast
 from pysnid.store.folders import DECISIONS, EXPORT, TRACKS, check_owner, owner_of, written_files
 from pysnid.store.importers.baselines import item_originals, sheet_of, turn_headings
-from pysnid.store.importers.singers import COLUMNS as SINGER_COLUMNS
 from pysnid.store.opening import load_store, read_results
 from pysnid.store.publishing import publishing
 from pysnid.store.records import Recording

@@ -22,6 +22,7 @@ from pysnid.formats.ids import file_stems
 from pysnid.formats.item_list import (
     GUESSED,
     ITEM_COLUMNS,
+    SINGER_COLUMNS,
     ItemRow,
     item_cells,
     version_cell,
@@ -365,7 +366,7 @@ class _Writer:
         for key in (SINGERS, store.settings.singer_list):
             store.forget_save(key, "", version)
         table = [row | {"version": version} for row in rows.values()]
-        columns = with_added(singers.COLUMNS, store.columns.get(SINGERS, []), table)
+        columns = with_added(SINGER_COLUMNS, store.columns.get(SINGERS, []), table)
         write_list(draft / SINGERS, columns, table)
 
 

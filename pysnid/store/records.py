@@ -149,7 +149,8 @@ class Recording:
     hypothesis
         The blob of its last analysis.
     analysed, applied
-        Digests of all that this analysis depended on, and of the corrections among that.
+        Digests of all that this analysis depended on, and of the corrections among that. For a
+        night, those are the cuts and kinds with which its songs were named.
     doubts
         What the decoder said about damage that may have shifted the times.
     voices, items

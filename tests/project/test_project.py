@@ -409,3 +409,11 @@ def test_undoing_a_drop_after_another_option_brings_its_singer_back(night_of, mo
     night.undo()
     night.run()
     assert [song.credit for song in night.result("night").items] == ["Singer 1", "Singer 2"]
+
+
+@pytest.mark.parametrize(
+    "edit", [SetItem("tape", 2, notes={"Title": "x"}), DescribeSinger(SINGER_1, {"label": "x"})]
+)
+def test_a_note_cannot_take_the_heading_of_a_column(tape, edit):
+    with pytest.raises(UserError, match="choose another heading"):
+        tape.edit([edit])

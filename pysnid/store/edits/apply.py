@@ -7,11 +7,12 @@ from typing import Any
 from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import tidy
+from pysnid.formats.item_list import ITEM_COLUMNS, SINGER_COLUMNS, TRACK_COLUMNS
 from pysnid.store import edits
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, RecordingId, Singer, SingerId, turn_by
 from pysnid.store.edits import Edit, NewSinger, Segment, SingerRef
-from pysnid.store.edits.checking import checked
+from pysnid.store.edits.checking import check_headings, checked
 from pysnid.store.edits.items import (
     ItemEditor,
     find_item,
@@ -89,6 +90,8 @@ class Editor:
             case edits.DescribeSinger():
                 singer = self._singer(edit.singer)
                 if edit.notes is not None:
+                    added = edit.notes.keys() - store.decisions.singer(singer).notes.keys()
+                    check_headings(added, SINGER_COLUMNS)
                     self._change_singer(singer, notes=dict(edit.notes))
                     yield f"notes on {self._called(singer)}"
                 if edit.sound is not None:
@@ -162,7 +165,10 @@ class Editor:
             item.change(title=tidy(edit.title) or ("" if store.is_night else None))
             yield f"the title of {called}"
         if edit.notes is not None:
-            notes = {**find_item(result_of(store, recording), id_).notes, **edit.notes}
+            earlier = find_item(result_of(store, recording), id_).notes
+            columns = TRACK_COLUMNS if store.is_night else ITEM_COLUMNS
+            check_headings(edit.notes.keys() - earlier.keys(), columns)
+            notes = {**earlier, **edit.notes}
             item.change(notes={heading: text for heading, text in notes.items() if text})
             yield f"notes on {called}"
         if edit.confirmed is False and edit.singers is None:

@@ -1,6 +1,6 @@
 """Check the values in an edit, since a script may give anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -33,6 +33,13 @@ def checked(edit: Edit) -> Edit:
             problem = f"{edit_name} cannot take {field.name}={value!r}"
             raise UserError(f"{problem}; see help(pysnid.edits.{edit_name})") from None
     return replace(edit, **values)
+
+
+def check_headings(headings: Iterable[str], columns: Container[str]) -> None:
+    """A note is a column of a list, so it cannot have the heading of one of the list's own."""
+    for heading in headings:
+        if heading.strip().casefold() in columns:
+            raise UserError(f"the list has a column {heading!r} already; choose another heading")
 
 
 def _text(value: object) -> str:

@@ -15,7 +15,7 @@ from pysnid.formats.annotations.matching import by_recording, choose, own_id
 from pysnid.formats.annotations.reading import format_named, is_item_list
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
-from pysnid.formats.item_list import parse_version
+from pysnid.formats.item_list import SINGER_COLUMNS, parse_version
 from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.formats.rttm import names_file
 from pysnid.store import schema
@@ -210,7 +210,7 @@ class Intake:
         if before is not candidates[0]:
             store.news.append(OLDER_COPY % path)
         if rows:
-            store.columns[SINGERS] = list(rows[0].added(singers.COLUMNS))
+            store.columns[SINGERS] = list(rows[0].added(SINGER_COLUMNS))
         file.digest = content
 
     @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pysnid.formats.annotations.names import sound_of, turn_of, unmarked
 from pysnid.formats.ids import singer_of, tidy
-from pysnid.formats.item_list import with_own_versions_as_notes
+from pysnid.formats.item_list import SINGER_COLUMNS, with_own_versions_as_notes
 from pysnid.formats.lost_letters import Original, Originals, read_list
 from pysnid.formats.spreadsheet import Row, is_resaved
 from pysnid.names import name_key, names_nobody
@@ -20,7 +20,6 @@ from pysnid.store.importers.items import RowEdit, changed_notes
 from pysnid.store.store import SINGERS, Store
 from pysnid.timeline import Sound, Span
 
-COLUMNS = ("label", "name", "recordings", "time_sung", "longest_turn", "items", "version")
 THEIR_ITEMS = "items (note)"
 """For what a person typed under `items`, as in a column of their own from before we had one."""
 
@@ -81,7 +80,7 @@ def read_singer_rows(store: Store, path: Path) -> list[Row]:
         return [Original({**row.notes, "name": row.name}, stamp=version) for version, row in rows]
 
     originals = Originals(singers, originals_of, store.columns.get(SINGERS, []), column="label")
-    spaced = {column.replace("_", " "): column for column in COLUMNS}
+    spaced = {column.replace("_", " "): column for column in SINGER_COLUMNS}
     return with_own_versions_as_notes(read_list(path, ("label", "name"), spaced, originals))
 
 
@@ -97,7 +96,7 @@ def parse_singers(store: Store, rows: Sequence[Row]) -> dict[SingerId, tuple[Sin
             raise row.error(f"{problem}; type names in the name column only")
         if singer in parsed and parsed[singer][0].name != name:
             raise row.error(f"{row['label']} has another name on line {parsed[singer][1].line}")
-        notes = {heading: text for heading, text in row.added(COLUMNS).items() if text}
+        notes = {heading: text for heading, text in row.added(SINGER_COLUMNS).items() if text}
         if not _ITEMS.fullmatch(row["items"]):
             notes[THEIR_ITEMS] = row["items"]
         parsed[singer] = SingerRow(name, notes), row

@@ -13,7 +13,7 @@ from pysnid.formats.annotations.reading import format_of, read_sheets
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.files import digest, read_text
 from pysnid.formats.ids import singer_of, tidy
-from pysnid.formats.item_list import ItemRow, parse_version, read_track_rows
+from pysnid.formats.item_list import SINGER_COLUMNS, ItemRow, parse_version, read_track_rows
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
 from pysnid.formats.rttm import names_file
 from pysnid.formats.spreadsheet import parse_time, read_spreadsheet
@@ -22,7 +22,6 @@ from pysnid.store.folders import BOOKKEEPING, RECORDINGS
 from pysnid.store.importers.baselines import own_files, own_item_lists
 from pysnid.store.importers.intake import Intake
 from pysnid.store.importers.lists import parse_tracks
-from pysnid.store.importers.singers import COLUMNS
 from pysnid.store.migrations.shown import EarlierRoster, adopt_singers, adopt_songs, adopt_turns
 from pysnid.store.recognition import describe, seconds_of
 from pysnid.store.records import NIGHT, AudioFile, Recording, SavedFile, SourceOptions
@@ -130,7 +129,9 @@ def _roster_of(store: Store) -> EarlierRoster:
     if not roster.num_singers and (store.folder / SINGERS).is_file():
         for row in read_spreadsheet(store.folder / SINGERS, ("label", "name")):
             if (place := singer_of(row["label"])) is not None and place < _MOST_SINGERS:
-                notes = {heading: text for heading, text in row.added(COLUMNS).items() if text}
+                notes = {
+                    heading: text for heading, text in row.added(SINGER_COLUMNS).items() if text
+                }
                 roster.typed[place] = tidy(row["name"]), notes
                 if voices_of_label(row["label"]) is Voices.GROUP:
                     roster.groups.add(place)
