@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 
 from pysnid import CancelledError, Project, UserError
+from pysnid.diarization.result import Diarization
 from pysnid.edits import (
+    DescribeSinger,
     JoinItems,
     MergeSingers,
     MoveTurn,
     NameSinger,
     NewSinger,
     RemoveItem,
+    RemoveRecording,
     Segment,
     SetItem,
     SetTurns,
@@ -21,7 +24,9 @@ from pysnid.edits import (
     Span,
     StaleError,
 )
+from pysnid.items.item import Item
 from pysnid.store.edits.singers import naming
+from pysnid.timeline import Turn
 
 SINGER_1, SINGER_2 = 1, 2
 
@@ -317,3 +322,98 @@ def test_an_edit_of_what_has_changed_since_is_refused(tape):
     Project(tape.folder).edit([MergeSingers(SINGER_2, SINGER_1)])
     with pytest.raises(StaleError):
         tape.edit([SetItem("tape", 3, confirmed=True)], seen)
+
+
+def test_a_series_of_trials_loses_no_name(tape, monkeypatch):
+    def trial(count, *turns):
+        turns = [Turn(start, end, label) for start, end, label in turns]
+        found = Diarization(60.0, turns, item_spans=[turn.span for turn in turns])
+        monkeypatch.setattr("pysnid.project.tapes.diarize_features", lambda *_: found)
+        project = Project(tape.folder)
+        project.add(max_singers=count)
+        project.run()
+        return names(project)
+
+    first = (5, 15, "singer1"), (20, 30, "singer2")
+    trial(2, *first)
+    tape.edit([NameSinger(SINGER_1, "Ana"), NameSinger(SINGER_2, "Bo")])
+    trial(3, (5, 11, "singer1"), (11, 15, "singer3"), (20, 30, "singer2"))
+    trial(1, (5, 15, "singer1"), (20, 22, "singer1"), (32, 58, "singer1"))
+    assert trial(2, *first) == ["Ana", "Bo"]
+
+
+def test_a_count_of_0_is_no_count(diarize, person):
+    diarize("june")
+    diarize("--num-singers", 1)
+    diarize("--num-singers", 0)
+    assert person.names("out") == ["singer1", "singer2"]
+
+
+@pytest.mark.parametrize("leftover", [".DS_Store", "notes.txt"])
+def test_a_source_that_has_lost_all_its_audio_stops_no_run(diarize, caplog, leftover):
+    diarize("may", "june")
+    Path("june/c.wav").unlink()
+    Path("june", leftover).write_text("moved to the new disk")
+    assert diarize() == ["a", "b", "c"]
+    assert "june: cannot be reached" in caplog.text
+
+
+def test_an_edit_may_give_plain_words_and_pairs(tape):
+    tape.edit([SetTurns("tape", [(5, 10, SINGER_2)]), DescribeSinger(SINGER_1, sound="speech")])
+    tape.edit([SetTurns("tape", withdrawn=[(5, 10)])])
+    assert tape.result("tape").items[1].kind == "speech"
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (SetItem("tape", 2, kind="song"), "SetItem cannot take kind='song'"),
+        (SetItem("tape", 2, singers=SINGER_2), "SetItem cannot take singers=2"),
+        (SetItem("tape", 2, notes={"year": 1987}), "SetItem cannot take notes="),
+        (NameSinger(SINGER_1, None), "NameSinger cannot take name=None"),
+    ],
+)
+def test_a_bad_value_in_an_edit_is_named(tape, edit, message):
+    with pytest.raises(UserError, match=message):
+        tape.edit([edit])
+
+
+def test_a_night_cannot_be_removed_from_itself(night_of):
+    with pytest.raises(UserError, match="drop a song"):
+        night_of("Singer 1").edit([RemoveRecording("night")])
+
+
+def test_a_redo_says_that_an_edited_file_has_come_between(tape, person):
+    tape.edit([NameSinger(SINGER_1, "Ana")])
+    tape.undo()
+    person.set_cell(tape.folder / "items.csv", 1, title="Jolene")
+    with pytest.raises(UserError, match="has been edited since the undo"):
+        tape.redo()
+    tape.run()
+    assert tape.result("tape").items[1].title == "Jolene"
+
+
+def test_undoing_a_drop_after_another_option_brings_its_singer_back(night_of, monkeypatch):
+    night = night_of("Singer 1", "Singer 2")
+    first, second = night.result("night").items
+    heard = {song.span: Item(*song.span, song.singers) for song in (first, second)}
+
+    def songs_in(*arguments):
+        as_corrected = arguments[-1]
+        return [heard[song.span] for song in as_corrected(list(heard.values()))]
+
+    monkeypatch.setattr("pysnid.pipelines.tracks.songs_in", songs_in)
+    night.edit([RemoveItem("night", second.id)])
+    night.add(no_duets=True)
+    night.run()
+    night.undo()
+    night.run()
+    assert [song.credit for song in night.result("night").items] == ["Singer 1", "Singer 2"]
+
+
+@pytest.mark.parametrize(
+    "edit", [SetItem("tape", 2, notes={"Title": "x"}), DescribeSinger(SINGER_1, {"label": "x"})]
+)
+def test_a_note_cannot_take_the_heading_of_a_column(tape, edit):
+    with pytest.raises(UserError, match="choose another heading"):
+        tape.edit([edit])
