@@ -223,6 +223,40 @@ def outside(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
     return crop(turns, subtract([Span(0.0, math.inf)], (hole.span for hole in holes)))
 
 
+def by_label(turns: Iterable[Turn]) -> dict[str, list[Turn]]:
+    grouped: dict[str, list[Turn]] = {}
+    for turn in turns:
+        grouped.setdefault(turn.label, []).append(turn)
+    return grouped
+
+
+def overlap_of(turns: Iterable[Turn], voices: int = 2) -> list[Span]:
+    """Find the time in which at least so many labels sing at once."""
+    edges = []
+    for own_turns in by_label(sung(turns)).values():
+        for start, end in union(turn.span for turn in own_turns):
+            edges += [(start, 1), (end, -1)]
+    overlap, num_singing, previous = [], 0, 0.0
+    for time, step in sorted(edges):
+        # An end that was read as onset plus duration may pass the next start by rounding alone.
+        if num_singing >= voices and time - previous > 1e-9:
+            overlap.append(Span(previous, time))
+        num_singing, previous = num_singing + step, time
+    return union(overlap)
+
+
+def overlapping_sets(turns: Iterable[Turn]) -> list[list[Turn]]:
+    """Gather the turns that overlap, directly or through others. A lone turn is a set of one."""
+    sets: list[list[Turn]] = []
+    end = -math.inf
+    for turn in sorted(turns, key=lambda turn: (turn.span, turn.label)):
+        if turn.start >= end:
+            sets.append([])
+        sets[-1].append(turn)
+        end = max(end, turn.end)
+    return sets
+
+
 def is_beyond(span: Span, duration: float) -> bool:
     """Whether a person's span lies outside a recording by more than a slip of the hand."""
     return span.start < 0 or span.start >= duration or span.end > duration + OVERSHOOT

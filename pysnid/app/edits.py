@@ -92,14 +92,18 @@ def edits_for(request: EditRequest, result: Result, store: Store) -> list[Edit]:
             kind, sound = _MARKS[request.text]
             if is_item:
                 return [edits.SetItem(recording, _item_id(request, result), kind=kind)]
-            return [edits.SetTurns(recording, [Segment(*request.span, sound)])]
+            # Solo and group say how many sing, so they are about every voice at that time.
+            kept = _partners(request, result) if isinstance(sound, Sound) else []
+            return [edits.SetTurns(recording, [Segment(*request.span, sound)], kept=kept)]
         case "confirm" | "withdraw" if is_item:
             confirmed = request.verb == "confirm"
             return [edits.SetItem(recording, _item_id(request, result), confirmed=confirmed)]
         case "confirm":
-            return [edits.SetTurns(recording, list(_chosen_singing(request, result)))]
+            chosen = list(_chosen_singing(request, result))
+            return [edits.SetTurns(recording, chosen, kept=_partners(request, result))]
         case "withdraw":
-            return [edits.SetTurns(recording, withdrawn=[request.span])]
+            kept = _partners(request, result)
+            return [edits.SetTurns(recording, withdrawn=[request.span], kept=kept)]
         case "move" if is_item:
             return [_moving_item(request, result)]
         case "move" if request.on == "turn":
@@ -165,7 +169,7 @@ def _giving_segment(request: EditRequest, result: Result) -> Edit:
         if is_group and isinstance(singer, NewSinger):
             singer = NewSinger(singer.name, Voices.GROUP)
         segments.append(Segment(*request.span, singer))
-    return edits.SetTurns(result.id, segments, alone=True)
+    return edits.SetTurns(result.id, segments, alone=True, kept=_partners(request, result))
 
 
 def _moving_item(request: EditRequest, result: Result) -> Edit:
@@ -188,6 +192,17 @@ def _chosen_singing(request: EditRequest, result: Result) -> Iterable[Segment]:
         # Two who sing at once have a turn each, and only one of those is chosen.
         if request.on != "turn" or turn.singer == request.singer:
             yield Segment(*turn.span, turn.singer or turn.voices or Voices.SOLO)
+
+
+def _partners(request: EditRequest, result: Result) -> list[Segment]:
+    """List the turns of others who sing during a chosen turn. A segment is about all who sing."""
+    if request.on != "turn" or request.singer is None:
+        return []
+    partners = []
+    for turn in result.singing:
+        if turn.singer and turn.singer != request.singer and crop([turn], [request.span]):
+            partners.append(Segment(*turn.span, turn.singer))
+    return partners
 
 
 def _chosen_item(request: EditRequest, result: Result) -> Item:

@@ -59,6 +59,8 @@ class DerBreakdown:
     mapping: dict[str, str]
     """The reference label that each hypothesis label stands for, if it stands for any."""
     errors: dict[ErrorKind, list[Span]]
+    overlap_times: ErrorTimes
+    """The part of `times` in which the reference has several singers, under the same mapping."""
 
 
 class _Segment(NamedTuple):
@@ -111,13 +113,12 @@ def compare(
     for turn in reference:
         collars += [Span(edge - collar, edge + collar) for edge in turn.span]
 
-    scored = 0.0
-    seconds = dict.fromkeys(ErrorKind, 0.0)
+    times = overlap_times = ErrorTimes()
     spans: dict[ErrorKind, list[Span]] = {kind: [] for kind in ErrorKind}
     for span, ref, hyp in _segments(reference, hypothesis, subtract(region, collars)):
         if ignore_overlap and len(ref) > 1:
             continue
-        scored += len(ref) * span.duration
+        seconds = {"scored": len(ref) * span.duration}
         correct = sum(mapping.get(label) in ref for label in hyp)
         for kind, voices in (
             (ErrorKind.MISSED, len(ref) - len(hyp)),
@@ -125,10 +126,13 @@ def compare(
             (ErrorKind.CONFUSION, min(len(ref), len(hyp)) - correct),
         ):
             if voices > 0:
-                seconds[kind] += voices * span.duration
+                seconds[kind.value] = voices * span.duration
                 spans[kind].append(span)
-    times = ErrorTimes(scored, **{kind.value: total for kind, total in seconds.items()})
-    return DerBreakdown(times, mapping, {kind: union(where) for kind, where in spans.items()})
+        times += ErrorTimes(**seconds)
+        if len(ref) > 1:
+            overlap_times += ErrorTimes(**seconds)
+    errors = {kind: union(where) for kind, where in spans.items()}
+    return DerBreakdown(times, mapping, errors, overlap_times)
 
 
 def rightness(reference: Sequence[Turn], hypothesis: Sequence[Turn]) -> list[float]:

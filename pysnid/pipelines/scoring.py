@@ -24,6 +24,7 @@ Location: TypeAlias = str | PathLike[str]
 Turns: TypeAlias = Location | Mapping[str, Sequence[Turn]]
 
 _HEADINGS = ("scored s", "missed", "false al.", "confusion", "DER", "JER", "prec.", "recall", "F")
+_OVERLAP_HEADINGS = ("overlap s", "ovl. DER")
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +37,16 @@ class Score:
     boundaries: BoundaryCounts = field(default_factory=BoundaryCounts)
     jaccard_errors: tuple[float, ...] = ()
     """The Jaccard error of each reference singer in each recording."""
+    overlap: ErrorTimes | None = None
+    """The part of `errors` where the reference has several singers, if any such time is scored."""
 
     def __add__(self, other: Self) -> Self:
+        overlaps = [score.overlap for score in (self, other) if score.overlap]
         return type(self)(
             self.errors + other.errors,
             self.boundaries + other.boundaries,
             self.jaccard_errors + other.jaccard_errors,
+            sum(overlaps, ErrorTimes()) if overlaps else None,
         )
 
     @property
@@ -53,18 +58,19 @@ class Score:
         return fmean(self.jaccard_errors) if self.jaccard_errors else self.der
 
     def figures(self) -> dict[str, float]:
-        errors, boundaries = self.errors, self.boundaries
+        boundaries = self.boundaries
         return {
-            "scored_seconds": errors.scored,
-            "missed": errors.percent(errors.missed),
-            "false_alarm": errors.percent(errors.false_alarm),
-            "confusion": errors.percent(errors.confusion),
-            "der": self.der,
+            **_error_figures(self.errors),
             "jer": self.jer,
             "boundary_precision": boundaries.precision,
             "boundary_recall": boundaries.recall,
             "boundary_f": boundaries.f,
         }
+
+    def overlap_figures(self) -> dict[str, float]:
+        """Give DER and its parts inside overlaps, or nothing if none was scored."""
+        figures = _error_figures(self.overlap) if self.overlap else {}
+        return {f"overlap_{name}": figure for name, figure in figures.items()}
 
 
 @dataclass(frozen=True)
@@ -84,25 +90,33 @@ class Scores:
     def table(self) -> str:
         rows = [*self.recordings.items(), ("TOTAL", self.total)]
         width = max(len("recording"), *(len(name) for name, _ in rows))
-        lines = [f"{'recording':<{width}}" + "".join(f" {word:>9}" for word in _HEADINGS)]
+        headings = [*_HEADINGS, *(_OVERLAP_HEADINGS if self.total.overlap else ())]
+        lines = [f"{'recording':<{width}}" + "".join(f" {word:>9}" for word in headings)]
         for name, result in rows:
-            cells = "".join(f" {figure:9.2f}" for figure in result.figures().values())
-            lines.append(f"{name:<{width}}{cells}")
+            figures = [*result.figures().values()]
+            if result.overlap:
+                figures += [result.overlap.scored, result.overlap.der]
+            cells = [f"{figure:.2f}" for figure in figures]
+            cells += ["-"] * (len(headings) - len(cells))
+            lines.append(f"{name:<{width}}" + "".join(f" {cell:>9}" for cell in cells))
         overlap = "ignored" if self.ignore_overlap else "scored"
-        return "\n".join(
-            [
-                *lines,
-                f"Rates in %. Collar: {self.collar:g} s on each side. Overlap: {overlap}. "
-                f"Scored region: {self.region}.",
-                f"Precision, recall and F are of boundaries, within {TOLERANCE:g} s.",
-            ]
-        )
+        lines += [
+            f"Rates in %. Collar: {self.collar:g} s on each side. Overlap: {overlap}. "
+            f"Scored region: {self.region}.",
+            f"Precision, recall and F are of boundaries, within {TOLERANCE:g} s.",
+        ]
+        if self.total.overlap:
+            lines.append(
+                "The last two columns are of overlaps: two or more voices in the reference."
+            )
+        return "\n".join(lines)
 
     def as_json(self) -> str:
         """Format the totals, the conditions and each recording's figures as JSON."""
 
         def rounded(result: Score) -> dict[str, float]:
-            return {name: round(value, 4) for name, value in result.figures().items()}
+            figures = result.figures() | result.overlap_figures()
+            return {name: round(value, 4) for name, value in figures.items()}
 
         conditions = {
             "collar": self.collar,
@@ -168,12 +182,24 @@ def score(
             uem_regions.get(id_), references.regions.get(id_), ref_turns, hyp_turns
         )
         descriptions.add(description)
+        breakdown = compare(ref_turns, hyp_turns, region, collar, ignore_overlap)
         scores[id_] = Score(
-            compare(ref_turns, hyp_turns, region, collar, ignore_overlap).times,
+            breakdown.times,
             compare_boundaries(ref_turns, hyp_turns, region),
             tuple(jaccard_errors(ref_turns, hyp_turns, region).values()),
+            breakdown.overlap_times if breakdown.overlap_times.scored else None,
         )
     return Scores(scores, collar, ignore_overlap, "; ".join(sorted(descriptions)))
+
+
+def _error_figures(errors: ErrorTimes) -> dict[str, float]:
+    return {
+        "scored_seconds": errors.scored,
+        "missed": errors.percent(errors.missed),
+        "false_alarm": errors.percent(errors.false_alarm),
+        "confusion": errors.percent(errors.confusion),
+        "der": errors.der,
+    }
 
 
 def _region(

@@ -18,7 +18,7 @@ _LEAST_SECONDS = 0.05
 class Relabelling(NamedTuple):
     """So many seconds of singing were called `before`, and are called `after`.
 
-    An empty name means that nobody sings there.
+    An empty name means that nobody sings there, or that a second voice has come or gone.
     """
 
     before: str
@@ -108,7 +108,6 @@ def _relabelled(old: Result, new: Result) -> list[Relabelling]:
         spans = defaultdict(list)
         for turn in result.singing:
             spans[turn.display_name].append(turn.span)
-        spans[""] = subtract([Span(0.0, result.duration)], (turn.span for turn in result.singing))
         return spans
 
     before, after, seconds = by_name(old), by_name(new), {}
@@ -116,7 +115,13 @@ def _relabelled(old: Result, new: Result) -> list[Relabelling]:
     for was, spans in before.items():
         lost = subtract(spans, after.get(was, []))
         for now in gained if lost else ():
-            seconds[was, now] = total_seconds(intersect(lost, gained[now]))
+            # Each second is handed over once, though two names may change at the same time.
+            handed_over = intersect(lost, gained[now])
+            seconds[was, now] = total_seconds(handed_over)
+            lost, gained[now] = subtract(lost, handed_over), subtract(gained[now], handed_over)
+        seconds[was, ""] = total_seconds(lost)
+    for now, spans in gained.items():
+        seconds["", now] = total_seconds(spans)
     return _in_order(seconds)
 
 

@@ -7,7 +7,7 @@ from itertools import cycle
 from pysnid.metrics.der import DerBreakdown, ErrorKind, compare
 from pysnid.report.results import Recording
 from pysnid.report.style import COLOURS, FAINT, GREY, INK, Palette
-from pysnid.timeline import Sound, Span, Turn, subtract, sung, union
+from pysnid.timeline import Sound, Span, Turn, by_label, subtract, sung, union
 
 UNSURE = 0.5
 """A turn with less confidence than this is hatched."""
@@ -76,10 +76,7 @@ def is_unsure(turn: Turn) -> bool:
 
 
 def _by_singer(turns: Iterable[Turn]) -> dict[str, list[Turn]]:
-    grouped: dict[str, list[Turn]] = {}
-    for turn in _in_order(sung(turns)):
-        grouped.setdefault(turn.label, []).append(turn)
-    return grouped
+    return by_label(_in_order(sung(turns)))
 
 
 def _singer_lanes(turns: Mapping[str, list[Turn]], colours: Mapping[str, str]) -> list[Lane]:

@@ -24,7 +24,7 @@ class Recording:
     """Where to compare with the reference. The default is everywhere."""
     items: Sequence[Item] = ()
     doubts: Sequence[str] = ()
-    """Warnings about damage to the audio."""
+    """Warnings about the audio, such as damage or channels that differ."""
 
 
 @dataclass(frozen=True)

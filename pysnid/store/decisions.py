@@ -11,7 +11,17 @@ from pysnid.diarization.result import Answer
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.tiers import Interval, Tier
 from pysnid.items.item import Kind
-from pysnid.timeline import Sound, Span, Turn, Voices, outside
+from pysnid.timeline import (
+    Sound,
+    Span,
+    Turn,
+    Voices,
+    by_label,
+    crop,
+    outside,
+    overlapping_sets,
+    sung,
+)
 
 SingerId: TypeAlias = int
 ItemId: TypeAlias = int
@@ -106,6 +116,10 @@ class Corrections:
     anchors
         Turns that stay as they are, though nobody vouches for their singer. An anchor keeps an edge
         that was moved, or holds a voice to its singer. A checked turn hides any anchor under it.
+    partners
+        Guesses that are sung at the same time as a checked turn or an anchor. A held turn takes its
+        time away from the analysis, which would then lose the other voice of a duet. A partner is
+        an anchor that no checked turn hides, and it lasts only as long as the turn that it is with.
     accompaniment
         Where instruments play or, as silence, do not. It says nothing of the voices.
     answers
@@ -126,6 +140,7 @@ class Corrections:
     dropped: tuple[Span, ...] = ()
     annotations: Annotations = field(default_factory=Annotations)
     is_removed: bool = False
+    partners: tuple[Turn, ...] = ()
 
     def __bool__(self) -> bool:
         return self != _NO_CORRECTIONS
@@ -133,7 +148,13 @@ class Corrections:
     @property
     def held(self) -> list[Turn]:
         """The turns that a diarizer must keep as they are."""
-        return [*self.turns, *outside(self.anchors, self.turns)] if self.anchors else [*self.turns]
+        uppermost = [*self.turns, *self.partners]
+        return [*uppermost, *outside(self.anchors, uppermost)] if self.anchors else uppermost
+
+    @property
+    def decided(self) -> list[Turn]:
+        """The turns that are held for their own sake, and not just as the other voice of a duet."""
+        return replace(self, partners=()).held
 
     @property
     def confirmed_singers(self) -> set[SingerId]:
@@ -145,13 +166,19 @@ class Corrections:
 
     def anchored(self, turns: Iterable[Turn]) -> Self:
         """Add anchors, which take the place of any earlier ones at their times."""
-        added = []
-        for turn in turns:
-            if turn.singer:
-                added.append(replace(turn_by(turn.singer, turn.span), confidence=turn.confidence))
-            else:
-                added.append(Turn(*turn.span, turn.label, turn.sound))
+        added = list(map(_as_anchor, turns))
         return replace(self, anchors=in_order([*outside(self.anchors, added), *added]))
+
+    def with_partners(self, singing: Iterable[Turn]) -> Self:
+        """Find the partners anew. `singing` is all of it, as it is to be after an edit."""
+        checked, decided = sung(self.turns), [turn.span for turn in self.decided]
+        guesses = outside_own((_as_anchor(turn) for turn in singing if turn.singer), checked)
+        partners = []
+        for together in overlapping_sets([*checked, *joined(guesses)]):
+            # They are held whole, or each would be cut in two where the overlap ends.
+            if len(together) > 1 and crop(together, decided):
+                partners += [turn for turn in together if not turn.checked]
+        return replace(self, partners=in_order(partners))
 
 
 _NO_CORRECTIONS = Corrections()
@@ -192,3 +219,26 @@ def turn_by(singer: SingerId, span: Span, checked: bool = False) -> Turn:
 
 def in_order(turns: Iterable[Turn]) -> tuple[Turn, ...]:
     return tuple(sorted(set(turns), key=lambda turn: (turn.span, turn.label)))
+
+
+def outside_own(turns: Iterable[Turn], holes: Iterable[Turn]) -> list[Turn]:
+    """Keep the parts of the turns that lie in no hole of the same label."""
+    own_holes, parts = by_label(holes), []
+    for label, own_turns in by_label(turns).items():
+        parts += outside(own_turns, own_holes.get(label, ()))
+    return parts
+
+
+def joined(turns: Iterable[Turn]) -> list[Turn]:
+    """Make one turn of any that overlap under one label, since nobody sings with themselves."""
+    whole = []
+    for own_turns in by_label(turns).values():
+        for together in overlapping_sets(own_turns):
+            whole.append(replace(together[0], end=max(turn.end for turn in together)))
+    return whole
+
+
+def _as_anchor(turn: Turn) -> Turn:
+    if turn.singer:
+        return replace(turn_by(turn.singer, turn.span), confidence=turn.confidence)
+    return Turn(*turn.span, turn.label, turn.sound)

@@ -151,7 +151,7 @@ class Recording:
     analysed, applied
         Digests of all that this analysis depended on, and of the corrections among that.
     doubts
-        What the decoder said about damage that may have shifted the times.
+        What the decoder said about damage that may have shifted the times, or about the channels.
     voices, items
         Where each id was last found. An id that the last analysis lacks stays for its return.
     recognised

@@ -53,7 +53,7 @@ class Result:
     singers
         Those whom the turns and items refer to, by id.
     doubts
-        Warnings about damage to the audio, which may have shifted the times.
+        Warnings about the audio: damage that may have shifted the times, or channels that differ.
     """
 
     id: str
@@ -120,6 +120,7 @@ def digest_of_turns(corrections: Corrections) -> str:
     told = Corrections(
         corrections.turns, corrections.anchors, corrections.accompaniment, corrections.answers
     )
+    told = replace(told, partners=corrections.partners)
     return digest_of(schema.CORRECTIONS.write(told)) if told else ""
 
 

@@ -202,6 +202,7 @@ CORRECTIONS = record_of(
     Corrections,
     turns=("turns", _corrections_codec(checked=True)),
     anchors=("anchors", _corrections_codec(checked=False)),
+    partners=("partners", _corrections_codec(checked=False)),
     accompaniment=("accompaniment", _corrections_codec(checked=True)),
     answers=("answers", tuple_of(row_of(Answer, SPAN, SPAN, _plain(lambda same: same), TEXT))),
     items=("items", tuple_of(ITEM_CORRECTION)),

@@ -9,12 +9,12 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations import write_annotations
-from pysnid.formats.rttm import write_rttm, write_uem
+from pysnid.formats.rttm import read_rttm, read_uem, write_rttm, write_uem
 from pysnid.lab.benchmarks.scoring import NO_MD_EVAL, SETTINGS, md_eval
 from pysnid.pipelines.scoring import score
 from pysnid.report.lanes import lay_out
 from pysnid.report.results import Recording
-from pysnid.timeline import Sound, Span, Turn
+from pysnid.timeline import Sound, Span, Turn, intersect, overlap_of
 
 needs_md_eval = pytest.mark.skipif(not shutil.which("sctk"), reason=NO_MD_EVAL)
 TURNS = [Turn(0, 10, "ana"), Turn(10, 20, "bo")]
@@ -47,6 +47,52 @@ def test_md_eval_scores_our_files_as_we_do(written, setting, has_uem):
     ours = score(*written[:2], written[2] if has_uem else None, *setting).total
     theirs = md_eval(*written, *setting)
     assert asdict(ours.errors) | {"der": ours.der} == pytest.approx(theirs, abs=0.006)
+
+
+def test_the_error_inside_overlaps_is_counted_under_the_pairing_of_the_whole():
+    reference = {
+        "duet": [Turn(0, 20, "ana"), Turn(10, 30, "bo"), Turn(30, 40, "cy")],
+        "solo": TURNS,
+    }
+    # Bo is missed for 4 s of the overlap and taken for Cy for 5 s, and found in only the last 1 s.
+    found = [Turn(0, 20, "a"), Turn(14, 19, "c"), Turn(19, 30, "b"), Turn(30, 40, "c")]
+    scores = score(reference, {"duet": found, "solo": TURNS})
+    assert asdict(scores.total.overlap) == {
+        "scored": 20,
+        "missed": 4,
+        "false_alarm": 0,
+        "confusion": 5,
+    }
+    assert scores.recordings["solo"].overlap is None
+    figures = json.loads(scores.as_json())
+    assert (figures["overlap_der"], figures["overlap_missed"], figures["overlap"]) == (
+        45,
+        20,
+        "scored",
+    )
+    assert "overlap_der" not in figures["recordings"]["solo"]
+    ends = [line.split()[-2:] for line in scores.table().splitlines()[:4]]
+    assert ends == [["ovl.", "DER"], ["20.00", "45.00"], ["-", "-"], ["20.00", "45.00"]]
+    assert score(reference, {"duet": found}, collar=1).total.overlap.scored == 16
+    ignored = score(reference, {"duet": found}, ignore_overlap=True)
+    assert "overlap_der" not in ignored.as_json()
+    assert "ovl." not in ignored.table()
+
+
+@needs_md_eval
+@pytest.mark.parametrize("collar", [0, 0.25])
+def test_md_eval_finds_the_same_error_inside_overlaps(written, collar):
+    """md-eval pairs labels within the UEM, so the hypothesis is one that pairs alike anywhere."""
+    reference, hypothesis, regions = read_rttm(written[0]), {}, read_uem(written[2])
+    for id_, turns in reference.items():
+        hypothesis[id_] = [Turn(turn.start + 1, turn.end + 2, turn.label) for turn in turns[::2]]
+        hypothesis[id_] += [Turn(turn.start + 1, turn.start + 2, "other") for turn in turns[1::2]]
+        regions[id_] = intersect(regions[id_], overlap_of(turns))
+    write_rttm(written[1], hypothesis)
+    ours = score(*written, collar).total.overlap
+    write_uem(written[2], regions)
+    theirs = md_eval(*written, collar, False)
+    assert asdict(ours) | {"der": ours.der} == pytest.approx(theirs, abs=0.006)
 
 
 @pytest.mark.filterwarnings("ignore:'uem' was approximated")

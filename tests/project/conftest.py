@@ -18,14 +18,19 @@ def guess(start, end, label):
 
 
 @pytest.fixture
-def item_spans(monkeypatch):
-    """Every tape is heard as a minute with four items. A test may change where those are found."""
-    turns = [
+def guesses():
+    """The turns that every tape is heard to have. A test may change them."""
+    return [
         guess(0, 4, "speech"),
         *(guess(5, 10, "singer1"), guess(11, 15, "singer1")),
         *(guess(20, 25, "singer2"), guess(25, 30, "group1"), guess(30, 40, "singer2")),
         *(guess(45, 50, "singer1"), guess(50, 58, "singer2")),
     ]
+
+
+@pytest.fixture
+def item_spans(guesses, monkeypatch):
+    """Every tape is heard as a minute with four items. A test may change where those are found."""
     spans = [Span(0, 4), Span(5, 15), Span(20, 40), Span(45, 58)]
 
     def diarized(method, features, hints, model):
@@ -37,7 +42,7 @@ def item_spans(monkeypatch):
             told.append(turn)
         # A voice that a correction holds takes that correction's label throughout.
         held = {f"singer{turn.singer}": turn.label for turn in told}
-        left = [replace(t, label=held.get(t.label, t.label)) for t in outside(turns, told)]
+        left = [replace(t, label=held.get(t.label, t.label)) for t in outside(guesses, told)]
         every = sorted([*left, *told], key=lambda turn: turn.span)
         return Diarization(60.0, every, item_spans=[*spans])
 

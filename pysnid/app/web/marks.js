@@ -18,9 +18,11 @@ function counterpart(mark) {
   const middle = middleOf(mark);
   const kinds = { items: [items], segment: [[mark]], sound: [sounds, turns] }[mark.lane.kind] ?? [turns, sounds];
   const inLane = kinds[0].filter(({ lane }) => (lane.singer ? lane.singer === mark.lane.singer : lane.name === mark.lane.name));
+  const hasSameTimes = ({ start, end }) => start === mark.start && end === mark.end;
   return (
-    inLane.find(({ start, end }) => start === mark.start && end === mark.end) ??
+    inLane.find(hasSameTimes) ??
     inLane.find(({ start, end }) => start <= middle && middle < end) ??
+    kinds[0].find((other) => hasSameTimes(other) && other.look?.includes("changed")) ??
     markAt(middle, ...kinds)
   );
 }

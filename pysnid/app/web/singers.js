@@ -67,14 +67,13 @@ function samePersonRow(person) {
 
 async function give(mark) {
   const singer = singerOf(mark);
-  const canBeDuet = isNight || isItem(mark);
   const rowsFor = (typed) => {
     // Until something is typed, the present singer would only be in the way.
     const known = rowsOfOthers(peopleCalled(typed).includes(singer) ? null : singer, typed);
-    const rows = [...known, ...(canBeDuet ? duetRows(typed) : []), newSingerRow(typed)];
+    const rows = [...known, ...duetRows(typed), newSingerRow(typed)];
     return { rows, likeliest: (!namesNobody(typed) && known[0]) || rows.at(-1) };
   };
-  const hint = `Choose with ↑ and ↓, or type a new name.${canBeDuet ? " For a duet, type both with & between, and choose its row." : ""}`;
+  const hint = "Choose with ↑ and ↓, or type a new name. For a duet, type both with & between, and choose its row.";
   const row = await askForRow(`Who sings ${times(mark.start, mark.end)}?`, hint, "", rowsFor);
   if (row) send({ verb: "give", singers: row.singers }, mark, `Given to ${isolated(row.credit)}`);
 }

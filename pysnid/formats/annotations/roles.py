@@ -209,11 +209,14 @@ def _corrected_labels(
         singer = _singer(tier)
         for interval in tier.intervals:
             text = tidy(interval.text)
-            if text.casefold() in _TICKS or text in renamed or written.is_left_over(interval):
+            was_here = written.covers(old_names.get(singer, singer), interval.span)
+            # In a duet, the other singer's name on this tier was typed, and not moved here.
+            is_moved_here = written.is_left_over(interval) and not was_here
+            if text.casefold() in _TICKS or text == singer or text in renamed or is_moved_here:
                 labels.append(interval._replace(text=singer))
             elif _has_participant(tier) and not (text in known or looks_like_name(text)):
                 labels.append(_sung_by(singer, interval))
-            elif written.covers(old_names.get(singer, singer), interval.span):
+            elif was_here:
                 labels.append(interval._replace(text=text))
             else:
                 added.append((singer, interval._replace(text=text)))

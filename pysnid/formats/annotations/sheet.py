@@ -21,6 +21,7 @@ from pysnid.timeline import (
     crop,
     intersect,
     outside,
+    overlap_of,
     subtract,
     sung,
     union,
@@ -66,7 +67,9 @@ class Sheet:
     @property
     def is_edited(self) -> bool:
         """Whether a person has changed the turns since pysnid wrote them, or made them all."""
-        return bool(self.roles.renamed) or self.work() != self.as_written().work()
+        return (
+            bool(self.roles.renamed or self.left_alone()) or self.work() != self.as_written().work()
+        )
 
     def as_written(self) -> "Sheet":
         """Rebuild the sheet with the turns and marks that it had before anybody edited it."""
@@ -108,6 +111,19 @@ class Sheet:
         ]
         return sorted(corrections, key=lambda turn: (turn.span, turn.label))
 
+    def left_alone(self) -> list[Turn]:
+        """List the turns from beside which the person has deleted another voice, or moved it away.
+
+        That is a correction too, but it does not vouch for the singer who remains.
+        """
+        written = self.record.turns if self.record else ()
+        thinned: list[Span] = []
+        voices = 2
+        while overlap := overlap_of(written, voices):
+            thinned += subtract(overlap, overlap_of(self.turns, voices))
+            voices += 1
+        return [replace(turn, checked=False) for turn in sung(self.turns) if crop([turn], thinned)]
+
     def accompaniment(self) -> list[Turn]:
         """List the person's changes to the accompaniment.
 
@@ -133,14 +149,15 @@ class Sheet:
         if self.record is None:
             return []
         hypothesis = {(turn.span, text_of(turn)): turn for turn in self.turns if not turn.checked}
-        corrections = self.work()
+        corrections, overlap = self.work(), overlap_of(self.turns)
         examples = []
         for old_name, new_name in self.given_names.items():
             candidates = []
             for written in self.record.turns:
                 if text_of(written) == old_name and (written.span, new_name) in hypothesis:
                     candidates.append(hypothesis[written.span, new_name])
-            examples += surest(candidates, corrections)
+            solos = [turn for turn in candidates if not crop([turn], overlap)]
+            examples += surest(solos, corrections) or surest(candidates, corrections)
         return examples
 
 

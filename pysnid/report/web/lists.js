@@ -6,13 +6,22 @@ const HEARD_SECONDS = 1.5;
 const progress = new Map(); // For each recording, the turns heard and the place in the list.
 let queue = []; // The listed turns, the least certain first.
 
-/** Turns go by their starts here, which outlast a change of recording or of label. */
+/** A turn's key outlasts a change of recording or of label. Two who start together are numbered. */
+function giveKeys() {
+  let rank = 0;
+  turns.forEach((turn, index) => {
+    rank = turn.start === turns[index - 1]?.start ? rank + 1 : 0;
+    turn.key = `${turn.start} ${rank}`;
+  });
+}
+
 function progressHere() {
   if (!progress.has(recording.folder)) progress.set(recording.folder, { heard: new Set() });
   return progress.get(recording.folder);
 }
 
 function fillLists(singers) {
+  giveKeys();
   listItems();
   listTimeSung(singers);
   listTurns();
@@ -70,16 +79,16 @@ function listTurns() {
   $("#queue").replaceChildren(...queue.map((turn) => turn.row));
   const { heard, listed } = progressHere();
   $("#heard").hidden = true;
-  turns.filter((turn) => heard.has(turn.start)).forEach(markHeard);
-  const row = queue.find((turn) => turn.start === listed)?.row;
+  turns.filter((turn) => heard.has(turn.key)).forEach(markHeard);
+  const row = queue.find((turn) => turn.key === listed)?.row;
   markCurrent($("#queue"), row);
   $("#queue").closest(".list").scrollTop = row ? row.offsetTop - 2 * row.offsetHeight : 0;
 }
 
 function noteHeard(turn, now) {
-  if (!turn || turn.isHeard) return;
+  if (turn.isHeard) return;
   if (now - turn.start < Math.min(HEARD_SECONDS, (turn.end - turn.start) / 2)) return;
-  progressHere().heard.add(turn.start);
+  progressHere().heard.add(turn.key);
   markHeard(turn);
 }
 
@@ -92,14 +101,14 @@ function markHeard(turn) {
 /** The list keeps its place while the turns around a listed one are heard. */
 function goToListed(turn) {
   if (!turn) return;
-  progressHere().listed = turn.start;
+  progressHere().listed = turn.key;
   goTo(turn);
   bringIntoView(turn.row);
 }
 
 /** A turn that has just been checked has gone to the end, so the first unheard one is next. */
 function nextInQueue() {
-  const index = queue.findIndex((turn) => turn.start === progressHere().listed);
+  const index = queue.findIndex((turn) => turn.key === progressHere().listed);
   const hasMoved = index < 0 || queue[index].look === "checked";
   const unheard = hasMoved && queue.find((turn) => !turn.isHeard && turn.look !== "checked");
   goToListed(unheard || queue[index + 1]);

@@ -93,7 +93,7 @@ function followSound() {
   timeline.follow(now);
   markCurrent($("#items"), markAt(now, items)?.row);
   if (player.seeking) return;
-  noteHeard(markAt(now, turns), now);
+  for (const turn of turns) if (holds(turn, now)) noteHeard(turn, now);
   if (holds(chosen, now) || chosen?.stays) return;
   const next = markAt(now, chosen?.lane.kind === "items" ? items : [], turns, sounds);
   if (next !== chosen) choose(next);

@@ -61,26 +61,30 @@ class SetTurns:
     Parameters
     ----------
     segments
-        They take the place of any corrections at their times.
+        They take the place of any turns at their times, except for those that are `kept`.
     withdrawn
         In these spans the corrections go, and the analysis decides again.
     alone
         By default, the rest of a nameless voice follows a turn that is given to a singer who is new
         to the recording. With this, it stays.
+    kept
+        Turns that stay, though the edit covers their time, such as the other voice of a duet. This
+        confirms none of them. One that is given as not `confirmed` may lose its confirmation.
     """
 
     recording: RecordingId
     segments: Sequence[Segment] = ()
     withdrawn: Sequence[Span] = ()
     alone: bool = False
+    kept: Sequence[Segment] = ()
 
 
 @dataclass(frozen=True)
 class MoveTurn:
     """Move the edges of the turn at `span`. It is confirmed afterwards only if it was before.
 
-    What it leaves goes to the turn that it touched there, or else to nobody. `singer` chooses
-    between two turns that have the same times.
+    What it leaves goes to the turn that it touched there, or else to nobody. Whoever sings at the
+    same time stays as they are, and `singer` chooses between two turns that have the same times.
     """
 
     recording: RecordingId

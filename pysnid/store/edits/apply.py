@@ -139,7 +139,8 @@ class Editor:
         store, recording = self._store, self._tape(edit.recording)
         turns = [self._as_turn(Segment(*segment), recording) for segment in edit.segments]
         was_sung = [turn.span for turn in sung(voice_turns(store, recording))]
-        set_turns(store, recording, turns, edit.withdrawn, edit.alone, self._least_like)
+        kept = [self._as_turn(Segment(*segment), recording) for segment in edit.kept]
+        set_turns(store, recording, turns, edit.withdrawn, edit.alone, self._least_like, kept)
         # Singing that a person adds needs an item, even where they once dropped one.
         if recording.hypothesis and (added := subtract((t.span for t in sung(turns)), was_sung)):
             dropped = subtract(store.corrections(recording).dropped, added)

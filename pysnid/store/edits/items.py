@@ -167,13 +167,15 @@ class ItemEditor:
             return
         self.change(singers=None, confirmed=False)
 
-        given = []
+        given, kept = [], []
         if len(singers) == 1:
             is_group = heard.kind is Kind.GROUP or cast.voices(singers[0]) is Voices.GROUP
             for turn in heard.turns:
                 is_guest = turn.checked and turn.singer and turn.singer not in heard.singer_ids
                 if not is_guest and (is_group or turn.voices is not Voices.GROUP):
                     given.append(turn_by(singers[0], turn.span, checked=True))
+                else:
+                    kept.append(turn)
         else:
             leaving = [id_ for id_ in heard.singer_ids if id_ not in singers]
             coming = [id_ for id_ in singers if id_ not in heard.singer_ids]
@@ -181,7 +183,9 @@ class ItemEditor:
             for turn in heard.turns:
                 if turn.singer and turn.singer in successors:
                     given.append(turn_by(successors[turn.singer], turn.span, checked=True))
-        self._correct(given, alone=alone)
+                else:
+                    kept.append(turn)
+        self._correct(given, alone=alone, kept=kept)
 
     def confirm(self) -> None:
         shown, heard = self._shown(), self._heard()
@@ -195,7 +199,7 @@ class ItemEditor:
             for turn in heard.turns:
                 if turn.singer and turn.singer in heard.singer_ids:
                     credited.append(turn_by(turn.singer, turn.span, checked=True))
-            self._correct(credited)
+            self._correct(credited, kept=heard.turns)
 
     def withdraw(self) -> None:
         """A song keeps a singer who is not the one that it was heard with, but as a guess."""
@@ -231,9 +235,13 @@ class ItemEditor:
         return _correction_of(self._store, self._recording, self._shown())
 
     def _correct(
-        self, turns: Sequence[Turn], withdrawn: Iterable[Span] = (), alone: bool = False
+        self,
+        turns: Sequence[Turn],
+        withdrawn: Iterable[Span] = (),
+        alone: bool = False,
+        kept: Sequence[Turn] = (),
     ) -> None:
-        set_turns(self._store, self._recording, turns, withdrawn, alone, self._least_like)
+        set_turns(self._store, self._recording, turns, withdrawn, alone, self._least_like, kept)
 
     def _mark_voices(self, kind: Kind, heard: Item) -> None:
         """Mark the item's singing as a soloist's or a group's, wherever it is not that yet."""

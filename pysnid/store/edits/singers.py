@@ -8,13 +8,14 @@ from pysnid.formats.annotations.sheet import surest
 from pysnid.formats.ids import tidy
 from pysnid.names import name_key, names_nobody
 from pysnid.store.cast import Cast
-from pysnid.store.decisions import SingerId, in_order, turn_by
+from pysnid.store.decisions import SingerId, in_order, joined, outside_own, turn_by
 from pysnid.store.edits import Edit, MergeSingers, NameSinger, NewSinger, SingerRef, SplitSinger
 from pysnid.store.edits.items import change_item
+from pysnid.store.edits.turns import held_singing, sung_with
 from pysnid.store.records import Recording
 from pysnid.store.results import result_of, voice_turns
 from pysnid.store.store import Store
-from pysnid.timeline import Span, Turn, Voices, intersect, subtract, total_seconds
+from pysnid.timeline import Span, Turn, Voices, intersect, outside, subtract, total_seconds
 
 
 def naming(
@@ -71,8 +72,12 @@ def name_singer(store: Store, singer: SingerId, name: str, recording: Recording 
     if recording and name and not store.is_night:
         corrections = store.corrections(recording)
         turns = _turns_of(store, recording, cast.head(singer))
-        if {turn.singer for turn in turns}.isdisjoint(turn.singer for turn in corrections.held):
-            store.decisions.set_corrections(recording.id, corrections.anchored(surest(turns, ())))
+        if {turn.singer for turn in turns}.isdisjoint(turn.singer for turn in corrections.decided):
+            singing = held_singing(store, recording)
+            # A turn that is sung alone shows the voice better than one of a duet.
+            solos = [turn for turn in turns if not sung_with(turn, singing)]
+            corrections = corrections.anchored(surest(solos or turns, ()))
+            store.decisions.set_corrections(recording.id, corrections.with_partners(singing))
     store.decisions.set_singer(singer, replace(store.decisions.singer(singer), name=name))
 
 
@@ -126,15 +131,17 @@ def split_singer(
     for turn in corrections.turns:
         is_given = (turn.span, turn.singer) in given
         checked.append(turn_by(to, turn.span, checked=True) if is_given else turn)
-    corrections = replace(corrections.anchored(anchors), turns=in_order(checked))
-    store.decisions.set_corrections(recording.id, corrections)
+    corrections = replace(corrections.anchored(anchors), turns=in_order(joined(checked)))
+    others = outside_own(held_singing(store, recording), turns)
+    given_away = outside(anchors, (turn for turn in corrections.turns if turn.is_bare_mark))
+    store.decisions.set_corrections(recording.id, corrections.with_partners([*others, *given_away]))
 
 
 def has_own_word(store: Store, recording: Recording, singer: SingerId) -> bool:
     """Whether a person has named this singer, or given them a turn, in this very recording."""
     cast = Cast(store)
-    held = store.corrections(recording).held
-    return any(turn.singer and cast.head(turn.singer) == singer for turn in held)
+    decided = store.corrections(recording).decided
+    return any(turn.singer and cast.head(turn.singer) == singer for turn in decided)
 
 
 def _turns_of(store: Store, recording: Recording, singer: SingerId) -> list[Turn]:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.sheet import surest, to_milliseconds
 from pysnid.items.item import SHORTEST
 from pysnid.store.cast import Cast
-from pysnid.store.decisions import Corrections, SingerId, in_order, turn_by
+from pysnid.store.decisions import Corrections, SingerId, in_order, joined, outside_own, turn_by
 from pysnid.store.records import Recording
 from pysnid.store.results import voice_turns
 from pysnid.store.store import Store
@@ -17,9 +18,11 @@ from pysnid.timeline import (
     Sound,
     Span,
     Turn,
+    by_label,
     crop,
     is_beyond,
     outside,
+    shared_seconds,
     subtract,
     sung,
     total_seconds,
@@ -40,28 +43,43 @@ def set_turns(
     withdrawn: Iterable[Span] = (),
     alone: bool = False,
     least_like: LeastLike | None = None,
+    kept: Sequence[Turn] = (),
 ) -> None:
-    """Add corrections. Those of the `turns` that are not checked become anchors."""
+    """Add corrections. Those of the `turns` that are not checked become anchors.
+
+    They take the place of all else at their times, except for the singing in `kept`.
+    """
     cast, guesses = Cast(store), voice_turns(store, recording)
     singing = [guess for guess in guesses if guess.singer]
     turns = [_under_own_voice(turn, singing, cast) for turn in turns]
-    checked = [turn for turn in turns if turn.checked]
-    earlier = store.corrections(recording)
-    holes = [*checked, *(Turn(*span, "") for span in withdrawn)]
-    corrections = replace(earlier, turns=in_order([*outside(earlier.turns, holes), *checked]))
-    corrections = corrections.anchored(turn for turn in turns if not turn.checked)
+    staying = _parts_named(singing, kept, partial(cast.singer_of, recording))
+    staying_checked = [turn for turn in staying if turn.checked]
+    earlier = replace(store.corrections(recording), partners=())
+    holes = [*(turn for turn in turns if turn.checked), *(Turn(*span, "") for span in withdrawn)]
+    earlier_turns = _cut(earlier.turns, holes, staying_checked)
+
+    # Where one voice of a duet turns out to be no singing, the other goes on. It needs an anchor,
+    # or the analysis would find both again.
+    unsung = [turn for turn in turns if turn.sound is not Sound.SINGING]
+    checked = [turn for turn in (*sung(turns), *outside(unsung, staying)) if turn.checked]
+    anchors = [turn for turn in turns if not turn.checked]
+    corrections = replace(earlier, turns=in_order(joined([*earlier_turns, *checked])))
+    corrections = corrections.anchored([*anchors, *_overlapping(staying, unsung)])
+    remaining = _cut(held_singing(store, recording), turns, staying)
+    remaining += outside(sung(anchors), outside_own(earlier_turns, staying))
 
     # The diarizer spreads a correction to every turn that sounds like it. So a voice that gains or
     # loses a turn may need an anchor, or it would change hands as a whole.
     free = outside((guess for guess in singing if not guess.checked), corrections.held)
-    kept = outside(earlier.held, holes)
-    still_held = {turn.singer for turn in kept}
+    untouched = _cut(earlier.held, holes, staying)
+    still_held = {turn.singer for turn in untouched}
+    displaced = outside_own(singing, [*checked, *staying])
     for target in dict.fromkeys(turn.singer for turn in checked if turn.singer):
         given = [turn for turn in checked if turn.singer == target]
-        taken = [t for t in crop(singing, (turn.span for turn in given)) if t.singer != target]
+        taken = crop(displaced, (turn.span for turn in given))
         own_guesses = [guess for guess in free if guess.singer == target]
         if taken:
-            own_held = [turn for turn in kept if turn.singer == target]
+            own_held = [turn for turn in untouched if turn.singer == target]
             corrections = corrections.anchored(_outlasting(own_guesses, given, own_held))
         if any(guess.singer == target for guess in singing):
             continue
@@ -78,28 +96,48 @@ def set_turns(
     for voice in dict.fromkeys(turn.singer for turn in earlier.anchors):
         if voice and voice not in held_now and cast.name(cast.head(voice)):
             corrections = corrections.anchored(surest((g for g in free if g.singer == voice), ()))
+    corrections = corrections.with_partners(remaining)
     store.decisions.set_corrections(recording.id, _with_marks_on_turns(corrections))
 
 
 def move_turn(store: Store, recording: Recording, turn: Turn, to: Span) -> None:
-    """Move one of the `voice_turns`, and with it the edge of any singing that it touches."""
+    """Move one of the `voice_turns`, and with it the edge of any singing that it touches.
+
+    Whoever sings at the same time as either of those stays as they are.
+    """
     to, singing = within(to, recording), sung(voice_turns(store, recording))
-    moved = []
-    for left in subtract([turn.span], [to]):
-        touching = (t for t in singing if t.end == left.start or t.start == left.end)
+    partners, vacated = sung_with(turn, singing), outside([turn], [Turn(*to, "")])
+    others = [other for other in singing if other != turn and other not in partners]
+    moved, staying = [], [*partners]
+    for left in outside(vacated, partners):
+        touching = (t for t in others if t.end == left.start or t.start == left.end)
         if (neighbour := next(touching, None)) and turn.sound is Sound.SINGING:
             start, end = min(neighbour.start, left.start), max(neighbour.end, left.end)
             moved.append(replace(neighbour, start=start, end=end))
+            staying += sung_with(neighbour, singing)
         else:
-            moved.append(Turn(*left, Sound.SILENCE.value, Sound.SILENCE))
+            moved.append(Turn(*left.span, Sound.SILENCE.value, Sound.SILENCE))
     moved.append(replace(turn, start=to.start, end=to.end))
 
-    # The anchors keep the new edges even if a confirmation is withdrawn later.
-    corrections = store.corrections(recording).anchored(moved)
+    # The anchors keep the new edges even if a confirmation is withdrawn later. A partner who is
+    # left alone needs one too, or the analysis would find both voices there again.
+    corrections = store.corrections(recording).anchored([*moved, *_overlapping(partners, vacated)])
     confirmed = [as_correction(each) for each in moved if each.checked]
-    turns = in_order([*outside(corrections.turns, moved), *confirmed])
-    corrections = _with_marks_on_turns(replace(corrections, turns=turns))
-    store.decisions.set_corrections(recording.id, corrections)
+    turns = in_order(joined([*_cut(corrections.turns, moved, staying), *confirmed]))
+    remaining = _cut(held_singing(store, recording), [*moved, turn], staying)
+    corrections = replace(corrections, turns=turns).with_partners([*remaining, *moved])
+    store.decisions.set_corrections(recording.id, _with_marks_on_turns(corrections))
+
+
+def held_singing(store: Store, recording: Recording) -> list[Turn]:
+    """Get the singing of `voice_turns`, with a mark such as `solo` in place of the guess for it."""
+    held = store.corrections(recording).held
+    return sung([*held, *outside(voice_turns(store, recording), held)])
+
+
+def sung_with(turn: Turn, singing: Iterable[Turn]) -> list[Turn]:
+    """Find the turns of others who sing at the same time as this one."""
+    return _overlapping((other for other in singing if other.label != turn.label), sung([turn]))
 
 
 def set_accompaniment(
@@ -134,6 +172,31 @@ def within(span: Span, recording: Recording, shortest: float = SHORTEST) -> Span
             f"and lie within the recording's {seconds:g} s"
         )
     return to_milliseconds(Span(span.start, min(span.end, seconds)))
+
+
+def _overlapping(turns: Iterable[Turn], others: Sequence[Turn]) -> list[Turn]:
+    """Select the whole turns that share any time with the others."""
+    return [turn for turn in turns if any(shared_seconds(turn.span, o.span) for o in others)]
+
+
+def _cut(turns: Iterable[Turn], holes: Sequence[Turn], staying: Sequence[Turn]) -> list[Turn]:
+    """Take the time of the holes out of the turns, but for where their own label is staying."""
+    spared, parts = by_label(staying), []
+    for label, own_turns in by_label(turns).items():
+        parts += outside(own_turns, outside(holes, spared.get(label, ())))
+    return parts
+
+
+def _parts_named(
+    singing: Sequence[Turn], kept: Iterable[Turn], singer_of: Callable[[SingerId], SingerId]
+) -> list[Turn]:
+    """Find what the kept singers do sing at those times. It stays checked only if both say so."""
+    parts = []
+    for turn in kept:
+        for part in crop(singing, [turn.span]):
+            if part.singer and turn.singer and singer_of(part.singer) == singer_of(turn.singer):
+                parts.append(replace(part, checked=part.checked and turn.checked))
+    return parts
 
 
 def _under_own_voice(turn: Turn, singing: Sequence[Turn], cast: Cast) -> Turn:

@@ -42,9 +42,11 @@ from pysnid.timeline import (
     Turn,
     Voices,
     crop,
-    intersect,
     is_beyond,
     outside,
+    overlap_of,
+    overlapping_sets,
+    sung,
     union,
 )
 
@@ -59,7 +61,8 @@ class Statement:
     Attributes
     ----------
     turns
-        The checked ones, each labelled with its text.
+        The checked ones, each labelled with its text. One that is not checked has lost the other
+        voice of its duet.
     names
         What each singer's tier is called, by the name that we gave it.
     marks
@@ -85,7 +88,7 @@ class Statement:
         written = sheet.as_written()
         ours = _marked_names(written.turns) - _marked_names([*written.work(), *written.namesakes()])
         return cls(
-            frozenset(crop(map(_by_text, work), whole)),
+            frozenset(crop(map(_by_text, [*work, *sheet.left_alone()]), whole)),
             {unmarked(old): unmarked(new) for old, new in sheet.given_names.items()},
             frozenset(sheet.roles.marks),
             {tier.name: tier.digest for tier in sheet.roles.others if tier.intervals},
@@ -162,10 +165,14 @@ def turn_edits(
     earlier = {replace(turn, label=names.get(turn.label, turn.label)) for turn in before.turns}
     if changed := union(turn.span for turn in earlier ^ after.turns):
         segments = []
-        for turn in in_order(after.turns):
-            if intersect([turn.span], changed):  # Another turn there, as in a duet, counts too.
-                segments.append(Segment(*turn.span, _who(store, recording, turn, directory, marks)))
-        yield SetTurns(recording.id, segments, changed)
+        for together in overlapping_sets(after.turns):
+            # Another turn there, as in a duet, counts too.
+            for turn in together if crop(together, changed) else ():
+                who = _who(store, recording, turn, directory, marks)
+                segments.append(Segment(*turn.span, who, turn.checked))
+        touched = union([*changed, *(segment.span for segment in segments)])
+        kept = _guessed_partners(sheet, touched, directory)
+        yield SetTurns(recording.id, segments, changed, kept=kept)
 
     for name, voices in sorted(after.voices - before.voices):
         yield MarkSinger(directory.singer(name), voices)
@@ -226,6 +233,19 @@ def _renamings(
         yield edit
         directory.assign(name, to if isinstance(edit, SplitSinger) else singer)
         given_up.discard(name_key(name))
+
+
+def _guessed_partners(sheet: Sheet, touched: Sequence[Span], directory: Directory) -> list[Segment]:
+    """Find the guesses that we wrote as one voice of a duet, where a person has edited that duet.
+
+    Any other guess gives way to a correction, as when an edge is dragged over it on another tier.
+    """
+    overlap, partners = overlap_of(sheet.record.turns if sheet.record else ()), []
+    for guess in map(_by_text, sung(sheet.turns)):
+        is_in_edited_duet = crop(crop([guess], overlap), touched) if overlap else False
+        if is_in_edited_duet and not guess.checked and (singer := directory.find(guess.label)):
+            partners.append(Segment(*guess.span, singer, confirmed=False))
+    return partners
 
 
 def _who(
