@@ -75,7 +75,7 @@ def band_energies(audio: Audio) -> Floats:
         return np.add.reduceat(power, _BAND_EDGES[:-1], axis=1)
 
     pieces, rest = [], np.zeros(0, np.float32)
-    for block in audio.blocks():
+    for block in audio.blocks(offer_channel=False):
         rest = np.concatenate([rest, block])
         if len(rest) >= _WINDOW:
             pieces.append(of_frames(rest))

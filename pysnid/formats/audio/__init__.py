@@ -13,6 +13,7 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.errors import UserError
+from pysnid.formats.audio.channels import ChannelComparison
 from pysnid.formats.audio.decoder import BLOCK, Block, Decoder
 from pysnid.formats.audio.locations import ArkEntry, Command
 from pysnid.formats.audio.sndfile import open_decoder, wav_bytes
@@ -57,14 +58,24 @@ class Audio:
     start: float = 0.0
     end: float | None = None
 
-    def blocks(self) -> Iterator[Samples]:
-        """Decode the segment in blocks, as mono at SAMPLE_RATE without any DC offset."""
+    def blocks(self, offer_channel: bool = True) -> Iterator[Samples]:
+        """Decode the segment in blocks, as mono at SAMPLE_RATE without any DC offset.
+
+        With `offer_channel`, mixing channels that hold different sound gives a warning, which
+        suggests --channel. Turn it off where the user has no such choice.
+        """
         with self._open() as decoder:
-            yield from _for_analysis(self._decode(decoder, self.channel), decoder.rate)
+            blocks = self._decode(decoder, self.channel)
+            comparison = ChannelComparison(decoder.rate, decoder.channels, self.start)
+            if offer_channel and self.channel is None and decoder.channels > 1:
+                blocks = comparison.listen(blocks)
+            yield from _for_analysis(blocks, decoder.rate)
+            if warning := comparison.warning():
+                logger.warning("%s: %s", self.location, warning)
 
     def read(self) -> Samples:
         """Decode the whole segment into memory, shape (n_samples,). See `blocks`."""
-        return np.concatenate([np.zeros(0, dtype=np.float32), *self.blocks()])
+        return np.concatenate([np.zeros(0, dtype=np.float32), *self.blocks(offer_channel=False)])
 
     def source_blocks(self) -> Iterator[Block]:
         """Decode blocks of shape (n_samples, n_channels), at the rate that `header` gives."""

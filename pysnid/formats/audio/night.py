@@ -70,7 +70,7 @@ class Night:
         for _, audio, seconds in self.segments(span or Span(0, self.duration)):
             # Rounding and resampling must not shift the recordings that follow.
             left = round(seconds * SAMPLE_RATE)
-            for block in audio.blocks():
+            for block in audio.blocks(offer_channel=False):
                 yield block[:left]
                 left = max(0, left - len(block))
             yield np.zeros(left, dtype=np.float32)

@@ -23,7 +23,6 @@ from pysnid.timeline import (
     is_beyond,
     outside,
     shared_seconds,
-    subtract,
     sung,
     total_seconds,
 )
