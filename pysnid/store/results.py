@@ -22,8 +22,10 @@ from pysnid.timeline import (
     Span,
     Turn,
     Voices,
+    by_label,
     crop,
     outside,
+    overlapping_sets,
     shared_seconds,
     sung,
     total_seconds,
@@ -95,7 +97,7 @@ def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> R
         turns = []
         for turn in voice_turns(store, recording):
             turns.append(_shown(turn, person_of(turn.singer), store) if turn.singer else turn)
-        turns = _with_sounds_joined(turns)
+        turns = _with_sounds_joined(_without_doubles(turns))
         items = []
         for item, correction in _tape_items(store, recording, turns):
             if correction and correction.singers is not None:
@@ -222,6 +224,19 @@ def _shown(turn: Turn, person: Person, store: Store) -> Turn:
     voices = singer.voices or turn.voices
     guess = turn.confidence, turn.checked
     return Turn(*turn.span, person.label, turn.sound, person.name, *guess, voices, person.id)
+
+
+def _without_doubles(turns: Sequence[Turn]) -> list[Turn]:
+    """Where the two voices of a duet have been merged, show their one singer only once."""
+    single = [turn for turn in turns if not turn.singer]
+    for own_turns in by_label(turn for turn in turns if turn.singer).values():
+        for together in overlapping_sets(own_turns):
+            first, *others = sorted(together, key=lambda turn: (not turn.checked, -turn.duration))
+            parts = [first]
+            for turn in others:
+                parts += outside([turn], parts)
+            single += parts
+    return single
 
 
 def _with_sounds_joined(turns: Sequence[Turn]) -> list[Turn]:

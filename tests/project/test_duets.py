@@ -7,7 +7,7 @@ import pytest
 
 from pysnid import Project
 from pysnid.app.edits import EditRequest, edits_for
-from pysnid.edits import NewSinger, Segment, SetItem, SetTurns
+from pysnid.edits import MergeSingers, NewSinger, Segment, SetTurns
 from pysnid.timeline import Turn, Voices
 
 FILES = ["rttm", "turns.tsv", "tape.eaf", "tape.TextGrid", "tape.txt", "tape.csv"]
@@ -91,14 +91,12 @@ def test_every_file_has_both_turns_and_none_reads_as_an_edit(duets, person, pysn
     ],
 )
 def test_an_edit_in_the_page_leaves_the_other_voice_a_guess(duets, verb, start, sent, expected):
-    other = 20 if start == 45 else 45
+    edited, other = (45, 20) if start == 45 else (20, 45)
     before = shown(duets, other)
     press(duets, verb, start, "singer2", **sent)
     for _ in ("as it is shown at once", "after the next run"):
-        assert shown(duets, 65 - other) == expected
-        assert shown(duets, other).replace("Bo", "singer2").count("singer") == before.count(
-            "singer"
-        )
+        assert shown(duets, edited) == expected
+        assert re.findall(r"\d+-\d+|!", shown(duets, other)) == re.findall(r"\d+-\d+", before)
         assert {t.confidence for t in duets.result("tape").singing if not t.checked} == {0.8}
         duets.run()
 
@@ -122,12 +120,18 @@ def test_a_partner_is_let_go_with_the_turn_that_held_it(duets):
         assert not workspace.store.decisions.corrections("tape")
 
 
-def test_naming_a_singer_who_only_sings_duets_keeps_the_other(guesses, duets):
-    del guesses[1]
-    duets.edit([SetItem("tape", duets.result("tape").items[1].id, confirmed=True)])
+def test_naming_a_singer_who_only_sings_duets_keeps_the_other(duets):
+    press(duets, "mark", 16, "singer2", text="speech")
     press(duets, "name", 45, "singer2", singers=["Bo"])
     assert shown(duets, 20) == "20-35 singer1, 30-40 Bo"
     assert shown(duets, 45) == "45-58 Bo, 45-58 singer1"
+
+
+def test_merging_the_two_voices_leaves_one_until_it_is_reversed(duets):
+    duets.edit([MergeSingers(2, 1)])
+    assert (shown(duets, 20), shown(duets, 45)) == ("20-35 singer1, 35-40 singer1", "45-58 singer1")
+    duets.edit([MergeSingers(2, None)])
+    assert shown(duets, 45) == "45-58 singer1, 45-58 singer2"
 
 
 def test_a_change_counts_the_voice_that_came_or_went(duets):

@@ -30,8 +30,8 @@ _FAINTEST_DB = 35.0
 _LEAST_SPREAD = 0.7
 """The standard deviation of log power is taken to be this at least, which is 3 dB. Otherwise the
 tiny ripples of a steady tone would be scaled up into a programme."""
-_LEAST_CONTINUITY = 0.1
-"""The correlation of a channel's frames with the next ones. Hiss and hum stay under 0.03."""
+_LEAST_CONTINUITY = 0.15
+"""The correlation of successive frames. Hiss and hum stay under 0.03, and babble is near this."""
 _MOST_LIKENESS = 0.5
 """The correlation of two channels, as a share of the lesser continuity. Noise lowers both alike, so
 one source gives about 1 even at a distant microphone, and two programmes give about 0."""
