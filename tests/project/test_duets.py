@@ -228,3 +228,14 @@ def test_each_singer_is_credited_with_the_whole_of_a_duet(duets, person):
     assert person.checked(duets.folder) == LEVEL
     with duets.holding() as workspace:
         assert workspace.store.recordings["tape"].heard == {1: 38, 2: 26}
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [(["Cy"], "16-19 Cy!"), (["Cy", "checked"], "16-19 Cy!, 16-19 singer2!")],
+)
+def test_a_turn_added_over_a_solo_makes_a_duet_only_under_a_mark(duets, labels, expected):
+    with (duets.folder / "tape.txt").open("a") as file:
+        file.writelines(f"16\t19\t{label}\n" for label in labels)
+    duets.run()
+    assert shown(duets, 16).startswith(f"{expected}, 20-35")
