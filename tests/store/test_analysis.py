@@ -66,9 +66,9 @@ def test_each_command_decodes_a_recording_once(pysnid, monkeypatch, tmp_path):
     pysnid("enroll", "--singing", "people", "--out", "model")
     decodes, blocks = Counter(), Audio.blocks
 
-    def counting(audio):
+    def counting(audio, **options):
         decodes[audio.location.name] += 1
-        return blocks(audio)
+        return blocks(audio, **options)
 
     monkeypatch.setattr(Audio, "blocks", counting)
     command = "diarize", "tape.wav", "--singers", "model", "--link", "--out", "out"
