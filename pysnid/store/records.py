@@ -152,7 +152,7 @@ class Recording:
         Digests of all that this analysis depended on, and of the corrections among that. For a
         night, those are the cuts and kinds with which its songs were named.
     doubts
-        What the decoder said about damage that may have shifted the times.
+        What the decoder said about damage that may have shifted the times, or about the channels.
     voices, items
         Where each id was last found. An id that the last analysis lacks stays for its return.
     former_voices
