@@ -24,6 +24,7 @@ def find_media(project: Project, id_: RecordingId) -> Path:
         if project.is_night:
             # Its report plays the tracks, but a cut can move outwards only in the whole night.
             state = " ".join(file.state for file in recording.files)
+            state += str(workspace.store.corrections(recording).restricted or "")
             cache = workspace.methods.cache
             return _cached(Analysis(id_, lambda: _whole_night(project), state, cache))
         published = media_folder(project.folder, recording.label)

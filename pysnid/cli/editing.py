@@ -1,6 +1,7 @@
-"""pysnid remove, undo and redo"""
+"""pysnid remove, undo, redo and forget"""
 
 import logging
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -59,6 +60,44 @@ def redo(results: Results) -> None:
     Example: pysnid redo results
     """
     _change(results, lambda project: project.redo(), "Redid")
+
+
+def forget(
+    results: Results,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The person's name or label.")],
+    singers: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Take them out of this model too.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a person who has withdrawn their consent. This cannot be undone.
+
+    Their name, notes and voiceprints are removed, and their singing is marked as restricted and
+    silenced in every copy. Your original recordings are never changed.
+
+    Example: pysnid forget results "Singer 2" --singers friends
+    """
+    from pysnid.project.project import Project
+
+    project = Project.open(results)
+    planned = project.forget(name, singers, dry_run=True)
+    print(f"This removes the name, notes and voiceprints of {name} from {project.folder}.")
+    print("It also empties the undo history, and cannot be undone.")
+    for recording, spans in planned.segments.items():
+        seconds = sum(span.duration for span in spans)
+        print(f"{recording}: {seconds:.0f} s will be restricted and silenced")
+    for path in planned.deleted:
+        print(f"{path}: will be deleted, because it names or lists them")
+    if planned.model:
+        print(f"{planned.model}: will no longer know them")
+    if not yes:
+        print("Go on? Type yes: ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise UserError("nothing was forgotten; type yes, or give --yes")
+    done = project.forget(name, singers)
+    print("Done. These files still hold the voice or the name, as does any earlier export:")
+    for path in done.remaining:
+        print(f"  {path}")
 
 
 def _change(folder: Path, make: Callable[["Project"], "Change"], verb: str) -> None:

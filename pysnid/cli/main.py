@@ -48,6 +48,7 @@ for command in (
     editing.remove,
     editing.undo,
     editing.redo,
+    editing.forget,
     verification.embed,
     verification.verify,
     verification.calibrate,

@@ -89,7 +89,7 @@ def tracks(
         )
         with staged_progress() as tell:
             project.run(tell)
-        for file in album_of(project).files:
+        for file in filter(None, album_of(project).files):
             print(out / file)
         if enroll:
             enroll_night(project, enroll, encoder)

@@ -106,7 +106,8 @@ def parse_item(row: Row, clock: FileClock, ours: Collection[str]) -> ItemRow:
     """Read one row of either list. Any column but `ours` is a note."""
     kind = tidy(row["kind"]).casefold()
     if kind and kind not in list(Kind):
-        raise row.error(f"kind is {row['kind'][:40]!r}; expected one of: {', '.join(Kind)}")
+        kinds = ", ".join(each for each in Kind if each is not Kind.RESTRICTED)
+        raise row.error(f"kind is {row['kind'][:40]!r}; expected one of: {kinds}")
     has_accompaniment = "accompaniment" in ours and row["accompaniment"]
     return ItemRow(
         *_parse_span(row, clock),

@@ -27,10 +27,12 @@ class Kind(StrEnum):
     LEADER_AND_GROUP = "leader and group"
     INSTRUMENTAL = "instrumental"
     SPEECH = "speech"
+    RESTRICTED = "restricted"
+    """Its singer has been forgotten. Only `pysnid forget` gives an item this kind."""
 
     @property
     def is_sung(self) -> bool:
-        return self not in (Kind.INSTRUMENTAL, Kind.SPEECH)
+        return self not in (Kind.INSTRUMENTAL, Kind.SPEECH, Kind.RESTRICTED)
 
 
 @dataclass(frozen=True)

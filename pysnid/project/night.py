@@ -26,7 +26,7 @@ from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
 from pysnid.store import history, schema
 from pysnid.store.cast import Cast
-from pysnid.store.decisions import Decisions
+from pysnid.store.decisions import Corrections, Decisions
 from pysnid.store.folders import BOOKKEEPING, note_written, written_files
 from pysnid.store.identities import accept_songs
 from pysnid.store.night_analysis import Section, joined, sections_of
@@ -73,7 +73,7 @@ def scan_night(
     check_format(settings.audio_format, audio)
     own_name = paths[0].resolve().name if paths[0].is_dir() else paths[0].stem
     settings.album = one_line(settings.album or own_name)
-    return audio
+    return audio.muted(store.corrections(night).restricted)
 
 
 def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
@@ -255,7 +255,7 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
 def take_fingerprints(store: Store, audio: Night) -> None:
     """Note how each file sounds, so that a converted copy is known too."""
     for file, part in zip(store.recordings[NIGHT].files, audio.parts, strict=True):
-        file.fingerprint = file.fingerprint or fingerprint_of(part.audio)
+        file.fingerprint = file.fingerprint or fingerprint_of(replace(part.audio, muted=()))
 
 
 def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None:
@@ -278,9 +278,10 @@ def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None
     dropped = [
         Span(max(g.start, f.start), min(g.end, f.end)) for g in corrections.dropped for f in starts
     ]
+    restricted = tuple(sorted(map(moved, corrections.restricted)))
     gaps = sorted(moved(gap) for gap in dropped if gap.duration > 0)
     store.decisions.set_corrections(
-        NIGHT, replace(corrections, items=tuple(items), dropped=tuple(gaps))
+        NIGHT, replace(corrections, items=tuple(items), dropped=tuple(gaps), restricted=restricted)
     )
     songs = [replace(s, start=moved(s.span).start, end=moved(s.span).end) for s in hypothesis.songs]
     spans = tuple(sorted(map(moved, hypothesis.item_spans)))
@@ -306,10 +307,16 @@ def _start_afresh(store: Store, audio: Night) -> None:
     """Forget the songs, since their list has been deleted."""
     if store.decisions != Decisions():
         store.set_aside()
-    if not _is_same_night(store, audio):
+    is_same_night, earlier = _is_same_night(store, audio), store.decisions.corrections(NIGHT)
+    if not is_same_night:
         _move_tracks_away(store)
-    store.recordings.pop(NIGHT, None)
+    night = store.recordings.pop(NIGHT, None)
     store.decisions, store.identities, store.saved = Decisions(), {}, {}
+    if night and is_same_night and earlier.restricted:  # Whoever was forgotten stays so.
+        items = tuple(item for item in earlier.items if item.kind is Kind.RESTRICTED)
+        store.recordings[NIGHT] = Recording(NIGHT, NIGHT, night.files)
+        kept = Corrections(items=items, restricted=earlier.restricted)
+        store.decisions.set_corrections(NIGHT, kept)
     store.undoable, store.redoable = [], []
     store.columns.pop(TRACK_LIST, None)
     store.files.pop(TRACK_LIST, None)

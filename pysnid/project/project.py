@@ -21,8 +21,9 @@ from pysnid.identification.model import Model
 from pysnid.pipelines.diarization import singer_count
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.project import files, night, sources, tracks
+from pysnid.project import files, forgetting, night, sources, tracks
 from pysnid.project.changes import Change
+from pysnid.project.forgetting import Forgetting
 from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
 from pysnid.project.questions import Question, best_question
@@ -428,6 +429,46 @@ class Project:
         with self.reading() as workspace:
             store = workspace.store
             return [s.description for s in store.undoable], [s.description for s in store.redoable]
+
+    def forget(
+        self, name: str, singers: PathText | None = None, dry_run: bool = False
+    ) -> Forgetting:
+        """Erase a person who has withdrawn their consent. This empties the history of edits.
+
+        Their name, notes and voiceprints go, and their time stays marked as restricted. No run
+        hears it again, and exports and listening copies are silent there. No recording is changed.
+
+        Parameters
+        ----------
+        name
+            Their name or their label.
+        singers
+            The folder of a model to take them out of too.
+        dry_run
+            Whether only to find out what would happen.
+
+        Returns
+        -------
+        Forgetting
+            What is done, and which files still hold the voice.
+        """
+        model = Path(singers) if singers else None
+        with self.holding() as workspace:
+            store = workspace.store
+            self.catch_up()
+            subject = forgetting.find_subject(store, name, model)
+            planned = forgetting.plan(store, subject, model)
+            if dry_run:
+                return planned
+            forgetting.forget(workspace, subject, planned)
+            workspace.night_audio = None
+            try:
+                self.run()
+            except UserError as error:
+                logger.warning(
+                    "The person is forgotten, but the results could not be made again: %s", error
+                )
+            return planned
 
     def catch_up(self, recording: RecordingId | None = None) -> None:
         """Take in any edits to the folder's files, and relabel one recording if it needs that."""

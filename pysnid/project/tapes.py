@@ -131,8 +131,12 @@ class Tapes:
     def analysis(self, recording: Recording) -> Analysis:
         """The features in the cache stay usable while the audio is out of reach."""
         file, audio = recording.files[0], self._present.get(recording.id)
-        blocks = audio.blocks if audio else partial(self._blocks_of, recording)
+        muted = self.store.corrections(recording).restricted
+        blocks = (
+            replace(audio, muted=muted).blocks if audio else partial(self._blocks_of, recording)
+        )
         state = audio_state(audio) if audio and not file.state else file.state
+        state = digest_of(state, muted) if muted else state
         seed = seed_of(file.name, Audio(Path()))
         return Analysis(recording.label, blocks, state, self.methods.cache, seed)
 
@@ -189,7 +193,8 @@ class Tapes:
         return folders
 
     def _blocks_of(self, recording: Recording) -> Iterator[Samples]:
-        return audio_of(self.store, recording).blocks()
+        muted = self.store.corrections(recording).restricted
+        return replace(audio_of(self.store, recording), muted=muted).blocks()
 
     def _front_ends(self, recording: Recording) -> dict[str, FrontEnd]:
         linker = self.methods.linker if self.store.settings.link else None
@@ -213,7 +218,7 @@ class Tapes:
 
     def _job(self, recording: Recording, with_media: bool) -> Job | None:
         analysis, audio = self.analysis(recording), self._present.get(recording.id)
-        if audio and audio_state(audio) != analysis.state:
+        if audio and recording.files[0].state not in ("", audio_state(audio)):
             # The scan could not read it. Decoding it gives the reason.
             analysis = replace(analysis, state=audio_state(audio))
             return Job(analysis, self.diarizer(recording), {}, Hints(), None, None, True)

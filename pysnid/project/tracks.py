@@ -1,7 +1,7 @@
 """Write a night's results: the tagged tracks, their list, a playlist and a page."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import date_of, name_tracks, write_playlist, write_track
 from pysnid.formats.files import digest_of, write_text
 from pysnid.formats.item_list import TRACK_COLUMNS, ItemRow, track_cells, write_list
-from pysnid.items.item import Item
+from pysnid.items.item import Item, Kind
 from pysnid.pipelines.batch import each
 from pysnid.project.files import WARNINGS, is_synthetic, with_added
 from pysnid.project.progress import Watch
@@ -40,34 +40,47 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     tagged = list(map(_without_doubtful_name, songs))
     # A track that a person has retagged stays, and ours goes beside it.
     files = store.free_names(name_tracks(tagged, settings.audio_format))
+    audible = [index for index, song in enumerate(songs) if song.kind is not Kind.RESTRICTED]
+    files = [file if index in audible else "" for index, file in enumerate(files)]
     with store.publishing() as draft:
 
         def cut(index: int) -> None:
             write_track(draft / files[index], tagged[index], audio, settings.album, index + 1, date)
 
-        for _, error in list(each(cut, range(len(songs)), watch.stage("Cutting"))):
+        for _, error in list(each(cut, audible, watch.stage("Cutting"))):
             if error:
                 raise error
-        if songs:
-            write_playlist(draft / "playlist.m3u8", tagged, files)
-        about = settings.album, audio.duration, is_synthetic(store)
-        write_night_report(
-            songs, files, draft, name=about[0], duration=about[1], synthetic=about[2]
-        )
-        if night.doubts:
-            write_text(draft / WARNINGS, "".join(f"{doubt}\n" for doubt in night.doubts))
         if store.digest_of_file(TRACK_LIST) != list_as_read:
             raise _saved_meanwhile(store)
-        _write_list(store, songs, files, draft)
+        _write_lists(store, songs, files, draft)
     night.published = key
     store.save()
     store.drop_unused_blobs()
     listed = store.folder / TRACK_LIST
     if songs:
-        logger.info("%s: %d written; to correct them, edit %s", store.folder, len(songs), listed)
+        logger.info("%s: %d written; to correct them, edit %s", store.folder, len(audible), listed)
     else:
         logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
     _list_doubts(store, songs)
+
+
+def drop_restricted_tracks(store: Store, files: Mapping[int | None, str]) -> None:
+    """Take restricted songs out of the folder and its lists. This needs none of the recordings.
+
+    `files` are from `files_by_song`. The other tracks stay as they are.
+    """
+    songs, kept = result_of(store, store.recordings[NIGHT]).items, []
+    for song in songs:
+        kept.append("" if song.kind is Kind.RESTRICTED else files.get(song.id, ""))
+    with store.publishing(kept.__contains__) as draft:
+        _write_lists(store, songs, kept, draft)
+
+
+def files_by_song(store: Store) -> dict[int | None, str]:
+    """Get the file of each track that was cut last, by the id of its song."""
+    versions = store.recordings[NIGHT].list_versions
+    rows = store.get(schema.ITEM_ROWS, versions[-1].blob) if versions else None
+    return {row.id: row.file for row in rows or ()}
 
 
 def is_uncut(store: Store) -> bool:
@@ -96,8 +109,18 @@ def _key(store: Store) -> str:
     )
 
 
-def _write_list(store: Store, songs: Sequence[Item], files: Sequence[str], draft: Path) -> None:
+def _write_lists(store: Store, songs: Sequence[Item], files: Sequence[str], draft: Path) -> None:
+    """Write tracks.csv, the playlist and the page. A song without a file is only in the first."""
     night = store.recordings[NIGHT]
+    played = [song for song, file in zip(songs, files, strict=True) if file]
+    tracks, album = list(filter(None, files)), store.settings.album
+    if played:
+        write_playlist(draft / "playlist.m3u8", list(map(_without_doubtful_name, played)), tracks)
+    duration, synthetic = night.seconds or 0.0, is_synthetic(store)
+    write_night_report(played, tracks, draft, name=album, duration=duration, synthetic=synthetic)
+    if night.doubts:
+        write_text(draft / WARNINGS, "".join(f"{doubt}\n" for doubt in night.doubts))
+
     version = remember_items(store, night, list(map(ItemRow.of, songs, files)))
     store.forget_save(TRACK_LIST, NIGHT, version)
     clocks, rows = file_clocks(night), []

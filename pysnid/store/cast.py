@@ -126,9 +126,13 @@ class Cast:
                 elif not self.name(singer):
                     self._number_in(recording, singer)
 
+    def namesakes(self, name: str) -> list[SingerId]:
+        """List everyone who has this name."""
+        return list(dict.fromkeys(self._by_name.get(name_key(name), [])))
+
     def named(self, name: str, recording: Recording | None = None) -> SingerId | None:
         """Find the singer of this name. Of namesakes, one in the recording comes first."""
-        namesakes = self._by_name.get(name_key(name), [])
+        namesakes = self.namesakes(name)
         if recording and len(namesakes) > 1:
             here = self.singers_in(recording)
             namesakes = sorted(namesakes, key=lambda singer: singer not in here)

@@ -130,6 +130,8 @@ class Corrections:
         The time that a person has taken out of the catalogue.
     is_removed
         Whether the recording has been taken out of the project.
+    restricted
+        The time of people who have been forgotten. Everything reads it as silence.
     """
 
     turns: tuple[Turn, ...] = ()
@@ -141,6 +143,7 @@ class Corrections:
     annotations: Annotations = field(default_factory=Annotations)
     is_removed: bool = False
     partners: tuple[Turn, ...] = ()
+    restricted: tuple[Span, ...] = ()
 
     def __bool__(self) -> bool:
         return self != _NO_CORRECTIONS

@@ -231,6 +231,8 @@ class Identity:
         The earlier singer whom they were then taken for.
     enrolled_as
         The name under which a model or a running order knows this person.
+    is_forgotten
+        Whether the person has been erased. Their row in an older list then counts for nothing.
     """
 
     voices: Voices | None = None
@@ -238,6 +240,7 @@ class Identity:
     is_linked: bool = False
     linked_to: SingerId | None = None
     enrolled_as: str = ""
+    is_forgotten: bool = False
 
 
 @dataclass(frozen=True)

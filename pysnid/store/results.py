@@ -56,6 +56,8 @@ class Result:
         Those whom the turns and items refer to, by id.
     doubts
         Warnings about the audio: damage that may have shifted the times, or channels that differ.
+    restricted
+        The time of people who have been forgotten. Its turns are silence, labelled `restricted`.
     """
 
     id: str
@@ -66,6 +68,7 @@ class Result:
     items: list[Item]
     singers: Mapping[SingerId, Person]
     doubts: Sequence[str] = ()
+    restricted: Sequence[Span] = ()
 
     @property
     def singing(self) -> list[Turn]:
@@ -83,6 +86,7 @@ class Result:
 def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> Result:
     cast = cast or Cast(store)
     people: dict[SingerId, Person] = {}
+    restricted = store.corrections(recording).restricted
 
     def person_of(voice: SingerId) -> Person:
         if voice not in people:
@@ -97,7 +101,8 @@ def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> R
         turns = []
         for turn in voice_turns(store, recording):
             turns.append(_shown(turn, person_of(turn.singer), store) if turn.singer else turn)
-        turns = _with_sounds_joined(_without_doubles(turns))
+        marks = [Turn(*span, Kind.RESTRICTED.value, Sound.SILENCE) for span in restricted]
+        turns = _with_sounds_joined([*outside(_without_doubles(turns), marks), *marks])
         items = []
         for item, correction in _tape_items(store, recording, turns):
             if correction and correction.singers is not None:
@@ -106,7 +111,7 @@ def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> R
             items.append(item)
     singers = {person.id: person for person in people.values()}
     about = recording.id, recording.label, recording.name, recording.seconds or 0.0
-    return Result(*about, turns, items, singers, recording.doubts)
+    return Result(*about, turns, items, singers, recording.doubts, restricted)
 
 
 def voice_turns(store: Store, recording: Recording) -> list[Turn]:
@@ -179,6 +184,7 @@ def remember_turns(store: Store, recording: Recording, turns: Iterable[Turn]) ->
     versions = recording.turn_versions
     versions.pop(version := version_of(ordered), None)
     versions[version] = store.put(schema.TURNS, ordered)
+    _revive(store, version)
     recording.turn_versions = dict(list(versions.items())[-MOST_VERSIONS:])
 
 
@@ -194,10 +200,17 @@ def remember_items(store: Store, recording: Recording, rows: Sequence[ItemRow]) 
     blob = store.put(schema.ITEM_ROWS, list(rows))
     version = (DECIDED if store.corrections(recording).items else GUESSED) + blob[:8]
     versions = recording.list_versions
+    _revive(store, version)
     if not versions or versions[-1].version != version:
         versions.append(ListVersion(version, store.edition + 1, blob))
         del versions[:-MOST_VERSIONS]
     return version
+
+
+def _revive(store: Store, version: str) -> None:
+    """A version that we write again cannot show anyone who has been forgotten."""
+    while version in store.erased_versions:
+        store.erased_versions.remove(version)
 
 
 def _laid_over(guesses: Sequence[Turn], corrections: Corrections, cast: Cast) -> list[Turn]:
@@ -271,6 +284,8 @@ def _tape_items(
 
 def _as_kind(item: Item, kind: Kind | None) -> Item:
     """Turns cannot say how many take turns, so a person's word for that stands."""
+    if kind is Kind.RESTRICTED:
+        return Item(*item.span, title=item.title, notes=item.notes, kind=kind, id=item.id)
     if kind is None or not item.kind.is_sung or (kind is Kind.SOLO and item.kind is Kind.GROUP):
         return item
     if kind is not Kind.SOLO or not item.turns:

@@ -55,6 +55,7 @@ def _plain(kind: Callable[[Any], Value]) -> Codec[Value]:
 
 
 TEXT, WHOLE, NUMBER, FLAG = _plain(str), _plain(int), _plain(float), _plain(bool)
+ANYTHING: Codec[Json] = _plain(lambda stored: stored)
 
 
 def list_of(item: Codec[Any], kind: Callable[[Iterable[Any]], Any] = list) -> Codec[Any]:
@@ -209,6 +210,7 @@ CORRECTIONS = record_of(
     dropped=("dropped", tuple_of(SPAN)),
     annotations=("annotations", ANNOTATIONS),
     is_removed=("removed", FLAG),
+    restricted=("restricted", tuple_of(SPAN)),
 )
 DECISIONS = record_of(
     Decisions,
@@ -294,6 +296,7 @@ IDENTITY = record_of(
     is_linked=("is_linked", FLAG),
     linked_to=("linked_to", WHOLE),
     enrolled_as=("enrolled_as", TEXT),
+    is_forgotten=("forgotten", FLAG),
 )
 HISTORY = list_of(row_of(HistoryStep, TEXT, TEXT, TEXT))
 SAVED_FILE = record_of(

@@ -46,6 +46,10 @@ OLDER_COPY = (
     "%s: is an older copy, so the edits that it lacks still stand. "
     "To take one back, change the latest file or run `pysnid undo`"
 )
+BEFORE_FORGETTING = (
+    "%s: was written before a person was forgotten, so it is not read for %s. "
+    "Make any edit again in the new file"
+)
 
 Value = TypeVar("Value")
 
@@ -77,6 +81,8 @@ class Store:
         The files whose edits have been taken in, by name or, if they lie elsewhere, by path.
     files, earlier_files
         The digests of the files that we wrote and people may edit, and all that they ever had.
+    erased_versions
+        Those of the lists and turns that were dropped because they showed a forgotten person.
     news
         What has been taken in and is not saved yet, in words.
     """
@@ -95,6 +101,7 @@ class Store:
         self.saved: dict[str, SavedFile] = {}
         self.files: Ledger = {}
         self.earlier_files: list[str] = []
+        self.erased_versions: list[str] = []
         self.news: list[str] = []
         self._unsaved_blobs: dict[str, bytes] = {}
         self._set_aside: list[str] = []
@@ -190,6 +197,7 @@ class Store:
         self.edition, self.last_item = int(ours["edition"]), int(ours["last_item"])
         self.singer_versions = dict(ours["singer_versions"])
         self.files, self.earlier_files = dict(ours["files"]), list(ours["earlier_files"])
+        self.erased_versions = list(ours.get("erased_versions", ()))
         mentioned = set(self.decisions.singers)
         for corrections in self.decisions.recordings.values():
             mentioned.update(turn.singer for turn in corrections.held if turn.singer)
@@ -289,6 +297,8 @@ class Store:
 
     def _keep_as_saved(self, name: str) -> None:
         """For whatever else a person put in a table, such as a comment."""
+        if self.erased_versions:  # It may be an older copy, which names the forgotten person.
+            return
         ending = f".{name}" if name in ("rttm", ITEMS) else Path(name).suffix
         with suppress(FileNotFoundError):
             shutil.copyfile(self.folder / name, self.folder / BOOKKEEPING / f"saved{ending}")
@@ -327,6 +337,7 @@ class Store:
                     "singer_versions": self.singer_versions,
                     "files": self.files,
                     "earlier_files": self.earlier_files,
+                    "erased_versions": self.erased_versions,
                 },
             }
         )

@@ -57,6 +57,8 @@ class Audio:
     """Counted from 0, as in Kaldi. None mixes all the channels."""
     start: float = 0.0
     end: float | None = None
+    muted: tuple[tuple[float, float], ...] = ()
+    """Times that are read as silence, in seconds from the start of the whole recording."""
 
     def blocks(self, offer_channel: bool = True) -> Iterator[Samples]:
         """Decode the segment in blocks, as mono at SAMPLE_RATE without any DC offset.
@@ -109,7 +111,7 @@ class Audio:
             raise self._error(f"cannot be read: {error.strerror}") from None
         states = [(status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in stats]
         identity = (str(self.location), states, self.channel, float(self.start), self.end)
-        return hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+        return hashlib.sha256(ascii((*identity, *self.muted)).encode()).hexdigest()[:32]
 
     @contextmanager
     def _open(self) -> Iterator[Decoder]:
@@ -156,7 +158,7 @@ class Audio:
                 block = block[:, channel : channel + 1]
             if not -_LOUDEST <= block.min() <= block.max() <= _LOUDEST:
                 block, is_damaged = np.where(np.abs(block) <= _LOUDEST, block, 0), True
-            yield block
+            yield _with_silence(block, position - len(block), self.muted, decoder.rate)
         if is_damaged:
             logger.warning("%s: samples that are not numbers were read as silence", self.location)
         if warning := _describe_holes(decoder, first, position):
@@ -216,6 +218,18 @@ def write_wav(path: Path, samples: Floats, rate: int = SAMPLE_RATE) -> None:
     """Write 16-bit WAV, mono or samples by channels, to a draft."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(wav_bytes(samples, rate))
+
+
+def _with_silence(
+    block: Block, first: int, times: Iterable[tuple[float, float]], rate: int
+) -> Block:
+    """Zero these times in a block that begins at the sample `first`."""
+    for start, end in times:
+        low, high = max(round(start * rate) - first, 0), round(end * rate) - first
+        if low < min(high, len(block)):
+            block = block.copy()  # The decoder may use its buffer again.
+            block[low:high] = 0
+    return block
 
 
 def _describe_holes(decoder: Decoder, first: int, stop: int) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +11,7 @@ import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.formats.audio import Audio, Block
-from pysnid.timeline import Span
+from pysnid.timeline import Span, intersect
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,15 @@ class Night:
             parts.append(Part(distinct, audio, span, *stored))
             start = span.end
         return cls(tuple(parts))
+
+    def muted(self, spans: Sequence[Span]) -> Self:
+        """The same night, with these times read as silence."""
+        parts = []
+        for part in self.parts:
+            inside = intersect([part.span], spans)
+            times = tuple((start - part.span.start, end - part.span.start) for start, end in inside)
+            parts.append(replace(part, audio=replace(part.audio, muted=times)))
+        return replace(self, parts=tuple(parts))
 
     @property
     def duration(self) -> float:

@@ -117,7 +117,10 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
 def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
     """Copy the recording's AAC packets if that is possible, which is fast and loses nothing."""
     (part, audio, seconds), *others = night.segments(span)
-    if others or not isinstance(audio.location, Path):
+    is_muted = any(
+        start < audio.start + seconds and audio.start < end for start, end in audio.muted
+    )
+    if others or is_muted or not isinstance(audio.location, Path):
         return None
     with audio.location.open("rb") as file:
         if not isinstance(decoder := open_ffmpeg(file), StreamDecoder):

@@ -8,6 +8,7 @@ from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import ITEM_COLUMNS, SINGER_COLUMNS, TRACK_COLUMNS
+from pysnid.items.item import Kind
 from pysnid.store import edits
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, RecordingId, Singer, SingerId, turn_by
@@ -32,7 +33,7 @@ from pysnid.store.edits.turns import LeastLike, move_turn, set_accompaniment, se
 from pysnid.store.records import Recording
 from pysnid.store.results import refresh, result_of, voice_turns
 from pysnid.store.store import Store
-from pysnid.timeline import Sound, Span, Turn, Voices, subtract, sung
+from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, sung
 
 _MILLISECOND = 0.001
 
@@ -140,7 +141,13 @@ class Editor:
 
     def _set_turns(self, edit: edits.SetTurns) -> Iterable[str]:
         store, recording = self._store, self._tape(edit.recording)
-        turns = [self._as_turn(segment, recording) for segment in edit.segments]
+        turns = []
+        for segment in edit.segments:
+            # An older file may still have the turns of someone who has been forgotten.
+            given, restricted = Segment(*segment), store.corrections(recording).restricted
+            is_free = not intersect([given.span], restricted)
+            for start, end in [given.span] if is_free else subtract([given.span], restricted):
+                turns.append(self._as_turn(given._replace(start=start, end=end), recording))
         was_sung = [turn.span for turn in sung(voice_turns(store, recording))]
         kept = [self._as_turn(Segment(*segment), recording) for segment in edit.kept]
         set_turns(store, recording, turns, edit.withdrawn, edit.alone, self._least_like, kept)
@@ -161,6 +168,12 @@ class Editor:
             id_ = move_item(store, recording, id_, edit.start, edit.end)
             yield f"{'the cut of' if edit.item else 'a new'} {self._item_called(recording.id, id_)}"
         called = self._item_called(recording.id, id_)
+        is_restricted = find_item(result_of(store, recording), id_).kind is Kind.RESTRICTED
+        is_about_voices = (edit.kind, edit.singers, edit.confirmed) != (None, None, None)
+        if is_restricted and is_about_voices:
+            raise UserError(f"{called} is restricted, so its kind and singer cannot be changed")
+        if edit.kind == Kind.RESTRICTED:
+            raise UserError("only `pysnid forget` makes an item restricted")
         item = ItemEditor(store, recording, id_, edit.within, self._least_like)
         if edit.title is not None:
             item.change(title=tidy(edit.title) or ("" if store.is_night else None))

@@ -35,7 +35,15 @@ from pysnid.store.importers.turns import (
 )
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import remember_turns
-from pysnid.store.store import ITEMS, OLDER_COPY, SINGERS, TRACK_LIST, Store, file_digest
+from pysnid.store.store import (
+    BEFORE_FORGETTING,
+    ITEMS,
+    OLDER_COPY,
+    SINGERS,
+    TRACK_LIST,
+    Store,
+    file_digest,
+)
 from pysnid.timeline import Span, Turn, crop, intersect, sung, union
 
 _ON_A_TIER = frozenset({"start", "end", "kind", "singer", "title"})
@@ -151,6 +159,9 @@ class Intake:
         with self._step(path) as editor:
             for id_, sheet in sheets.items():
                 recording = store.recordings[id_]
+                if _version(sheet) in store.erased_versions:
+                    logger.warning(BEFORE_FORGETTING, path, recording.label)
+                    continue
                 # Which version an unchanged file is most like may have changed, but it has not.
                 if is_seen and id_ in file.turns and _version(sheet) and not is_inside:
                     continue

@@ -26,7 +26,7 @@ from pysnid.store.importers.baselines import item_originals
 from pysnid.store.importers.items import ListChange, distance, from_elsewhere
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import result_of
-from pysnid.store.store import ITEMS, OLDER_COPY, TABLES, TRACK_LIST, Store
+from pysnid.store.store import BEFORE_FORGETTING, ITEMS, OLDER_COPY, TABLES, TRACK_LIST, Store
 from pysnid.timeline import Span
 
 _UNKNOWN = "%s: is not from this folder's result for %s, so its kinds and singers are passed over"
@@ -136,6 +136,9 @@ def changes_in(
     The list was made from one of our versions or, if it has stayed open in a spreadsheet, from
     their own last save of that. Whichever takes fewer changes is taken.
     """
+    if saved.version in store.erased_versions:
+        logger.warning(BEFORE_FORGETTING, path, recording.label)
+        return []
     last_saves = {}
     for other_key, file in store.saved.items():
         version, blob = file.rows.get(recording.id, (None, ""))

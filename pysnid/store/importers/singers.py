@@ -94,6 +94,8 @@ def parse_singers(store: Store, rows: Sequence[Row]) -> dict[SingerId, tuple[Sin
         if (singer := _labelled(row["label"], numbered)) is None:
             problem = f"no singer here has the label {row['label'][:40]!r}"
             raise row.error(f"{problem}; type names in the name column only")
+        if store.identities[singer].is_forgotten:
+            continue
         if singer in parsed and parsed[singer][0].name != name:
             raise row.error(f"{row['label']} has another name on line {parsed[singer][1].line}")
         notes = {heading: text for heading, text in row.added(SINGER_COLUMNS).items() if text}

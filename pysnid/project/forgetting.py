@@ -1,0 +1,192 @@
+"""Forget a person who has withdrawn their consent: in the store, the folder and a model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.reading import format_named
+from pysnid.formats.audio.media import is_recording
+from pysnid.formats.files import digest_of
+from pysnid.formats.ids import tidy
+from pysnid.formats.model import is_model, load_model
+from pysnid.names import name_key
+from pysnid.project import tracks
+from pysnid.project.workspace import Workspace
+from pysnid.report.media import media_folder
+from pysnid.store.cast import Cast
+from pysnid.store.decisions import RecordingId
+from pysnid.store.erasure import Subject, erase, sung_by
+from pysnid.store.folders import (
+    BOOKKEEPING,
+    CACHE,
+    DECISIONS,
+    ENROLL,
+    RECIPE_RESULTS,
+    claimed,
+    remove,
+    written_files,
+)
+from pysnid.store.models import save_model
+from pysnid.store.records import NIGHT
+from pysnid.store.roster import FOLDER, INDEX, write_roster
+from pysnid.store.store import HISTORY, TABLES, Store
+from pysnid.timeline import Span, intersect
+
+_LARGEST_TEXT = 2**26
+"""Bytes. A larger file in the folder is no list or annotation, and is not searched."""
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    """What forgetting one person does.
+
+    Attributes
+    ----------
+    segments
+        The time that becomes restricted, by the id of its recording.
+    deleted
+        The backups and edited files in the project that name the person. Any edits in them have
+        been taken in, so the new files have everyone else's.
+    model
+        The model that the person is taken out of, if one was given that knows them.
+    remaining
+        The files that pysnid leaves alone, though they hold the person's voice or name. These are
+        the original recordings, any other model of the project's, and files of the user's own.
+    """
+
+    segments: dict[RecordingId, list[Span]] = field(default_factory=dict)
+    deleted: list[Path] = field(default_factory=list)
+    model: Path | None = None
+    remaining: list[Path] = field(default_factory=list)
+
+
+def find_subject(store: Store, name: str, model: Path | None) -> Subject:
+    """Find who is meant by a name or a label. A person may be known only to the model."""
+    if store.command == RECIPE_RESULTS:
+        raise UserError(
+            "belongs to a recipe, whose earlier stages keep features of every voice. Take the "
+            "person's segments out of the data directory, and run it again in a new work folder",
+            store.folder,
+        )
+    cast, name = Cast(store), tidy(name)
+    namesakes = cast.namesakes(name)
+    if len(namesakes) > 1:
+        labels = ", ".join(f"id:{singer}" for singer in namesakes)
+        raise UserError(f"several people are called {name}; give one of {labels}", store.folder)
+    singer = namesakes[0] if namesakes else _labelled(store, name)
+    if singer is not None:
+        return Subject.of(store, cast.head(singer))
+    if model and _spellings_in(model, {name}):
+        return Subject(frozenset(), frozenset({name}))
+    problem = f"has no singer called {name!r}; name them first, or see `pysnid people`"
+    raise UserError(problem, store.folder)
+
+
+def plan(store: Store, subject: Subject, model: Path | None) -> Forgetting:
+    """Work out what would happen. This changes nothing."""
+    segments, remaining = {}, []
+    for recording in store.recordings.values():
+        if spans := sung_by(store, recording, subject):
+            segments[recording.id] = spans
+            for file, span in zip(recording.files, recording.file_spans, strict=True):
+                if len(recording.files) == 1 or intersect([span], spans):
+                    remaining.append(Path(file.path))
+    own_model = Path(store.settings.singers)
+    is_another = store.settings.singers and not (model and own_model.resolve() == model.resolve())
+    if is_another and is_model(own_model) and _spellings_in(own_model, subject.names):
+        remaining.append(own_model)
+
+    deleted = []
+    for path in _files_naming(store, subject):
+        is_backup = path.match("decisions.old*.json")
+        is_taken_in = path.name in store.saved and not store.is_edited(path.name)
+        if path.parent == store.folder and (is_backup or is_taken_in):
+            deleted.append(path)
+        else:
+            remaining.append(path)
+    knowing = model if model and _spellings_in(model, subject.names) else None
+    return Forgetting(segments, deleted, knowing, list(dict.fromkeys(remaining)))
+
+
+def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
+    """Carry out a plan. The folder's tables and pages follow at the next run.
+
+    The store changes last. So if this is stopped, the name still leads to all that is left.
+    """
+    store = workspace.store
+    if planned.model:
+        with claimed(planned.model, ENROLL):
+            model = load_model(planned.model)
+            for name in _spellings_in(planned.model, subject.names):
+                model = model.without(name)
+            save_model(model, planned.model)
+    for path in (*planned.deleted, *(store.folder / BOOKKEEPING).glob("saved.*")):
+        path.unlink()
+        store.saved.pop(path.name, None)
+    for recording in map(store.recordings.__getitem__, planned.segments):
+        remove(media_folder(store.folder, recording.label))
+    owners = {digest_of(store.recordings[id_].label) for id_ in planned.segments}
+    known = {digest_of(recording.label) for recording in store.members()}
+    for folder in (store.folder / CACHE).glob("*"):
+        # A night's sections, and whatever an earlier release left, lie under other names.
+        if folder.name in owners or folder.name not in known:
+            remove(folder)
+    if (store.folder / INDEX).exists():
+        _remove_from_roster(workspace, subject)
+
+    track_files = tracks.files_by_song(store) if store.is_night else {}
+    erase(store, subject, planned.segments)
+    store.save()
+    store.drop_unused_blobs()
+    if store.is_night and NIGHT in planned.segments:
+        tracks.drop_restricted_tracks(store, track_files)
+    workspace.forget_methods()
+
+
+def _labelled(store: Store, text: str) -> int | None:
+    kind, _, number = text.partition(":")
+    if kind == "id" and number.isdecimal() and int(number) in store.identities:
+        singer: int | None = int(number)
+    else:
+        members = store.members()
+        singer = Cast(store).labelled(text, members[0] if len(members) == 1 else None)
+    return None if singer is None or store.identities[singer].is_forgotten else singer
+
+
+def _spellings_in(model: Path, names: frozenset[str] | set[str]) -> list[str]:
+    keys = set(map(name_key, names))
+    return [name for name in load_model(model).singers if name_key(name) in keys]
+
+
+def _files_naming(store: Store, subject: Subject) -> Iterator[Path]:
+    """Find the files that name the person and that the next run would not replace."""
+    ours = written_files(store.folder)
+    for path in sorted(store.folder.rglob("*")):
+        name = path.relative_to(store.folder).as_posix()
+        is_internal = name.partition("/")[0] in (CACHE, HISTORY, BOOKKEEPING, DECISIONS, *TABLES)
+        if is_internal or not path.is_file():
+            continue
+        if name in ours and ("/" in name or store.digest_of_file(name) in ours[name]):
+            continue
+        # The record in one of our annotation files is packed, so a search cannot see into it.
+        recordings = store.saved[name].turns if name in store.saved and format_named(path) else {}
+        is_theirs = any(sung_by(store, store.recordings[id_], subject) for id_ in recordings)
+        if is_theirs or subject.is_named_in(name) or subject.is_named_in(_text_of(path)):
+            yield path
+
+
+def _text_of(path: Path) -> str:
+    if path.stat().st_size > _LARGEST_TEXT or is_recording(path):
+        return ""
+    return path.read_bytes().replace(b"\0", b"").decode(errors="replace")  # Praat saves UTF-16.
+
+
+def _remove_from_roster(workspace: Workspace, subject: Subject) -> None:
+    roster = workspace.linking.roster
+    for id_, voices in roster.items():
+        roster[id_] = [voice for voice in voices if voice.singer not in subject.ids]
+    with workspace.store.publishing(lambda name: not name.startswith(f"{FOLDER}/")) as draft:
+        write_roster(roster, draft)
+    for stray in (workspace.store.folder / FOLDER).glob("*.csv"):  # Version 0.1 kept a list here.
+        stray.unlink()

@@ -1,0 +1,160 @@
+"""Forgetting a person, through the command."""
+
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pysnid import Project, UserError, load_model
+from pysnid.edits import NameSinger, NewSinger, SetItem
+from pysnid.formats.audio import Audio, write_wav
+from pysnid.simulate.voices import make_voices, sing
+from pysnid.store.roster import read_roster
+
+SECRETS = "Yifen", "Mill Lane"
+
+
+def files_with_secrets(folder="out"):
+    found = []
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        content = (str(path).encode() + path.read_bytes()).lower()
+        if any(word.lower().encode() in content for word in SECRETS):
+            found.append(path.as_posix())
+    return found
+
+
+def loudness(path, start, end):
+    return np.abs(Audio(Path(path)).read()[start * 16_000 : end * 16_000]).max()
+
+
+@pytest.fixture
+def diarize(pysnid, person):
+    """Tape a has Leon until 8 s and Yifen from 13 s. Tape b has only Leon."""
+    leon, yifen = make_voices(2)
+    gap = np.zeros(5 * 16_000)
+    write_wav(Path("tapes/a.wav"), np.concatenate([sing(leon, 8, 1), gap, sing(yifen, 8, 2)]))
+    write_wav(Path("tapes/b.wav"), sing(leon, 8, 3))
+
+    def run(*options):
+        pysnid("diarize", *options, "--out", "out")
+        return [(r["kind"], r["singer"], r["title"]) for r in person.rows("out/items.csv")]
+
+    run("tapes", "--link", "--format", "eaf,csv")
+    person.set_cell("out/singers.csv", 0, name="Leon", address="Sète")
+    person.set_cell("out/singers.csv", 1, name="Yifen", address="Mill Lane")
+    person.set_cell("out/items.csv", 1, title="Lullaby", place="Mill Lane")
+    person.set_cell("out/items.csv", 2, title="For YIFEN")
+    run()
+    return run
+
+
+AFTER = [("solo", "Leon", ""), ("restricted", "", "Lullaby"), ("solo", "Leon", "For (restricted)")]
+
+
+def test_nothing_of_them_is_left_and_nothing_of_the_others_is_lost(diarize, pysnid, person):
+    text = Path("out/a.eaf").read_text("utf-8")
+    Path("out/a.eaf").write_text(text.replace('TIER_ID="Leon"', 'TIER_ID="Leon" '), "utf-8")
+    person.set_cell("out/turns.tsv", 0, checked="yes", remark="with Yifen")
+    shutil.copy("out/decisions.json", "out/decisions.old1.json")
+    Path("out/my notes.md").write_text("Ask Yifen")
+    original = Path("tapes/a.wav").read_bytes()
+
+    said = pysnid("forget", "out", "yifen", "--yes").out
+    assert files_with_secrets() == ["out/my notes.md"]
+    assert [Path(line).name for line in said.split("export:\n")[1].splitlines()] == [
+        "a.wav",
+        "my notes.md",
+    ]
+    assert Path("tapes/a.wav").read_bytes() == original
+    assert diarize() == AFTER
+    assert [name for *_, name in person.checked("out")] == ["Leon"]
+    assert [(r["name"], r["address"]) for r in person.rows("out/singers.csv")] == [("Leon", "Sète")]
+    assert "restricted" in [row["label"] for row in person.rows("out/turns.tsv")]
+    assert (
+        loudness("out/report/a/audio.mp3", 13, 21) < 1e-3 < loudness("out/report/a/audio.mp3", 0, 8)
+    )
+    assert "nothing to undo" in pysnid("undo", "out", status=1).err
+
+
+def test_no_later_run_or_older_list_brings_them_back(diarize, pysnid, person):
+    older = {name: Path("out", name).read_bytes() for name in ("singers.csv", "items.csv", "rttm")}
+    pysnid("forget", "out", "Yifen", "--yes")
+    shutil.rmtree("out/cache")
+    for name, content in older.items():
+        Path("out", name).write_bytes(content)
+    assert diarize("tapes", "--max-singers", 3) == AFTER
+    assert [len(voices) for voices in read_roster(Path("out")).values()] == [1, 1]
+    assert files_with_secrets() == []
+    with pytest.raises(UserError, match="is restricted"):
+        Project("out").edit([SetItem("a", 2, singers=[NewSinger("Yifen")])])
+
+
+def test_it_needs_no_audio(diarize, pysnid):
+    shutil.move("tapes", "unplugged")
+    pysnid("forget", "out", "Yifen", "--yes")
+    assert files_with_secrets() == []
+    assert not Path("out/report/a/audio.mp3").exists()
+    assert [len(voices) for voices in read_roster(Path("out")).values()] == [1, 1]
+    shutil.move("unplugged", "tapes")
+    assert diarize() == AFTER
+    assert loudness("out/report/a/audio.mp3", 13, 21) < 1e-3
+
+
+@pytest.mark.parametrize(("answer", "status"), [("", 1), ("no\n", 1), ("yes\n", 0)])
+def test_it_asks_first(diarize, pysnid, person, monkeypatch, answer, status):
+    before = person.contents("out")
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+    assert "a: 8 s will be restricted" in pysnid("forget", "out", "Yifen", status=status).out
+    assert (person.contents("out") == before) == bool(status)
+
+
+def test_a_model_forgets_them_if_it_is_given_and_is_named_if_it_is_not(diarize, pysnid):
+    for name, voice in zip(("Leon", "Yifen"), make_voices(2), strict=True):
+        write_wav(Path(f"people/{name}/1.wav"), sing(voice, 8, 7))
+    pysnid("enroll", "--singing", "people", "--out", "model")
+    diarize("--singers", "model")
+    assert Path("model").absolute() in Project("out").forget("Yifen", dry_run=True).remaining
+    pysnid("forget", "out", "Yifen", "--singers", "model", "--yes")
+    assert [*load_model("model").singers] == ["Leon"]
+    assert files_with_secrets() == files_with_secrets("model") == []
+
+
+def test_a_name_that_fits_two_people_or_nobody_is_refused(tape):
+    tape.edit([NameSinger(1, "Ana"), NameSinger(2, "Ana")])
+    for name, message in (("Ana", "give one of id:1, id:2"), ("Bo", "no singer called 'Bo'")):
+        with pytest.raises(UserError, match=message):
+            tape.forget(name)
+
+
+def test_a_longer_name_of_someone_elses_stays(tape):
+    tape.edit([NameSinger(1, "Ana"), NameSinger(2, "Ana Maria")])
+    tape.edit([SetItem("tape", 3, title="Banana, by Ana Maria for Ana")])
+    tape.forget("Ana")
+    item = tape.result("tape").item(3)
+    assert (item.credit, item.title) == ("Ana Maria", "Banana, by Ana Maria for (restricted)")
+
+
+@pytest.mark.parametrize("has_audio", [True, False])
+def test_a_night_loses_their_tracks_and_keeps_the_others(night_of, person, has_audio):
+    night = night_of("Yifen", "Singer 1", "Singer 1 & Yifen")
+    if not has_audio:
+        night.folder.with_name("night.wav").unlink()
+    night.forget("Yifen")
+    assert files_with_secrets(night.folder) == []
+    assert [path.name for path in night.folder.glob("*.flac")] == ["02 Singer 1 - Song 2.flac"]
+    kinds = [row["kind"] for row in person.rows(night.folder / "tracks.csv")]
+    assert kinds == ["restricted", "solo", "restricted"]
+
+
+def test_a_night_that_starts_afresh_or_is_cut_anew_stays_silent_there(night_of):
+    night = night_of("Yifen", "Singer 1")
+    night.forget("Yifen")
+    (night.folder / "tracks.csv").unlink()
+    night.add()
+    night.run()
+    night.edit([SetItem("night", night.result("night").items[1].id, start=1)])
+    night.run()
+    (track,) = night.folder.glob("*.flac")
+    assert loudness(track, 0, 2) < 1e-3 < loudness(track, 3, 5)
