@@ -1,8 +1,9 @@
 """pysnid enroll, identify and model"""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,10 +21,13 @@ from pysnid.cli.options import (
 )
 from pysnid.errors import UserError
 
+if TYPE_CHECKING:
+    from pysnid.identification.model import Model
+
 logger = logging.getLogger(__name__)
 
 model_app = typer.Typer(
-    help="List or remove a model's singers.\n\nExample: pysnid model list friends",
+    help="List or correct what a model has learned.\n\nExample: pysnid model list friends",
     no_args_is_help=True,
 )
 
@@ -56,6 +60,7 @@ def enroll(
     """Learn people's voices from their speech, their singing or both.
 
     People who are in the model already stay there, and learn from any clips that are new.
+    A clip that the model has under another name moves to the name that you give now.
 
     Example: pysnid enroll --out friends --speech memos --singing songs
     """
@@ -130,7 +135,12 @@ def identify(
 
 
 @model_app.command("list")
-def list_singers(model: ModelFolder) -> None:
+def list_singers(
+    model: ModelFolder,
+    clips: Annotated[
+        bool, typer.Option("--clips", help="List each clip, song and turn that was learned.")
+    ] = False,
+) -> None:
     """Print each singer, with the seconds of voice that the model has heard.
 
     Example: pysnid model list friends
@@ -139,6 +149,19 @@ def list_singers(model: ModelFolder) -> None:
     from pysnid.formats.spreadsheet import protect
 
     singers = load_model(model).singers
+    if clips:
+        print("singer\tid\tkind\tseconds\tcan_unlearn\tclip")
+        for name, singer in singers.items():
+            for clip in singer.clips:
+                kind = "speech" if clip.is_speech else "singing"
+                can_unlearn = "yes" if clip.share or not singer.clips[1:] else "no"
+                cells = name, clip.id, kind, f"{clip.seconds:.1f}", can_unlearn, clip.origin.name
+                print("\t".join(map(protect, cells)))
+            if singer.has_unlisted_clips:
+                logger.warning(
+                    "%s: has clips that an earlier release or a recipe did not list", name
+                )
+        return
     print("singer\tspeech_seconds\tsinging_seconds")
     for name, singer in singers.items():
         print(f"{protect(name)}\t{singer.speech_seconds:.1f}\t{singer.singing_seconds:.1f}")
@@ -152,13 +175,72 @@ def remove(
 
     Example: pysnid model remove friends voice2
     """
+
+    def remove_all(singers: "Model") -> "Model":
+        for name in dict.fromkeys(map(singers.spelling, names)):
+            singers = singers.without(name)
+        return singers
+
+    _change(model, remove_all)
+
+
+@model_app.command()
+def rename(
+    model: ModelFolder,
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
+) -> None:
+    """Give a singer another name. Their voice stays as it is.
+
+    Example: pysnid model rename friends voice2 Tenor
+    """
+    _change(model, lambda singers: singers.renamed(name, new_name))
+
+
+@model_app.command()
+def merge(
+    model: ModelFolder,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that goes.")],
+    into: Annotated[str, typer.Argument(metavar="INTO", help="The name that stays.")],
+) -> None:
+    """Make one singer of two, who has all that either has learned.
+
+    Example: pysnid model merge friends voice2 Tenor
+    """
+    _change(model, lambda singers: singers.merged(name, into))
+
+
+@model_app.command()
+def unlearn(
+    model: ModelFolder,
+    clips: Annotated[
+        list[str],
+        typer.Argument(metavar="CLIP...", help="Its id or its name in `model list --clips`."),
+    ],
+    singer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose it is, if several have such a clip.")
+    ] = None,
+) -> None:
+    """Take clips, songs or turns out of a model. A singer who has no voice left goes too.
+
+    Example: pysnid model unlearn friends Tenor/song2.wav
+    """
+
+    def unlearn_all(singers: "Model") -> "Model":
+        for clip in dict.fromkeys(clips):
+            singers = singers.unlearned(clip, singer)
+        return singers
+
+    _change(model, unlearn_all)
+
+
+def _change(folder: Path, change: Callable[["Model"], "Model"]) -> None:
     from pysnid.formats.model import load_model
     from pysnid.store.folders import ENROLL, claimed
     from pysnid.store.models import save_model
 
-    load_model(model)  # Before the lock, which would leave its file in a folder that is no model.
-    with claimed(model, ENROLL):
-        singers = load_model(model)
-        for name in dict.fromkeys(map(singers.spelling, names)):
-            singers = singers.without(name)
-        save_model(singers, model)
+    load_model(folder)  # Before the lock, which would leave its file in a folder that is no model.
+    with claimed(folder, ENROLL):
+        model = change(load_model(folder))
+        save_model(model, folder)
+    logger.info("%s: knows %s", folder, ", ".join(model.singers) or "nobody")

@@ -2,7 +2,7 @@
 
 A mixture's matrix has a row for each component: its weight, its MAP count, then its means, its
 variances and its MAP sums. The other matrices hold a voiceprint's statistics, and model.json gives
-the embedder and the shape of each.
+the embedder and the shape of each. One more holds each clip's share of all these statistics.
 """
 
 import hashlib
@@ -24,6 +24,7 @@ from pysnid.errors import UserError
 from pysnid.formats.encoder import write_encoder
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.ark import read_matrix, write_matrix
+from pysnid.formats.learned_clips import SHARES, read_clips, write_clips
 from pysnid.frontend.whisper import WEIGHTS, read_whisper_weights
 from pysnid.identification.method import Method, Mixture, Voice
 from pysnid.identification.model import Model, Singer
@@ -184,6 +185,9 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
     for id_, sums in voiceprint.statistics.items():
         offsets[id_] = write_matrix(ark, id_, np.atleast_2d(sums))
         vectors.append({"embedder": id_, "shape": list(sums.shape)})
+    clips, shares = write_clips(singer.clips, singer.voice)
+    if len(shares):
+        offsets[SHARES] = write_matrix(ark, SHARES, shares)
     # Named by content and published before the index, so a killed update leaves a whole model.
     name = _ark_name(ark.getvalue(), offsets, singer.voice.facts)
     (draft / "gmms").mkdir(parents=True, exist_ok=True)
@@ -197,6 +201,7 @@ def _write_singer(singer: Singer, draft: Path) -> dict[str, Any]:
         "speech_seconds": round(singer.speech_seconds, 2),
         "singing_seconds": round(singer.singing_seconds, 2),
         "heard": " ".join(sorted([*singer.heard, *songs])),
+        "clips": clips,
     }
 
 
@@ -207,6 +212,7 @@ def _read_singer(entry: dict[str, Any], folder: Path, version: int) -> Singer:
     matrices = {}
     for name, offset in entry["offsets"].items():
         matrices[name] = read_matrix(f"{ark}:{offset:d}", name)
+    shares = matrices.pop(SHARES, None)
     if version < 3:
         voiceprint = _take_early_voiceprint(matrices)
     else:
@@ -217,12 +223,14 @@ def _read_singer(entry: dict[str, Any], folder: Path, version: int) -> Singer:
     # Each word is the digest of an enrolled clip, or NIGHT@SECOND for a song of a night.
     heard = [word.partition("@") for word in entry["heard"].split()]
     facts = {name: float(value) for name, value in entry["facts"].items()}
+    voice = Voice(mixtures, facts, voiceprint)
     return Singer(
-        Voice(mixtures, facts, voiceprint),
+        voice,
         float(entry["speech_seconds"]),
         float(entry["singing_seconds"]),
         frozenset(clip for clip, at_sign, _ in heard if not at_sign),
         frozenset((night, int(second)) for night, at_sign, second in heard if at_sign),
+        read_clips(entry.get("clips", ()), shares, voice),
     )
 
 

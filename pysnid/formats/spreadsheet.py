@@ -19,6 +19,8 @@ from pysnid.timeline import Span
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
+EXPORT_PREFIX = "pysnid_"
+"""It starts the headings of the columns that an export adds to a list. They are never read."""
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 """What a spreadsheet would compute, and the same behind the apostrophes that protect it."""
 _NUMBER = r"(?:[0-9]{1,7}(?:[.,][0-9]*)?|[.,][0-9]+)"
@@ -145,6 +147,8 @@ def read_spreadsheet(
     for index, name in enumerate(columns):
         if not name and index in filled:
             names[index] = f"column {index + 1}"
+        elif name.startswith(EXPORT_PREFIX):
+            names[index] = ""
     headings = {name: text or name for name, text in zip(names, header, strict=True) if name}
 
     rows = []

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,11 +11,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pysnid.errors import UserError
-from pysnid.formats.ids import is_anonymous
+from pysnid.formats.files import digest_of
+from pysnid.formats.ids import is_anonymous, one_line
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
 from pysnid.identification.embedding import EmbeddingMethod
+from pysnid.identification.learned import Origin
 from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Identification, Model, Singer
 from pysnid.methods import with_scorer
@@ -30,8 +32,11 @@ from pysnid.pipelines.methods import (
     model_from,
     with_voice_model,
 )
+from pysnid.pipelines.moving import Filed, withdraw_moved
 from pysnid.pipelines.voice_model import VoiceModel
+from pysnid.store.recognition import content_of
 from pysnid.store.sources import open_sources
+from pysnid.store.store import SINGERS
 from pysnid.timeline import Span, Turn, subtract, sung
 from pysnid.voice.embedder import embeddings_of
 from pysnid.voice.scorer import Condition
@@ -83,7 +88,8 @@ def enroll(
     voice_model
         "campplus", "builtin" or the path of an ONNX file.
     model
-        A model to add to. It is not modified.
+        A model to add to. It is not modified. A clip that it has under another name moves to the
+        name that it is given under now.
     progress
         Is told how much of the work is done.
     on_problem
@@ -108,7 +114,7 @@ def enroll(
     def learn(name: str) -> _Enrolment:
         return _enroll_one(model, name, spoken.get(name, ()), songs.get(name, ()))
 
-    singers, learned = dict(model.singers), []
+    singers, learned, filed = dict(model.singers), [], []
     for name, outcome in each(learn, names, progress):
         assert not isinstance(outcome, UserError)
         for problem in outcome.problems:
@@ -116,11 +122,18 @@ def enroll(
         if outcome.singer:
             singers[name] = outcome.singer
             learned += outcome.clips
+            filed += outcome.filed
         elif name in singers and not model.method.knows(singers[name].voice):
             raise UserError(
                 f"the voice model is not changed, since it has no usable clip of {name}"
             )
     enrolled = Model(model.method, dict(sorted(singers.items())))
+    enrolled, afresh = withdraw_moved(enrolled, filed)
+    for name in afresh:
+        again = _enroll_one(enrolled, name, spoken.get(name, ()), songs.get(name, ()))
+        if again.singer:
+            singers = {**enrolled.singers, name: again.singer}
+            enrolled = replace(enrolled, singers=dict(sorted(singers.items())))
     warn_of_mix_ups(enrolled, learned)
     return enrolled
 
@@ -170,7 +183,12 @@ def _check_settings(
         )
 
 
-class LearnedClip(NamedTuple):
+@dataclass(frozen=True)
+class Solo(Utterance):
+    """A segment from the turns of a recording, whose edges a person may move later."""
+
+
+class NewClip(NamedTuple):
     person: str
     place: str
     """What to call the clip in a message."""
@@ -180,9 +198,11 @@ class LearnedClip(NamedTuple):
 
 class _Enrolment(NamedTuple):
     singer: Singer | None
-    clips: list[LearnedClip]
+    clips: list[NewClip]
     """The clips that are new to the singer."""
     problems: list[UserError]
+    filed: list[Filed]
+    """All the usable clips, whether they are new or not."""
 
 
 def _enroll_one(
@@ -190,8 +210,10 @@ def _enroll_one(
 ) -> _Enrolment:
     """Enrol one person from those of their clips that can be read, and collect the errors."""
     method, problems = model.method, []
-    digests = model.singers[name].heard if name in model.singers else frozenset()
-    learned: dict[str, LearnedClip] = {}
+    old = model.singers.get(name)
+    digests = old.heard if old and method.knows(old.voice) else frozenset()
+    learned: dict[str, NewClip] = {}
+    origins: dict[str, Origin] = {}
 
     def usable(clips: Iterable[Clip]) -> list[Features]:
         usable_clips = []
@@ -202,6 +224,7 @@ def _enroll_one(
                 problems.append(error)
                 continue
             if (digest := method.digest(features)) in digests:
+                origins[digest] = _origin_of(clip, number)
                 continue
             place = clip.name if isinstance(clip, Utterance) else clip
             place = f"clip {number}" if isinstance(place, tuple) else str(place)
@@ -209,14 +232,31 @@ def _enroll_one(
                 logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
                 continue
             usable_clips.append(features)
-            learned[digest] = LearnedClip(name, place, digest, method.voiceprint(features))
+            origins[digest] = _origin_of(clip, number)
+            learned[digest] = NewClip(name, place, digest, method.voiceprint(features))
         return usable_clips
 
     try:
-        singer = model.enrolled(name, usable(speech), usable(singing)).singers[name]
+        singer = model.enrolled(name, usable(speech), usable(singing), origins).singers[name]
     except UserError as error:
-        return _Enrolment(None, [], [*problems, error])
-    return _Enrolment(singer, list(learned.values()), problems)
+        return _Enrolment(None, [], [*problems, error], [])
+    filed = [Filed(name, origin, digest) for digest, origin in origins.items()]
+    return _Enrolment(singer, list(learned.values()), problems, filed)
+
+
+def _origin_of(clip: Clip, number: int) -> Origin:
+    if isinstance(clip, str | PathLike):
+        return Origin(one_line(Path(clip).name))
+    if not isinstance(clip, Utterance):
+        return Origin(f"clip {number}")
+    audio = clip.audio
+    if audio.end is None:
+        return Origin(clip.name)
+    name = f"{clip.name} at {audio.start:.1f} s"
+    if not isinstance(clip, Solo):
+        return Origin(name)
+    recording = digest_of(content_of(audio) or clip.recording, audio.channel)
+    return Origin(name, recording, Span(audio.start, audio.end))
 
 
 def identify(
@@ -283,27 +323,45 @@ def people_in_turns(
     source
         The recordings: an audio file, a folder or a data directory.
     annotations
-        Their annotations. Only the turns that a person made or checked are used.
+        Their annotations. The turns that a person made or checked are used. In a project, a singer
+        who was named but has no such turn gets the turns that pysnid is sure of.
     tier
         The ELAN or Praat tier that names the singers.
     channel
         The audio channel to use.
     """
     from pysnid.formats.annotations.collect import corrections_of
+    from pysnid.pipelines.named_singers import guessed_solos
     from pysnid.store.annotations import read_corrected
 
+    if annotations.name == SINGERS and annotations.is_file():
+        annotations = annotations.parent  # The list has the names, and its project has the turns.
     opened = open_sources([source], channel, references=False, results=[annotations])
     recordings = opened.whole_recordings().utterances
     names = {id_: recording.name for id_, recording in recordings.items()}
     people: dict[str, list[Utterance]] = {}
-    for id_, corrections in corrections_of(read_corrected(annotations, tier, names)).items():
-        turns, whole = [turn for turn in sung(corrections) if turn.checked], recordings[id_]
+
+    def add(name: str, id_: str, solos: Iterable[Span]) -> None:
+        clips, whole = people.setdefault(name, []), recordings[id_]
+        for start, end in solos:
+            audio = replace(whole.audio, start=start, end=end)
+            clips.append(Solo(whole.id, whole.recording, whole.speaker, audio, whole.name))
+
+    sheets = read_corrected(annotations, tier, names)
+    worked_on = {id_: sheet for id_, sheet in sheets.items() if sheet.work()}
+    for id_, corrections in (corrections_of(worked_on) if worked_on else {}).items():
+        turns = [turn for turn in sung(corrections) if turn.checked]
         for name, solos in _solos_by_name(turns).items():
-            clips = people.setdefault(name, [])
-            for start, end in solos:
-                clips.append(replace(whole, audio=replace(whole.audio, start=start, end=end)))
+            add(name, id_, solos)
+    for name, by_recording in guessed_solos(annotations, recordings, list(people)).items():
+        for id_, solos in by_recording.items():
+            add(name, id_, solos)
     if not people:
-        raise UserError("has no named turn that a person made or checked", annotations)
+        raise UserError(
+            "has no named turn that a person made or checked; type a singer's name over a turn, "
+            "or in the project's items.csv or singers.csv",
+            annotations,
+        )
     return people
 
 
@@ -332,7 +390,7 @@ def by_person(data: DataDir) -> dict[str, list[Utterance]]:
     return people
 
 
-def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
+def warn_of_mix_ups(model: Model, clips: Sequence[NewClip]) -> None:
     """Warn of newly enrolled clips that seem to be filed under the wrong person.
 
     The clips stay in the model, since only the user knows who sang.
@@ -344,8 +402,7 @@ def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
     shared = {clip.digest: clip for clip in clips if len(people_of[clip.digest]) > 1}
     for digest, clip in shared.items():
         logger.warning(
-            "%s: the same clip is enrolled for %s. Take the wrong person out with "
-            "`pysnid model remove`, and enrol them again without it",
+            "%s: the same clip is enrolled for %s. Enrol it again under the right name alone",
             clip.place,
             " and for ".join(people_of[digest]),
         )
@@ -357,18 +414,15 @@ def warn_of_mix_ups(model: Model, clips: Sequence[LearnedClip]) -> None:
     for (person, other), listed in places.items():
         more = f" and {len(listed) - MOST_LISTED} more" if len(listed) > MOST_LISTED else ""
         logger.warning(
-            "%s: enrolled for %s, but sounds like %s. If that is so, take %s out with "
-            "`pysnid model remove`, and enrol them again without it",
+            "%s: enrolled for %s, but sounds like %s. If that is so, enrol it again under that "
+            "name, or take it out with `pysnid model unlearn`",
             ", ".join(listed[:MOST_LISTED]) + more,
             person,
             other,
-            person,
         )
 
 
-def _likelier_people(
-    model: Model, clips: Sequence[LearnedClip]
-) -> Iterator[tuple[LearnedClip, str]]:
+def _likelier_people(model: Model, clips: Sequence[NewClip]) -> Iterator[tuple[NewClip, str]]:
     """Yield each clip that sounds clearly more like another person, with that person's name."""
     if (scorer := model.method.voice_scorer) is None:
         return

@@ -9,6 +9,7 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
 from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
+from pysnid.identification.learned import Origin
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import catalogue
 from pysnid.items.item import Item, Kind
@@ -16,6 +17,7 @@ from pysnid.items.naming import NightHints, name_songs
 from pysnid.items.performance import FRONT_ENDS, spans_of, telling_rows
 from pysnid.names import name_key
 from pysnid.pipelines.diarization import Hints, layer_of_sounds, with_items
+from pysnid.pipelines.moving import Filed, withdraw_moved
 from pysnid.timeline import Sound, Span, Turn, Voices, subtract, to_seconds
 
 logger = logging.getLogger(__name__)
@@ -76,19 +78,17 @@ def enroll_confirmed(
     model: Model,
     method: DefaultDiarizer = DEFAULT,
 ) -> Model:
-    """The model after it has heard each solo whose singer a person gave or confirmed."""
+    """Teach a model each confirmed solo. One whose name has been corrected moves to that name."""
     first, front_ends = album.night.parts[0], model.method.enrolment_front_ends()
     night = f"{zlib.crc32(ascii((first.name, round(first.span.duration, 1))).encode()):08x}"
     spellings = {name_key(name): name for name in model.singers}
-    solos: dict[str, list[Span]] = {}
+    solos: dict[Span, Filed] = {}
     for song, file in zip(album.songs, album.files, strict=True):
         if song.confirmed and song.is_named and song.is_solo:
             name = spellings.setdefault(name_key(song.singers[0]), song.singers[0])
-            learners = _learners(model, night, song.span)
-            for other in sorted(learners - {name}):
-                message = "%s: was learned as %s; `pysnid model remove` undoes that"
-                logger.warning(message, file, other)
-            solos.setdefault(name, []).extend([] if name in learners else [song.span])
+            called = f"{album.name} at {song.start:.0f} s"
+            called += f" ({song.title})" if song.title else ""
+            solos[song.span] = Filed(name, Origin(called, night, song.span))
         elif song.confirmed and song.is_named:
             logger.info("%s: not a solo, so not enrolled", file)
     if not solos:
@@ -99,11 +99,17 @@ def enroll_confirmed(
     def singing(span: Span) -> Features:
         features = analyse(span, front_ends | method.detector.front_ends())
         rows = telling_rows(Item(0, span.duration), features["sounds"])
-        return frames_in(features, front_ends, spans_of(rows))
+        return model.method.prepared(frames_in(features, front_ends, spans_of(rows)))
 
-    for name, spans in solos.items():
-        model = model.enrolled(name, singing=[*map(singing, spans)])
-        middles = {(night, round(sum(span) / 2)) for span in spans}
+    model, _ = withdraw_moved(model, list(solos.values()))
+    for name in dict.fromkeys(solo.person for solo in solos.values()):
+        clips, origins = [], {}
+        for span, solo in solos.items():
+            if solo.person == name and name not in _learners(model, night, span):
+                clips.append(singing(span))
+                origins[model.method.digest(clips[-1])] = solo.origin
+        model = model.enrolled(name, singing=clips, origins=origins)
+        middles = {origin.place for origin in origins.values()}
         singer = replace(model.singers[name], songs=model.singers[name].songs | middles)
         model = replace(model, singers={**model.singers, name: singer})
     return model

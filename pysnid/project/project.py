@@ -26,10 +26,12 @@ from pysnid.project.changes import Change
 from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
 from pysnid.project.questions import Question, best_question
+from pysnid.project.selection import Selection, find_recording
 from pysnid.project.workspace import Keeper, Workspace
 from pysnid.store import history
 from pysnid.store.annotations import read_sheets
 from pysnid.store.cast import Cast, Person
+from pysnid.store.checksums import take_checksums
 from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.store.edits import Edit, RemoveRecording, StaleError
 from pysnid.store.folders import DECISIONS, DIARIZE, TRACKS, check_owner, owner_of
@@ -250,15 +252,7 @@ class Project:
     def find(self, name: PathText) -> RecordingId:
         """Find a recording by its label, its file's name or its file's path."""
         with self.reading() as workspace:
-            text, path = os.fspath(name), os.path.abspath(name)  # noqa: PTH100
-            members = workspace.store.members()
-            fitting = [each for each in members if text == each.label or path == each.files[0].path]
-            fitting = fitting or [r for r in members if text in (r.name, Path(r.name).name)]
-            if len(fitting) != 1:
-                labels = ", ".join(recording.label for recording in (fitting or members)[:10])
-                problem = "fits several recordings" if fitting else "is none of the recordings"
-                raise UserError(f"{text!r} {problem}; give one of {labels}", self.folder)
-            return fitting[0].id
+            return find_recording(workspace.store, os.fspath(name)).id
 
     # Running
 
@@ -332,6 +326,7 @@ class Project:
             if not store.recordings:
                 return
             sources.take_fingerprints(store, workspace.present)
+            take_checksums(store.listed())
             workspace.settle(watch)
             files.publish(workspace.tapes, workspace.linking, watch, add_files)
             if not store.settings.cache:
@@ -448,19 +443,63 @@ class Project:
                 return True
             return not self.is_night and workspace.tapes.is_behind(self._listed(store, recording))
 
-    def export(self, out: PathText, formats: Sequence[str] = (), audio: bool = False) -> None:
-        """Write a copy to hand over, without bookkeeping, voiceprints or paths.
+    def export(
+        self,
+        out: PathText,
+        formats: Sequence[str] = (),
+        audio: bool = False,
+        *,
+        recordings: Sequence[PathText] = (),
+        singers: Sequence[str | SingerId] = (),
+        items: Sequence[str | int] = (),
+        tracks: bool = False,
+        audio_format: str | None = None,
+        by_singer: bool = False,
+        even_loudness: bool = False,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        """Write a catalogue to hand over, without bookkeeping, voiceprints or paths.
 
         Parameters
         ----------
+        out
+            The folder to write. An earlier export there is replaced.
         formats
             The kinds of annotation file, by default the project's own.
         audio
-            Whether to add the recordings or the tracks, and the report.
+            Whether to add the recordings or a night's tracks, and the report.
+        recordings, singers, items
+            What to export, by default everything. An item must fit each list that is given. A
+            recording is an id, a label or a file. A singer is an id, a name or a label. An item is
+            an id, or a recording and a number, as in "side_a:3".
+        tracks
+            Whether to cut a tagged file for each item. Each of the next three implies it.
+        audio_format
+            "flac", "m4a", "mp3", "opus" or "mp4". The default is a night's own, or else "flac".
+        by_singer
+            Whether to put these files in a folder for each singer.
+        even_loudness
+            Whether to bring each of them to -23 LUFS.
+        progress
+            It is told how many have been cut.
         """
-        from pysnid.project.export import export
+        from pysnid.project.export import Request, export
+        from pysnid.project.export_audio import Cutting
 
-        export(self.folder, Path(out), formats_in(",".join(formats)), audio)
+        if any(isinstance(names, str) for names in (recordings, singers, items)):
+            raise UserError("recordings, singers and items each take a list")
+        chosen = tuple(os.fspath(recording) for recording in recordings)
+        selection = Selection(chosen, tuple(singers), tuple(items))
+        cutting = Cutting(audio_format or "", by_singer, even_loudness)
+        wanted_cutting = cutting if tracks or cutting != Cutting() else None
+        request = Request(formats_in(",".join(formats)), audio, selection, wanted_cutting)
+        if selection.has_excerpts and not self.is_night:
+            # The project remembers an excerpt, so as to know it when it comes back.
+            with self.holding() as workspace:
+                workspace.take_in()
+                export(self.folder, Path(out), request, Watch(progress), workspace.store)
+        else:
+            export(self.folder, Path(out), request, Watch(progress))
 
     # Holding the folder
 
@@ -507,6 +546,7 @@ class Project:
             self._keeper.save()
         night.listen(store, audio, workspace.methods, watch)
         night.take_fingerprints(store, audio)
+        take_checksums(store.listed())
         self.take_waiting_lists()
         Cast(store).give_numbers()
         tracks.cut_tracks(store, audio, watch)

@@ -15,6 +15,7 @@ from pysnid.formats.ids import distinct_ids
 from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import read_entries
 from pysnid.pipelines.features import segments_of
+from pysnid.project.namesakes import ids_with_folders, is_id_of
 from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.store.annotations import read_sheets
 from pysnid.store.cast import Cast
@@ -181,15 +182,23 @@ def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -
     paths = {str(each.clip.audio.location) for each in present}
     _leave(store, [recording for recording in expected if recording.id not in paired], paths)
 
+    files = {
+        n: Path(str(each.clip.audio.location)) for n, each in enumerate(present) if not each.key
+    }
+    elsewhere = (Path(each.files[0].path) for each in store.members() if each.id not in paired)
+    folder_ids = ids_with_folders(files, elsewhere)
+
     recordings, wanted = [], {}
     for place, found in enumerate(present):
         is_new = place not in pairs
-        recording = _new_recording(store, found.clip) if is_new else known[pairs[place]]
+        label = folder_ids.get(place, found.clip.id)
+        recording = _new_recording(store, label) if is_new else known[pairs[place]]
         file, path = recording.files[0], str(found.clip.audio.location)
         # A file keeps its label when others are added, and gets another only if it is renamed.
         is_renamed = file.name != found.clip.name and file.path != path
         if is_new or is_renamed or not recording.source or (found.key and file.key != found.key):
-            wanted[recording.id] = found.clip.id
+            still_fits = place in files and is_id_of(recording.label, files[place])
+            wanted[recording.id] = recording.label if still_fits else label
         if is_renamed and not is_new and store.corrections(recording):
             store.news.append(f"{found.clip.name}: was {file.name}, and keeps its corrections")
         with suppress(UserError):  # Its analysis reports that it cannot be read.
@@ -239,11 +248,11 @@ def _leave(store: Store, recordings: Sequence[Recording], paths: set[str]) -> No
         )
 
 
-def _new_recording(store: Store, clip: Utterance) -> Recording:
-    id_, number = clip.id, 1
+def _new_recording(store: Store, label: str) -> Recording:
+    id_, number = label, 1
     while id_ in store.recordings:
         number += 1
-        id_ = f"{clip.id}_{number}"
+        id_ = f"{label}_{number}"
     store.recordings[id_] = Recording(id_, "", [AudioFile()])
     return store.recordings[id_]
 

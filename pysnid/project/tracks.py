@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
@@ -22,7 +23,32 @@ from pysnid.store.records import NIGHT
 from pysnid.store.results import remember_items, result_of
 from pysnid.store.store import TRACK_LIST, Store
 
+PLAYLIST = "playlist.m3u8"
+
 logger = logging.getLogger(__name__)
+
+
+class Cut(NamedTuple):
+    """One track to write. Its fields are the arguments of `write_track`."""
+
+    path: Path
+    song: Item
+    audio: Night
+    album: str
+    number: int
+    date: str
+
+
+def write_tracks(cuts: Sequence[Cut], watch: Watch, loudness: float | None = None) -> None:
+    """Write several tracks at once. `loudness` is in LUFS."""
+
+    def write(cut: Cut) -> None:
+        cut.path.parent.mkdir(parents=True, exist_ok=True)
+        write_track(*cut, loudness)
+
+    for _, error in list(each(write, cuts, watch.stage("Cutting"))):
+        if error:
+            raise error
 
 
 def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
@@ -37,19 +63,16 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
         raise _saved_meanwhile(store)
 
     songs, date = result_of(store, night).items, date_of(audio)
-    tagged = list(map(_without_doubtful_name, songs))
+    tagged = list(map(without_doubtful_name, songs))
     # A track that a person has retagged stays, and ours goes beside it.
     files = store.free_names(name_tracks(tagged, settings.audio_format))
     with store.publishing() as draft:
-
-        def cut(index: int) -> None:
-            write_track(draft / files[index], tagged[index], audio, settings.album, index + 1, date)
-
-        for _, error in list(each(cut, range(len(songs)), watch.stage("Cutting"))):
-            if error:
-                raise error
+        cuts = []
+        for number, (song, file) in enumerate(zip(tagged, files, strict=True), 1):
+            cuts.append(Cut(draft / file, song, audio, settings.album, number, date))
+        write_tracks(cuts, watch)
         if songs:
-            write_playlist(draft / "playlist.m3u8", tagged, files)
+            write_playlist(draft / PLAYLIST, tagged, files)
         about = settings.album, audio.duration, is_synthetic(store)
         write_night_report(
             songs, files, draft, name=about[0], duration=about[1], synthetic=about[2]
@@ -114,7 +137,7 @@ def _saved_meanwhile(store: Store) -> UserError:
     )
 
 
-def _without_doubtful_name(song: Item) -> Item:
+def without_doubtful_name(song: Item) -> Item:
     """A track gets passed on without the list, which alone says how sure a name is."""
     return replace(song, singers=("Unknown",)) if song.is_in_doubt else song
 

@@ -91,6 +91,7 @@ def describe(file: AudioFile, name: str, audio: Audio) -> None:
     if file.fingerprint and file.channel != audio.channel:
         file.fingerprint = fingerprint_of(audio)
     file.state, file.content, file.channel = state, content_of(audio), audio.channel
+    file.sha256 = ""
     if audio.channel is not None:
         file.chosen_channel = audio.channel
 

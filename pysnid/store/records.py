@@ -96,6 +96,8 @@ class AudioFile:
         Its id in its source, if that is a data directory.
     content
         A digest of parts of the file, by which it is found under another name.
+    sha256
+        The checksum of the whole file, for a catalogue. It is empty until it has been taken.
     state
         Changes with the file's size and times, so that an unchanged one need not be opened.
     fingerprint
@@ -122,6 +124,7 @@ class AudioFile:
     seconds: float | None = None
     former_names: list[str] = field(default_factory=list)
     is_added: bool = False
+    sha256: str = ""
 
 
 class ListVersion(NamedTuple):
@@ -167,6 +170,8 @@ class Recording:
         What a night calls a nameless soloist. With a model, they are `Unknown`.
     turn_versions, list_versions
         What we have written, the latest last. A person's edit is a difference from one of these.
+    excerpts
+        Those of these versions that only an export of some of its items has had.
     linked, published, media
         Digests of what its voiceprints, its files and its listening copy were made from.
     """
@@ -196,6 +201,7 @@ class Recording:
 
     turn_versions: dict[str, str] = field(default_factory=dict)
     list_versions: list[ListVersion] = field(default_factory=list)
+    excerpts: list[str] = field(default_factory=list)
     linked: str = ""
     published: str = ""
     media: str = ""

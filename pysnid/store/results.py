@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pysnid.formats.annotations.writing import version_of
@@ -56,6 +56,10 @@ class Result:
         Those whom the turns and items refer to, by id.
     doubts
         Warnings about the audio: damage that may have shifted the times, or channels that differ.
+    notes
+        The user's facts about the recording, such as its date and place, by heading.
+    restricted
+        The time for which a person has withdrawn their consent.
     """
 
     id: str
@@ -66,6 +70,8 @@ class Result:
     items: list[Item]
     singers: Mapping[SingerId, Person]
     doubts: Sequence[str] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    restricted: Sequence[Span] = ()
 
     @property
     def singing(self) -> list[Turn]:
@@ -179,7 +185,11 @@ def remember_turns(store: Store, recording: Recording, turns: Iterable[Turn]) ->
     versions = recording.turn_versions
     versions.pop(version := version_of(ordered), None)
     versions[version] = store.put(schema.TURNS, ordered)
-    recording.turn_versions = dict(list(versions.items())[-MOST_VERSIONS:])
+    # An excerpt may come back at any time, so its version is never dropped.
+    recording.excerpts = [excerpt for excerpt in recording.excerpts if excerpt != version]
+    for old in list(versions)[:-MOST_VERSIONS]:
+        if old not in recording.excerpts:
+            del versions[old]
 
 
 def earlier_turns(store: Store, recording: Recording) -> Iterable[tuple[str, tuple[Turn, ...]]]:
@@ -196,7 +206,9 @@ def remember_items(store: Store, recording: Recording, rows: Sequence[ItemRow]) 
     versions = recording.list_versions
     if not versions or versions[-1].version != version:
         versions.append(ListVersion(version, store.edition + 1, blob))
-        del versions[:-MOST_VERSIONS]
+        versions[:-MOST_VERSIONS] = [
+            old for old in versions[:-MOST_VERSIONS] if old.version in recording.excerpts
+        ]
     return version
 
 

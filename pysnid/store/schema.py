@@ -257,6 +257,7 @@ AUDIO_FILE = record_of(
     seconds=("seconds", NUMBER),
     former_names=("former_names", list_of(TEXT)),
     is_added=("added", FLAG),
+    sha256=("sha256", TEXT),
 )
 RECORDING = record_of(
     Recording,
@@ -283,6 +284,7 @@ RECORDING = record_of(
     stranger_label=("stranger_label", TEXT),
     turn_versions=("turn_versions", CELLS),
     list_versions=("list_versions", list_of(row_of(ListVersion, TEXT, WHOLE, TEXT))),
+    excerpts=("excerpts", list_of(TEXT)),
     linked=("linked", TEXT),
     published=("published", TEXT),
     media=("media", TEXT),

@@ -196,7 +196,7 @@ def test_enroll_notices_clips_under_the_wrong_name(network, caplog):
     api.enroll(singing={"Ana": [(sing(BO, 12, 3), 16000)]}, model=model)
     assert "clip 1: enrolled for Ana, but sounds like Bo" in caplog.text
     caplog.clear()
-    api.enroll(singing={"Bea": ["people/Ana/song.wav"]}, model=model)
+    api.enroll(singing={name: ["people/Ana/song.wav"] for name in ("Ana", "Bea")}, model=model)
     (note,) = caplog.messages
     assert "the same clip is enrolled for Ana and for Bea" in note
 

@@ -83,5 +83,6 @@ def test_only_the_listed_tracks_are_handed_over(pysnid, write_tape, person):
     assert files_with("Yifen") == []
     (row,) = person.rows("out/tracks.csv")
     del row["version"]
-    assert person.rows("handed/tracks.csv") == [row]
+    (handed,) = person.rows("handed/tracks.csv")
+    assert [*handed.items()][: len(row)] == [*row.items()]
     assert Path("handed/01 Leon - A.flac").exists()

@@ -150,9 +150,10 @@ def test_only_confirmed_rows_of_a_list_enrol_anybody(run, pysnid, person):
 
 
 def test_an_export_has_tracks_only_when_asked(run, pysnid):
-    for options, suffixes in (((), {".csv"}), (("--audio",), {".csv", ".flac", ".m3u8", ".html"})):
+    for options, suffixes in (((), set()), (("--audio",), {".flac", ".m3u8", ".html"})):
         pysnid("export", "out", "--out", "handed", *options)
-        assert {path.suffix for path in Path("handed").iterdir() if path.is_file()} == suffixes
+        found = {path.suffix for path in Path("handed").iterdir() if path.is_file()}
+        assert found == {".csv", ".json", *suffixes}
 
 
 def test_a_row_of_ours_that_is_put_back_stays_a_guess(run, person):

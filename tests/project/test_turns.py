@@ -332,7 +332,14 @@ def test_an_export_holds_the_work_and_nothing_of_ours(run, pysnid, person, tmp_p
     turn = person.type_name("out/tape.eaf", 1, "Alto")
     pysnid("export", "out", "--out", "handed")
     files = {path.name: path.read_text() for path in Path("handed").iterdir() if path.is_file()}
-    assert files.keys() == {*FILES, "uem", "items.csv", "singers.csv"}
+    assert files.keys() == {
+        *FILES,
+        "uem",
+        "items.csv",
+        "singers.csv",
+        "recordings.csv",
+        "catalogue.json",
+    }
     assert not re.search(rf"pysnid:|checksum|{tmp_path}", "".join(files.values()))
     assert person.checked("handed") == [turn]
     assert [name for name in FILES if "Alto" not in files[name]] == []

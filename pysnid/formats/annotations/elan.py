@@ -124,11 +124,16 @@ def _read_tier(tier: Element, spans: dict[Element, Span], offset: float) -> Tier
     for annotation in tier.iterfind("ANNOTATION/*"):
         start, end = (max(0.0, round(time + offset, 6)) for time in spans[annotation])
         intervals.append(Interval(start, end, annotation.findtext("ANNOTATION_VALUE", "")))
+    # We write a singer's name as the participant and as every text. A person who renames the tier
+    # may leave both as they were, so such a participant says nothing about who sings.
+    participant = tier.get("PARTICIPANT", "")
+    if tier.get("LINGUISTIC_TYPE_REF") == RECORD and participant in (i.text for i in intervals):
+        participant = ""
     return Tier(
         tier.get("TIER_ID", ""),
         tuple(intervals),
         is_dependent="PARENT_REF" in tier.attrib,
-        participant=tier.get("PARTICIPANT", ""),
+        participant=participant,
         is_original=True,
     )
 
@@ -276,6 +281,8 @@ def _highest_id_number(root: Element) -> int:
 
 def _tier_element(tier: Tier, slots: list[tuple[int, Element]], numbers: Iterator[int]) -> Element:
     element = Element("TIER", LINGUISTIC_TYPE_REF=RECORD, TIER_ID=tier.name)
+    if tier.participant:
+        element.set("PARTICIPANT", tier.participant)
     for interval in sorted(tier.intervals):
         start = round(1000 * interval.start)
         end = max(round(1000 * interval.end), start + 1)  # ELAN has no points.

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pysnid.errors import UserError
@@ -105,6 +105,8 @@ def our_roles(tiers: Sequence[Tier], record: Record, path: Path) -> Roles:
     written = _Written(record)
     roles, singer_tiers = Roles(), []
     for tier in tiers:
+        if _has_left_over_participant(tier, tiers, record, written):
+            tier = replace(tier, participant="")
         if _is_marks(tier):
             roles.marks += tier.intervals
         elif tier.is_points or tier.is_dependent or _was_carried(tier, record):
@@ -168,6 +170,19 @@ class _Written:
     def is_left_over(self, interval: Interval) -> bool:
         """Whether the text is still the one that pysnid wrote, and so is no correction."""
         return self.covers(tidy(interval.text), interval.span)
+
+
+def _has_left_over_participant(
+    tier: Tier, tiers: Sequence[Tier], record: Record, written: _Written
+) -> bool:
+    """Whether a singer's tier still has the participant that pysnid gave it, under other texts."""
+    participant = tidy(tier.participant)
+    if participant not in written.names or tier.name in record.other_tiers or _is_notes(tier):
+        return False
+    if without_number(tidy(tier.name)) == participant:
+        return True
+    is_renamed = all(tidy(other.name) != participant for other in tiers)
+    return is_renamed and any(written.covers(participant, each.span) for each in tier.intervals)
 
 
 def _is_singer_tier(tier: Tier, written: _Written) -> bool:

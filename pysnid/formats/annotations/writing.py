@@ -281,11 +281,13 @@ def _tiers(
     if items is not None:
         layers[ITEMS] = list(items)
 
+    singers = {text_of(turn) for turn in sung(turns)}
     taken = {tier.name for tier in others}
     wanted = taken | layers.keys()
     for name, intervals in layers.items():
         for lane in _lanes(intervals):
-            yield Tier(_free_name(name, taken, wanted), tuple(lane))
+            participant = name if name in singers else ""
+            yield Tier(_free_name(name, taken, wanted), tuple(lane), participant=participant)
     seen: set[str] = set()
     for tier in others:  # Praat lets names repeat, and ELAN does not.
         yield replace(tier, name=_free_name(tier.name, seen, taken | wanted))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -32,6 +32,8 @@ class Part:
 @dataclass(frozen=True)
 class Night:
     parts: tuple[Part, ...]
+    silent: tuple[Span, ...] = ()
+    """The time that is decoded as silence, whatever the recordings hold."""
 
     @classmethod
     def of(cls, names: Mapping[Audio, str]) -> Self:
@@ -67,10 +69,11 @@ class Night:
 
     def blocks(self, span: Span | None = None) -> Iterator[Samples]:
         """Decode the span, or the whole night, as mono blocks at SAMPLE_RATE."""
-        for _, audio, seconds in self.segments(span or Span(0, self.duration)):
+        for part, audio, seconds in self.segments(span or Span(0, self.duration)):
             # Rounding and resampling must not shift the recordings that follow.
             left = round(seconds * SAMPLE_RATE)
-            for block in audio.blocks(offer_channel=False):
+            blocks, start = audio.blocks(offer_channel=False), part.span.start + audio.start
+            for block in silenced(blocks, SAMPLE_RATE, self.silent, start):
                 yield block[:left]
                 left = max(0, left - len(block))
             yield np.zeros(left, dtype=np.float32)
@@ -79,7 +82,10 @@ class Night:
         """Decode blocks of shape (n_samples, n_channels), in the format of the first recording."""
         first = self.part_at(span.start)
         for part, audio, _ in self.segments(span):
-            blocks = audio.source_blocks()
+            start = part.span.start + audio.start
+            blocks = silenced(audio.source_blocks(), part.rate, self.silent, start)
+            if audio.channel is not None:  # The other channels may hold another programme.
+                blocks = (block.take([audio.channel], axis=1) for block in blocks)
             if part.channels != first.channels:
                 mixes = (block.mean(axis=1, keepdims=True) for block in blocks)
                 blocks = (mix.repeat(first.channels, 1) for mix in mixes)
@@ -98,3 +104,19 @@ class Night:
             if start < end:
                 offset = part.span.start
                 yield part, replace(part.audio, start=start - offset, end=end - offset), end - start
+
+
+def silenced(
+    blocks: Iterable[Block], rate: int, spans: Sequence[Span], start: float = 0.0
+) -> Iterator[Block]:
+    """Set every sample in these spans to zero. The first block begins at `start` seconds."""
+    position = round(start * rate)
+    for block in blocks:
+        for span in spans:
+            first = max(0.0, span.start * rate - position)
+            stop = min(len(block), span.end * rate - position)
+            if first < stop:
+                block = block.copy()
+                block[math.floor(first) : math.ceil(stop)] = 0
+        position += len(block)
+        yield block

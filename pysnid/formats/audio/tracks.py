@@ -13,16 +13,19 @@ from av.container import OutputContainer
 from pysnid.errors import UserError
 from pysnid.formats.audio.containers import APPLE_TIME, Packet, read_tags
 from pysnid.formats.audio.ffmpeg import StreamDecoder, open_ffmpeg
+from pysnid.formats.audio.loudness import gain_for
 from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.picture import add_picture, check_pictures
 from pysnid.formats.audio.writing import add_sound, open_output
 from pysnid.formats.files import write_text
 from pysnid.formats.ids import safe_file_name
 from pysnid.items.item import Item
-from pysnid.timeline import Span
+from pysnid.timeline import Span, intersect
 
 LONGEST_STEM = 100
 """Characters. Windows allows 260 for a whole path."""
+_COPY_MARGIN = 0.3
+"""Seconds. Copied AAC holds a few packets from beyond each edge, which only its player hides."""
 
 
 _DATE = re.compile(
@@ -63,16 +66,28 @@ def check_format(audio_format: str, night: Night) -> None:
 
 def name_tracks(songs: Sequence[Item], audio_format: str) -> list[str]:
     """Make file names that sort in the order of the night, such as "03 Alto - Jolene.m4a"."""
-    digits = max(2, len(str(len(songs))))
-    names = []
-    for number, song in enumerate(songs, 1):
-        stem = safe_file_name(f"{number:0{digits}} {_label(song)[:LONGEST_STEM]}")
-        names.append(f"{stem}.{audio_format}")
-    return names
+    return [name_track(song, n, len(songs), audio_format) for n, song in enumerate(songs, 1)]
+
+
+def name_track(song: Item, number: int, total: int, audio_format: str) -> str:
+    digits = max(2, len(str(total)))
+    stem = safe_file_name(f"{number:0{digits}} {_label(song)[:LONGEST_STEM]}")
+    return f"{stem}.{audio_format}"
+
+
+def reach_of_copy(span: Span) -> Span:
+    """Give the time that a track of this span may hold, if its packets were copied."""
+    return Span(span.start - _COPY_MARGIN, span.end + _COPY_MARGIN)
 
 
 def write_track(
-    path: Path, song: Item, night: Night, album: str, number: int, date: str = ""
+    path: Path,
+    song: Item,
+    night: Night,
+    album: str,
+    number: int,
+    date: str = "",
+    loudness: float | None = None,
 ) -> None:
     """Cut a song out of a night, with the rate, channels and bit depth of its recording.
 
@@ -84,6 +99,8 @@ def write_track(
         What to cut, and from which recordings.
     album, number, date
         The tags of the album's name, the track's number and the night's date.
+    loudness
+        In LUFS. By default, the level stays as it is.
     """
     tags = {
         "artist": song.credit,
@@ -99,8 +116,9 @@ def write_track(
     options = {"strict": "unofficial"} if is_clip else {}
     with open_output(path, {name: text for name, text in tags.items() if text}, options) as output:
         streams = [add_picture(output, night, song.span)] if is_clip else []
-        copy = _add_copy(output, night, song.span) if codec.name == "aac" else None
-        streams.append(copy or _add_encoded(output, night, song.span, codec))
+        is_unchanged = loudness is None and not intersect(night.silent, [reach_of_copy(song.span)])
+        copy = _add_copy(output, night, song.span) if codec.name == "aac" and is_unchanged else None
+        streams.append(copy or _add_encoded(output, night, song.span, codec, loudness))
         for packet in heapq.merge(*streams, key=lambda coded: (coded.dts or 0) * coded.time_base):
             output.mux(packet)
 
@@ -117,7 +135,7 @@ def write_playlist(path: Path, songs: Sequence[Item], files: Sequence[str]) -> N
 def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Packet] | None:
     """Copy the recording's AAC packets if that is possible, which is fast and loses nothing."""
     (part, audio, seconds), *others = night.segments(span)
-    if others or not isinstance(audio.location, Path):
+    if others or audio.channel is not None or not isinstance(audio.location, Path):
         return None
     with audio.location.open("rb") as file:
         if not isinstance(decoder := open_ffmpeg(file), StreamDecoder):
@@ -127,13 +145,14 @@ def _add_copy(output: OutputContainer, night: Night, span: Span) -> Iterator[Pac
 
 
 def _add_encoded(
-    output: OutputContainer, night: Night, span: Span, codec: Codec
+    output: OutputContainer, night: Night, span: Span, codec: Codec, loudness: float | None
 ) -> Iterator[Packet]:
     part = night.part_at(span.start)
     samples_per_second = min(max(part.rate, 24_000), 48_000) * min(part.channels, 2)
+    gain = 1.0 if loudness is None else gain_for(night.source_blocks(span), part.rate, loudness)
     return add_sound(
         output,
-        night.source_blocks(span),
+        (block * gain for block in night.source_blocks(span)),
         codec=codec.name,
         rate=part.rate,
         bit_rate=round(codec.bits_per_sample * samples_per_second) or None,

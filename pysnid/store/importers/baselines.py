@@ -35,10 +35,11 @@ from pysnid.formats.spreadsheet import Row, restored
 from pysnid.items.item import Item
 from pysnid.store import schema
 from pysnid.store.cast import Cast
+from pysnid.store.decisions import Annotations
 from pysnid.store.records import Recording
 from pysnid.store.results import earlier_turns
 from pysnid.store.store import ITEMS, SINGERS, TABLES, TRACK_LIST, Store
-from pysnid.timeline import Span, Turn, sung
+from pysnid.timeline import Sound, Span, Turn, sung
 
 Line = tuple[Span, str]
 ITEM_LIST = re.compile(r"items(\.new)*\.csv")
@@ -52,8 +53,12 @@ def sheet_of(
     turns: Sequence[Turn],
     items: Sequence[Item] | None = None,
     item_version: str = "",
+    is_excerpt: bool = False,
 ) -> Sheet:
-    """Put a result as if it had been read from a file that can hold all of a person's work."""
+    """Put a result as if it had been read from a file that can hold all of a person's work.
+
+    An excerpt has none of their own tiers, which may be about any part of the recording.
+    """
     corrections, cast = store.corrections(recording), Cast(store)
     named = {cast.head(anchor.singer) for anchor in corrections.anchors if anchor.singer}
     given = [text_of(turn) for turn in turns if turn.name and turn.singer in named]
@@ -67,7 +72,7 @@ def sheet_of(
         items=listed or (),
         item_version=item_version,
     )
-    kept = corrections.annotations
+    kept = Annotations() if is_excerpt else corrections.annotations
     xml = defusedxml.ElementTree.fromstring(kept.elan) if kept.elan else None
     roles = Roles(marks=list(kept.marks), others=list(kept.tiers), items=listed)
     document = Document((), recording.label, xml=xml, notes=kept.notes)
@@ -159,6 +164,8 @@ def rttm_against(path: Path, store: Store, sheets: Sequence[Sheet]) -> list[Shee
             raise UserError(f"{sheet.recording} is none of the recordings ({labels})", path, line)
         lines = {(to_milliseconds(turn.span), turn.label) for turn in sheet.turns}
         versions = dict(earlier_turns(store, recording))
+        if path.parent == store.folder:  # Lines that are missing from our own file were deleted.
+            versions = {v: turns for v, turns in versions.items() if v not in recording.excerpts}
         version = min(versions, key=lambda v: len(lines ^ _rttm_lines(versions[v])), default="")
         turns = versions.get(version, ())
         if len(lines) > 2 and {turn.span for turn in turns}.isdisjoint(span for span, _ in lines):
@@ -309,16 +316,43 @@ def _with_record(document: Document, path: Path, store: Store, is_ours: bool) ->
     lines: set[Line] = set()
     for tier in document.tiers:
         lines.update((to_milliseconds(each.span), tidy(each.text)) for each in tier.intervals)
-    versions = (turns for _, turns in earlier_turns(store, recording))
-    turns = max(versions, key=lambda version: _likeness(lines, version), default=())
+    versions = dict(earlier_turns(store, recording))
+    excerpts = [versions.pop(version) for version in recording.excerpts if version in versions]
+    turns = max(versions.values(), key=lambda version: _likeness(lines, version), default=())
+    if not is_ours and (excerpt := _likelier_excerpt(lines, turns, excerpts)):
+        # Its XML must not take the place of that in which the person's own tiers are.
+        tiers = tuple(replace(tier, is_original=False) for tier in document.tiers)
+        record = _record_of(store, recording, excerpt, path, is_excerpt=True)
+        return replace(document, tiers=tiers, xml=None, record=record)
     guesses = _lines([turn for turn in sung(turns) if not turn.checked])
     # Nobody types our label with both of our times to the millisecond, let alone for half of them.
     is_copied = 2 * len(lines & guesses) >= len(guesses) > 0
     is_ours = is_ours and bool({span for span, _ in lines} & {turn.span for turn in turns})
     if not (is_ours or is_copied):
         return document
-    result = as_result(recording.label, turns, None, 0.0, sheet_of(store, recording, turns))
-    return replace(document, record=lay_out(result, path.parent, format_of(path) or "").record)
+    return replace(document, record=_record_of(store, recording, turns, path))
+
+
+def _record_of(
+    store: Store, recording: Recording, turns: Sequence[Turn], path: Path, is_excerpt: bool = False
+) -> tuple[str, ...]:
+    sheet = sheet_of(store, recording, turns, is_excerpt=is_excerpt)
+    result = as_result(recording.label, turns, None, 0.0, sheet)
+    return lay_out(result, path.parent, format_of(path) or "").record
+
+
+def _likelier_excerpt(
+    lines: set[Line], whole: Sequence[Turn], excerpts: Sequence[Sequence[Turn]]
+) -> Sequence[Turn]:
+    """Find an excerpt that a file is more like than the whole. It may lack only some speech."""
+
+    def likeness(turns: Sequence[Turn]) -> int:
+        written = {turn.span for turn in turns if turn.sound is not Sound.SILENCE}
+        return len(written & spans) - len(written - spans)
+
+    spans = {span for span, _ in lines}
+    best = max(excerpts, key=likeness, default=())
+    return best if likeness(best) > max(likeness(whole), -1) else ()
 
 
 def _likeness(lines: set[Line], turns: Sequence[Turn]) -> int:

@@ -358,4 +358,5 @@ def _list_on_tier(recording: Recording, sheet: Sheet) -> SavedList:
         version,
         written=items_on(record.items) if record and version else None,
         is_from_elsewhere=_version(sheet) not in recording.turn_versions,
+        has_notes=False,
     )

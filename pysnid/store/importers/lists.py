@@ -52,6 +52,8 @@ class SavedList:
         Whether a person wrote all of it.
     is_from_elsewhere
         Whether it is another folder's, whose guesses would pass for edits to ours.
+    has_notes
+        False for a tier of items, which has no place for notes and so cannot have lost any.
     """
 
     rows: list[ItemRow]
@@ -60,6 +62,7 @@ class SavedList:
     written: list[ItemRow] | None = None
     is_handmade: bool = False
     is_from_elsewhere: bool = False
+    has_notes: bool = True
 
 
 def read_lists(store: Store, key: str, path: Path) -> Iterator[tuple[Recording, SavedList]]:
@@ -147,6 +150,8 @@ def changes_in(
         return []
 
     ours = _versions(store, recording, saved)
+    if not saved.has_notes:
+        ours = [[replace(row, notes={}) for row in rows] for rows in ours]
     candidates = [saved.written] if saved.written is not None else ours
     if last_save is not None:
         # A file that we never replace can only have been made from its own last save.
