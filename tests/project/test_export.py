@@ -13,12 +13,12 @@ EVERY_FORMAT = "eaf,textgrid,audacity,csv,cue"
 
 @pytest.fixture
 def diarize(pysnid, person):
-    """Diarizes two tapes again. Leon sings on the open one, and Yifen on the restricted one."""
+    """Diarizes two tapes again. Leon sings on the open one, and Yifen on the withheld one."""
 
     def run(*options):
         pysnid("diarize", "tapes", "--out", "out", "--format", EVERY_FORMAT, *options)
 
-    for name, voice in zip(("open", "restricted"), make_voices(2), strict=True):
+    for name, voice in zip(("open", "withheld"), make_voices(2), strict=True):
         write_wav(Path(f"tapes/{name}.wav"), sing(voice, 8, seed=0))
     run("--link")
     person.set_cell("out/singers.csv", 0, name="Leon", village="Sète")
@@ -39,12 +39,12 @@ def test_a_withdrawn_tape_leaves_no_trace_of_its_singer(diarize, pysnid, person,
     diarize("--link")
     pysnid("export", "out", "--out", "handed", "--audio")
     assert files_with("Mill Lane")
-    Path("tapes/restricted.wav").unlink()
+    Path("tapes/withheld.wav").unlink()
     for name in lost:
         shutil.rmtree(f"out/{name}")
     diarize("--link")
     pysnid("export", "out", "--out", "handed", "--audio")
-    assert [*map(files_with, ("Yifen", "Mill Lane", "restricted"))] == [[], [], []]
+    assert [*map(files_with, ("Yifen", "Mill Lane", "withheld"))] == [[], [], []]
     (row,) = person.rows("handed/singers.csv")
     assert (row["name"], row["village"], row["items"]) == ("Leon", "Sète", "open: item 1")
     assert "Mill Lane" in Path("out/singers.csv").read_text("utf-8")
@@ -62,7 +62,7 @@ def test_a_name_that_was_just_replaced_is_in_no_file(diarize, pysnid, person):
     person.set_cell("out/items.csv", -1, singer="Anon")
     pysnid("export", "out", "--out", "handed", "--audio")
     assert files_with("Yifen") == []
-    assert Path("handed/report/restricted/turns.js") in files_with("Anon")
+    assert Path("handed/report/withheld/turns.js") in files_with("Anon")
 
 
 def test_merged_singers_keep_both_of_their_rows(diarize, pysnid, person):

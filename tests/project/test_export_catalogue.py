@@ -200,7 +200,7 @@ def test_a_bad_choice_changes_nothing(project, pysnid, person, options, message)
 def test_elan_names_its_participants_and_a_renamed_tier_still_counts(project):
     tiers = pympi.Eaf("out/side_A.eaf").tiers
     named = {name: tier[2].get("PARTICIPANT") for name, tier in tiers.items()}
-    assert (named["Zoë"], named["Bogdan"], named["items"]) == ("Zoë", "Bogdan", None)
+    assert (named["Zoë"], named["Bogdan"], named["group1"]) == ("Zoë", "Bogdan", None)
     text = Path("out/side_A.eaf").read_text("utf-8").replace('TIER_ID="Zoë"', 'TIER_ID="Ana"')
     text = text.replace('PARTICIPANT="Bogdan"', 'PARTICIPANT="Cy"')
     Path("out/side_A.eaf").write_text(text, "utf-8")

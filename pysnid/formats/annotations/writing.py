@@ -33,7 +33,7 @@ from pysnid.formats.annotations.tiers import (
 from pysnid.formats.annotations.turns import write_turns
 from pysnid.formats.cue import CUE, write_cue
 from pysnid.formats.files import digest_of
-from pysnid.formats.ids import safe_file_name
+from pysnid.formats.ids import is_anonymous, safe_file_name
 from pysnid.formats.rttm import write_rttm
 from pysnid.items.item import Item, Kind
 from pysnid.timeline import Sound, Turn, crop, outside, subtract, sung, union
@@ -281,7 +281,8 @@ def _tiers(
     if items is not None:
         layers[ITEMS] = list(items)
 
-    singers = {text_of(turn) for turn in sung(turns)}
+    # ELAN searches a corpus by participant, and `singer1` is another person in each file.
+    singers = {text_of(turn) for turn in sung(turns) if not is_anonymous(turn.display_name)}
     taken = {tier.name for tier in others}
     wanted = taken | layers.keys()
     for name, intervals in layers.items():
