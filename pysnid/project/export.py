@@ -48,7 +48,6 @@ from pysnid.project.progress import Watch
 from pysnid.project.selection import Exported, Selection, select
 from pysnid.project.sources import follow_moves
 from pysnid.project.tracks import is_uncut
-from pysnid.store import schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId
 from pysnid.store.excerpts import remember_excerpt
@@ -56,7 +55,7 @@ from pysnid.store.folders import DECISIONS, EXPORT, TRACKS, check_owner, owner_o
 from pysnid.store.importers.baselines import item_originals, sheet_of, turn_headings
 from pysnid.store.importers.intake import Intake
 from pysnid.store.importers.items import pair_rows
-from pysnid.store.importers.lists import file_clocks
+from pysnid.store.importers.lists import file_clocks, parse_tracks
 from pysnid.store.opening import load_store, read_results
 from pysnid.store.publishing import publishing
 from pysnid.store.records import Recording
@@ -259,7 +258,8 @@ def _export_night(store: Store, draft: Path, request: Request, watch: Watch) -> 
 
 def _tracks_as_cut(store: Store, night: Exported) -> dict[ItemId | None, str]:
     """Find the file in the project that each song was last cut into."""
-    rows = store.get(schema.ITEM_ROWS, night.recording.list_versions[-1].blob) or []
+    listed = read_track_rows(store.folder / TRACK_LIST, item_originals(store, TRACK_LIST))
+    rows = parse_tracks(night.recording, listed)
     songs = night.result.items
     return {songs[song].id: rows[row].file for song, row in pair_rows(songs, rows).items()}
 

@@ -115,11 +115,11 @@ def write_night_tracks(
     """Copy the `tracks` that have been cut, and add a playlist and a page. Returns their names."""
     songs, album, files = night.result.items, store.settings.album, {}
     for song in songs:
-        track = store.folder / tracks.get(song.id, "")
-        if not track.is_file():
+        name = tracks.get(song.id, "")
+        track = store.folder / name
+        if name not in store.files or not track.is_file():
             raise UserError("lacks one of its tracks; run pysnid tracks again", store.folder)
-        silent = intersect(night.result.restricted, [reach_of_copy(song.span)])
-        name = track.name
+        silent = intersect(night.restricted, [reach_of_copy(song.span)])
         if silent:
             # The track is at hand even if the night's recording is not.
             shifted = (Span(start - song.start, end - song.start) for start, end in silent)

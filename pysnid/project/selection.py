@@ -46,6 +46,8 @@ class Exported:
         It has only the chosen turns, items and singers.
     numbers
         Each item's place in the whole recording, by its id.
+    restricted
+        All of the recording's restricted time, whether it was chosen or not.
     kept
         The time that was chosen, or None for all of it.
     has_every_turn
@@ -55,6 +57,7 @@ class Exported:
     recording: Recording
     result: Result
     numbers: Mapping[ItemId | None, int]
+    restricted: Sequence[Span]
     kept: Sequence[Span] | None = None
     has_every_turn: bool = True
 
@@ -62,7 +65,7 @@ class Exported:
     def silent(self) -> tuple[Span, ...]:
         """The time that no audio in the export may hold."""
         left_out = [] if self.kept is None else subtract([Span(0.0, float("inf"))], self.kept)
-        return tuple(union([*left_out, *self.result.restricted]))
+        return tuple(union([*left_out, *self.restricted]))
 
 
 def select(store: Store, cast: Cast, selection: Selection) -> list[Exported]:
@@ -75,7 +78,7 @@ def select(store: Store, cast: Cast, selection: Selection) -> list[Exported]:
     for recording in recordings:
         result = result_of(store, recording, cast)
         numbers = {item.id: number for number, item in enumerate(result.items, 1)}
-        wholes.append(Exported(recording, result, numbers))
+        wholes.append(Exported(recording, result, numbers, result.restricted))
     if not selection.has_excerpts:
         return wholes
 
