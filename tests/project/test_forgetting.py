@@ -91,6 +91,15 @@ def test_no_later_run_or_older_list_brings_them_back(diarize, pysnid, person):
         Project("out").edit([SetItem("a", 2, singers=[NewSinger("Yifen")])])
 
 
+def test_every_export_is_silent_there(diarize, pysnid):
+    pysnid("forget", "out", "Yifen", "--yes")
+    pysnid("export", "out", "--out", "handed", "--audio", "--tracks")
+    assert files_with_secrets("handed") == []
+    for path in ("handed/audio/a.flac", "handed/report/a/audio.mp3"):
+        assert loudness(path, 13, 21) < 1e-3 < loudness(path, 0, 8)
+    assert len([*Path("handed/tracks").rglob("*.flac")]) == 2
+
+
 def test_it_needs_no_audio(diarize, pysnid):
     shutil.move("tapes", "unplugged")
     pysnid("forget", "out", "Yifen", "--yes")
@@ -146,6 +155,8 @@ def test_a_night_loses_their_tracks_and_keeps_the_others(night_of, person, has_a
     assert [path.name for path in night.folder.glob("*.flac")] == ["02 Singer 1 - Song 2.flac"]
     kinds = [row["kind"] for row in person.rows(night.folder / "tracks.csv")]
     assert kinds == ["restricted", "solo", "restricted"]
+    night.export(handed := night.folder.with_name("handed"), audio=True)
+    assert (files_with_secrets(handed), len([*handed.glob("*.flac")])) == ([], 1)
 
 
 def test_a_night_that_starts_afresh_or_is_cut_anew_stays_silent_there(night_of):

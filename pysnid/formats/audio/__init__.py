@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -225,10 +226,10 @@ def _with_silence(
 ) -> Block:
     """Zero these times in a block that begins at the sample `first`."""
     for start, end in times:
-        low, high = max(round(start * rate) - first, 0), round(end * rate) - first
-        if low < min(high, len(block)):
+        low, high = max(start * rate - first, 0), min(end * rate - first, len(block))
+        if low < high:
             block = block.copy()  # The decoder may use its buffer again.
-            block[low:high] = 0
+            block[math.floor(low) : math.ceil(high)] = 0
     return block
 
 

@@ -32,6 +32,8 @@ class Part:
 @dataclass(frozen=True)
 class Night:
     parts: tuple[Part, ...]
+    silent: tuple[Span, ...] = ()
+    """The time that `muted` has turned into silence."""
 
     @classmethod
     def of(cls, names: Mapping[Audio, str]) -> Self:
@@ -56,7 +58,7 @@ class Night:
             inside = intersect([part.span], spans)
             times = tuple((start - part.span.start, end - part.span.start) for start, end in inside)
             parts.append(replace(part, audio=replace(part.audio, muted=times)))
-        return replace(self, parts=tuple(parts))
+        return replace(self, parts=tuple(parts), silent=tuple(spans))
 
     @property
     def duration(self) -> float:
@@ -89,6 +91,8 @@ class Night:
         first = self.part_at(span.start)
         for part, audio, _ in self.segments(span):
             blocks = audio.source_blocks()
+            if audio.channel is not None:  # The other channels may hold another programme.
+                blocks = (block.take([audio.channel], axis=1) for block in blocks)
             if part.channels != first.channels:
                 mixes = (block.mean(axis=1, keepdims=True) for block in blocks)
                 blocks = (mix.repeat(first.channels, 1) for mix in mixes)
