@@ -2,9 +2,11 @@
 
 from pysnid.items.item import Kind
 from pysnid.store.edits import (
+    DescribeRecording,
     DescribeSinger,
     Edit,
     JoinItems,
+    LimitSingers,
     MarkSinger,
     MergeSingers,
     MoveTurn,
@@ -24,10 +26,12 @@ from pysnid.store.edits import (
 from pysnid.timeline import Sound, Span, Voices
 
 __all__ = [
+    "DescribeRecording",
     "DescribeSinger",
     "Edit",
     "JoinItems",
     "Kind",
+    "LimitSingers",
     "MarkSinger",
     "MergeSingers",
     "MoveTurn",

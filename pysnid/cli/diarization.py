@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ from pysnid.cli.options import (
     VoiceModel,
     audio_alone,
 )
+from pysnid.errors import UserError
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,22 @@ def diarize(
         Path | None, typer.Option(help="Annotations that say where there is singing.")
     ] = None,
     corrections: Annotated[
-        Path | None, typer.Option(help="Corrections that are kept outside DIR: a file or a folder.")
+        Path | None,
+        typer.Option(
+            help="A file or a folder that is kept outside DIR: annotations, a track list, "
+            "a cue sheet, a list of performers or a table of facts."
+        ),
+    ] = None,
+    list_of: Annotated[
+        Literal["tracks", "performers", "recordings"] | None,
+        typer.Option(help="What --corrections lists, if its content does not tell."),
+    ] = None,
+    replaces: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="SRC is a new transfer of this recording, and takes over all your work on it.",
+        ),
     ] = None,
     tier: Tier = None,
     method: MethodName = None,
@@ -72,7 +88,7 @@ def diarize(
     sound_model: SoundModel = None,
     channel: Channel = None,
 ) -> None:
-    """Find who sings when. Writes rttm, uem, turns.tsv, items.csv and report.html.
+    """Find who sings when. Writes rttm, uem, turns.tsv, items.csv, recordings.csv and a report.
 
     DIR remembers its sources, and --format, --singers, --link and --voice-model. When you run the
     command again, it takes in your edits to the files in DIR, and does only what has changed.
@@ -85,25 +101,33 @@ def diarize(
     from pysnid.store.folders import DIARIZE
     from pysnid.store.publishing import published_as
 
+    if replaces is not None and len(sources or ()) != 1:
+        raise UserError("with --replaces, give just one audio file: the new transfer")
+    if list_of and not corrections:
+        raise UserError("--list-of describes a file; give that file as --corrections")
     project = Project.owned_by(out, DIARIZE)
     with carrying_on() as report, project.holding():
         network = asked_voice_model(voice_model, config)
         project.configure(link=link, formats=formats or None, singers=singers, voice_model=network)
-        project.add(
-            sources or (),
-            method=method,
-            config=config,
-            sound_model=sound_model,
-            channel=channel,
-            num_singers=num_singers,
-            min_singers=min_singers,
-            max_singers=max_singers,
-            reco2num_spk=reco2num_spk,
-            regions=regions,
-            tier=tier,
-        )
+        options: dict[str, Any] = {
+            "method": method,
+            "config": config,
+            "sound_model": sound_model,
+            "num_singers": num_singers,
+            "min_singers": min_singers,
+            "max_singers": max_singers,
+            "reco2num_spk": reco2num_spk,
+            "regions": regions,
+        }
+        added = []
+        if replaces is not None and sources:
+            added = [project.replace(replaces, sources[0], channel)]
+        # Without options of its own, a new transfer keeps those of the old one.
+        if not added or any(value is not None for value in options.values()):
+            added = project.add(sources or (), channel=channel, tier=tier, **options)
         if corrections:
-            project.correct(corrections, tier)
+            only = added[0] if len(added) == 1 else None
+            project.correct(corrections, tier, list_of=list_of, recording=only)
         with staged_progress() as tell:
             failures = project.run(tell)
         if project.recordings():

@@ -9,10 +9,10 @@ from pysnid.formats.ids import one_line
 from pysnid.items.item import Item
 
 CUE = "cue"
-_FRAMES_PER_SECOND, _MOST_TRACKS, _LONGEST_TEXT = 75, 99, 80
+FRAMES_PER_SECOND, _MOST_TRACKS, _LONGEST_TEXT = 75, 99, 80
 _FILE_TYPES = {".mp3": "MP3", ".aif": "AIFF", ".aiff": "AIFF"}
 """By custom, any other audio is WAVE."""
-_REST_TITLE = "(rest of the recording)"
+REST_TITLE = "(rest of the recording)"
 _SHORTEST_REST = 1.0
 """Seconds. Less than this after the last item is not worth a track."""
 
@@ -49,7 +49,7 @@ def write_cue(
     lines = [f"TITLE {_quoted(recording)}", f'FILE "{one_line(media)}" {file_type}']
     previous_end = 0
     for number, item in enumerate(tracks, 1):
-        start, end = (round(time * _FRAMES_PER_SECOND) for time in item.span)
+        start, end = (round(time * FRAMES_PER_SECOND) for time in item.span)
         lines += [f"  TRACK {number:02} AUDIO", f"    TITLE {_quoted(item.title or item.kind)}"]
         if item.singers:
             lines.append(f"    PERFORMER {_quoted(item.credit)}")
@@ -73,7 +73,7 @@ def _ending(num_tracks: int, end: int) -> list[str]:
         return [f"    INDEX 02 {_clock(end)}"]
     return [
         f"  TRACK {num_tracks + 1:02} AUDIO",
-        f"    TITLE {_quoted(_REST_TITLE)}",
+        f"    TITLE {_quoted(REST_TITLE)}",
         f"    INDEX 01 {_clock(end)}",
     ]
 
@@ -85,5 +85,5 @@ def _quoted(text: str) -> str:
 
 
 def _clock(frames: int) -> str:
-    seconds, frame = divmod(frames, _FRAMES_PER_SECOND)
+    seconds, frame = divmod(frames, FRAMES_PER_SECOND)
     return f"{seconds // 60:02}:{seconds % 60:02}:{frame:02}"

@@ -90,8 +90,11 @@ class FileClock(NamedTuple):
     """The latest end of a row, since a song may run on into a night's next file."""
 
 
-def read_item_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:
-    return read_list(path, ("start", "end"), {"artist": "singer"}, originals)
+def read_item_rows(
+    path: Path, originals: Originals = NO_ORIGINALS, aliases: Mapping[str, str] | None = None
+) -> list[Row]:
+    aliases = {"artist": "singer"} if aliases is None else aliases
+    return read_list(path, ("start", "end"), aliases, originals)
 
 
 def read_track_rows(path: Path, originals: Originals = NO_ORIGINALS) -> list[Row]:

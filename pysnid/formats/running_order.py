@@ -17,7 +17,7 @@ from pysnid.formats.spreadsheet import read_spreadsheet
 from pysnid.items.item import singers_in
 from pysnid.items.order import Request
 
-_HEADINGS = {
+HEADINGS = {
     "singer": "singer|singers|singer(s)|singer name|performer|performers|sung by",
     "name": "name|names|who|user|username|user name|guest|requested by",
     "title": "title|titles|song|songs|song title|song name|track title|track name",
@@ -29,7 +29,7 @@ _HEADINGS = {
 def _aliases() -> dict[str, str]:
     """Map each heading, written with spaces, with underscores or as one word, to its column."""
     aliases = {}
-    for column, headings in _HEADINGS.items():
+    for column, headings in HEADINGS.items():
         for heading in headings.split("|"):
             for space in (" ", "_", ""):
                 aliases[heading.replace(" ", space)] = column
@@ -50,12 +50,12 @@ _DASH = re.compile(r"\s[-\u2013\u2014]+(?:\s|$)|[\u2013\u2014]")
 _COLON = re.compile(r":\s")
 _FIGURE = re.compile(rf"#?\d*[.)]?|{_TIME}")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d.*")
-_ADD_HEADINGS = "put a row of headings, such as singer,title, above the list"
+ADD_HEADINGS = "put a row of headings, such as singer,title, above the list"
 
 logger = logging.getLogger(__name__)
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     number: int
     text: str
 
@@ -65,13 +65,12 @@ def read_running_order(path: Path) -> list[Request]:
 
     Songs that an app marks as skipped are kept, since apps say so of any song that was cut short.
     """
-    numbered = enumerate(read_text(path).split("\n"), 1)
-    lines = [_Line(number, text) for number, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
+    lines = filled_lines(path)
     if columns := _columns(lines):
         entries = _under_headings(path, columns)
-    elif lines := _without_caption(lines):
-        delimiter = _delimiter(lines, path)
-        entries = _table(lines, delimiter, path) if delimiter else _plain(lines, path)
+    elif lines := without_caption(lines):
+        delimiter = find_delimiter(lines, path)
+        entries = read_bare_table(lines, delimiter, path) if delimiter else _plain(lines, path)
     else:
         entries = []
     entries = [entry for entry in entries if entry.singers or entry.title]
@@ -80,7 +79,19 @@ def read_running_order(path: Path) -> list[Request]:
     return entries
 
 
-def _entry(credit: str, title: str) -> Request:
+def filled_lines(path: Path) -> list[Line]:
+    """Read the lines that hold more than a spreadsheet's empty cells."""
+    numbered = enumerate(read_text(path).split("\n"), 1)
+    return [Line(number, text) for number, text in numbered if text.strip(f' \xa0"{_DELIMITERS}')]
+
+
+def split_line(text: str) -> Request | None:
+    """Part `Ana - Jolene` or `Ana: Jolene` into singers and title, if the text has such a mark."""
+    mark = _DASH.search(text) or _COLON.search(text)
+    return request_of(text[: mark.start()], text[mark.end() :]) if mark else None
+
+
+def request_of(credit: str, title: str) -> Request:
     singers = singers_in(" ".join(one_line(credit).split()))
     return Request(
         tuple(name for name in singers if name != "?"), " ".join(one_line(title).split())
@@ -92,7 +103,7 @@ def _names(text: str) -> list[str]:
     return [" ".join(cell.split()) for cell in cells if cell.strip()]
 
 
-def _columns(lines: Sequence[_Line]) -> list[str]:
+def _columns(lines: Sequence[Line]) -> list[str]:
     """List the known columns in the row of headings. The list is empty if there is no such row."""
     for line in lines:
         names = _names(line.text)
@@ -114,10 +125,10 @@ def _under_headings(path: Path, columns: Sequence[str]) -> list[Request]:
             logger.warning(message, path)
     if all(_STAMP.fullmatch(row["played at"]) for row in rows):  # A history may run backwards.
         rows.sort(key=lambda row: row["played at"])
-    return [_entry(row[singer], row["title"]) for row in rows]
+    return [request_of(row[singer], row["title"]) for row in rows]
 
 
-def _without_caption(lines: Sequence[_Line]) -> list[_Line]:
+def without_caption(lines: Sequence[Line]) -> list[Line]:
     """Drop comments, and a first line that is a caption and not a song."""
     lines = [line for line in lines if not re.match(r"\s*(#(?!\d)|```|sep=.$)", line.text)]
     if len(lines) < 2:
@@ -131,22 +142,22 @@ def _without_caption(lines: Sequence[_Line]) -> list[_Line]:
     )
 
 
-def _delimiter(lines: Sequence[_Line], path: Path) -> str | None:
+def find_delimiter(lines: Sequence[Line], path: Path) -> str | None:
     """Find the delimiter of a table, or None for plain lines, which may hold commas too."""
-    texts = [_without_lead(line.text) for line in lines]
+    texts = [without_lead(line.text) for line in lines]
     dashed = [text for text in texts if _DASH.search(text) or _COLON.search(text)]
     for delimiter in _DELIMITERS:
         # Only a delimiter that comes before any dash or colon can end the singer's name.
         delimited = [text for text in texts if delimiter in _DASH.split(text)[0].partition(": ")[0]]
         if delimiter == "," and len(delimited) == len(dashed) == len(texts):
-            message = f"could be split at its comma or at its dash; {_ADD_HEADINGS}"
+            message = f"could be split at its comma or at its dash; {ADD_HEADINGS}"
             raise UserError(message, path, lines[0].number)
         if len(delimited) > len(texts) / 2 and (delimiter != "," or len(delimited) > len(dashed)):
             return delimiter
     return None
 
 
-def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Request]:
+def read_bare_table(lines: Sequence[Line], delimiter: str, path: Path) -> list[Request]:
     """Read a table without headings, which has two columns of words and any of numbers or times."""
     rows = [_cells(line, delimiter, path) for line in lines]
     if known := [cell for cell in rows[0] if cell.lower() in _ALIASES]:
@@ -163,16 +174,16 @@ def _table(lines: Sequence[_Line], delimiter: str, path: Path) -> list[Request]:
             word_columns.append(column)
     if len(word_columns) == 2:
         singer, title = word_columns
-        return [_entry(_without_lead(row[singer]), row[title]) for row in rows]
+        return [request_of(without_lead(row[singer]), row[title]) for row in rows]
     if len(word_columns) < 2:
-        message = f"may hold singers or titles; {_ADD_HEADINGS}"
+        message = f"may hold singers or titles; {ADD_HEADINGS}"
         raise UserError(message, path, lines[0].number)
     line = next(line for line, row in zip(lines, rows, strict=True) if row[word_columns[2]])
-    remedy = f"{_ADD_HEADINGS}, and quotes round a cell that holds {delimiter!r}"
+    remedy = f"{ADD_HEADINGS}, and quotes round a cell that holds {delimiter!r}"
     raise UserError(f"has more cells than a singer and a title; {remedy}", path, line.number)
 
 
-def _cells(line: _Line, delimiter: str, path: Path) -> list[str]:
+def _cells(line: Line, delimiter: str, path: Path) -> list[str]:
     text = re.sub(rf'" +(?=[{delimiter}]|$)', '"', line.text)
     try:
         (cells,) = csv.reader([text], delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -182,17 +193,17 @@ def _cells(line: _Line, delimiter: str, path: Path) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _plain(lines: Sequence[_Line], path: Path) -> list[Request]:
+def _plain(lines: Sequence[Line], path: Path) -> list[Request]:
     entries = []
     for number, text in lines:
-        bare = _without_lead(text).removesuffix("(skipped)")
-        if not (mark := _DASH.search(bare) or _COLON.search(bare)):
+        bare = without_lead(text).removesuffix("(skipped)")
+        if (request := split_line(bare)) is None:
             remedy = "write 'Ana - Jolene', or 'Ana -' or '? - Jolene' if only one is known"
             raise UserError(f"{bare[:40]!r} may be a singer or a title; {remedy}", path, number)
-        entries.append(_entry(bare[: mark.start()], bare[mark.end() :]))
+        entries.append(request)
     return entries
 
 
-def _without_lead(text: str) -> str:
+def without_lead(text: str) -> str:
     """Remove a number, a bullet or a time of day from the start of a line."""
     return _LEAD.sub("", text.strip(), count=1)

@@ -8,7 +8,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -193,15 +193,26 @@ def _find_header(
     text: str, path: Path, required: Sequence[str], aliases: Mapping[str, str]
 ) -> tuple[str, int, list[str]]:
     """Find the delimiter, the line number of the header, and the header's cells."""
+    for delimiter, line, cells in _possible_headers(text):
+        if set(required) <= set(_column_names(cells, aliases)):
+            return delimiter, line, cells
+    raise UserError(f"needs a header row with the columns {', '.join(required)}", path)
+
+
+def possible_headings(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each way to read one of a table's first lines as headings, with the line's number."""
+    for _, line, cells in _possible_headers(text):
+        yield line, [name for name in _column_names(cells, {}) if name]
+
+
+def _possible_headers(text: str) -> Iterator[tuple[str, int, list[str]]]:
     for line, candidate in enumerate(text.split("\n", _MAX_TITLE_ROWS)[:_MAX_TITLE_ROWS], 1):
         for delimiter in sorted(_DELIMITERS, key=candidate.count, reverse=True):
             try:
                 cells = next(csv.reader([candidate], delimiter=delimiter, skipinitialspace=True))
             except csv.Error:
                 continue
-            if set(required) <= set(_column_names(cells, aliases)):
-                return delimiter, line, cells
-    raise UserError(f"needs a header row with the columns {', '.join(required)}", path)
+            yield delimiter, line, cells
 
 
 def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]:

@@ -43,6 +43,10 @@ class Placing(NamedTuple):
     line: int | None
     confidence: float
 
+    @property
+    def is_doubtful(self) -> bool:
+        return self.confidence < 0.7
+
 
 class _Path(NamedTuple):
     """An alignment of the first few songs."""
@@ -70,14 +74,7 @@ def follow_order(
         The names of the singers in the model.
     """
     enrolled_keys = {name_key(name) for name in enrolled}
-    listed_keys: set[str] = set()
-    for request in order:
-        listed_keys |= _name_keys(request.singers)
-    fits = np.zeros((len(songs), len(order)))
-    for index, song in enumerate(songs):
-        recognisable = listed_keys if song.confirmed else enrolled_keys
-        fits[index] = [_fit(song, request, recognisable) for request in order]
-    placings = align(order, alike, fits)
+    placings = align(order, alike, fits_by_singers(order, songs, enrolled))
 
     placed = []
     names_by_voice: dict[str, set[str]] = defaultdict(set)
@@ -94,6 +91,21 @@ def follow_order(
         placed.append(replace(song, title=request.title))
     _report(order, placings)
     return _name_unlisted(placed, names_by_voice)
+
+
+def fits_by_singers(
+    order: Sequence[Request], songs: Sequence[Item], enrolled: Collection[str]
+) -> Floats:
+    """Compute the log-odds that a song is a line from their singers, shape (n_songs, n_lines)."""
+    enrolled_keys = {name_key(name) for name in enrolled}
+    listed_keys: set[str] = set()
+    for request in order:
+        listed_keys |= _name_keys(request.singers)
+    fits = np.zeros((len(songs), len(order)))
+    for index, song in enumerate(songs):
+        recognisable = listed_keys if song.confirmed else enrolled_keys
+        fits[index] = [_fit(song, request, recognisable) for request in order]
+    return fits
 
 
 def _name_unlisted(songs: Sequence[Item], names_by_voice: Mapping[str, set[str]]) -> list[Item]:
@@ -187,7 +199,7 @@ def _report(order: Sequence[Request], placings: Sequence[Placing]) -> None:
         if line not in sung:
             description = " - ".join(filter(None, [" & ".join(singers), title]))
             logger.info("Taken as skipped: %s", description)
-    doubtful = [str(track) for track, placing in enumerate(placings, 1) if placing.confidence < 0.7]
+    doubtful = [str(track) for track, placing in enumerate(placings, 1) if placing.is_doubtful]
     if doubtful:
         message = "The running order fits in more than one way; listen to track %s"
         logger.warning(message, ", ".join(doubtful))

@@ -29,6 +29,7 @@ from pysnid.formats.item_list import (
     write_list,
 )
 from pysnid.formats.kaldi.datadir import DataDir, is_data_dir, read_data_dir
+from pysnid.formats.recording_list import RECORDING_COLUMNS, RECORDING_LIST
 from pysnid.formats.rttm import rttm_lines, write_rttm_lines, write_uem
 from pysnid.items.item import Item, Kind
 from pysnid.metrics.der import ErrorTimes
@@ -43,8 +44,9 @@ from pysnid.report.style import Palette
 from pysnid.store import schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import SingerId
+from pysnid.store.edits.apply import recording_headings
 from pysnid.store.folders import RECIPE_RESULTS, SYNTHETIC, remove, written_files
-from pysnid.store.importers import singers
+from pysnid.store.importers import facts, singers
 from pysnid.store.importers.baselines import sheet_of, superseded_files, turn_headings
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import Result, remember_items, remember_turns, result_of
@@ -75,6 +77,7 @@ class _Share:
     items: list[dict[str, object]]
     row: Sequence[Any]
     tallies: Mapping[str, Sequence[Any]]
+    is_checked: bool
 
 
 def publish(
@@ -213,6 +216,7 @@ class _Writer:
         turns = "".join(share.turns for share in shares.values())
         write_text(draft / TURNS, turn_header(self._headings) + turns)
         self._write_items(shares, draft)
+        self._write_recordings(shares, draft)
         if store.settings.link:
             self._write_singers(shares, draft)
         if self._linking.is_changed:
@@ -335,6 +339,7 @@ class _Writer:
             item_cells(label, result.items),
             astuple(row),
             {str(singer): astuple(tally) for singer, tally in tallies_of(result).items()},
+            result.is_checked,
         )
 
     def _write_items(self, shares: Mapping[str, _Share], draft: Path) -> None:
@@ -349,6 +354,13 @@ class _Writer:
         write_list(
             draft / ITEMS, with_added(ITEM_COLUMNS, store.columns.get(ITEMS, []), rows), rows
         )
+
+    def _write_recordings(self, shares: Mapping[str, _Share], draft: Path) -> None:
+        store, rows = self._store, []
+        for recording in self._recordings:
+            rows.append(facts.written_row(store, recording, shares[recording.id].is_checked))
+        columns = with_added(RECORDING_COLUMNS, recording_headings(store), rows)
+        write_list(draft / RECORDING_LIST, columns, rows)
 
     def _write_singers(self, shares: Mapping[str, _Share], draft: Path) -> None:
         store, cast = self._store, self._cast

@@ -17,11 +17,12 @@ from pysnid.formats.annotations.writing import formats_in
 from pysnid.formats.audio.night import Night
 from pysnid.formats.model import load_model
 from pysnid.formats.running_order import read_running_order
+from pysnid.formats.track_list import ListOf
 from pysnid.identification.model import Model
 from pysnid.pipelines.diarization import singer_count
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.project import files, night, sources, tracks
+from pysnid.project import archive_lists, files, night, sources, tracks, transfers
 from pysnid.project.changes import Change
 from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
@@ -230,22 +231,80 @@ class Project:
             workspace.present.update(found)
             # A recording that was removed stays out when its folder is scanned, unless it is named.
             named = [id_ for id_ in found if store.recordings[id_].files[0].path in given]
+            named = [id_ for id_ in named if not transfers.stays_out(store, id_)]
             workspace.apply([RemoveRecording(id_, removed=False) for id_ in named])
             return [id_ for id_ in found if not store.decisions.corrections(id_).is_removed]
 
-    def correct(self, path: PathText, tier: str | None = None) -> None:
-        """Take in corrections that are kept outside the project: a file, or a folder of them."""
+    def correct(
+        self,
+        path: PathText,
+        tier: str | None = None,
+        *,
+        list_of: ListOf | None = None,
+        recording: RecordingId | None = None,
+    ) -> None:
+        """Take in corrections or lists that are kept outside the project.
+
+        A list about a recording that has not been analysed yet is taken in by the next `run`.
+
+        Parameters
+        ----------
+        path
+            A file, or a folder of them. Each is recognised by its content: an annotation file, a
+            list of items, a track list with or without start times, a cue sheet, a list of
+            performers, or a table of facts about recordings.
+        tier
+            The tier of an annotation file that has the singers.
+        list_of
+            "tracks", "performers" or "recordings", for a list whose content does not tell.
+        recording
+            The recording of a track list or a list of performers, if the file names none.
+        """
         with self.holding() as workspace:
-            store, intake = workspace.store, workspace.take_in()
+            store, intake, source = workspace.store, workspace.take_in(), Path(path)
             sources.measure(store.members(), workspace.present)
-            names = [recording.name for recording in store.members()]
-            intake.take_corrections(read_sheets(Path(path), tier, names, into=store), Path(path))
+            names = [each.name for each in store.members()]
+            lists = archive_lists.find_lists(store, source, list_of)
+            sheets = read_sheets(source, tier, names, into=store, other_lists=lists)
+            intake.take_corrections(sheets, source)
+            for file, kind in lists.items():
+                archive_lists.take_list(workspace, file, kind, recording)
             if intake.is_waiting:
-                workspace.corrections.append((Path(path), tier))
-            elif not (store.decisions.recordings or store.decisions.singers):
+                again = partial(self.correct, path, tier, list_of=list_of, recording=recording)
+                workspace.corrections.append(again)
+            elif not (lists or store.decisions.recordings or store.decisions.singers):
                 logger.warning(
                     "no corrections found: change a turn, or mark it on the 'checked' tier"
                 )
+
+    def replace(
+        self, recording: PathText, path: PathText, channel: int | None = None
+    ) -> RecordingId:
+        """Put another transfer of a tape in a recording's place, as one step of the history.
+
+        The two are aligned, and every title, name, note and correction moves to its time in the
+        new file. The next `run` analyses that file, with the options that the old one had.
+
+        Parameters
+        ----------
+        recording
+            The id, the label or the file of the recording to replace. Its audio may be gone.
+        path
+            The new audio file. It is refused if it is not the same tape.
+        channel
+            The channel of the new file to use. By default, all are mixed.
+
+        Returns
+        -------
+        str
+            The id of the new recording.
+        """
+        with self.holding() as workspace:
+            if self.is_night:
+                raise UserError("is a night, whose files cannot be replaced", self.folder)
+            workspace.take_in()
+            whole_path = Path(os.path.abspath(path))  # noqa: PTH100
+            return transfers.replace_recording(workspace, os.fspath(recording), whole_path, channel)
 
     def find(self, name: PathText) -> RecordingId:
         """Find a recording by its label, its file's name or its file's path."""
@@ -289,6 +348,7 @@ class Project:
             store = workspace.store
             workspace.take_in()
             workspace.forget_methods()
+            transfers.hand_over_labels(store)
             for recording in store.members():
                 workspace.tapes.diarizer(recording)  # A bad setting is refused before it is saved.
             if store.recordings and (store.news or (self.folder / DECISIONS).exists()):
@@ -319,8 +379,8 @@ class Project:
             workspace.begin_intake()
             waiting, workspace.corrections = workspace.corrections, []
             workspace.take_in()
-            for path, tier in waiting:
-                self.correct(path, tier)
+            for take_again in waiting:
+                take_again()
             workspace.corrections = []
             return True
 

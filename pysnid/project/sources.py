@@ -52,7 +52,9 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
             if not _is_away(store, source, error):
                 raise
             message = "%s: cannot be reached, so its recordings stay as they were"
-            logger.warning(message, source)
+            own = (each for each in store.recordings.values() if each.source == source)
+            if not all(map(store.transfers_after, own)):
+                logger.warning(message, source)
             continue
         scanned.append(source)
         store.sources.pop(source, None)
@@ -184,7 +186,7 @@ def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -
     recordings, wanted = [], {}
     for place, found in enumerate(present):
         is_new = place not in pairs
-        recording = _new_recording(store, found.clip) if is_new else known[pairs[place]]
+        recording = new_recording(store, found.clip) if is_new else known[pairs[place]]
         file, path = recording.files[0], str(found.clip.audio.location)
         # A file keeps its label when others are added, and gets another only if it is renamed.
         is_renamed = file.name != found.clip.name and file.path != path
@@ -223,6 +225,8 @@ def _fingerprint_lost_files(
 def _leave(store: Store, recordings: Sequence[Recording], paths: set[str]) -> None:
     gone = []
     for recording in recordings:
+        if store.transfers_after(recording):
+            continue  # It is out of the results already, and an undo must find it as it was.
         recording.source = ""
         if recording.files[0].path not in paths:
             gone += [] if store.corrections(recording).is_removed else [recording.name]
@@ -239,7 +243,7 @@ def _leave(store: Store, recordings: Sequence[Recording], paths: set[str]) -> No
         )
 
 
-def _new_recording(store: Store, clip: Utterance) -> Recording:
+def new_recording(store: Store, clip: Utterance) -> Recording:
     id_, number = clip.id, 1
     while id_ in store.recordings:
         number += 1

@@ -150,6 +150,8 @@ class Tapes:
     def hints(self, recording: Recording) -> Hints:
         options, count = self.methods.options(recording), recording.count
         counts = (options.num_singers, options.min_singers, options.max_singers)
+        if not any(counts):
+            counts = None, None, self.store.corrections(recording).max_singers
         return replace(
             corrections_as_hints(self.store, recording),
             regions=recording.regions,

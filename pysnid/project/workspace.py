@@ -41,7 +41,7 @@ class Workspace:
     present, night_audio
         The audio that the last scan found.
     corrections
-        Those that wait for a first analysis, each with its tier.
+        A call for each file that waits for a first analysis, which takes it in.
     model
         One that was given as an object, and so cannot be remembered.
     intake
@@ -51,7 +51,7 @@ class Workspace:
     store: Store
     present: dict[RecordingId, Audio] = field(default_factory=dict)
     night_audio: Night | None = None
-    corrections: list[tuple[Path, str | None]] = field(default_factory=list)
+    corrections: list[Callable[[], None]] = field(default_factory=list)
     model: Model | None = None
     intake: Intake | None = None
     has_taken_in: bool = False

@@ -12,7 +12,7 @@ from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.store.cast import Cast
 from pysnid.store.folders import DECISIONS, DIARIZE, DRAFT, RECIPE_RESULTS, owner_of
 from pysnid.store.importers.baselines import is_copy, own_files, reread, rttm_against, sheet_of
-from pysnid.store.importers.intake import item_list_at
+from pysnid.store.importers.intake import item_lists_at
 from pysnid.store.opening import load_store, read_results
 from pysnid.store.results import result_of
 from pysnid.store.store import Store
@@ -23,8 +23,12 @@ def read_sheets(
     tier: str | None = None,
     file_names: Collection[str] = (),
     into: Store | None = None,
+    other_lists: Collection[Path] = (),
 ) -> list[Sheet]:
-    """`into` is the project that they are to correct. Its own files are taken in already."""
+    """`into` is the project that they are to correct. Its own files are taken in already.
+
+    Lists of items are left for that project to read, and so are the `other_lists`.
+    """
 
     def read(file: Path) -> list[Sheet]:
         return reading.read_sheets(file, tier, file_names)
@@ -44,8 +48,10 @@ def read_sheets(
         return read(path)
     folder = path if path.is_dir() else path.parent
     files = list(_annotations(path)) if path.is_dir() else [path]
-    if into and item_list_at(path) and files in ([], [path]):
-        return []
+    if into and (lists := [*item_lists_at(path), *other_lists]):
+        files = [file for file in files if file not in lists]
+        if not files:
+            return []
     if into and folder.resolve() == into.folder.resolve():
         sheets, store = [], into
     elif path.is_dir() and (other := read_results(path)):

@@ -11,6 +11,7 @@ from pysnid.diarization.result import Answer
 from pysnid.formats.annotations.columns import Note
 from pysnid.formats.annotations.tiers import Interval, Tier
 from pysnid.items.item import Kind
+from pysnid.store.time_map import TimeMap
 from pysnid.timeline import (
     Sound,
     Span,
@@ -106,6 +107,14 @@ class Annotations:
 
 
 @dataclass(frozen=True)
+class Replacement:
+    """The other transfer of a tape that takes a recording's place, and how their times relate."""
+
+    recording: RecordingId
+    times: TimeMap
+
+
+@dataclass(frozen=True)
 class Corrections:
     """What people have decided about one recording.
 
@@ -130,6 +139,18 @@ class Corrections:
         The time that a person has taken out of the catalogue.
     is_removed
         Whether the recording has been taken out of the project.
+    notes
+        Facts about the whole recording, such as its date, by their headings in recordings.csv.
+    is_checked
+        Whether a person has been through the recording, if they have said so.
+    max_singers
+        The most soloists and groups that it may have, as a list of its performers tells.
+    replacement
+        Why it is removed, if another transfer has taken its place.
+
+    Notes
+    -----
+    A field that holds times must be mapped in `store.edits.transfers.retimed`.
     """
 
     turns: tuple[Turn, ...] = ()
@@ -141,6 +162,10 @@ class Corrections:
     annotations: Annotations = field(default_factory=Annotations)
     is_removed: bool = False
     partners: tuple[Turn, ...] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    is_checked: bool | None = None
+    max_singers: int | None = None
+    replacement: Replacement | None = None
 
     def __bool__(self) -> bool:
         return self != _NO_CORRECTIONS

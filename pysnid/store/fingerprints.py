@@ -5,6 +5,7 @@ levels, so a recording that shares only a part with another does not.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,10 +13,11 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Floats
+from pysnid.arrays import SAMPLE_RATE, Floats, Samples
 from pysnid.formats.audio import Audio
 
 _WINDOW, _HOP = 1024, 512
+FRAME_SECONDS = _HOP / SAMPLE_RATE
 _BAND_EDGES = np.round(np.geomspace(200, 3400, 13) * _WINDOW / SAMPLE_RATE).astype(int)
 """Twelve bands in the telephone's range, which every codec and sample rate keeps."""
 _SHORTEST_ROW, _MOST_ROWS = 8, 512
@@ -67,6 +69,10 @@ class Fingerprint:
 
 def band_energies(audio: Audio) -> Floats:
     """Decode the audio, and give the energy in each band, shape (n_frames, n_bands)."""
+    return band_energies_in(audio.blocks(offer_channel=False))
+
+
+def band_energies_in(blocks: Iterable[Samples]) -> Floats:
     taper = np.hanning(_WINDOW).astype(np.float32)
 
     def of_frames(samples: Floats) -> Floats:
@@ -75,7 +81,7 @@ def band_energies(audio: Audio) -> Floats:
         return np.add.reduceat(power, _BAND_EDGES[:-1], axis=1)
 
     pieces, rest = [], np.zeros(0, np.float32)
-    for block in audio.blocks(offer_channel=False):
+    for block in blocks:
         rest = np.concatenate([rest, block])
         if len(rest) >= _WINDOW:
             pieces.append(of_frames(rest))
@@ -89,6 +95,11 @@ def _levels(energies: Floats, frames_per_row: int) -> Floats:
     rows = max(1, len(energies) // frames_per_row)
     starts = np.arange(rows) * frames_per_row
     sums = np.add.reduceat(energies[: rows * frames_per_row], starts, dtype=np.float64)
+    return levels_of(sums)
+
+
+def levels_of(sums: Floats) -> Floats:
+    """Turn the energies of rows into a fingerprint's decibels, shape (n_rows, n_bands)."""
     levels = 10 * np.log10(sums + 1e-20)
     levels -= levels.max()
     floors = np.maximum(levels.max(axis=1, keepdims=True) - _ROW_RANGE, -_WHOLE_RANGE)

@@ -167,6 +167,8 @@ class Recording:
         What a night calls a nameless soloist. With a model, they are `Unknown`.
     turn_versions, list_versions
         What we have written, the latest last. A person's edit is a difference from one of these.
+    fact_versions
+        The same for its row of recordings.csv.
     linked, published, media
         Digests of what its voiceprints, its files and its listening copy were made from.
     """
@@ -196,6 +198,7 @@ class Recording:
 
     turn_versions: dict[str, str] = field(default_factory=dict)
     list_versions: list[ListVersion] = field(default_factory=list)
+    fact_versions: dict[str, str] = field(default_factory=dict)
     linked: str = ""
     published: str = ""
     media: str = ""

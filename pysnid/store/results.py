@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pysnid.formats.annotations.writing import version_of
@@ -56,6 +56,10 @@ class Result:
         Those whom the turns and items refer to, by id.
     doubts
         Warnings about the audio: damage that may have shifted the times, or channels that differ.
+    notes
+        Facts about the whole recording, such as its date, by their headings in recordings.csv.
+    is_checked
+        Whether a person has said that it is checked or else has confirmed every sung item.
     """
 
     id: str
@@ -66,6 +70,8 @@ class Result:
     items: list[Item]
     singers: Mapping[SingerId, Person]
     doubts: Sequence[str] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    is_checked: bool = False
 
     @property
     def singing(self) -> list[Turn]:
@@ -74,7 +80,8 @@ class Result:
     @cached_property
     def version(self) -> str:
         """Changes whenever anything that a person can see of it does."""
-        return digest_of(version_of(self.turns), list(map(ItemRow.of, self.items)))
+        rows = list(map(ItemRow.of, self.items))
+        return digest_of(version_of(self.turns), rows, self.notes, self.is_checked)
 
     def item(self, id_: ItemId) -> Item | None:
         return next((item for item in self.items if item.id == id_), None)
@@ -106,7 +113,12 @@ def result_of(store: Store, recording: Recording, cast: Cast | None = None) -> R
             items.append(item)
     singers = {person.id: person for person in people.values()}
     about = recording.id, recording.label, recording.name, recording.seconds or 0.0
-    return Result(*about, turns, items, singers, recording.doubts)
+    corrections = store.corrections(recording)
+    if (is_checked := corrections.is_checked) is None:
+        confirmed = [item.confirmed for item in items if item.kind.is_sung]
+        is_checked = bool(confirmed) and all(confirmed)
+    facts = dict(corrections.notes), is_checked
+    return Result(*about, turns, items, singers, recording.doubts, *facts)
 
 
 def voice_turns(store: Store, recording: Recording) -> list[Turn]:

@@ -20,6 +20,7 @@ from pysnid.store.decisions import (
     Corrections,
     Decisions,
     ItemCorrection,
+    Replacement,
     Singer,
     turn_by,
 )
@@ -34,6 +35,7 @@ from pysnid.store.records import (
     Settings,
     SourceOptions,
 )
+from pysnid.store.time_map import TimeMap
 from pysnid.timeline import Sound, Span, Turn, Voices
 
 FORMAT_VERSION = 2
@@ -198,6 +200,12 @@ ANNOTATIONS = record_of(
     notes=("notes", tuple_of(NOTE)),
     elan=("elan", TEXT),
 )
+REPLACEMENT = record_of(
+    Replacement,
+    ("", None),
+    recording=("recording", TEXT),
+    times=("times", row_of(TimeMap, tuple_of(NUMBER), tuple_of(NUMBER), NUMBER)),
+)
 CORRECTIONS = record_of(
     Corrections,
     turns=("turns", _corrections_codec(checked=True)),
@@ -209,6 +217,10 @@ CORRECTIONS = record_of(
     dropped=("dropped", tuple_of(SPAN)),
     annotations=("annotations", ANNOTATIONS),
     is_removed=("removed", FLAG),
+    notes=("notes", CELLS),
+    is_checked=("checked", FLAG),
+    max_singers=("max_singers", WHOLE),
+    replacement=("replacement", REPLACEMENT),
 )
 DECISIONS = record_of(
     Decisions,
@@ -283,6 +295,7 @@ RECORDING = record_of(
     stranger_label=("stranger_label", TEXT),
     turn_versions=("turn_versions", CELLS),
     list_versions=("list_versions", list_of(row_of(ListVersion, TEXT, WHOLE, TEXT))),
+    fact_versions=("fact_versions", CELLS),
     linked=("linked", TEXT),
     published=("published", TEXT),
     media=("media", TEXT),

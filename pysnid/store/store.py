@@ -21,6 +21,7 @@ from typing import TypeVar
 from pysnid.errors import UserError
 from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.files import DIGEST_LENGTH, digest, replacing, write_text
+from pysnid.formats.recording_list import RECORDING_LIST
 from pysnid.store import schema
 from pysnid.store.decisions import Corrections, Decisions, ItemId, RecordingId, SingerId
 from pysnid.store.folders import BOOKKEEPING, DECISIONS, TRACKS, Ledger, Spellings
@@ -38,7 +39,7 @@ from pysnid.timeline import Voices
 
 HISTORY = "history"
 ITEMS, SINGERS, TRACK_LIST = "items.csv", "singers.csv", "tracks.csv"
-TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST)
+TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST, RECORDING_LIST)
 """Programs and people find these by name, so once their edits are taken in they are updated."""
 MOST_VERSIONS = 50
 """Of each recording's turns and items. An edit is recognised in any of so many."""
@@ -119,6 +120,18 @@ class Store:
         """List those of the members that have a result."""
         return [recording for recording in self.members() if self.has_blob(recording.hypothesis)]
 
+    def transfers_after(self, recording: Recording) -> list[Recording]:
+        """List the transfer that has replaced a recording, and any that replaced that in turn."""
+        later: list[Recording] = []
+        corrections = self.corrections(recording)
+        while corrections.is_removed and corrections.replacement:
+            successor = self.recordings[corrections.replacement.recording]
+            if successor is recording or successor in later:
+                break
+            later.append(successor)
+            corrections = self.corrections(successor)
+        return later
+
     def has_items(self, recording: Recording) -> bool:
         """Whether its items are known. A result that was read from turns.tsv has only turns."""
         is_known = recording.analysed or recording.list_versions
@@ -164,6 +177,7 @@ class Store:
         for recording in self.recordings.values():
             wanted.update([recording.hypothesis], recording.turn_versions.values())
             wanted.update(version.blob for version in recording.list_versions)
+            wanted.update(recording.fact_versions.values())
         for step in (*self.undoable, *self.redoable):
             wanted.update([step.before, step.after])
         for file in self.saved.values():
@@ -289,7 +303,7 @@ class Store:
 
     def _keep_as_saved(self, name: str) -> None:
         """For whatever else a person put in a table, such as a comment."""
-        ending = f".{name}" if name in ("rttm", ITEMS) else Path(name).suffix
+        ending = f".{name}" if name in ("rttm", ITEMS, RECORDING_LIST) else Path(name).suffix
         with suppress(FileNotFoundError):
             shutil.copyfile(self.folder / name, self.folder / BOOKKEEPING / f"saved{ending}")
 

@@ -7,7 +7,7 @@ import logging
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, indent, tostring
 
@@ -19,6 +19,7 @@ from pysnid.formats.annotations import elan_media
 from pysnid.formats.annotations.elan_media import (
     RECORDING_ID,
     descriptors,
+    find_recording,
     links_of,
     origin,
     path_of,
@@ -109,6 +110,18 @@ def write_eaf(path: Path, document: Document) -> None:
     indent(root, "    ")
     text = _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", tostring(root, encoding="unicode"))
     write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
+
+
+def retime(xml: Element, new_time: Callable[[float], float]) -> None:
+    """Move all annotations to another recording's clock, and unlink the files that had the old."""
+    if (header := xml.find("HEADER")) is None:
+        return
+    offset = origin(find_recording(header))
+    for slot in xml.iterfind(_TIMED_SLOTS):
+        seconds = (int(slot.attrib["TIME_VALUE"]) + offset) / 1000
+        slot.set("TIME_VALUE", str(round(1000 * new_time(seconds))))
+    for descriptor in descriptors(header):
+        header.remove(descriptor)
 
 
 def without_folders(xml: Element) -> Element:

@@ -4,9 +4,9 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from pysnid.errors import UserError
@@ -33,8 +33,21 @@ class Catalogue:
         """Find a sheet's recording by the id in the file, then by its media, then by its name."""
         if sheet.recording in self._ids:
             return sheet.recording
+        return self._narrowed(_clues(sheet), sheet.path)
+
+    def find_named(self, name: str, mentioned_in: Path) -> str | None:
+        """Find a recording by its id, or by the name of its file or of another file about it."""
+        if name in self._ids:
+            return name
+        file = PurePosixPath(name.replace("\\", "/"))
+        if not file.name:
+            return None
+        clues = [*_tails(file), *_tails(file.parent / file.stem), safe_id(file.stem)]
+        return self._narrowed(clues, mentioned_in)
+
+    def _narrowed(self, clues: Iterable[str], path: Path) -> str | None:
         fitting: set[str] = set()
-        for clue in _clues(sheet):
+        for clue in clues:
             found = self._by_clue.get(_fold(clue), set())
             # A clue narrows the candidates, unless it would rule them all out.
             fitting = (fitting & found) or fitting or found
@@ -42,7 +55,7 @@ class Catalogue:
                 return fitting.pop()
         if fitting:
             choices = ", ".join(sorted(fitting))
-            raise UserError(f"fits several recordings; name it after one of {choices}", sheet.path)
+            raise UserError(f"fits several recordings; name it after one of {choices}", path)
         return None
 
 

@@ -24,6 +24,7 @@ from pysnid.formats.annotations.tiers import Document, check_size
 from pysnid.formats.annotations.turns import is_turn_table
 from pysnid.formats.files import read_text
 from pysnid.formats.lost_letters import NO_ORIGINALS, Originals
+from pysnid.formats.recording_list import is_recording_list
 from pysnid.formats.rttm import read_uem
 from pysnid.formats.spreadsheet import Row
 
@@ -64,6 +65,8 @@ def is_annotation(path: Path) -> bool:
     """Whether a file met in a folder holds turns, and is not some other text or table."""
     format_ = format_named(path)
     if format_ is None or path.name.startswith(".") or not path.is_file():
+        return False
+    if is_recording_list(path):
         return False
     if format_ in _TABLES and is_export(_opening(path).decode(errors="replace")):
         return True

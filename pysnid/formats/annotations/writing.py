@@ -136,7 +136,7 @@ def file_name(recording: str, format_: str) -> str:
     """
     formats_in(format_)
     name = safe_file_name(recording) + SUFFIXES[format_]
-    tables = "items.csv", "singers.csv", "tracks.csv", "turns.tsv"
+    tables = "items.csv", "recordings.csv", "singers.csv", "tracks.csv", "turns.tsv"
     return f"_{name}" if name.lower() in tables else name
 
 

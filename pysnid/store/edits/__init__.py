@@ -249,6 +249,34 @@ class RemoveRecording:
     removed: bool = True
 
 
+@dataclass(frozen=True)
+class DescribeRecording:
+    """Note facts about a whole recording, as in recordings.csv. What is None stays as it is.
+
+    Parameters
+    ----------
+    notes
+        By heading, such as "date" or "collector". An empty text removes that note.
+    checked
+        Whether a person has been through the recording. This confirms no turn or item.
+    """
+
+    recording: RecordingId
+    notes: Mapping[str, str] | None = None
+    checked: bool | None = None
+
+
+@dataclass(frozen=True)
+class LimitSingers:
+    """Say that a tape has at most so many singers. A group counts as one, and None lifts the limit.
+
+    A number of singers that is given with the recording's source overrules this.
+    """
+
+    recording: RecordingId
+    max_singers: int | None = None
+
+
 Edit: TypeAlias = (
     SetTurns
     | MoveTurn
@@ -265,6 +293,8 @@ Edit: TypeAlias = (
     | JoinItems
     | RemoveItem
     | RemoveRecording
+    | DescribeRecording
+    | LimitSingers
 )
 
 

@@ -8,6 +8,7 @@ from pysnid.diarization.result import Answer
 from pysnid.errors import UserError
 from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import ITEM_COLUMNS, SINGER_COLUMNS, TRACK_COLUMNS
+from pysnid.formats.recording_list import RECORDING_COLUMNS, RECORDING_LIST
 from pysnid.store import edits
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, RecordingId, Singer, SingerId, turn_by
@@ -137,6 +138,32 @@ class Editor:
                 self._change_corrections(edit.recording, is_removed=edit.removed)
                 verb = "removing" if edit.removed else "putting back"
                 yield f"{verb} {self._recording(edit.recording).name}"
+            case edits.DescribeRecording():
+                yield from self._describe_recording(edit)
+            case edits.LimitSingers():
+                recording = self._tape(edit.recording)
+                self._change_corrections(recording.id, max_singers=edit.max_singers)
+                yield f"the number of singers in {recording.name}"
+
+    def _describe_recording(self, edit: edits.DescribeRecording) -> Iterable[str]:
+        recording = self._recording(edit.recording)
+        if edit.notes:
+            check_headings(edit.notes, RECORDING_COLUMNS)
+            notes = dict(self._store.corrections(recording).notes)
+            # A list cannot have two columns whose headings differ only in case or spacing.
+            spellings = {
+                tidy(heading).lower(): heading for heading in recording_headings(self._store)
+            }
+            for heading, text in edit.notes.items():
+                if not tidy(heading):
+                    raise UserError("a note needs a heading, such as 'date'")
+                notes[spellings.setdefault(tidy(heading).lower(), tidy(heading))] = text.strip()
+            filled = {heading: text for heading, text in notes.items() if text}
+            self._change_corrections(recording.id, notes=filled)
+            yield f"notes on {recording.name}"
+        if edit.checked is not None:
+            self._change_corrections(recording.id, is_checked=edit.checked)
+            yield f"that {recording.name} is {'' if edit.checked else 'not '}checked"
 
     def _set_turns(self, edit: edits.SetTurns) -> Iterable[str]:
         store, recording = self._store, self._tape(edit.recording)
@@ -289,6 +316,14 @@ class Editor:
         result = result_of(self._store, self._recording(recording))
         number = result.items.index(find_item(result, id_)) + 1
         return f"{'song' if self._store.is_night else 'item'} {number}"
+
+
+def recording_headings(store: Store) -> list[str]:
+    """List the columns that people have added to recordings.csv."""
+    headings = list(store.columns.get(RECORDING_LIST, []))
+    for corrections in store.decisions.recordings.values():
+        headings += corrections.notes
+    return list(dict.fromkeys(headings))
 
 
 def singer_at(store: Store, recording: Recording, span: Span) -> SingerId | None:

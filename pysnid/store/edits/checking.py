@@ -48,6 +48,18 @@ def _text(value: object) -> str:
     return value
 
 
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError
+    return value
+
+
+def _count(value: object) -> int:
+    if not isinstance(value, int) or value < 1:
+        raise ValueError
+    return value
+
+
 def _span(value: Any) -> Span:
     return Span(*map(float, value))
 
@@ -75,6 +87,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "segments": partial(_each, _segment),
     "singers": partial(_each, lambda singer: singer),
     "notes": _notes,
+    "checked": _flag,
+    "max_singers": _count,
     "kind": Kind,
     "sound": Sound,
     "voices": Voices,

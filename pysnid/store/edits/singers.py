@@ -156,6 +156,8 @@ def _confirmed_spans(store: Store, singer: SingerId) -> dict[str, list[Span]]:
     """What has been confirmed as a singer's, by recording."""
     cast, confirmed = Cast(store), {}
     for id_, corrections in store.decisions.recordings.items():
+        if store.transfers_after(store.recordings[id_]):
+            continue  # Its corrections have been carried over, and would count twice.
         voices = {voice for voice in corrections.confirmed_singers if cast.head(voice) == singer}
         spans = [turn.span for turn in corrections.turns if turn.singer in voices]
         for item in corrections.items:

@@ -30,6 +30,7 @@ from pysnid.formats.annotations.writing import as_result, lay_out, version_of
 from pysnid.formats.files import digest
 from pysnid.formats.ids import tidy
 from pysnid.formats.lost_letters import Original, Originals
+from pysnid.formats.recording_list import is_recording_list
 from pysnid.formats.rttm import names_file, read_names
 from pysnid.formats.spreadsheet import Row, restored
 from pysnid.items.item import Item
@@ -88,19 +89,25 @@ def own_files(store: Store) -> Iterator[Path]:
     for path in sorted(store.folder.iterdir()):
         if path.name in (SINGERS, TRACK_LIST) or not (format_named(path) and path.is_file()):
             continue
+        if is_recording_list(path):
+            continue
         if path.name in store.files or is_annotation(path):
             is_listed = path.name in store.files and not ITEM_LIST.fullmatch(path.name)
-            if is_listed or _bears_our_mark(path):
+            if is_listed or bears_our_mark(path):
                 yield path
 
 
 def own_item_lists(store: Store) -> Iterator[Path]:
     """items.csv, or what was written beside it. In version 0.1 that could be a recording's file."""
     for path in sorted(store.folder.glob("items*.csv")):
-        if ITEM_LIST.fullmatch(path.name) and path.is_file() and not _bears_our_mark(path):
-            is_stamped = b"version" in path.read_bytes().partition(b"\n")[0]
-            if path.name in store.files or is_stamped:
-                yield path
+        is_list = ITEM_LIST.fullmatch(path.name) and path.is_file() and not bears_our_mark(path)
+        if is_list and (path.name in store.files or is_stamped(path)):
+            yield path
+
+
+def is_stamped(path: Path) -> bool:
+    """Whether a list has the column `version`, as ours do."""
+    return path.is_file() and b"version" in path.read_bytes().partition(b"\n")[0]
 
 
 def reread(path: Path, store: Store, tier: str | None = None, is_ours: bool = False) -> list[Sheet]:
@@ -108,6 +115,8 @@ def reread(path: Path, store: Store, tier: str | None = None, is_ours: bool = Fa
     if is_ours and format_of(path) == "rttm":
         sheets = bare_rttm_sheets(path)
         present = {each.id for sheet in sheets if (each := recording_of(sheet, store))}
+        for id_ in list(present):  # A file from before a new transfer has deleted none of that.
+            present.update(each.id for each in store.transfers_after(store.recordings[id_]))
         # A file without a single line is more likely an accident than a verdict.
         for recording in store.listed() if sheets else ():
             if recording.id not in present and recording.turn_versions:
@@ -182,7 +191,11 @@ def recording_of(sheet: Sheet, store: Store) -> Recording | None:
     named += [each for each in recordings if sheet.recording in each.former_labels]
     if named:  # Where two recordings have swapped names, the version tells which is meant.
         version = sheet.record.version if sheet.record else None
-        return next((each for each in named if version in each.turn_versions), named[0])
+        knowing = [each for each in named if version in each.turn_versions]
+        if not knowing and any(map(store.transfers_after, named)):
+            # Two transfers of a tape may have had one label, and then the times tell.
+            return max(named, key=lambda each: _shared_turns(sheet, store, each))
+        return [*knowing, *named][0]
     by_label = {label: each for each in recordings for label in each.former_labels}
     names = dict.fromkeys(by_label, "")
     for recording in recordings:
@@ -191,6 +204,13 @@ def recording_of(sheet: Sheet, store: Store) -> Recording | None:
     if (label := restored(sheet.recording, by_label)) in by_label:
         return by_label[label]
     return by_label.get(Catalogue(names).find(sheet) or "")
+
+
+def _shared_turns(sheet: Sheet, store: Store, recording: Recording) -> int:
+    """Count the sheet's turns whose times are in the most similar version that we wrote."""
+    spans = {to_milliseconds(turn.span) for turn in sheet.turns}
+    versions = (turns for _, turns in earlier_turns(store, recording))
+    return max((len(spans & {turn.span for turn in turns}) for turns in versions), default=0)
 
 
 # The rows as we wrote them, from which lost letters are put back
@@ -221,7 +241,7 @@ def item_originals(store: Store, key: str) -> Originals:
     for corrections in store.decisions.recordings.values():
         for item in corrections.items:
             headings += item.notes
-    return Originals(_ids_by_name(store), rows_of, list(dict.fromkeys(headings)))
+    return Originals(ids_by_name(store), rows_of, list(dict.fromkeys(headings)))
 
 
 def turn_originals(store: Store) -> Originals:
@@ -230,7 +250,7 @@ def turn_originals(store: Store) -> Originals:
     def rows_of(id_: str) -> list[Original]:
         return _turn_rows(store, store.recordings[id_])
 
-    return Originals(_ids_by_name(store), rows_of, turn_headings(store))
+    return Originals(ids_by_name(store), rows_of, turn_headings(store))
 
 
 def turn_headings(store: Store) -> list[str]:
@@ -263,7 +283,7 @@ def _turn_rows(store: Store, recording: Recording) -> list[Original]:
     return rows
 
 
-def _ids_by_name(store: Store) -> dict[str, str]:
+def ids_by_name(store: Store) -> dict[str, str]:
     """Of the recordings that we have written about. A label outranks another's former name."""
     written = [r for r in store.recordings.values() if r.turn_versions or r.list_versions]
     ids: dict[str, str] = {}
@@ -293,7 +313,7 @@ def _told_by_itself(rows: Sequence[Row], store: Store) -> list[Sheet]:
     return told
 
 
-def _bears_our_mark(path: Path) -> bool:
+def bears_our_mark(path: Path) -> bool:
     check_size(path.stat().st_size, path)
     content = path.read_bytes().replace(b"\0", b"")  # Praat may save as UTF-16.
     has_checksums = b"checksum" in content.partition(b"\n")[0].lower()

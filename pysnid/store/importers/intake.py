@@ -17,15 +17,26 @@ from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
 from pysnid.formats.item_list import SINGER_COLUMNS, parse_version
 from pysnid.formats.kaldi.datadir import is_data_dir
+from pysnid.formats.recording_list import is_recording_list
 from pysnid.formats.rttm import names_file
+from pysnid.formats.track_list import has_catalogue_columns
 from pysnid.store import schema
 from pysnid.store.cast import Cast
 from pysnid.store.edits.apply import Editor
+from pysnid.store.folders import owner_of
 from pysnid.store.history import in_words, record_step
-from pysnid.store.importers import singers
-from pysnid.store.importers.baselines import own_files, own_item_lists, recording_of, reread
+from pysnid.store.importers import facts, singers
+from pysnid.store.importers.baselines import (
+    bears_our_mark,
+    is_stamped,
+    own_files,
+    own_item_lists,
+    recording_of,
+    reread,
+)
 from pysnid.store.importers.items import ListChange, RowEdit, item_edits
 from pysnid.store.importers.lists import SavedList, changes_in, read_lists
+from pysnid.store.importers.stale import carried, is_for_earlier_transfer
 from pysnid.store.importers.turns import (
     STATEMENT,
     Statement,
@@ -90,6 +101,10 @@ class Intake:
             if store.is_edited(path.name):
                 self.take_list(path.name, path)
                 store.files.setdefault(path.name, [])
+        for path in sorted(store.folder.glob("recordings*.csv")):
+            is_written = path.name in store.files or (is_stamped(path) and store.recordings)
+            if is_written and store.is_edited(path.name) and is_recording_list(path):
+                self.take_facts(path.name, path)
 
     def take_corrections(self, given: Sequence[Sheet], source: Path) -> None:
         """Take in corrections that are kept at `source`, outside the project's own files."""
@@ -98,6 +113,8 @@ class Intake:
         labelled = []
         for sheet in given:
             known = recording_of(sheet, store) if sheet.record else None
+            if known and is_for_earlier_transfer(store, known, sheet.path):
+                continue
             labelled.append(replace(sheet, recording=known.label) if known else sheet)
         files: dict[Path, dict[str, Sheet]] = defaultdict(dict)
         names = {label: recording.name for label, recording in members.items()}
@@ -109,10 +126,10 @@ class Intake:
                 files[sheet.path][members[label].id] = sheet
         for path, sheets in files.items():
             self.take_sheets(str(path.resolve()), path, sheets, file_digest(path))
-        listed = item_list_at(source)
-        if listed and listed.resolve() != (store.folder / ITEMS).resolve():
-            self._stayed.add(str(listed.resolve()))
-            self.take_list(str(listed.resolve()), listed)
+        for listed in item_lists_at(source):
+            if listed.resolve() != (store.folder / ITEMS).resolve():
+                self._stayed.add(str(listed.resolve()))
+                self.take_list(str(listed.resolve()), listed)
 
     def adopt_sheets(self, path: Path, sheets: Mapping[str, Sheet], is_superseded: bool) -> None:
         """Take in all the work in a file from before the folder had its decisions."""
@@ -148,9 +165,11 @@ class Intake:
         store = self._store
         file = store.saved.setdefault(key, SavedFile())
         is_inside, is_seen, is_waiting = key == path.name, content == file.digest != "", False
-        with self._step(path) as editor:
+        with self.step(path) as editor:
             for id_, sheet in sheets.items():
                 recording = store.recordings[id_]
+                if is_for_earlier_transfer(store, recording, path, _version(sheet)):
+                    continue
                 # Which version an unchanged file is most like may have changed, but it has not.
                 if is_seen and id_ in file.turns and _version(sheet) and not is_inside:
                     continue
@@ -161,7 +180,7 @@ class Intake:
                 if store.has_items(recording):
                     has_stayed = key in self._stayed
                     for change in changes_in(store, recording, saved, key, path, has_stayed):
-                        self._apply(editor, item_edits(store, [change]), path)
+                        self.apply(editor, item_edits(store, [change]), path)
                 else:
                     is_waiting = self.is_waiting = True
         file.digest = "" if is_waiting else content
@@ -173,15 +192,25 @@ class Intake:
             self.is_waiting = True
             return
         is_waiting = False
-        with self._step(path) as editor:
+        with self.step(path) as editor:
             changes: list[ListChange] = []
             for recording, saved in read_lists(store, key, path):
+                if not saved.version and is_for_earlier_transfer(store, recording, path):
+                    continue
                 if store.has_items(recording):
-                    changes += changes_in(store, recording, saved, key, path, key in self._stayed)
+                    found = changes_in(store, recording, saved, key, path, key in self._stayed)
+                    changes += [carried(store, change) for change in found]
                 elif recording.source:
                     is_waiting = self.is_waiting = True
-            self._apply(editor, item_edits(store, changes), path)
+            self.apply(editor, item_edits(store, changes), path)
         store.saved.setdefault(key, SavedFile()).digest = "" if is_waiting else content
+
+    def take_facts(self, key: str, path: Path) -> None:
+        """Take in recordings.csv, or a person's own table of facts about recordings."""
+        store, content = self._store, file_digest(path)
+        with self.step(path) as editor:
+            self.apply(editor, facts.fact_edits(store, key, path), path)
+        store.saved.setdefault(key, SavedFile()).digest = content
 
     def take_singers(self, key: str, path: Path) -> None:
         store, content = self._store, file_digest(path)
@@ -203,8 +232,8 @@ class Intake:
         )
         candidates = [written] if last_save is None else [written | last_save, written]
         before = min(candidates, key=lambda listed: singers.count_changes(listed, after))
-        with self._step(path) as editor:
-            self._apply(editor, singers.singer_edits(store, before, parsed), path)
+        with self.step(path) as editor:
+            self.apply(editor, singers.singer_edits(store, before, parsed), path)
         if singers.count_changes(before, after):
             file.rows[""] = version, store.put(singers.SINGER_LIST, after)
         if before is not candidates[0]:
@@ -214,7 +243,8 @@ class Intake:
         file.digest = content
 
     @contextmanager
-    def _step(self, path: Path) -> Iterator[Editor]:
+    def step(self, path: Path) -> Iterator[Editor]:
+        """Make one step of the history from all the edits that a file leads to."""
         store, editor = self._store, Editor(self._store)
         before = store.decisions.copy()
         yield editor
@@ -226,7 +256,7 @@ class Intake:
         if editor.words:
             store.news.append(f"{path}: took in {in_words(editor.words)}")
 
-    def _apply(self, editor: Editor, edits: Iterable[RowEdit], path: Path) -> None:
+    def apply(self, editor: Editor, edits: Iterable[RowEdit], path: Path) -> None:
         for edit, line in edits:
             try:
                 editor.apply(edit)
@@ -261,7 +291,7 @@ class Intake:
         if after != before or sheet.path.name != TURNS:
             file.turns[recording.id] = version, store.put(STATEMENT, after)
         edits = turn_edits(store, recording, sheet, before, after, written)
-        self._apply(editor, (RowEdit(edit, None) for edit in edits), sheet.path)
+        self.apply(editor, (RowEdit(edit, None) for edit in edits), sheet.path)
         if sheet.path.name == "rttm" and sheet.record and sheet.is_edited:
             remember_turns(store, recording, sheet.turns)  # An open editor may save it again.
         self._note_columns(sheet)
@@ -339,10 +369,21 @@ def _editable(store: Store) -> list[str]:
     return [name for name in store.files if format_named(Path(name)) or name.endswith(".names")]
 
 
-def item_list_at(path: Path) -> Path | None:
-    """Find a list of items among corrections. A data directory speaks by its RTTM alone."""
-    listed = path / ITEMS if path.is_dir() and not is_data_dir(path) else path
-    return listed if is_item_list(listed) else None
+def item_lists_at(path: Path) -> list[Path]:
+    """Find the lists of items among corrections. A data directory speaks by its RTTM alone."""
+    if not path.is_dir():
+        files = [path]
+    elif is_data_dir(path):
+        files = []
+    elif owner_of(path):  # Its other tables, such as a night's tracks.csv, are read as turns.
+        files = [path / ITEMS]
+    else:
+        files = sorted(file for file in path.iterdir() if not file.name.startswith("."))
+    lists = []
+    for file in files:
+        if is_item_list(file) or (has_catalogue_columns(file) and not bears_our_mark(file)):
+            lists.append(file)
+    return lists
 
 
 def _version(sheet: Sheet) -> str:

@@ -50,6 +50,8 @@ class ListChange:
         Those of ours that the file has. One that is missing says nothing.
     written
         Our own version of the list, which tells whom its labels meant.
+    is_partial
+        Whether an item that has no row is merely not mentioned, and so stays.
     """
 
     recording: Recording
@@ -57,6 +59,7 @@ class ListChange:
     after: Sequence[ItemRow]
     columns: frozenset[str]
     written: Sequence[ItemRow] = ()
+    is_partial: bool = False
 
 
 class RowEdit(NamedTuple):
@@ -225,7 +228,8 @@ class _ListImporter:
                     joins.append((abs(old - place), RowEdit(join, after[new].line)))
                     break
             else:
-                yield RowEdit(RemoveItem(recording, self._ids[place]), None)
+                if not self._change.is_partial:
+                    yield RowEdit(RemoveItem(recording, self._ids[place]), None)
         yield from (join for _, join in sorted(joins, key=lambda pair: pair[0]))
 
     def _as_new_row(self, source: ItemRow, row: ItemRow) -> dict[str, Any]:

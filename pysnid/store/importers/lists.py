@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pysnid.errors import UserError
-from pysnid.formats.annotations.matching import some
+from pysnid.formats.annotations.matching import Catalogue, some
 from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import (
     ITEM_COLUMNS,
@@ -21,9 +21,10 @@ from pysnid.formats.item_list import (
     read_track_rows,
 )
 from pysnid.formats.spreadsheet import Row, is_resaved, restored
+from pysnid.formats.track_list import catalogue_aliases
 from pysnid.store import schema
 from pysnid.store.importers.baselines import item_originals
-from pysnid.store.importers.items import ListChange, distance, from_elsewhere
+from pysnid.store.importers.items import ListChange, distance, from_elsewhere, pair_rows
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import result_of
 from pysnid.store.store import ITEMS, OLDER_COPY, TABLES, TRACK_LIST, Store
@@ -52,6 +53,11 @@ class SavedList:
         Whether a person wrote all of it.
     is_from_elsewhere
         Whether it is another folder's, whose guesses would pass for edits to ours.
+    is_partial
+        Whether it speaks only of the items that it has rows for. Only the folder's own list,
+        and the tier of items, drop an item by leaving it out.
+    headings
+        Those of its other columns, which hold notes.
     """
 
     rows: list[ItemRow]
@@ -60,13 +66,17 @@ class SavedList:
     written: list[ItemRow] | None = None
     is_handmade: bool = False
     is_from_elsewhere: bool = False
+    is_partial: bool = False
+    headings: frozenset[str] = frozenset()
 
 
 def read_lists(store: Store, key: str, path: Path) -> Iterator[tuple[Recording, SavedList]]:
     """Read each recording's part of items.csv, or all of tracks.csv, and note its added columns."""
-    read = read_track_rows if store.is_night else read_item_rows
     table, ours = (TRACK_LIST, TRACK_COLUMNS) if store.is_night else (ITEMS, ITEM_COLUMNS)
-    rows = read(path, item_originals(store, key))
+    if store.is_night:
+        rows = read_track_rows(path, item_originals(store, key))
+    else:
+        rows = read_item_rows(path, item_originals(store, key), catalogue_aliases(path))
     columns = frozenset(rows[0].cells.keys() & ours if rows else ours)
     if rows:
         kept = [] if key == table else store.columns.get(table, [])
@@ -83,7 +93,15 @@ def read_lists(store: Store, key: str, path: Path) -> Iterator[tuple[Recording, 
         clock = FileClock(recording.name, Span(0.0, seconds), seconds)
         items = sorted((parse_item(row, clock, ours) for row in own_rows), key=lambda r: r.span)
         version = _version_of(recording, own_rows)
-        lists[id_] = SavedList(items, columns, version, is_handmade="confidence" not in columns)
+        is_handmade = "confidence" not in columns
+        lists[id_] = SavedList(
+            items,
+            columns,
+            version,
+            is_handmade=is_handmade,
+            is_partial=not is_inside or (is_handmade and not version),
+            headings=frozenset(rows[0].added(ours)),
+        )
     is_from_elsewhere = not (is_inside or _is_copy(store, lists))
     for id_, saved in lists.items():
         is_told = saved.version or saved.is_handmade
@@ -165,7 +183,10 @@ def changes_in(
         before = candidates[distances.index(min(distances))]
         if min(distances):
             written = ours[0] if ours and (saved.version or before is last_save) else ()
-            changes.append(ListChange(recording, before, saved.rows, saved.columns, written))
+            after = _completed(saved, before, before is last_save)
+            changes.append(
+                ListChange(recording, before, after, saved.columns, written, saved.is_partial)
+            )
         # Without a version, their last save may be from before our latest list, and so the older.
         is_latest = not saved.version and ours and before is ours[0]
         if last_save is not None and distances[0] > min(distances) and not is_latest:
@@ -174,6 +195,29 @@ def changes_in(
         file = store.saved.setdefault(key, SavedFile())
         file.rows[recording.id] = saved.version, store.put(schema.ITEM_ROWS, saved.rows)
     return changes
+
+
+def _completed(saved: SavedList, before: Sequence[ItemRow], is_resave: bool) -> list[ItemRow]:
+    """Fill a partial list's rows with what they do not mention, so that it stays as it is.
+
+    An empty cell clears a text only if the person has had that text before them.
+    """
+    rows = list(saved.rows)
+    if not saved.is_partial:
+        return rows
+    has_seen = is_resave or bool(saved.version) or not saved.is_handmade
+    for new, old in pair_rows(rows, before).items():
+        row, was = rows[new], before[old]
+        notes = {}
+        for heading, text in was.notes.items():
+            if not (has_seen and heading in saved.headings):
+                notes[heading] = text
+        row = replace(row, notes={**notes, **row.notes})
+        if not has_seen:
+            confirmed = was.confirmed if row.confirmed is None else row.confirmed
+            row = replace(row, title=row.title or was.title, confirmed=confirmed)
+        rows[new] = row
+    return rows
 
 
 def _versions(store: Store, recording: Recording, saved: SavedList) -> list[list[ItemRow]]:
@@ -214,14 +258,23 @@ def _by_recording(store: Store, rows: Sequence[Row], is_ours: bool) -> dict[str,
         for name in (*recording.former_labels, recording.name):
             called[name].append(recording)
     if len(members) == 1:
-        called[""] = members
+        called[""] = members + [each for each in store.recordings.values() if each not in members]
+    catalogue = Catalogue({recording.label: recording.name for recording in members})
+    versions = defaultdict(set)
+    for row in rows:
+        versions[row["recording"]].add(parse_version(row)[0])
+    for name in versions.keys() - called.keys():
+        if not is_ours and (label := catalogue.find_named(name or rows[0].path.name, rows[0].path)):
+            called[name] = called[label]
+
     grouped, strangers = defaultdict(list), set()
     for row in rows:
         name = row["recording"]
         if fitting := called.get(name) or called.get(restored(name, called)):
-            # Where two recordings have swapped names, the version tells which is meant.
-            version, _ = parse_version(row)
-            knowing = (r for r in fitting if any(v.version == version for v in r.list_versions))
+            # Where two recordings have had one name, the version tells which is meant.
+            # A new row has none, and belongs with the others.
+            told = {parse_version(row)[0]} - {""} or versions[name]
+            knowing = (r for r in fitting if any(v.version in told for v in r.list_versions))
             grouped[next(knowing, fitting[0]).id].append(row)
         elif is_ours or not name:
             labels = some([recording.label for recording in members])

@@ -1,0 +1,160 @@
+"""Put a better transfer of a tape in the place of the one that a project has."""
+
+import logging
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from pysnid.errors import UserError
+from pysnid.formats.annotations.matching import some
+from pysnid.formats.audio import Audio
+from pysnid.pipelines.alignment import MOST_SPEED_CHANGE, Alignment, align_transfers
+from pysnid.project import sources
+from pysnid.project.workspace import Workspace
+from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.store.decisions import Corrections, RecordingId
+from pysnid.store.edits.transfers import carry_over
+from pysnid.store.fingerprints import Fingerprint
+from pysnid.store.folders import remove
+from pysnid.store.recognition import content_of, describe, fingerprint_of, unpack
+from pysnid.store.records import Recording, SourceOptions
+from pysnid.store.sources import open_sources
+from pysnid.store.store import Store
+
+_WORTH_A_WARNING = 20.0
+"""Seconds. A shorter part that was not found lies close enough to those that were."""
+
+logger = logging.getLogger(__name__)
+
+
+def replace_recording(
+    workspace: Workspace, name: str, path: Path, channel: int | None
+) -> RecordingId:
+    """Align the file at `path` with the recording called `name`, and carry everything over."""
+    store = workspace.store
+    old = _find(store, name)
+    if path.is_dir():
+        raise UserError("is a folder; give the one audio file that replaces the recording", path)
+    (clip,) = open_sources([path], channel, references=False).utterances.values()
+    content = content_of(clip.audio)
+    known = (each for each in store.recordings.values() if each.files[0].content == content)
+    new = next((each for each in known if each.files[0].channel == channel), None)
+    if new is old:
+        store.news.append(f"{path}: is the recording {old.label} already, so nothing is replaced")
+        return old.id
+    if new and new in store.members() and store.corrections(new) != Corrections():
+        raise UserError(
+            f"has corrections of its own as {new.label}, which those of {old.label} would "
+            f"overwrite; to give them up, first run `pysnid remove {store.folder} {new.label}`",
+            path,
+        )
+    reference = _old_sound(store, old)
+    alignment = align_transfers(reference, clip.audio)
+    if not alignment.is_same_tape:
+        raise UserError(
+            f"does not match {old.label}: only {alignment.matched:.0%} of that recording was found "
+            f"in it, at speeds within {MOST_SPEED_CHANGE:.0%}. Check the id and the channel, or "
+            "leave out --replaces to add it as another recording",
+            path,
+        )
+    if isinstance(reference, Audio) and not old.files[0].fingerprint:
+        old.files[0].fingerprint = fingerprint_of(reference)  # The listening copy is about to go.
+
+    if new is None:
+        new = sources.new_recording(store, clip)
+        describe(new.files[0], clip.name, clip.audio)
+    lost = carry_over(store, old, new, alignment.times)
+    options = store.sources.get(old.source, SourceOptions())
+    # The regions of singing are in a file that has the old times.
+    options = replace(options, channel=channel, regions="", reco2num_spk="")
+    options = replace(options, num_singers=old.count or options.num_singers)
+    workspace.forget_methods()
+    workspace.present.update(sources.scan(store, {str(path): options}))
+    _report(store, old, path, alignment, isinstance(reference, Fingerprint))
+    if lost:
+        logger.warning("%s: lacks a part of the tape, so it does not get %s", path, some(lost))
+    return new.id
+
+
+def stays_out(store: Store, id_: RecordingId) -> bool:
+    """Whether another transfer is in a recording's place. If so, say how to have it back."""
+    recording, members = store.recordings[id_], store.members()
+    for successor in store.transfers_after(recording):
+        if successor in members:
+            logger.warning(
+                "%s: stays out, because %s is in its place; to change that, give it with "
+                "--replaces %s",
+                *(recording.files[0].path, successor.files[0].path, successor.label),
+            )
+            return True
+    return False
+
+
+def hand_over_labels(store: Store) -> None:
+    """Of two transfers whose files have one name, give the plain label to that in the results."""
+    for recording in store.recordings.values():
+        for successor in store.transfers_after(recording)[-1:]:
+            stems = {PurePosixPath(each.name).stem for each in (recording, successor)}
+            if len(stems) == 1 and len(recording.label) < len(successor.label):
+                # What the report has under that label is the other transfer's sound.
+                remove(media_folder(store.folder, recording.label))
+                for each, label in ((recording, successor.label), (successor, recording.label)):
+                    each.former_labels = list(dict.fromkeys([*each.former_labels, each.label]))
+                    each.label = label
+
+
+def _find(store: Store, name: str) -> Recording:
+    """A recording whose file has gone may have left the results, and can still be replaced."""
+    path, members = os.path.abspath(name), store.members()  # noqa: PTH100
+    for recordings in (members, store.recordings.values()):
+        fitting = [each for each in recordings if name == each.label]
+        fitting = fitting or [r for r in recordings if name == r.id or path == r.files[0].path]
+        fitting = fitting or [r for r in recordings if name in (r.name, Path(r.name).name)]
+        if len(fitting) > 1:
+            labels = some([recording.label for recording in fitting])
+            raise UserError(f"{name!r} fits several recordings; give one of {labels}", store.folder)
+        if fitting:
+            return [fitting[0], *store.transfers_after(fitting[0])][-1]
+    labels = some([recording.label for recording in members])
+    remedy = f"give one of {labels}" if members else "give the folder of its results as --out"
+    raise UserError(f"has no recording {name!r} to replace; {remedy}", store.folder)
+
+
+def _old_sound(store: Store, recording: Recording) -> Audio | Fingerprint:
+    """Find the best that is left of a recording: its audio, its listening copy or a fingerprint."""
+    with suppress(UserError):
+        return sources.audio_of(store, recording)
+    copy = media_folder(store.folder, recording.label) / LISTENING_COPY
+    with suppress(UserError):
+        if abs(Audio(copy).duration() - (recording.seconds or 0.0)) < 1:
+            return Audio(copy)
+    if recording.files[0].fingerprint:
+        return Fingerprint(**unpack(recording.files[0].fingerprint))
+    raise UserError(
+        "is gone, as is its listening copy in the report, so there is nothing to align with; "
+        "put either back, or leave out --replaces",
+        recording.files[0].path,
+    )
+
+
+def _report(
+    store: Store, old: Recording, path: Path, alignment: Alignment, is_by_fingerprint: bool
+) -> None:
+    times, seconds = alignment.times, old.seconds or 0.0
+    middle = seconds / 2
+    change = f"{abs(alignment.speed - 1):.1%} {'faster' if alignment.speed > 1 else 'slower'}"
+    store.news.append(
+        f"{path}: takes the place of {old.name}, with its titles, names, notes and corrections. "
+        f"It plays {change}, and what was at {middle:.1f} s is now at {times.time(middle):.1f} s"
+    )
+    if is_by_fingerprint:
+        logger.warning(
+            "%s: was aligned with only a fingerprint of the old audio, which cannot show a drift "
+            "in speed; listen to an item near each end",
+            path,
+        )
+    for span in alignment.unmatched:
+        if span.duration >= _WORTH_A_WARNING:
+            message = "%s: the old transfer's sound from %.0f to %.0f s was not found; listen there"
+            logger.warning(message, path, *span)

@@ -1,0 +1,56 @@
+"""Files that were made before a recording was replaced. Their times are the old transfer's."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pysnid.formats.item_list import ItemRow
+from pysnid.store.importers.items import ListChange
+from pysnid.store.records import Recording, SavedFile
+from pysnid.store.store import Store
+from pysnid.store.time_map import TimeMap
+
+_PASSED_OVER = (
+    "%s: has the times of %s from before it was replaced, so any new edits of it there are passed "
+    "over. Make them in the latest results or, if you have corrected the times, rename the file"
+)
+
+logger = logging.getLogger(__name__)
+
+
+def is_for_earlier_transfer(
+    store: Store, recording: Recording, path: Path, version: str = ""
+) -> bool:
+    """Whether a file that seems to be about a recording has outdated times. If so, say that.
+
+    A person's own file has no `version`, so it is known by having been taken in before.
+    """
+    earlier = [recording] if store.transfers_after(recording) else []
+    file = store.saved.get(str(path.resolve()), SavedFile())
+    for id_ in () if version else {*file.turns, *file.rows} & store.recordings.keys():
+        if recording in store.transfers_after(store.recordings[id_]):
+            earlier.append(store.recordings[id_])
+    if earlier:
+        logger.warning(_PASSED_OVER, path, earlier[0].name)
+    return bool(earlier)
+
+
+def carried(store: Store, change: ListChange) -> ListChange:
+    """Move the edits of an older list to the transfer that has taken its recording's place."""
+    for successor in store.transfers_after(change.recording):
+        replacement = store.corrections(change.recording).replacement
+        assert replacement is not None
+        change = replace(
+            change,
+            recording=successor,
+            before=_retimed(change.before, replacement.times),
+            after=_retimed(change.after, replacement.times),
+            written=_retimed(change.written, replacement.times),
+        )
+    return change
+
+
+def _retimed(rows: Sequence[ItemRow], times: TimeMap) -> list[ItemRow]:
+    moved = (replace(row, start=times.time(row.start), end=times.time(row.end)) for row in rows)
+    return [row for row in moved if row.span.duration > 0]
