@@ -17,6 +17,7 @@ from pysnid.formats.annotations.exports import is_export
 from pysnid.formats.annotations.reading import format_of
 from pysnid.formats.cue import FRAMES_PER_SECOND, REST_TITLE
 from pysnid.formats.files import read_text
+from pysnid.formats.ids import tidy
 from pysnid.formats.item_list import ITEM_COLUMNS
 from pysnid.formats.lost_letters import refuse_gaps
 from pysnid.formats.running_order import (
@@ -176,7 +177,7 @@ def read_tracks(path: Path) -> list[Entry]:
             )
             raise UserError(message, path, entry.line)
         last[entry.recording] = entry
-    return entries
+    return _tidied(entries)
 
 
 def read_performers(path: Path) -> list[Entry]:
@@ -199,7 +200,18 @@ def read_performers(path: Path) -> list[Entry]:
             entries.append(Entry(number, request_of(text.replace(";", "&"), "").singers))
     if not (entries := [entry for entry in entries if entry.singers]):
         raise UserError("lists nobody; write one name on each line", path)
-    return entries
+    return _tidied(entries)
+
+
+def _tidied(entries: Sequence[Entry]) -> list[Entry]:
+    """Give every text one Unicode form, and every recording the spelling that it had first."""
+    spellings: dict[str, str] = {}
+    tidied = []
+    for entry in entries:
+        recording = spellings.setdefault(name_key(entry.recording), entry.recording)
+        singers, title = tuple(map(tidy, entry.singers)), tidy(entry.title)
+        tidied.append(replace(entry, singers=singers, title=title, recording=recording))
+    return tidied
 
 
 # Tables with headings
@@ -276,14 +288,17 @@ def _tracks_in_table(rows: Sequence[Row]) -> list[Entry]:
     for row in rows:
         name = row["recording"] or name  # A table may name each tape only in its first row.
         if row["title"] or row["singer"] or row["start"]:
-            by_recording.setdefault(name, []).append(row)
+            by_recording.setdefault(name_key(name), []).append(row)
+    # A box numbers its tracks from 1, though it may count on from one side to the next.
+    is_counted = [row["number"] for row in rows] == [str(n + 1) for n in range(len(rows))]
     entries = []
-    for name, own_rows in by_recording.items():
-        entries += [replace(entry, recording=name) for entry in _tracks_of_one(own_rows)]
+    for own_rows in by_recording.values():
+        for entry in _tracks_of_one(own_rows, is_counted):
+            entries.append(replace(entry, recording=own_rows[0]["recording"]))
     return entries
 
 
-def _tracks_of_one(rows: Sequence[Row]) -> list[Entry]:
+def _tracks_of_one(rows: Sequence[Row], is_counted: bool) -> list[Entry]:
     """Read one recording's rows, in the order of their numbers if they have any."""
     numbered: dict[int, Row] = {}
     if all(row["number"].rstrip(".").isdecimal() for row in rows):
@@ -302,8 +317,9 @@ def _tracks_of_one(rows: Sequence[Row]) -> list[Entry]:
     if any(row["time"] for row in rows) and not any(row["start"] for row in rows):
         times = [row.seconds("time") if row["time"] else None for row in rows]
         entries = _with_times(entries, times, rows[0].path)
-    # A box numbers its tracks from 1. Rows that were picked from items.csv have its numbers.
-    is_picked = max(numbered, default=0) > len(rows) or {"version", "kind"} & rows[0].cells.keys()
+    # Rows that were picked from items.csv have its numbers, which count announcements too.
+    has_gaps = max(numbered, default=0) > len(rows) and not is_counted
+    is_picked = has_gaps or {"version", "kind"} & rows[0].cells.keys()
     if numbered and is_picked and rows[0].headings["number"].lower() == "number":
         pairs = zip(entries, sorted(numbered), strict=True)
         return [replace(entry, item=number) for entry, number in pairs]
@@ -371,7 +387,8 @@ def _without_label(lines: Sequence[Line]) -> list[Line]:
     if lines and (_SIDE.fullmatch(lines[0].text.strip()) or _lone_heading(lines)):
         return list(lines[1:])
     is_timed = [bool(_LEADING_TIME.match(line.text.strip())) for line in lines]
-    if len(lines) > 2 and not is_timed[0] and all(is_timed[1:]):
+    is_caption = bool(lines) and not re.search(r"\d\W\d\d", lines[0].text)  # Not a mistyped time.
+    if len(lines) > 2 and is_caption and all(is_timed[1:]):
         return list(lines[1:])
     return list(lines) if is_timed[:1] == [True] else without_caption(lines)
 

@@ -145,7 +145,9 @@ def _fit_fingerprint(
     edges = np.arange(len(levels) + 1) * row_seconds
 
     def sums_at(delays: Floats) -> Floats:
-        return _row_sums(totals, (edges + np.linspace(*delays, len(edges))) / FRAME_SECONDS)
+        return _row_sums(
+            totals, (edges + np.linspace(delays[0], delays[1], len(edges))) / FRAME_SECONDS
+        )
 
     def changes_at(delays: Floats, gains: Floats) -> Floats:
         return _row_changes(levels_of(sums_at(delays) * gains))
@@ -203,7 +205,7 @@ def _correlation(one: Floats, other: Floats) -> float:
 
 def _spectral_changes(blocks: Iterable[Samples]) -> Floats:
     """Compute each mel band's level relative to the second around it, shape (n_frames, n_bands)."""
-    import librosa  # It costs a process two seconds, so only an alignment imports it.
+    import librosa.filters  # It costs a process two seconds, so only an alignment imports it.
 
     bank = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_WINDOW, n_mels=48, fmin=150, fmax=3400)
     pieces, rest = [], np.zeros(_WINDOW // 2, np.float32)
@@ -267,7 +269,7 @@ def _across_splice(
     old: Floats, new: Floats, before: tuple[int, int], after: tuple[int, int]
 ) -> list[tuple[int, int]]:
     """Find the knots between two that have a splice between them, by dynamic time warping."""
-    import librosa
+    import librosa.sequence
 
     old_part, new_part = old[before[0] : after[0]], new[max(0, before[1]) : max(0, after[1])]
     lengths = len(old_part), len(new_part)

@@ -119,7 +119,7 @@ def _by_recording(
     catalogue, by_name = _catalogue(store), defaultdict(list)
     name = ""
     for entry in entries:
-        name = entry.recording or name  # A table may name each tape only in its first row.
+        name = entry.recording or name
         by_name[name].append(entry)
 
     grouped: dict[RecordingId, list[Entry]] = {}

@@ -63,6 +63,12 @@ def test_lengths_show_which_track_is_missing(tape, caplog):
     assert "box.txt:2: in tape, no item was found for 'Lost'" in caplog.text
 
 
+def test_a_false_start_takes_no_title(tape):
+    tape.edit([edits.SplitItem("tape", items(tape)[1].id, 6.0)])
+    give(tape, "box.txt", "1. One\n2. Two\n3. Three\n")
+    assert titles(tape) == ["", "", "One", "Two", "Three"]
+
+
 def test_start_times_move_no_edge_but_part_two_songs(tape):
     give(tape, "starts.txt", "0:00 One\n0:18 Two\n0:30 Two and a half\n0:47 Three\n")
     assert titles(tape) == ["", "One", "Two", "Two and a half", "Three"]

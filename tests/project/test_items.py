@@ -282,7 +282,8 @@ def test_the_guesses_of_another_folders_export_confirm_nothing(run, pysnid, pers
 def test_a_list_of_ones_own_is_never_read_as_turns(run, person):
     Path("items.csv").write_text("recording,start,end,kind,singer\n007,4.5,16,solo,Ana\n")
     for _ in range(2):
-        assert run("--corrections", "items.csv", out="fresh") == ["4.5-16 solo Ana"]
+        listed = run("--corrections", "items.csv", out="fresh")
+        assert (listed[1], len(listed)) == ("4.5-16 solo Ana", len(FOUND))
     assert person.checked("fresh") == [(5, 10, "Ana"), (11, 15, "Ana")]
 
 

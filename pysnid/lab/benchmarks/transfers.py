@@ -3,13 +3,15 @@
 import itertools
 import tempfile
 import time
+import tracemalloc
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import scipy
+import soundfile
 import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Samples
@@ -82,13 +84,18 @@ STEADY = [
 UNSTEADY = [Transfer(0.97, 5.0, "dull", drift=0.005), Transfer(1.03, 8.0, "thin", pause=14.0)]
 
 
-def measure(data: Path, num_tapes: int = 9) -> Iterator[Figure]:
+def measure(data: Path) -> Iterator[Figure]:
+    tapes = [each.audio for each in read_data_dir(data / "tapes").utterances.values()]
+    yield from single_tapes(tapes)
+    yield from long_tapes(tapes)
+
+
+def single_tapes(tapes: Sequence[Audio]) -> Iterator[Figure]:
     """Each tape gets two steady transfers and an unsteady one, and is tried as another tape."""
-    tapes = [each.audio for each in read_data_dir(data / "tapes").utterances.values()][:num_tapes]
     steady, unsteady = itertools.cycle(STEADY), itertools.cycle(UNSTEADY)
     errors: dict[str, list[float]] = defaultdict(list)
     refused: dict[str, int] = defaultdict(int)
-    accepted, cpu_seconds, hours = [], 0.0, 0.0
+    accepted = []
     with tempfile.TemporaryDirectory() as scratch:
         new, copy = Path(scratch, "new.wav"), Path(scratch, "copy.mp3")
         for tape, other in zip(tapes, [*tapes[1:], tapes[0]], strict=True):
@@ -102,10 +109,7 @@ def measure(data: Path, num_tapes: int = 9) -> Iterator[Figure]:
                 write_wav(new, transfer.of(samples))
                 for name, old in olds.items():
                     case = f"{'Steady' if transfer in STEADY else 'Unsteady'} transfers by {name}"
-                    started = time.process_time()
                     alignment = align_transfers(old, Audio(new))
-                    cpu_seconds += time.process_time() - started
-                    hours += duration / 3600
                     refused[case] += not alignment.is_same_tape
                     if alignment.is_same_tape:
                         # Times within a second of the splice belong to neither side.
@@ -121,4 +125,39 @@ def measure(data: Path, num_tapes: int = 9) -> Iterator[Figure]:
             yield Figure(f"{case}: largest error on the median tape", median, "s", "constructed")
             yield Figure(f"{case}: largest error on any tape", worst, "s", "constructed")
     yield Figure(f"Other tapes accepted, of {len(accepted)}", sum(accepted), "", "constructed")
-    yield Figure("Processor time for an hour of tape", cpu_seconds / hours, "s", "constructed")
+
+
+def long_tapes(tapes: Sequence[Audio]) -> Iterator[Figure]:
+    """All the tapes as one, and then twice as long. The second half runs backwards, to differ."""
+    transfer = STEADY[0]
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = Path(scratch, "old.wav"), Path(scratch, "new.wav")
+        for path in paths:
+            write_wav(
+                path, np.zeros(round(transfer.leader * SAMPLE_RATE) if path == paths[1] else 0)
+            )
+        for direction in (1, -1):
+            for tape in tapes:
+                samples = np.ascontiguousarray(tape.read()[::direction])
+                played = replace(transfer, leader=0.0).of(samples)
+                for path, part in zip(paths, (samples, played), strict=True):
+                    with soundfile.SoundFile(path, "r+") as sound:
+                        sound.seek(0, soundfile.SEEK_END)
+                        sound.write(part.clip(-1, 1))
+            old, new = map(Audio, paths)
+            times = np.arange(0, old.duration(), 5.0)
+            fingerprint = Fingerprint.of(band_energies(old))
+            for name, known in (("audio", old), ("fingerprint", fingerprint)):
+                assert isinstance(known, Audio | Fingerprint)
+                tracemalloc.start()
+                started = time.process_time()
+                alignment = align_transfers(known, new)
+                seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
+                tracemalloc.stop()
+                mapped = np.array([alignment.times.time(each) for each in times])
+                error = np.abs(mapped - transfer.times(times, old.duration())).max()
+                case = f"{old.duration() / 60:.0f} minutes by the {name}"
+                yield Figure(f"{case}: found", 100 * alignment.matched, "%", "constructed")
+                yield Figure(f"{case}: largest error", error, "s", "constructed")
+                yield Figure(f"{case}: processor time", seconds, "s", "constructed")
+                yield Figure(f"{case}: peak of its arrays", peak / 1e6, "MB", "constructed")

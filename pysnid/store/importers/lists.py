@@ -177,7 +177,8 @@ def changes_in(
         if saved.written is None and saved.version and any(row.credit for row in saved.rows):
             logger.warning(_UNKNOWN, path, recording.label)
         rows = saved.rows if saved.written is None else saved.written
-        changes += filter(None, [from_elsewhere(store, recording, rows, saved.version)])
+        if change := from_elsewhere(store, recording, rows, saved.version):
+            changes.append(replace(change, is_partial=saved.is_partial))
     if candidates:
         distances = [distance(rows, saved.rows, saved.columns) for rows in candidates]
         before = candidates[distances.index(min(distances))]

@@ -40,6 +40,8 @@ _SAME_VOICE = 2.0
 _LENGTH_SPREAD = 0.15
 """The standard deviation of the logarithm of an item's length over that written on a box."""
 _NEVER = -30.0
+_SCRAP = 0.2
+"""The share of the median item's length under which an item is unlikely to be listed."""
 _SPOKEN = re.compile(r"\b(announce|interview|introduction|speech|spoken|talk|conversation)", re.I)
 _SHORTEST_PART = 2.0
 """Seconds. A start that is nearer to an item's edge does not split it."""
@@ -136,9 +138,11 @@ class TapeList:
             )
         if unheard:
             self._warn(f"no voice was found for {', '.join(unheard)}")
-        if free:
-            labels = [cast.person(self._recording, singer).display_name for singer in free]
-            self._warn(f"the list has no name for {', '.join(labels)}")
+        people = result_of(self._store, self._recording).singers.values()
+        if others := [
+            each.display_name for each in people if name_key(each.name) not in self._names
+        ]:
+            self._warn(f"the list does not have {', '.join(others)}, who also sang")
         self._remember()
 
     # Which entry is which item
@@ -148,11 +152,13 @@ class TapeList:
         order = [Request(_real_names(entry), entry.title) for entry in entries]
         named = [name for item in items for name in item.singers if name_key(name) in self._names]
         fits = fits_by_singers(order, items, named)
-        alike = np.zeros((len(items), len(items)))
+        alike, scraps = np.zeros((len(items), len(items))), _scraps(items)
         for index, item in enumerate(items):
             for line, entry in enumerate(entries):
                 if not item.kind.is_sung:
                     fits[index, line] = _fit_of_unsung(item, entry)
+                if item.id in scraps and not entry.length:
+                    fits[index, line] -= SUREST
                 fits[index, line] += self._fit_by_title_and_length(item, entry)
             for other_index, other in enumerate(items):
                 if item.is_solo and other.is_solo:
@@ -181,14 +187,14 @@ class TapeList:
         """Times on a box are rough, so they move no edge. They do part two songs found as one."""
         starts = [entry.start or 0.0 for entry in self._entries]
         for entry, start, end in zip(self._entries, starts, [*starts[1:], math.inf], strict=True):
-            track, candidates = Span(start, end), []
+            track, candidates, scraps = Span(start, end), [], _scraps(self._items())
             for item in self._items():
                 shared = shared_seconds(item.span, track)
                 is_mostly_shared = 2 * shared > min(item.span.duration, track.duration)
                 # The last track has no end, so only the item around its start can be its own.
                 is_last_part = item.id in matched and shared > 0
                 if is_mostly_shared or is_last_part:
-                    is_unlikely = _fit_of_unsung(item, entry) == _NEVER
+                    is_unlikely = item.id in scraps or _fit_of_unsung(item, entry) == _NEVER
                     candidates.append((not is_mostly_shared, is_unlikely, item.span, item.id or 0))
             if not candidates:
                 continue
@@ -227,7 +233,9 @@ class TapeList:
         else:
             self._given.titles[id_] = title
             if title != item.title:
-                yield RowEdit(SetItem(self._recording.id, id_, title=title), entry and entry.line)
+                yield RowEdit(
+                    SetItem(self._recording.id, id_, title=title), entry.line if entry else None
+                )
         if entry and entry.notes:
             yield RowEdit(SetItem(self._recording.id, id_, notes=entry.notes), entry.line)
 
@@ -325,6 +333,13 @@ def _real_names(entry: Entry) -> tuple[str, ...]:
 
 def _is_group(name: str) -> bool:
     return turn_of(Span(0, 0), name).voices is Voices.GROUP
+
+
+def _scraps(items: Sequence[Item]) -> set[ItemId | None]:
+    """Find the false starts and ends of songs, which are too short for a box to list."""
+    music = [item for item in items if item.kind is not Kind.SPEECH]
+    usual = np.median([item.span.duration for item in music]) if music else 0.0
+    return {item.id for item in music if item.span.duration < _SCRAP * usual}
 
 
 def _fit_of_unsung(item: Item, entry: Entry) -> float:
