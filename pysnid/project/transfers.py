@@ -33,13 +33,13 @@ def replace_recording(
 ) -> RecordingId:
     """Align the file at `path` with the recording called `name`, and carry everything over."""
     store = workspace.store
-    old = _find(store, name)
     if path.is_dir():
         raise UserError("is a folder; give the one audio file that replaces the recording", path)
     (clip,) = open_sources([path], channel, references=False).utterances.values()
     content = content_of(clip.audio)
     known = (each for each in store.recordings.values() if each.files[0].content == content)
     new = next((each for each in known if each.files[0].channel == channel), None)
+    old = _find(store, name, new)
     if new is old:
         store.news.append(f"{path}: is the recording {old.label} already, so nothing is replaced")
         return old.id
@@ -104,18 +104,24 @@ def hand_over_labels(store: Store) -> None:
                     each.label = label
 
 
-def _find(store: Store, name: str) -> Recording:
-    """A recording whose file has gone may have left the results, and can still be replaced."""
+def _find(store: Store, name: str, new: Recording | None) -> Recording:
+    """Find the recording to replace. It may have left the results because its file has gone.
+
+    If a run has met the `new` file already, that may have taken the old one's label and path.
+    """
     path, members = os.path.abspath(name), store.members()  # noqa: PTH100
-    for recordings in (members, store.recordings.values()):
+    others = [each for each in store.recordings.values() if each is not new]
+    for recordings in ([each for each in members if each is not new], others, members):
         fitting = [each for each in recordings if name == each.label]
         fitting = fitting or [r for r in recordings if name == r.id or path == r.files[0].path]
         fitting = fitting or [r for r in recordings if name in (r.name, Path(r.name).name)]
+        latest = ([each, *store.transfers_after(each)][-1] for each in fitting)
+        fitting = list({each.id: each for each in latest}.values())
         if len(fitting) > 1:
             labels = some([recording.label for recording in fitting])
             raise UserError(f"{name!r} fits several recordings; give one of {labels}", store.folder)
         if fitting:
-            return [fitting[0], *store.transfers_after(fitting[0])][-1]
+            return fitting[0]
     labels = some([recording.label for recording in members])
     remedy = f"give one of {labels}" if members else "give the folder of its results as --out"
     raise UserError(f"has no recording {name!r} to replace; {remedy}", store.folder)

@@ -139,3 +139,31 @@ def test_no_field_of_the_corrections_is_forgotten():
     retimed = {"turns", "anchors", "partners", "accompaniment", "answers", "items", "dropped"}
     timeless = {"is_removed", "notes", "is_checked", "max_singers", "replacement"}
     assert {field.name for field in fields(Corrections)} == {*retimed, "annotations", *timeless}
+
+
+@pytest.mark.parametrize("was_scanned", [False, True])
+def test_the_new_transfer_may_overwrite_the_old(project, pysnid, tmp_path, was_scanned):
+    (tmp_path / "better/tape.wav").replace(tmp_path / "tapes/tape.wav")
+    if was_scanned:
+        pysnid("diarize", "--out", "out")
+    pysnid("diarize", "tapes/tape.wav", "--out", "out", "--replaces", "tape")
+    pysnid("diarize", "--out", "out")
+    (recording,) = project.recordings()
+    result = project.result(recording)
+    assert (result.label, result.items[2].title) == ("tape", "Two")
+    assert result.items[2].span == moved([20, 40])
+
+
+def test_a_file_of_ones_own_keeps_the_old_times(project, tmp_path, caplog):
+    labels, starts = tmp_path / "labels.txt", tmp_path / "starts.txt"
+    labels.write_text("5\t10\tDi\n")
+    starts.write_text("0:05 One\n0:20 Two\n0:45 Three\n")
+    for path in (labels, starts):
+        project.correct(path)
+    new = project.replace("tape", tmp_path / "better/tape.wav")
+    project.run()
+    before = project.result(new)
+    for path in (labels, starts):
+        project.correct(path)
+        assert f"{path.name}: has the times of tape.wav from before" in caplog.text
+    assert project.result(new) == before
