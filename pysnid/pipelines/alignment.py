@@ -205,14 +205,16 @@ def _correlation(one: Floats, other: Floats) -> float:
 
 def _spectral_changes(blocks: Iterable[Samples]) -> Floats:
     """Compute each mel band's level relative to the second around it, shape (n_frames, n_bands)."""
-    import librosa.filters  # It costs a process two seconds, so only an alignment imports it.
+    # librosa costs a process two seconds, so only an alignment imports it.
+    from librosa import stft
+    from librosa.filters import mel
 
-    bank = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_WINDOW, n_mels=48, fmin=150, fmax=3400)
+    bank = mel(sr=SAMPLE_RATE, n_fft=_WINDOW, n_mels=48, fmin=150, fmax=3400)
     pieces, rest = [], np.zeros(_WINDOW // 2, np.float32)
     for block in itertools.chain(blocks, [np.zeros(_WINDOW, np.float32)]):
         rest = np.concatenate([rest, block])
         if len(rest) >= _WINDOW:
-            spectra = librosa.stft(rest, n_fft=_WINDOW, hop_length=_HOP, center=False)
+            spectra = stft(rest, n_fft=_WINDOW, hop_length=_HOP, center=False)
             pieces.append((bank @ np.abs(spectra) ** 2).T)
             rest = rest[len(pieces[-1]) * _HOP :]
     energies = np.concatenate(pieces)
@@ -269,7 +271,8 @@ def _across_splice(
     old: Floats, new: Floats, before: tuple[int, int], after: tuple[int, int]
 ) -> list[tuple[int, int]]:
     """Find the knots between two that have a splice between them, by dynamic time warping."""
-    import librosa.sequence
+    from librosa.sequence import dtw
+    from librosa.util import normalize
 
     old_part, new_part = old[before[0] : after[0]], new[max(0, before[1]) : max(0, after[1])]
     lengths = len(old_part), len(new_part)
@@ -278,9 +281,9 @@ def _across_splice(
         or not 0 < min(lengths) <= max(lengths) < _LONGEST_WARP
     ):
         return []
-    old_units, new_units = (librosa.util.normalize(p, norm=2, axis=1) for p in (old_part, new_part))
+    old_units, new_units = (normalize(p, norm=2, axis=1) for p in (old_part, new_part))
     # A step in one transfer alone costs the same everywhere, so only the diagonal is matched.
-    _, path = librosa.sequence.dtw(
+    _, path = dtw(
         C=1 - old_units @ new_units.T,
         weights_mul=np.array([1.0, 0.0, 0.0]),
         weights_add=np.array([0.0, 2.0, 2.0]),

@@ -53,10 +53,17 @@ def find_lists(store: Store, source: Path, told: ListOf | None) -> dict[Path, Li
                 files.append(file)
     lists, item_lists = {}, item_lists_at(source)
     for file in files:
-        if file.is_file() and file not in item_lists:
+        if not file.is_file() or file in item_lists:
+            continue
+        try:
             kind = "recordings" if is_recording_list(file) else kind_of_list(file, told)
-            if kind and not bears_our_mark(file):
-                lists[file] = kind
+        except UserError as error:
+            if file == source:
+                raise
+            logger.warning("%s; it is passed over", error)  # It may be just a note on the tape.
+            continue
+        if kind and not bears_our_mark(file):
+            lists[file] = kind
     return dict(sorted(lists.items(), key=lambda pair: pair[1] == "performers"))
 
 

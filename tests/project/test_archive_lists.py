@@ -84,6 +84,7 @@ def test_lists_find_their_recordings_and_wait_for_the_analysis(item_spans, write
     (lists / "any.cue").write_text(cue)
     (lists / "b.txt").write_text("1. B\n2. BB\n3. BBB\n")
     (lists / "sheet.csv").write_text("tape,start,title\nc.wav,45,C\n")
+    (lists / "a.txt").write_text("The tape is sticky.\n")
     (lists / "readme.txt").write_text("Typed from the boxes.\n")
     project = Project(tmp_path / "out")
     project.add(tmp_path / "tapes", method="paper")
