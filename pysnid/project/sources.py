@@ -53,7 +53,9 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
             if not _is_away(store, source, error):
                 raise
             message = "%s: cannot be reached, so its recordings stay as they were"
-            logger.warning(message, source)
+            own = (each for each in store.recordings.values() if each.source == source)
+            if not all(map(store.transfers_after, own)):
+                logger.warning(message, source)
             continue
         scanned.append(source)
         store.sources.pop(source, None)
@@ -192,7 +194,7 @@ def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -
     for place, found in enumerate(present):
         is_new = place not in pairs
         label = folder_ids.get(place, found.clip.id)
-        recording = _new_recording(store, label) if is_new else known[pairs[place]]
+        recording = new_recording(store, label) if is_new else known[pairs[place]]
         file, path = recording.files[0], str(found.clip.audio.location)
         # A file keeps its label when others are added, and gets another only if it is renamed.
         is_renamed = file.name != found.clip.name and file.path != path
@@ -232,6 +234,8 @@ def _fingerprint_lost_files(
 def _leave(store: Store, recordings: Sequence[Recording], paths: set[str]) -> None:
     gone = []
     for recording in recordings:
+        if store.transfers_after(recording):
+            continue  # It is out of the results already, and an undo must find it as it was.
         recording.source = ""
         if recording.files[0].path not in paths:
             gone += [] if store.corrections(recording).is_removed else [recording.name]
@@ -248,7 +252,7 @@ def _leave(store: Store, recordings: Sequence[Recording], paths: set[str]) -> No
         )
 
 
-def _new_recording(store: Store, label: str) -> Recording:
+def new_recording(store: Store, label: str) -> Recording:
     id_, number = label, 1
     while id_ in store.recordings:
         number += 1

@@ -195,6 +195,7 @@ def _erase_from_recording(store: Store, recording: Recording, subject: Subject) 
     corrections = replace(
         corrections,
         items=tuple(items),
+        notes=_cells(corrections.notes, subject),
         anchors=tuple(turn for turn in corrections.anchors if turn.singer not in subject.ids),
         annotations=_annotations(corrections.annotations, subject),
     )
@@ -255,7 +256,10 @@ def _erase_from_history(store: Store, subject: Subject, restricted: Collection[s
         is_theirs = recording.id in restricted
         recording.turn_versions = {v: b for v, b in turns.items() if not (is_theirs or has_them(b))}
         recording.list_versions = [v for v in lists if not (is_theirs or has_them(v.blob))]
+        facts = recording.fact_versions
+        recording.fact_versions = {v: blob for v, blob in facts.items() if not has_them(blob)}
         erased = turns.keys() - recording.turn_versions.keys()
+        erased.update(facts.keys() - recording.fact_versions.keys())
         erased.update(each.version for each in lists if each not in recording.list_versions)
         if erased:
             store.erased_versions += sorted(erased)

@@ -172,6 +172,8 @@ class Recording:
         What we have written, the latest last. A person's edit is a difference from one of these.
     excerpts
         Those of these versions that only an export of some of its items has had.
+    fact_versions
+        The versions of its row of recordings.csv.
     linked, published, media
         Digests of what its voiceprints, its files and its listening copy were made from.
     """
@@ -202,6 +204,7 @@ class Recording:
     turn_versions: dict[str, str] = field(default_factory=dict)
     list_versions: list[ListVersion] = field(default_factory=list)
     excerpts: list[str] = field(default_factory=list)
+    fact_versions: dict[str, str] = field(default_factory=dict)
     linked: str = ""
     published: str = ""
     media: str = ""

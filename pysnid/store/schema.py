@@ -20,6 +20,7 @@ from pysnid.store.decisions import (
     Corrections,
     Decisions,
     ItemCorrection,
+    Replacement,
     Singer,
     turn_by,
 )
@@ -34,6 +35,7 @@ from pysnid.store.records import (
     Settings,
     SourceOptions,
 )
+from pysnid.store.time_map import TimeMap
 from pysnid.timeline import Sound, Span, Turn, Voices
 
 FORMAT_VERSION = 2
@@ -199,6 +201,12 @@ ANNOTATIONS = record_of(
     notes=("notes", tuple_of(NOTE)),
     elan=("elan", TEXT),
 )
+REPLACEMENT = record_of(
+    Replacement,
+    ("", None),
+    recording=("recording", TEXT),
+    times=("times", row_of(TimeMap, tuple_of(NUMBER), tuple_of(NUMBER), NUMBER)),
+)
 CORRECTIONS = record_of(
     Corrections,
     turns=("turns", _corrections_codec(checked=True)),
@@ -211,6 +219,10 @@ CORRECTIONS = record_of(
     annotations=("annotations", ANNOTATIONS),
     is_removed=("removed", FLAG),
     restricted=("restricted", tuple_of(SPAN)),
+    notes=("notes", CELLS),
+    is_checked=("checked", FLAG),
+    max_singers=("max_singers", WHOLE),
+    replacement=("replacement", REPLACEMENT),
 )
 DECISIONS = record_of(
     Decisions,
@@ -287,6 +299,7 @@ RECORDING = record_of(
     turn_versions=("turn_versions", CELLS),
     list_versions=("list_versions", list_of(row_of(ListVersion, TEXT, WHOLE, TEXT))),
     excerpts=("excerpts", list_of(TEXT)),
+    fact_versions=("fact_versions", CELLS),
     linked=("linked", TEXT),
     published=("published", TEXT),
     media=("media", TEXT),

@@ -46,6 +46,7 @@ def diarize(pysnid, person):
     person.set_cell("out/singers.csv", 1, name="Yifen", address="Mill Lane")
     person.set_cell("out/items.csv", 1, title="Lullaby", place="Mill Lane")
     person.set_cell("out/items.csv", 2, title="For YIFEN")
+    person.set_cell("out/recordings.csv", 1, source="Yifen's niece")
     run()
     return run
 
@@ -79,7 +80,8 @@ def test_nothing_of_them_is_left_and_nothing_of_the_others_is_lost(diarize, pysn
 
 
 def test_no_later_run_or_older_list_brings_them_back(diarize, pysnid, person):
-    older = {name: Path("out", name).read_bytes() for name in ("singers.csv", "items.csv", "rttm")}
+    lists = "singers.csv", "items.csv", "recordings.csv", "rttm"
+    older = {name: Path("out", name).read_bytes() for name in lists}
     pysnid("forget", "out", "Yifen", "--yes")
     shutil.rmtree("out/cache")
     for name, content in older.items():
