@@ -1,5 +1,6 @@
 """`pysnid corpus`: fetch and prepare corpora, and mix recordings with exact references."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -22,7 +23,14 @@ Speech = Annotated[
 Rooms = Annotated[
     Path | None, typer.Option(help="Impulse responses. Without, the rooms are generated.")
 ]
-Style = Literal["solo", "field"]
+Style = Literal["solo", "field", "duet"]
+DuetManner = Annotated[
+    Literal["turns", "harmony", "unison"], typer.Option(help="How the two singers of a duet sing.")
+]
+Together = Annotated[
+    float,
+    typer.Option(min=0, max=1, help="In harmony or unison, the share that both sing at once."),
+]
 Backing = Literal["corpus", "generated", "none"]
 
 
@@ -70,10 +78,13 @@ def mix_turns(
     clips: Clips,
     out: Out,
     style: Annotated[
-        Style, typer.Option(help="Soloists in turn, or leaders and a choir out of doors.")
+        Style, typer.Option(help="Soloists in turn, leaders and a choir out of doors, or a duet.")
     ] = "solo",
     recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 8,
     seconds: Annotated[int, typer.Option(min=1, max=7200, help="About how long each is.")] = 120,
+    duet_style: DuetManner = "turns",
+    together: Together = 0.5,
+    backing: Annotated[bool, typer.Option("--backing", help="Add generated backing.")] = False,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
@@ -85,14 +96,24 @@ def mix_turns(
 
     from pysnid.corpora.layouts import read_singers
     from pysnid.corpora.mixing import write_mixes
-    from pysnid.lab.mixers.drawing import draw_turns, with_singers
+    from pysnid.lab.mixers.drawing import draw_duet, draw_turns, with_singers
+    from pysnid.simulate.duets import DuetSettings, DuetStyle
+    from pysnid.simulate.night_mixer import NightSettings
+    from pysnid.simulate.tape import Mix
+    from pysnid.simulate.turn_mixer import with_backing
     from pysnid.store.publishing import publishing
 
-    corpus, is_field = with_singers(read_singers(clips), singers or []), style == "field"
-    mixes = (
-        (f"{style}{seed}_{n:02}", draw_turns(corpus, is_field, seconds, default_rng([seed, n])))
-        for n in range(1, recordings + 1)
-    )
+    corpus = with_singers(read_singers(clips), singers or [])
+
+    def draw(number: int) -> Mix:
+        rng = default_rng([seed, number])
+        if style == "duet":
+            mix = draw_duet(corpus, seconds, DuetSettings(DuetStyle(duet_style), together), rng)
+        else:
+            mix = draw_turns(corpus, style == "field", seconds, rng)
+        return with_backing(mix, NightSettings().backing_db, rng) if backing else mix
+
+    mixes = ((f"{style}{seed}_{n:02}", draw(n)) for n in range(1, recordings + 1))
     with publishing(out, "pysnid corpus mix-turns", [clips]) as draft:
         write_mixes(mixes, draft, out)
 
@@ -108,6 +129,8 @@ def mix_tapes(
         Path | None, typer.Option(help="Recordings of instruments, in place of generated ones.")
     ] = None,
     rooms: Rooms = None,
+    duet_style: DuetManner = "turns",
+    together: Together = 0.5,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
@@ -121,10 +144,12 @@ def mix_tapes(
     from pysnid.corpora.mixing import write_mixes
     from pysnid.lab.mixers.archive import Archive
     from pysnid.lab.mixers.drawing import with_singers
+    from pysnid.simulate.duets import DuetSettings, DuetStyle
     from pysnid.store.publishing import publishing
 
     corpus = with_singers(read_singers(clips), singers or [])
     archive = Archive.read(corpus, speech, tunes=instruments, rooms=rooms)
+    archive = replace(archive, duets=DuetSettings(DuetStyle(duet_style), together))
     mixes = (
         (f"tape{seed}_{n:02}", archive.draw_tape(songs, default_rng([seed, n])))
         for n in range(1, recordings + 1)
@@ -147,6 +172,8 @@ def mix_parties(
     chatter: Annotated[Path | None, typer.Option(help="Recordings of conversation.")] = None,
     crowds: Annotated[Path | None, typer.Option(help="Recordings of a crowd's noise.")] = None,
     rooms: Rooms = None,
+    duet_style: DuetManner = "turns",
+    together: Together = 0.5,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
@@ -160,12 +187,14 @@ def mix_parties(
     from pysnid.corpora.mixing import write_mixes
     from pysnid.lab.mixers.archive import Archive
     from pysnid.lab.mixers.drawing import with_singers
+    from pysnid.simulate.duets import DuetSettings, DuetStyle
     from pysnid.store.publishing import publishing
 
     corpus = with_singers(read_singers(clips), singers or [])
     archive = Archive.read(
         corpus, speech, records=records, chatter=chatter, crowds=crowds, rooms=rooms
     )
+    archive = replace(archive, duets=DuetSettings(DuetStyle(duet_style), together))
     mixes = (
         (f"party{seed}_{n:02}", archive.draw_party(songs, default_rng([seed, n])))
         for n in range(1, recordings + 1)
@@ -181,6 +210,8 @@ def mix_night(
     out: Out,
     songs: Annotated[int, typer.Option(min=1, max=100, help="How many songs.")] = 12,
     duets: Annotated[int, typer.Option(min=0, help="How many of them are duets.")] = 0,
+    duet_style: DuetManner = "turns",
+    together: Together = 0.5,
     seconds: Annotated[int, typer.Option(min=1, max=300, help="About the longest song.")] = 90,
     backing: Annotated[
         Backing, typer.Option(help="A corpus without backing of its own gets a generated one.")
@@ -200,13 +231,12 @@ def mix_night(
 
     Example: pysnid corpus mix-night MIR-1K data/night --duets 2 --phone
     """
-    from dataclasses import replace
-
     from numpy.random import default_rng
 
     from pysnid.corpora.layouts import read_singers
     from pysnid.corpora.mixing import write_mixes
     from pysnid.lab.mixers.drawing import draw_night, with_cast, with_singers
+    from pysnid.simulate.duets import DuetSettings, DuetStyle
     from pysnid.simulate.night_mixer import NightSettings
     from pysnid.store.publishing import publishing
     from pysnid.store.sources import open_sources
@@ -219,6 +249,7 @@ def mix_night(
     if cast:
         corpus = with_cast(corpus, cast, default_rng([seed, cast]))
     settings = NightSettings(accompanied=backing != "none", host=host, phone=phone)
-    night = draw_night(corpus, songs, duets, seconds, settings, default_rng(seed))
+    manner = DuetSettings(DuetStyle(duet_style), together)
+    night = draw_night(corpus, songs, duets, seconds, settings, default_rng(seed), manner)
     with publishing(out, "pysnid corpus mix-night", filter(None, (clips, speech))) as draft:
         write_mixes([("night", night)], draft, out, ["m4a" if phone else "wav"])

@@ -1,6 +1,6 @@
 """A karaoke night: songs with pauses and instrumental breaks, and chatter between them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.errors import UserError
 from pysnid.simulate.backing import generate_backing
+from pysnid.simulate.duets import DuetSettings, sing_duet
 from pysnid.simulate.room import Room, add_noise, at_level, from_db, record_by_phone
 from pysnid.simulate.tape import (
     LEVEL,
@@ -29,12 +30,14 @@ SHORTEST_WITH_BREAK = 30.0
 
 @dataclass(frozen=True)
 class Line:
-    """A segment of a song by one singer. A duet is a song whose lines have two singers."""
+    """A segment of a song. A duet is a song whose lines have two singers, in turn or at once."""
 
     singer: str
     voice: Samples
     backing: Samples | None = None
     """The real accompaniment, in time with the voice. Without it, one is generated."""
+    partner: str = ""
+    """A second singer, whose voice is in `voice` too."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ def mix_night(
         song = (
             _accompanied(lines, host, settings, rng) if settings.accompanied else _bare(lines, rng)
         )
-        start, cast = tape.duration, [*dict.fromkeys(line.singer for line in lines)]
+        names = [name for line in lines for name in (line.singer, line.partner) if name]
+        start, cast = tape.duration, [*dict.fromkeys(names)]
         tape.add(song, *cast)
         items.append(Entry(start, tape.duration, "duet" if cast[1:] else "solo", " & ".join(cast)))
     _add_interval(tape, talker, rng.uniform(*settings.interval), rng)
@@ -77,6 +81,20 @@ def mix_night(
     if settings.phone:
         return replace(mix, samples=record_by_phone(mix.samples, settings.room, rng))
     return replace(mix, samples=add_noise(mix.samples, -40, rng))
+
+
+def duet_lines(
+    singers: Mapping[str, Sequence[Samples]],
+    seconds: float,
+    settings: DuetSettings,
+    rng: np.random.Generator,
+) -> list[Line]:
+    """Make a duet of two singers' clips. Those are of different songs, so it has no backing."""
+    performers = {name: Performer(name, clips, rng) for name, clips in singers.items()}
+    lines = []
+    for (singer, *others), voice in sing_duet(performers, seconds, settings, rng):
+        lines.append(Line(singer, voice, partner=others[0] if others else ""))
+    return lines
 
 
 def _add_interval(

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.simulate.backing import generate_backing
+from pysnid.simulate.duets import DuetSettings, sing_duet
 from pysnid.simulate.room import Room, add_noise, at_level, from_db, reverberate
-from pysnid.simulate.tape import LEVEL, Mix, Performer, TapeBuilder, excerpt, faded
+from pysnid.simulate.tape import LEVEL, Entry, Mix, Performer, TapeBuilder, excerpt, faded
 from pysnid.timeline import Span, Turn, sung, union
 
 CHOIR = "choir"
@@ -70,6 +72,28 @@ def mix_field(
     place = Room(rng.uniform(0.3, 0.8), rng.uniform(4, 10), rng.uniform(-28, -16))
     samples = add_noise(reverberate(mix.samples, place, rng), place.noise_db, rng)
     return replace(mix, samples=samples)
+
+
+def mix_duet(
+    singers: Mapping[str, Sequence[Samples]],
+    seconds: float,
+    settings: DuetSettings,
+    rng: np.random.Generator,
+) -> Mix:
+    """Two singers' duet by itself, with no room or noise. Where both sing, each has a turn."""
+    performers = {name: Performer(name, clips, rng) for name, clips in singers.items()}
+    tape = TapeBuilder()
+    for names, line in sing_duet(performers, seconds, settings, rng):
+        tape.add(_vary(line, rng), *names)
+        tape.pause(rng.uniform(0, 0.4))
+    mix = tape.finish()
+    return replace(mix, items=[Entry(0.0, mix.duration, "duet", " & ".join(singers))])
+
+
+def with_backing(mix: Mix, backing_db: float, rng: np.random.Generator) -> Mix:
+    """Add generated backing, at a level relative to the voices'."""
+    backing = at_level(generate_backing(len(mix.samples), rng), LEVEL * from_db(backing_db))
+    return replace(mix, samples=mix.samples + backing)
 
 
 def singing_regions(turns: Sequence[Turn]) -> list[Span]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from pysnid.lab.mixers.instruments import blow, bow, pluck
 from pysnid.lab.mixers.party import Venue, mix_party
 from pysnid.lab.mixers.tape import Piece, in_turn, mix_tape
 from pysnid.simulate.backing import generate_backing
+from pysnid.simulate.duets import IN_TURN, DuetSettings, DuetStyle
 from pysnid.simulate.room import at_level
 from pysnid.simulate.tape import LEVEL, Mix, cut_phrases, silence
-from pysnid.simulate.turn_mixer import CHOIR, in_unison
+from pysnid.simulate.turn_mixer import CHOIR, in_unison, mix_duet
 from pysnid.store.sources import open_sources
 
 LONGEST_TAKE = 70 * SAMPLE_RATE
@@ -41,6 +42,7 @@ class Archive:
     records: Sequence[Utterance] = ()
     crowds: Sequence[Utterance] = ()
     chatter: Sequence[Utterance] = ()
+    duets: DuetSettings = IN_TURN
 
     @classmethod
     def read(cls, corpus: Corpus, speech: Path | None, **folders: Path | None) -> Self:
@@ -48,7 +50,7 @@ class Archive:
         singers, songs = corpus.singing.by_speaker().items(), corpus.singing.songs
         talk = open_sources([speech], references=False) if speech else corpus.speech
         takes = {singer: [*takes_of(clips, songs, corpus.backing)] for singer, clips in singers}
-        sounds = {}
+        sounds: dict[str, Any] = {}
         for name, folder in folders.items():
             if folder:
                 sounds[name] = [*open_sources([folder], references=False).utterances.values()]
@@ -98,9 +100,16 @@ class Archive:
             song = takes.pop(0)
             partners = [index for index, take in enumerate(takes) if take.singer != song.singer]
             if partners and rng.random() < duet_share:
-                song = in_turn("duet", song, takes.pop(partners[-1]), rng.uniform(4, 18), rng)
+                song = self._duet(song, takes.pop(partners[-1]), rng)
             songs.append(song)
         return songs, names[len(cast) :]
+
+    def _duet(self, one: Piece, other: Piece, rng: np.random.Generator) -> Piece:
+        if self.duets.style is DuetStyle.TURNS:
+            return in_turn("duet", one, other, rng.uniform(4, 18), rng)
+        singers = {piece.singer: [piece.samples] for piece in (one, other)}
+        mix = mix_duet(singers, len(one.samples) / SAMPLE_RATE, self.duets, rng)
+        return Piece.of_mix("duet", mix, " & ".join(singers), one)
 
     def _talk(self, people: int, rng: np.random.Generator) -> list[Samples]:
         chosen = rng.permutation(len(self.talkers))[:people]

@@ -10,9 +10,11 @@ from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.corpora.corpus import Corpus, Fold
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import Utterance
-from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
-from pysnid.simulate.tape import Mix, Performer
-from pysnid.simulate.turn_mixer import CHOIR, mix_field, mix_solo
+from pysnid.simulate.duets import IN_TURN, DuetSettings
+from pysnid.simulate.night_mixer import Line, NightSettings, duet_lines, mix_night
+from pysnid.simulate.room import add_noise
+from pysnid.simulate.tape import Mix
+from pysnid.simulate.turn_mixer import CHOIR, mix_duet, mix_field, mix_solo
 
 SOLOISTS = range(2, 6)
 LEADERS = range(1, 4)
@@ -55,6 +57,17 @@ def draw_turns(corpus: Corpus, is_field: bool, seconds: float, rng: np.random.Ge
     return mix_field(singers, choir, speech, seconds, rng)
 
 
+def draw_duet(
+    corpus: Corpus, seconds: float, settings: DuetSettings, rng: np.random.Generator
+) -> Mix:
+    """One duet in a quiet room, by two singers drawn at random."""
+    clips = corpus.singing.by_speaker()
+    names = rng.permutation(list(clips))[:2].tolist()
+    singers = {name: read_some(clips[name], seconds, rng) for name in names}
+    mix = mix_duet(singers, seconds, settings, rng)
+    return replace(mix, samples=add_noise(mix.samples, -45, rng))
+
+
 def draw_night(
     corpus: Corpus,
     songs: int,
@@ -62,6 +75,7 @@ def draw_night(
     seconds: float,
     settings: NightSettings,
     rng: np.random.Generator,
+    manner: DuetSettings = IN_TURN,
 ) -> Mix:
     """A night of the first fold's test clips, which leaves its training clips for enrolment."""
     if duets > songs:
@@ -69,11 +83,17 @@ def draw_night(
     if settings.host and not (settings.accompanied and corpus.speech.utterances):
         raise UserError("a host needs backing to talk over, and speech from the corpus or --speech")
     chatter = read_some(list(corpus.speech.utterances.values()), TALK_SECONDS, rng)
-    return mix_night(_programme(corpus, songs, duets, seconds, rng), chatter, settings, rng)
+    programme = _programme(corpus, songs, duets, seconds, manner, rng)
+    return mix_night(programme, chatter, settings, rng)
 
 
 def _programme(
-    corpus: Corpus, count: int, duets: int, seconds: float, rng: np.random.Generator
+    corpus: Corpus,
+    count: int,
+    duets: int,
+    seconds: float,
+    manner: DuetSettings,
+    rng: np.random.Generator,
 ) -> Iterator[list[Line]]:
     """Singers in rotation, except that one sings the first two songs. The duets come last."""
     tested = corpus.singing.utterances.keys() & corpus.folds[0].test
@@ -89,7 +109,10 @@ def _programme(
         if number < count - duets:
             yield next(repertoires[first])
         else:
-            yield _duet(next(repertoires[first]), next(repertoires[second]), seconds, rng)
+            pair = {
+                name: [line.voice for line in next(repertoires[name])] for name in (first, second)
+            }
+            yield duet_lines(pair, seconds, manner, rng)
 
 
 def _repertoire(corpus: Corpus, clips: list[Utterance], seconds: float) -> Iterator[list[Line]]:
@@ -104,23 +127,6 @@ def _repertoire(corpus: Corpus, clips: list[Utterance], seconds: float) -> Itera
         if is_over or length >= seconds:
             yield lines
             lines = []
-
-
-def _duet(
-    one: list[Line], other: list[Line], seconds: float, rng: np.random.Generator
-) -> list[Line]:
-    """Two singers in turn. Their clips are of different songs, so neither's backing is kept."""
-    performers = {
-        song[0].singer: Performer(song[0].singer, [line.voice for line in song], rng)
-        for song in (one, other)
-    }
-    lines: list[Line] = []
-    while sum(len(line.voice) for line in lines) < seconds * SAMPLE_RATE:
-        lines += [
-            Line(name, performer.perform(rng.uniform(4, 10)))
-            for name, performer in performers.items()
-        ]
-    return lines
 
 
 def read_some(clips: list[Utterance], seconds: float, rng: np.random.Generator) -> list[Samples]:

@@ -45,6 +45,12 @@ class Piece(NamedTuple):
     parts: Sequence[Turn] = ()
     """Who sings when, where that is not `singer` throughout."""
 
+    @classmethod
+    def of_mix(cls, kind: str, mix: Mix, singer: str, song: "Piece") -> "Piece":
+        """Make a piece of several voices, with the take and the backing of one's `song`."""
+        backing = None if song.backing is None else np.resize(song.backing, len(mix.samples))
+        return cls(kind, mix.samples, singer, song.take, backing, mix.turns)
+
     def turns(self, cut: float = 0.0) -> list[Turn]:
         """Find the turns in which its voices sound, splitting any that runs across `cut`."""
         parts = self.parts or [Turn(0, np.inf, self.singer)] * bool(self.singer)
@@ -73,10 +79,8 @@ def in_turn(kind: str, one: Piece, other: Piece, seconds: float, rng: np.random.
                 at_level(np.concatenate(verse), LEVEL * from_db(rng.uniform(-3, 3))), piece.singer
             )
             tape.pause(rng.uniform(0.1, 1))
-    mix = tape.finish()
-    backing = None if one.backing is None else np.resize(one.backing, len(mix.samples))
     singer = f"{one.singer} & {other.singer}" if kind == "duet" else one.singer
-    return Piece(kind, mix.samples, singer, one.take, backing, mix.turns)
+    return Piece.of_mix(kind, tape.finish(), singer, one)
 
 
 def mix_tape(
