@@ -115,12 +115,19 @@ class SpeakerNetwork:
         return {self._features_name: self.fbank}
 
     def statistics(
-        self, features: Features, rows: Integers, most_seconds: float = np.inf
+        self,
+        features: Features,
+        rows: Integers,
+        most_seconds: float = np.inf,
+        bridge_gaps: bool = True,
     ) -> Floats:
+        """As in `Embedder`. Without `bridge_gaps`, it hears nothing between the rows."""
         fbank = rows_of(features, self._features_name)
         most_blocks = max(1, int(min(most_seconds, MOST_SECONDS) / BLOCK_SECONDS))
         # Twice what is wanted leaves enough after thinning, and keeps a long voice out of memory.
-        frames = _spread(_fbank_frames(rows), 2 * most_blocks).clip(max=len(fbank) - 1)
+        frames = _spread(
+            _fbank_frames(rows, LONGEST_GAP if bridge_gaps else 1), 2 * most_blocks
+        ).clip(max=len(fbank) - 1)
         total = np.zeros(1 + self.size)
         thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
         for window in _windows(thinned, most_blocks):
@@ -161,10 +168,10 @@ def open_network(path: str) -> SpeakerNetwork:
         return network
 
 
-def _fbank_frames(rows: Integers) -> Integers:
+def _fbank_frames(rows: Integers, longest_gap: int) -> Integers:
     """The filter bank's frames under some voiced rows, and in the short gaps between them."""
     lengths = np.diff(rows, append=rows[-1] + 1)
-    lengths[lengths > LONGEST_GAP] = 1
+    lengths[lengths > longest_gap] = 1
     counts = 2 * lengths  # It has two frames for each row.
     return np.asarray(
         np.repeat(2 * rows - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
