@@ -11,7 +11,7 @@ import pytest
 from choir import SCORER, VOICES
 
 from pysnid import Project
-from pysnid.edits import NameSinger, NewSinger, SameSinger, Segment, SetTurns, Span
+from pysnid.edits import NameSinger, NewSinger, SameSinger, Segment, SetTurns, Span, SplitItem
 from pysnid.errors import UserError
 from pysnid.formats.audio import write_wav
 from pysnid.simulate.voices import sing
@@ -212,3 +212,41 @@ def test_a_roster_keeps_the_vectors_of_any_embedder_at_any_size(out):
     for voice, written in zip(read_roster(out)["one"], (first, second), strict=True):
         assert voice.voiceprint.seconds == written.seconds
         np.testing.assert_equal(dict(voice.voiceprint.statistics), written.statistics)
+
+
+def test_a_name_in_the_sheet_leaves_an_item_that_the_same_run_gives_to_another(out, person):
+    run(out, ONE, TWO)
+    project = Project(out)
+    project.edit([SplitItem("one", project.result("one").items[0].id, 9)])
+    project.run()
+    type_names(out, singer1="Ana")
+    person.set_cell(out / "items.csv", 0, singer="Zoe")
+    run(out, ONE, TWO)
+    first = person.rows(out / "items.csv")[0]
+    assert (first["singer"], first["confirmed"]) == ("Zoe", "yes")
+    assert labels(Project(out), "two") == "singer3 Ana"
+
+
+def test_a_trial_of_linking_leaves_each_recording_its_own_numbers(out):
+    tapes, project = out.parent / "tapes", Project(out)
+    tapes.mkdir()
+    for id_, people in (ONE, TWO):
+        write_wav(tapes / f"{id_}.wav", samples_of(id_, people))
+    project.add(tapes)
+    apart, linked = "singer1 singer2", "singer3 singer1"
+    for link, expected in ((False, apart), (True, linked), (False, apart)):
+        project.configure(link=link)
+        project.run()
+        assert labels(project, "two") == expected
+    last = project.result("two").singing[-1].singer
+    assert project.edit([NameSinger(last, "Ana", "two")]).description == "singer2 is Ana"
+
+
+def test_respelling_one_of_two_namesakes_merges_nobody(out):
+    run(out, ONE)
+    project = Project(out)
+    project.edit([NameSinger(singer, "ana") for singer in project.singers()])
+    project.run()
+    type_names(out, singer2="Ana")
+    project.run()
+    assert [singer.name for singer in project.singers().values()] == ["ana", "Ana"]

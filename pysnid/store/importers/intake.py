@@ -15,7 +15,7 @@ from pysnid.formats.annotations.matching import by_recording, choose, own_id
 from pysnid.formats.annotations.reading import format_named, is_item_list
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.annotations.turns import TURNS
-from pysnid.formats.item_list import parse_version
+from pysnid.formats.item_list import SINGER_COLUMNS, parse_version
 from pysnid.formats.kaldi.datadir import is_data_dir
 from pysnid.formats.rttm import names_file
 from pysnid.store import schema
@@ -78,10 +78,7 @@ class Intake:
                 continue
             content = file_digest(path)
             self.take_sheets(path.name, path, self._by_recording(path), content)
-        for path in own_item_lists(store):
-            if store.is_edited(path.name):
-                self.take_list(path.name, path)
-                store.files.setdefault(path.name, [])
+        # A name for a whole singer comes before one for an item, or it would replace that one.
         if store.is_edited(SINGERS) and singers.numbered_singers(store):
             self.take_singers(SINGERS, store.folder / SINGERS)
         if store.settings.singer_list:
@@ -89,6 +86,10 @@ class Intake:
             copy = Path(os.path.normpath(store.folder / key))
             if file_digest(copy) not in ("", store.saved.get(key, SavedFile()).digest):
                 self.take_singers(key, copy)
+        for path in own_item_lists(store):
+            if store.is_edited(path.name):
+                self.take_list(path.name, path)
+                store.files.setdefault(path.name, [])
 
     def take_corrections(self, given: Sequence[Sheet], source: Path) -> None:
         """Take in corrections that are kept at `source`, outside the project's own files."""
@@ -209,7 +210,7 @@ class Intake:
         if before is not candidates[0]:
             store.news.append(OLDER_COPY % path)
         if rows:
-            store.columns[SINGERS] = list(rows[0].added(singers.COLUMNS))
+            store.columns[SINGERS] = list(rows[0].added(SINGER_COLUMNS))
         file.digest = content
 
     @contextmanager
