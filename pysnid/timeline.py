@@ -31,7 +31,7 @@ class Sound(StrEnum):
 
 
 class Voices(StrEnum):
-    """How many sing at once. Two are a group."""
+    """Whether a label is one person's. In a duet, two soloists' turns overlap."""
 
     SOLO = "solo"
     GROUP = "group"
@@ -266,3 +266,8 @@ def with_changes(layer: Iterable[Span], changes: Sequence[Turn]) -> list[Span]:
     """Apply changes to the spans of a sound: a turn of silence removes time, and others add it."""
     kept = subtract(layer, (turn.span for turn in changes if turn.sound is Sound.SILENCE))
     return union([*kept, *(turn.span for turn in changes if turn.sound is not Sound.SILENCE)])
+
+
+def alone(turns: Sequence[Turn]) -> list[Turn]:
+    """Keep the singing in which no other label sings too. Only that may teach a voiceprint."""
+    return crop(sung(turns), subtract([Span(0.0, math.inf)], overlap_of(turns)))

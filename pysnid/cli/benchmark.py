@@ -18,6 +18,7 @@ Topic = Literal[
     "long-night",
     "items",
     "tapes",
+    "duets",
     "diarization",
     "detector",
     "linking",

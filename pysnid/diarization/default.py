@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.disputes import find_disputes
 from pysnid.diarization.method import Diarizer, Task
-from pysnid.diarization.overlaps import Crowding
 from pysnid.diarization.questions import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.diarization.singers import find_singers
@@ -37,11 +36,6 @@ class DefaultDiarizer(Diarizer):
 
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         return find_disputes(features, known, self.scorer)
-
-    def crowding(
-        self, features: Features, turns: Sequence[Turn], decided: Sequence[Turn]
-    ) -> Crowding:
-        return Crowding(features, turns, self.scorer, decided)
 
     def solos(self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]) -> Solos:
         return Solos(features, turns, known, self.scorer)

@@ -28,12 +28,25 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -9.0},
-    "network": {"bias": -9.0},
-    "known": {"bias": -9.0},
+    "builtin": {"bias": -9.4, "cohort": -11.42, "sum": 17.4, "second": 5.47, "verses": 0.09},
+    "network": {
+        "bias": -8.11,
+        "cohort": -3.14,
+        "sum": 10.88,
+        "second": 4.4,
+        "verses": 0.55,
+        "builtin_second": 7.51,
+    },
+    "known": {"bias": -3.0, "cohort": -20.76, "sum": 15.93, "second": 13.13},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
 `python -m pysnid.lab.training.duet_trials` prints."""
+
+FALSE_DUET_COST = 2.0
+"""The cost of a false duet relative to a missed one.
+
+A false duet credits somebody who did not sing, whereas a missed one only leaves somebody out.
+"""
 
 EMBEDDED_SECONDS, PART_SECONDS = 8.0, 4.0
 """How much a speaker network embeds of a passage or a soloist, and of each part of a passage."""
@@ -59,8 +72,6 @@ class Passage:
         Its voiced frames.
     clearest
         Those of them in which several voices are plainest, which leaves out the end of a solo.
-    crowding
-        How much it sounds like several voices, from 0 for the recording's solos to 1 for a group.
     scorer
         Embeds and compares the voices.
     """
@@ -69,7 +80,6 @@ class Passage:
     spans: Sequence[Span]
     rows: Integers
     clearest: Integers
-    crowding: float
     scorer: Scorer
 
     @cached_property
@@ -134,7 +144,7 @@ def likeliest_pair(passage: Passage, candidates: Sequence[Candidate]) -> Pair | 
         return None
     log_odds = trial.log_odds(WEIGHTS[trial.condition])
     best = int(log_odds.argmax())
-    if log_odds[best] <= 0:
+    if log_odds[best] <= np.log(FALSE_DUET_COST):
         return None
     return Pair(trial.pairs[best], float(scipy.special.softmax(np.append(log_odds, 0))[best]))
 
@@ -158,14 +168,15 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
     scorer = passage.scorer
     is_from_elsewhere = any(candidate.is_from_elsewhere for candidate in candidates)
     condition = "known" if is_from_elsewhere else "builtin" if scorer.is_builtin else "network"
-    if condition not in WEIGHTS or (is_from_elsewhere and scorer.is_builtin):
+    if is_from_elsewhere and scorer.is_builtin:
         return None  # The built-in network cannot find a voice in a mixture and another room.
 
     # Those without a verse in the song share one person's prior, however many they are.
     num_outsiders = sum(candidate.verse_seconds == 0 for candidate in candidates)
     voices = [candidate.voiceprint for candidate in candidates]
-    nearness = scorer.pair_features(passage.voiceprints, voices).cosine.max(axis=0)
-    shortlist = [candidates[index] for index in np.sort(np.argsort(-nearness)[:SHORTLIST])]
+    cosines = scorer.pair_features(passage.voiceprints, voices).cosine
+    nearest = np.argsort(-cosines.max(axis=0))[:SHORTLIST]
+    shortlist = [candidates[index] for index in np.sort(nearest)]
     voices = [candidate.voiceprint for candidate in shortlist]
     verses = np.array([min(candidate.verse_seconds / FULL_VERSE, 1) for candidate in shortlist])
     log_priors = -np.log(max(num_outsiders, 1)) * (verses == 0)
@@ -176,15 +187,14 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
         is_tried &= np.logical_or.outer(is_known, is_known)
     if not is_tried.any():
         return None
-    features = {
-        "crowding": np.full(is_tried.shape, passage.crowding),
-        "verses": np.minimum.outer(verses, verses),
-    }
+    # Where everybody sounds alike, a high cosine says less. This does the work of T-norm.
+    features = {"cohort": np.full(is_tried.shape, cosines[0].mean())}
     features["sum"], features["second"] = _likeness(scorer, passage.voiceprints, voices)
+    if not is_from_elsewhere:
+        features["verses"] = np.minimum.outer(verses, verses)
     if condition == "network":
         # The built-in network judges each 0.1 s by itself, so the softer voice counts for more.
-        likeness = _likeness(scorer.with_builtin, passage.voiceprints, voices)
-        features["builtin_sum"], features["builtin_second"] = likeness
+        _, features["builtin_second"] = _likeness(scorer.with_builtin, passage.voiceprints, voices)
     return PairTrial(
         condition,
         [(shortlist[one].label, shortlist[other].label) for one, other in np.argwhere(is_tried)],

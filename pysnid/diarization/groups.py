@@ -104,15 +104,14 @@ def find_soloists_and_groups(
             is_group=kind is Voices.GROUP,
         )
         turns = find(subtask)
-        if kind is Voices.GROUP:
-            turns = _numbered_as_groups(turns, {turn.label for turn in named[kind]})
         if groups is None and kind is Voices.SOLO:
             # Without a detector of groups, only a person's mark shows that a singer is a soloist.
             soloists = {turn.label for turn in crop(turns, marked[kind])}
             return [
                 replace(turn, voices=kind) if turn.label in soloists else turn for turn in turns
             ]
-        return [replace(turn, voices=kind) for turn in turns]
+        turns = [replace(turn, voices=kind) for turn in turns]
+        return numbered_as_groups(turns, {turn.label for turn in named[kind]})
 
     num_soloists = len({turn.label for turn in named[Voices.SOLO]}) or bool(unlabelled[Voices.SOLO])
     group_count = _remaining_count(task.count, num_soloists, keep_minimum=not num_soloists)
@@ -180,9 +179,9 @@ def _with_voices(turns: Sequence[Turn], groups: Sequence[Span] | None) -> list[T
     return [replace(turn, voices=voices[turn.label]) for turn in turns]
 
 
-def _numbered_as_groups(turns: Sequence[Turn], given: set[str]) -> list[Turn]:
-    """Relabel as group1, group2, ... all but the labels that a person has given."""
-    new = dict.fromkeys(turn.label for turn in turns if turn.label not in given)
+def numbered_as_groups(turns: Sequence[Turn], given: set[str]) -> list[Turn]:
+    """Relabel the groups as group1, group2, ..., but for the labels that a person has given."""
+    new = dict.fromkeys(t.label for t in turns if t.voices is Voices.GROUP and t.label not in given)
     unused = (label for n in itertools.count(1) if (label := f"group{n}") not in given)
     labels = dict(zip(new, unused, strict=False))
     return [replace(turn, label=labels.get(turn.label, turn.label)) for turn in turns]

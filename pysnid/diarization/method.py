@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from pysnid.diarization.overlaps import Crowding
 from pysnid.diarization.questions import Solos
 from pysnid.diarization.result import Dispute
 from pysnid.frontend.base import Features, FrontEnd
@@ -81,12 +80,6 @@ class Diarizer(ABC):
     def disputes(self, features: Features, known: Sequence[Turn]) -> list[Dispute]:
         """Find the known turns that sound like another singer."""
         return []
-
-    def crowding(
-        self, features: Features, turns: Sequence[Turn], decided: Sequence[Turn]
-    ) -> Crowding | None:
-        """Prepare the search for duets, or give None if the method cannot hear several voices."""
-        return None
 
     def solos(
         self, features: Features, turns: Sequence[Turn], known: Sequence[Turn]

@@ -6,7 +6,7 @@ passes goes to both singers, and any other stays as it was.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from pysnid.diarization.duets import (
     brief_voiceprint,
     likeliest_pair,
 )
+from pysnid.diarization.result import Diarization
 from pysnid.frontend.base import Features, rows_of
 from pysnid.frontend.timbre import voiced_rows
 from pysnid.sound.activity import GROUP_PRIOR
@@ -35,6 +36,7 @@ from pysnid.timeline import (
     crop,
     frame_mask,
     intersect,
+    overlap_of,
     runs,
     subtract,
     sung,
@@ -44,16 +46,18 @@ from pysnid.timeline import (
 )
 from pysnid.viterbi import best_path
 from pysnid.voice.scorer import Scorer
-from pysnid.voice.voiceprint import SHIFT
+from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 SOLO_PERCENTILE = 40
 """Where the plain solos lie among a recording's solo frames, some of which hide a second voice."""
 SWITCH_COST = 0.35
 """Of a change between one voice and more, in crowding times seconds."""
-LEAST_SECONDS = 3.0
-"""A passage or a soloist with less says too little about who sings."""
+LEAST_PASSAGE, LEAST_SOLO = 5.0, 3.0
+"""Seconds. Less says too little about who sings."""
 LEAST_ROWS = round(1.5 / SHIFT)
+"""Either also needs so many voiced frames."""
 CLEAREST_SHARE = 0.6
+"""The most crowded part of a long passage that stands for all of it."""
 
 
 class Duet(NamedTuple):
@@ -89,10 +93,11 @@ class Crowding:
         scorer: Scorer,
         decided: Sequence[Turn] = (),
     ) -> None:
-        """`decided` are the turns that a person has given. No passage includes any of them."""
-        self._features, self._scorer, self._decided = features, scorer, decided
+        """`decided` are a person's turns. No passage includes those, or turns that overlap."""
+        self._features, self._scorer = features, scorer
         self._singing = sung(turns)
         self._groups = [turn for turn in self._singing if turn.voices is Voices.GROUP]
+        self._decided = [*decided, *(Turn(*span, "") for span in overlap_of(turns))]
         self._solos = [turn for turn in alone(self._singing) if turn.voices is not Voices.GROUP]
 
     def passages(self, songs: Iterable[Span]) -> Iterator[tuple[Span, Passage]]:
@@ -120,7 +125,7 @@ class Crowding:
         for label, spans in self.plain_solos.items():
             taught = subtract(spans, without)
             rows = self._voiced_rows(taught)
-            if total_seconds(taught) >= LEAST_SECONDS and len(rows) >= LEAST_ROWS:
+            if total_seconds(taught) >= LEAST_SOLO and len(rows) >= LEAST_ROWS:
                 verses = total_seconds(turn.span for turn in plain if turn.label == label)
                 voice = brief_voiceprint(self._scorer, self._features, rows)
                 candidates.append(Candidate(label, voice, verses))
@@ -163,15 +168,14 @@ class Crowding:
         return np.asarray(1 + log_odds / max(-usual, 1.0))
 
     def _passage(self, spans: Sequence[Span]) -> Passage | None:
-        if total_seconds(spans) < LEAST_SECONDS:
+        if total_seconds(spans) < LEAST_PASSAGE:
             return None
         if len(rows := self._voiced_rows(spans)) < LEAST_ROWS:
             return None
         values = scipy.ndimage.uniform_filter1d(self._values[rows], round(1 / SHIFT))
         count = max(round(CLEAREST_SHARE * len(rows)), round(EMBEDDED_SECONDS / SHIFT))
         clearest = np.sort(rows[np.argsort(-values, kind="stable")[:count]])
-        crowding = float(self._values[clearest].mean().clip(0, 1))
-        return Passage(self._features, spans, rows, clearest, crowding, self._scorer)
+        return Passage(self._features, spans, rows, clearest, self._scorer)
 
     def _voiced_rows(self, spans: Sequence[Span]) -> Integers:
         timbre = rows_of(self._features, "timbre")
@@ -188,6 +192,38 @@ def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Sequence[Spa
             one, other = pair.labels
             duets.append(Duet(passage.spans, (solos[one], solos[other]), pair.probability))
     return duets
+
+
+def with_known(soloists: Sequence[Candidate], known: Mapping[str, Voiceprint]) -> list[Candidate]:
+    """Add people who were heard elsewhere, by label. Each replaces any soloist of that label."""
+    candidates = {soloist.label: soloist for soloist in soloists}
+    for label, voice in known.items():
+        verses = candidates[label].verse_seconds if label in candidates else 0.0
+        candidates[label] = Candidate(label, voice, verses, is_from_elsewhere=True)
+    return list(candidates.values())
+
+
+def with_known_duets(
+    found: Diarization, features: Features, known: Mapping[Turn, Voiceprint], scorer: Scorer
+) -> list[Turn]:
+    """Try people who were heard elsewhere on the passages that no two soloists here explain.
+
+    Each person is given as a turn that has their label and name. The label is the one that they
+    have in `found`, if they are among its soloists.
+    """
+    turns = found.turns
+    if not known or scorer.is_builtin:
+        return turns
+    crowding = Crowding(features, turns, scorer, found.corrections)
+    singers = {turn.label: turn for turn in (*known, *found.singing)}
+    voices = {turn.label: voice for turn, voice in known.items()}
+    for song, passage in crowding.passages(found.item_spans):
+        if pair := likeliest_pair(passage, with_known(crowding.soloists(song), voices)):
+            both = [singers[label] for label in pair.labels]
+            credited = sung_by(turns, passage.spans, both, pair.probability)
+            if found.count.allows(len({turn.label for turn in sung(credited)})):
+                turns = credited
+    return turns
 
 
 def with_duets(turns: Sequence[Turn], duets: Sequence[Duet]) -> list[Turn]:

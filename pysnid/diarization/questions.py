@@ -20,7 +20,7 @@ from pysnid.diarization.chunks import BREAK
 from pysnid.diarization.recall import cached_voiceprint
 from pysnid.diarization.result import Answer
 from pysnid.frontend.base import Features, rows_of
-from pysnid.timeline import Span, Turn, Voices, crop, subtract, sung, to_frames
+from pysnid.timeline import Span, Turn, Voices, crop, frame_mask, overlap_of, subtract, sung
 from pysnid.voice.clustering import SUREST
 from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
@@ -211,6 +211,7 @@ class Solos:
         if choice is None:
             return None
         heard = [answer.first for answer in answers] + [answer.second for answer in answers]
+        heard += self._overlap  # Nobody could say which of two voices the question is about.
         first, second = sorted(excerpt(self._segments[at], heard) for at in choice[1:])
         return Query(choice.worth, first, second)
 
@@ -252,6 +253,8 @@ class Solos:
         """Group each soloist's consecutive turns, up to a break, and compute their voiceprint."""
         segments: list[list[Turn]] = []
         for turn in sorted(sung(self.turns)):
+            if not subtract([turn.span], self._overlap):
+                continue
             last = segments[-1][-1] if segments else None
             if last and last.label == turn.label and turn.start - last.end < BREAK * SHIFT:
                 segments[-1].append(turn)
@@ -284,8 +287,13 @@ class Solos:
 
     def _voiceprint(self, turns: Sequence[Turn]) -> Voiceprint | None:
         num_frames = len(rows_of(self.features, "timbre"))
-        rows = [np.arange(*to_frames(turn.span, SHIFT).indices(num_frames)) for turn in turns]
-        return cached_voiceprint(self.scorer, self.features, np.concatenate(rows))
+        spans = subtract((turn.span for turn in turns), self._overlap)
+        rows = np.flatnonzero(frame_mask(spans, num_frames, SHIFT))
+        return cached_voiceprint(self.scorer, self.features, rows)
+
+    @cached_property
+    def _overlap(self) -> list[Span]:
+        return overlap_of(self.turns)
 
     def _verdicts(self, answers: Sequence[Answer]) -> list[Verdict]:
         """Find the segments of each answer. An answer lapses if either is no longer a solo."""

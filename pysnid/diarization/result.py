@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pysnid.timeline import Span, Turn, sung, union
+from pysnid.voice.clustering import SingerCount
 
 
 class Dispute(NamedTuple):
@@ -53,7 +54,8 @@ class Diarization:
     duration
         The length of the recording, in seconds.
     turns
-        The singing and every other sound, in order. Instruments go on under the voices.
+        The singing and every other sound, in order. Instruments go on under the voices, and two
+        singers' turns overlap where they sing together.
     votes
         For each boundary, in seconds, how many of DCAP's segmentations found it.
     groups
@@ -62,6 +64,8 @@ class Diarization:
         The corrections that the voices contradict.
     item_spans
         Where the songs, tunes and announcements lie. The kind of each follows from the turns.
+    corrections, count
+        What a person had said of the singers when they were labelled. Later stages keep to it.
     """
 
     duration: float
@@ -70,6 +74,8 @@ class Diarization:
     groups: list[Span] | None = None
     disputes: list[Dispute] = field(default_factory=list)
     item_spans: list[Span] = field(default_factory=list)
+    corrections: list[Turn] = field(default_factory=list)
+    count: SingerCount = field(default_factory=SingerCount)
 
     @property
     def singing(self) -> list[Turn]:

@@ -7,11 +7,16 @@ from pysnid.diarization.result import Diarization, Dispute
 from pysnid.errors import UserError
 from pysnid.formats.files import read_text, write_text
 from pysnid.timeline import Span, Turn
+from pysnid.voice.clustering import SingerCount
 
 
 def write_diarization(path: Path, found: Diarization) -> None:
     # `asdict` would copy every value, which takes a twentieth of the time of an edit.
     stored = vars(found) | {"turns": [vars(turn) for turn in found.turns]}
+    stored |= {
+        "corrections": [vars(turn) for turn in found.corrections],
+        "count": vars(found.count),
+    }
     write_text(path, json.dumps(stored, default=float))
 
 
@@ -23,6 +28,10 @@ def read_diarization(path: Path) -> Diarization:
         groups = stored.get("groups") and [Span(*span) for span in stored["groups"]]
         disputes = [Dispute(*each) for each in stored.get("disputes", ())]
         items = [Span(*span) for span in stored.get("item_spans", ())]
-        return Diarization(stored["duration"], turns, votes, groups, disputes, items)
+        corrections = [*map(Turn.from_json, stored.get("corrections", ()))]
+        count = SingerCount(**stored.get("count", {}))
+        return Diarization(
+            stored["duration"], turns, votes, groups, disputes, items, corrections, count
+        )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError("is damaged; delete its folder and run the stage again", path) from None

@@ -11,7 +11,8 @@ import scipy
 from pysnid.arrays import Floats, Integers
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.identification.method import Comparison, DefaultSettings, PreparedClip, Voice
-from pysnid.voice.scorer import clip_front_ends, clip_voiceprint
+from pysnid.identification.model import Model
+from pysnid.voice.scorer import Scorer, clip_front_ends, clip_voiceprint
 from pysnid.voice.voiceprint import Voiceprint
 
 STRANGER_ODDS = 1 / 2
@@ -82,6 +83,15 @@ class EmbeddingMethod(DefaultSettings):
         ratios = self.scorer.score_in_cohort(voices, voiceprints, alike)
         rows = zip(ratios, posterior_log_odds(ratios, stranger_odds), strict=True)
         return Comparison.of((next(rows) if voice else None for voice in test), len(enrolled))
+
+
+def enrolled_voiceprints(model: Model, scorer: Scorer) -> dict[str, Voiceprint]:
+    """Get the voiceprints, by name, of the people whom the scorer's speaker network has heard."""
+    voices = {}
+    for name, singer in model.singers.items():
+        if not scorer.is_builtin and singer.voice.voiceprint.has(scorer.embedder.id):
+            voices[name] = singer.voice.voiceprint
+    return voices
 
 
 def posterior_log_odds(ratios: Floats, stranger_odds: float) -> Floats:

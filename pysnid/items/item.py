@@ -22,7 +22,7 @@ EVEN_ODDS = 0.505
 class Kind(StrEnum):
     SOLO = "solo"
     DUET = "duet"
-    """Soloists in turn, mostly two. Two at once are a group."""
+    """Two soloists, in turn or at once, or more in turn."""
     GROUP = "group"
     LEADER_AND_GROUP = "leader and group"
     INSTRUMENTAL = "instrumental"

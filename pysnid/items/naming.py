@@ -1,26 +1,24 @@
 """Name the singer or the two singers of each song, as enrolled people or anonymous voices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pysnid.arrays import Floats, Integers
+from pysnid.diarization.duets import FALSE_DUET_COST
 from pysnid.frontend.base import Features, frames_in
 from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.model import Identification, Model
 from pysnid.items.item import Item, Kind
 from pysnid.items.order import Request, follow_order
 from pysnid.items.performance import Performance, group_songs
+from pysnid.items.together import Together
+from pysnid.timeline import Span
 from pysnid.voice.clustering import SingerCount
 from pysnid.voice.scorer import Condition, Scorer
 
-FALSE_DUET_COST = 2.0
-"""The cost of a false duet relative to a missed one.
-
-A false duet invents a singer, whereas a missed one only leaves one out.
-"""
 KNOWN_VOICES, ENROLLED_VOICES = 8.0, 30.0
 """How much likelier a duet is if its voices also sing solos that night, or are both enrolled."""
 LOST_NAME_COST = 10.0
@@ -53,6 +51,8 @@ class NightHints:
     num_songs: int | None = None
     num_singers: int | None = None
     order: tuple[Request, ...] = ()
+    solos_and_groups: tuple[Span, ...] = ()
+    """The songs that a person has called anything but a duet."""
 
 
 def name_songs(
@@ -77,22 +77,24 @@ def name_songs(
     hints
         What the user has said about the night, including any running order.
     """
-    indices, performances = [], []
+    performances = {}
     for index, song in enumerate(songs):
         if song.kind.is_sung and song.kind is not Kind.GROUP:
-            indices.append(index)
-            performances.append(Performance.of(song, features, scorer))
+            performances[index] = Performance.of(song, features, scorer)
 
+    credited, duets = _credit_with_duets(songs, performances, features, scorer, model, hints)
     named = list(songs)
-    for index, credits in zip(indices, _credit_singers(performances, model, hints), strict=True):
+    for index, credits in credited.items():
+        song = replace(songs[index], kind=Kind.DUET) if index in duets else songs[index]
         singers = tuple(credit.name for credit in credits)
         confidences = [credit.confidence for credit in credits if credit.confidence is not None]
         confidence = min(confidences, default=None)
-        named[index] = replace(songs[index].credited_to(singers), confidence=confidence)
+        named[index] = replace(song.credited_to(singers), confidence=confidence)
     if not (hints.order and songs):
         return named
 
-    voiceprints = [performance.voiceprint for performance in performances]
+    indices = [index for index in performances if index not in duets]
+    voiceprints = [performances[index].voiceprint for index in indices]
     log_odds = np.zeros((len(songs), len(songs)))
     log_odds[np.ix_(indices, indices)] = scorer.score(voiceprints, voiceprints, Condition.NIGHT)
     for index, song in enumerate(songs):
@@ -101,12 +103,53 @@ def name_songs(
     return follow_order(hints.order, named, log_odds, list(model.singers) if model else [])
 
 
+def _credit_with_duets(
+    songs: Sequence[Item],
+    performances: Mapping[int, Performance],
+    features: Features,
+    scorer: Scorer,
+    model: Model | None,
+    hints: NightHints,
+) -> tuple[dict[int, list[Credit]], set[int]]:
+    """Credit the songs, by index. Also give the indices of those that two sing at once."""
+    may_be_duets = [] if hints.no_duets or hints.num_singers == 1 else songs
+    together = Together(may_be_duets, features, scorer, hints.solos_and_groups)
+    # Nothing that may be two voices is used to tell the singers apart.
+    verses = together.verses_of(performances)
+    credited = _credit_singers(verses, model, hints)
+    names = {index: [credit.name for credit in credits] for index, credits in credited.items()}
+    pairs = together.pairs(verses, names, model)
+
+    # Any other song is heard whole after all, which may change how the voices are numbered.
+    whole = {index: song for index, song in performances.items() if index not in pairs}
+    whole |= {index: verses[index] for index in pairs.keys() & verses.keys()}
+    final = credited
+    if whole != verses:
+        final = _credit_singers(dict(sorted(whole.items())), model, hints)
+    successors: dict[str, Credit] = {}
+    for index in sorted(credited, key=lambda index: len(credited[index])):
+        for before, after in zip(credited[index], final[index], strict=False):
+            successors.setdefault(before.name, after)
+
+    duets = {}
+    for index, pair in pairs.items():
+        both = {}
+        for name in pair.labels:
+            is_enrolled = model is not None and name in model.singers
+            credit = Credit(name, pair.probability) if is_enrolled else successors.get(name)
+            if credit:
+                both[credit.name] = credit
+        # Two voices that have been told apart in the verses are surer than any in a mixture.
+        duets[index] = final[index] if len(final.get(index, ())) == 2 else list(both.values())
+    return final | duets, set(duets)
+
+
 def _credit_singers(
-    songs: Sequence[Performance], model: Model | None, hints: NightHints
-) -> list[list[Credit]]:
-    """Find the singer of each song, or the two singers of a duet."""
-    if not songs:
-        return []
+    by_index: Mapping[int, Performance], model: Model | None, hints: NightHints
+) -> dict[int, list[Credit]]:
+    """Find the singer of each song, or the two singers who take turns in it."""
+    if not (songs := list(by_index.values())):
+        return {}
     count = SingerCount(hints.num_singers or 1, hints.num_singers)
     duet_odds = [0 if hints.no_duets else song.odds_of_duet / FALSE_DUET_COST for song in songs]
 
@@ -127,10 +170,10 @@ def _credit_singers(
         credits = _credit_parts(final_parts, model, count)
 
     # A song whose two parts got the same name is a solo.
-    distinct = []
-    for song_credits in credits:
+    distinct = {}
+    for index, song_credits in zip(by_index, credits, strict=True):
         by_name = {credit.name: credit for credit in song_credits}
-        distinct.append(list(by_name.values()))
+        distinct[index] = list(by_name.values())
     return distinct
 
 

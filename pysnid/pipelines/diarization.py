@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.groups import find_soloists_and_groups, groups_within, refine_groups
+from pysnid.diarization.groups import (
+    find_soloists_and_groups,
+    groups_within,
+    numbered_as_groups,
+    refine_groups,
+)
 from pysnid.diarization.method import Diarizer, Task
+from pysnid.diarization.overlaps import Crowding, Duet, find_duets, with_duets, with_known_duets
 from pysnid.diarization.recall import Arrays, cached_arrays, cached_spans
 from pysnid.diarization.result import Answer, Diarization
 from pysnid.errors import UserError
 from pysnid.formats.ids import distinct_ids
 from pysnid.frontend.base import Features, FrontEnd, frames_in, rows_of
+from pysnid.identification.embedding import EmbeddingMethod, enrolled_voiceprints
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import spans_of_sounds
@@ -33,6 +40,9 @@ from pysnid.timeline import (
     Span,
     Turn,
     Voices,
+    alone,
+    by_label,
+    crop,
     intersect,
     is_beyond,
     subtract,
@@ -223,24 +233,55 @@ def label_singers(
     disputed = [Span(each.start, each.end) for each in disputes]
     boundaries = method.dcap.kept(found.votes)
     task = Task(found.regions, boundaries, hints.count, known, disputed, items=found.item_spans)
-    singing = find_soloists_and_groups(
-        partial(method.find_singers, features), task, found.groups, heard
-    )
+    singing, duets = _singing_and_duets(method, features, task, found.groups, heard)
     if hints.answers and (solos := method.solos(features, singing, known)):
         singing = solos.heeding(hints.answers)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
-    return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
+    turns = _in_order([*with_duets(singing, duets), *others])
+    return replace(found, turns=turns, disputes=disputes, corrections=known, count=hints.count)
+
+
+def _singing_and_duets(
+    method: Diarizer,
+    features: Features,
+    task: Task,
+    groups: Sequence[Span] | None,
+    heard: Diarization | None,
+) -> tuple[list[Turn], list[Duet]]:
+    """Find where two soloists sing together, and label all the other singing."""
+
+    def label(task: Task) -> list[Turn]:
+        return find_soloists_and_groups(partial(method.find_singers, features), task, groups, heard)
+
+    singing = label(task)
+    if task.count.maximum == 1 or not isinstance(method, DefaultDiarizer):
+        return singing, []
+    crowding = Crowding(features, singing, method.scorer, task.known)
+    is_counted = task.count != SingerCount()
+    if is_counted and any(crowding.passages(task.items)):
+        # A duet that passes for a group takes the place of one of its own singers in the count.
+        uncounted = label(replace(task, count=SingerCount()))
+        crowding = Crowding(features, uncounted, method.scorer, task.known)
+    duets = find_duets(crowding, task.items, task.disputed)
+    together = [span for duet in duets for span in duet.spans]
+    if duets and is_counted:
+        return label(replace(task, regions=subtract(task.regions, together))), duets
+    singing = crop(singing, subtract([Span(0.0, np.inf)], together))
+    return numbered_as_groups(singing, {turn.label for turn in task.known}), duets
 
 
 def name_singers(model: Model, features: Features, found: Diarization) -> Diarization:
-    """Give each anonymous soloist the name of the enrolled person whom they match, if any."""
+    """Give each anonymous soloist the name of the enrolled person whom they match, if any.
+
+    Then look for duets by enrolled people, who need no solo in the recording.
+    """
     labels = {turn.label for turn in found.singing}
     theirs = {turn.display_name: turn.label for turn in found.singing if turn.checked or turn.name}
     label_of = distinct_ids(model.singers.keys() - theirs.keys(), taken=labels) | theirs
     groups = {turn.label for turn in found.singing if turn.voices is Voices.GROUP}
-    soloists = sorted(labels - groups)
-    by_label = ([turn for turn in found.singing if turn.label == label] for label in soloists)
-    clips = [_surest_frames(model, features, turns) for turns in by_label]
+    solos = by_label(alone(found.turns))
+    soloists = sorted(solos.keys() - groups)
+    clips = [_surest_frames(model, features, solos[label]) for label in soloists]
     answers = model.identify_together(clips, np.arange(len(clips))) if clips else []
     names = {
         label: answer.singer
@@ -255,7 +296,16 @@ def name_singers(model: Model, features: Features, found: Diarization) -> Diariz
             return turn
         return replace(turn, label=label_of[name], name=name)
 
-    return replace(found, turns=[*map(named, found.turns)])
+    # If both voices of a duet turn out to be one person's, one turn is enough.
+    found = replace(found, turns=[*dict.fromkeys(map(named, found.turns))])
+    if not isinstance(model.method, EmbeddingMethod):
+        return found
+    known = {}
+    for name, voice in enrolled_voiceprints(model, model.method.scorer).items():
+        if label_of[name] not in groups:
+            known[Turn(0.0, 0.0, label_of[name], name=name)] = voice
+    own = {name: features[f"singers_{name}"] for name in model.method.front_ends()}
+    return replace(found, turns=with_known_duets(found, own, known, model.method.scorer))
 
 
 def further_front_ends(model: Model | None, linker: Scorer | None = None) -> dict[str, FrontEnd]:

@@ -10,17 +10,20 @@ from pysnid.formats.ids import is_anonymous
 from pysnid.frontend.base import Features, rows_of
 from pysnid.names import name_key
 from pysnid.store.roster import Voice
-from pysnid.timeline import Sound, Turn, Voices, frame_mask, sung
+from pysnid.timeline import Sound, Turn, Voices, frame_mask, overlap_of, subtract, sung
 from pysnid.voice.gallery import Gallery, linking_voiceprint
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 
 def voiceprints(features: Features, turns: Sequence[Turn], scorer: Scorer) -> dict[str, Voiceprint]:
-    """Compute all that linking needs of one recording's audio: a voiceprint for each label."""
-    num_frames, voices = len(rows_of(features, "timbre")), {}
+    """Compute all that linking needs of one recording's audio: a voiceprint for each label.
+
+    It is made of what that label sings alone. Somebody who sings only in a duet gets an empty one.
+    """
+    num_frames, overlap, voices = len(rows_of(features, "timbre")), overlap_of(turns), {}
     for label, own_turns in turns_by_label(turns).items():
-        is_theirs = frame_mask((turn.span for turn in own_turns), num_frames, SHIFT)
+        is_theirs = frame_mask(subtract((t.span for t in own_turns), overlap), num_frames, SHIFT)
         voices[label] = linking_voiceprint(scorer, features, np.flatnonzero(is_theirs))
     return voices
 

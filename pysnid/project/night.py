@@ -95,7 +95,12 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
         found.extend(song.span for song in songs)
         return _as_corrected(store, night, songs)
 
-    hints = NightHints(options.no_duets, options.num_songs, options.num_singers, options.order)
+    no_duets = [
+        item.span for item in store.corrections(night).items if item.kind not in (None, Kind.DUET)
+    ]
+    hints = NightHints(
+        options.no_duets, options.num_songs, options.num_singers, options.order, tuple(no_duets)
+    )
     with joined(sections, front_ends, methods.cache.folder) as features:
         songs = tracks.songs_in(features, audio.joins, methods.model, method, hints, as_corrected)
     spans = found or [song.span for song in songs]

@@ -16,7 +16,7 @@ from pysnid.store.edits.apply import singer_at
 from pysnid.store.records import Recording
 from pysnid.store.results import result_of, voice_turns
 from pysnid.store.store import Store
-from pysnid.timeline import Span, Turn
+from pysnid.timeline import Span, Turn, alone
 from pysnid.voice.gallery import score_across_recordings
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
@@ -87,7 +87,9 @@ def _question_across(tapes: Tapes, linking: Linking, recording: Recording) -> Qu
                 prints[member.id] = prints.get(member.id, Voiceprint()) + voice.voiceprint
 
     def turns_of(where: Recording, singer: SingerId) -> list[Turn]:
-        return [turn for turn in result_of(store, where, cast).turns if turn.singer == singer]
+        return [
+            turn for turn in alone(result_of(store, where, cast).turns) if turn.singer == singer
+        ]
 
     answered = _answered_pairs(store)
     for gain, singer, other in sorted(

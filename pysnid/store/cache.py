@@ -24,11 +24,11 @@ VERSIONS = {
     "Music": 1,
     "SoundNetwork": 1,
     "Timbre": 1,
-    "diarization": 1,
+    "diarization": 2,
     "identification": 1,
     "media": 1,
     "simulation": 1,
-    "voiceprints": 1,
+    "voiceprints": 2,
 }
 """Raise a number when that computation gives other results. One that is not listed is at 1.
 

@@ -26,6 +26,9 @@ class SingerCount:
     minimum: int = 1
     maximum: int | None = None
 
+    def allows(self, count: int) -> bool:
+        return self.minimum <= count <= (self.maximum or count)
+
 
 def merge_bonus(seconds: Floats | float, total: float) -> Floats:
     """Compute the log-odds to add in favour of merging a voice that lasts only so many `seconds`.

@@ -28,11 +28,11 @@ KNOWN = {
     ("Music", 1): (7380, 1.5122, 7.2485),
     ("SoundNetwork", 1): (5400, 8.3675, 12.743),
     ("Timbre", 1): (38700, 2.113, 5.7056),
-    ("diarization", 1): (9, 37.027, 39.948),
+    ("diarization", 2): (9, 37.027, 39.948),
     ("identification", 1): (2, 37.995, 27.873),
     ("media", 1): (2, 8, 1),
     ("simulation", 1): (288000, 0.059536, 0.08),
-    ("voiceprints", 1): (938, 1775.4, 15211),
+    ("voiceprints", 2): (938, 1775.4, 15211),
 }
 """By computation and version: how many values it gives, their mean size, and their spread."""
 

@@ -42,7 +42,7 @@ class _Night(NamedTuple):
 
 
 def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
-    tapes, truth = read_data_dir(data / "tapes"), _listed(data / "tapes" / "items.csv")
+    tapes, truth = read_data_dir(data / "tapes"), listed_items(data / "tapes" / "items.csv")
     methods = {id_: scorers.for_soloists(turns, data) for id_, turns in (tapes.turns or {}).items()}
     yield from _tapes(
         "tapes",
@@ -69,7 +69,10 @@ def _tapes(name: str, tapes: Sequence[tuple[Sequence[Item], Sequence[Item]]]) ->
 
 
 def _parties(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
-    truth, songs = _listed(data / "parties" / "songs.csv"), repertoire(read_corpus(data / "mir1k"))
+    truth, songs = (
+        listed_items(data / "parties" / "songs.csv"),
+        repertoire(read_corpus(data / "mir1k")),
+    )
     guests = {song.credit for own in truth.values() for song in own}
     readers = read_singers(data / "voices" / "nhss").speech.by_speaker()
     amateurs = sorted(guests & {singer for singer, _ in songs})
@@ -160,7 +163,7 @@ def _true(mix: Mix) -> list[Item]:
     ]
 
 
-def _listed(path: Path) -> Mapping[str, list[Item]]:
+def listed_items(path: Path) -> Mapping[str, list[Item]]:
     items = defaultdict(list)
     for row in csv.DictReader(read_text(path).splitlines()):
         span, kind = (float(row["start"]), float(row["end"])), Kind(row.get("kind", Kind.SOLO))

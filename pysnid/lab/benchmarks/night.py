@@ -98,7 +98,7 @@ def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
     features = extract(_audio(night).blocks(), night_front_ends(model, method))
     answers = songs_in(features, (), model, method), songs_in(features, method=method)
     spans = [song.span for song in answers[0]]
-    matches = [_match(song.span, spans) for song in truth]
+    matches = [matching_track(song.span, spans) for song in truth]
     named, grouped = (
         [
             (song, found[index])
@@ -130,7 +130,7 @@ def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
             yield Figure(f"{name}: {what}", float(count), f"of {total}", "constructed")
 
 
-def _match(song: Span, found: Sequence[Span]) -> int | None:
+def matching_track(song: Span, found: Sequence[Span]) -> int | None:
     """The track that is mostly this song, and holds most of it."""
     for index, track in enumerate(found):
         shared = min(song.end, track.end) - max(song.start, track.start)

@@ -20,10 +20,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import scipy
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Mask, Samples
 from pysnid.corpora.layouts import read_singers
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.duets import Candidate, PairTrial, pair_trial
+from pysnid.diarization.duets import FALSE_DUET_COST, Candidate, PairTrial, pair_trial
 from pysnid.diarization.groups import find_soloists_and_groups
 from pysnid.diarization.method import Task
 from pysnid.diarization.overlaps import Crowding, by_duration
@@ -39,7 +39,7 @@ from pysnid.simulate.room import at_level
 from pysnid.simulate.tape import LEVEL, Mix, Performer, TapeBuilder
 from pysnid.simulate.turn_mixer import CHOIR, in_unison, mix_duet, with_backing
 from pysnid.store.sources import find_audio
-from pysnid.timeline import Span, Turn, crop, intersect, overlaps, sung, total_seconds
+from pysnid.timeline import Span, Turn, crop, intersect, overlap_of, sung, total_seconds
 from pysnid.voice.calibration import BIAS
 from pysnid.voice.scorer import Scorer
 
@@ -142,8 +142,8 @@ def _real_choirs(folder: Path) -> list[Samples]:
 class LabelledTrial(NamedTuple):
     corpus: str
     trial: PairTrial
-    right: int | None
-    """Which of its pairs sings the passage, if any does."""
+    is_right: Mask
+    """For each of its pairs, and last for none of them. A singer may have two labels."""
 
 
 def trials_of(
@@ -158,13 +158,13 @@ def trials_of(
     for label, spans in crowding.plain_solos.items():
         singer_of[label] = "".join(by_duration(crop(reference, spans))[:1])
     for song, passage in crowding.passages(songs):
-        together = intersect(passage.spans, overlaps(reference))
+        together = intersect(passage.spans, overlap_of(reference))
         is_duet = 2 * total_seconds(together) > total_seconds(passage.spans)
         duet = {turn.label for turn in crop(reference, together)} if is_duet else set()
         for candidates in (crowding.soloists(song), known):
             if len(candidates) > 1 and (trial := pair_trial(passage, candidates)):
                 right = [{singer_of[one], singer_of[other]} == duet for one, other in trial.pairs]
-                yield LabelledTrial(corpus, trial, right.index(True) if any(right) else None)
+                yield LabelledTrial(corpus, trial, np.array([*right, not any(right)]))
 
 
 def fit(trials: Sequence[LabelledTrial]) -> dict[str, float]:
@@ -179,12 +179,11 @@ def fit(trials: Sequence[LabelledTrial]) -> dict[str, float]:
             RIDGE * weights[:-1] @ weights[:-1] / 2,
             RIDGE * np.append(weights[:-1], 0),
         )
-        for rows, (_, trial, right) in zip(inputs, trials, strict=True):
-            log_posteriors = scipy.special.log_softmax(
-                np.append(rows @ weights + trial.log_priors, 0)
-            )
-            total -= log_posteriors[-1 if right is None else right]
-            gradient += np.exp(log_posteriors[:-1]) @ rows - (0 if right is None else rows[right])
+        for rows, (_, trial, is_right) in zip(inputs, trials, strict=True):
+            posteriors = scipy.special.softmax(np.append(rows @ weights + trial.log_priors, 0))
+            likelihood = posteriors[is_right].sum()
+            total -= np.log(likelihood)
+            gradient += (posteriors - posteriors * is_right / likelihood)[:-1] @ rows
         return float(total), gradient
 
     *scaled, bias = scipy.optimize.minimize(cost, np.zeros(len(names) + 1), jac=True).x
@@ -200,16 +199,14 @@ def report(trials: Sequence[LabelledTrial]) -> None:
         found = wrong = 0
         for corpus in CORPORA:
             weights = fit([each for each in chosen if each.corpus != corpus])
-            for _, trial, right in (each for each in chosen if each.corpus == corpus):
+            for _, trial, is_right in (each for each in chosen if each.corpus == corpus):
                 log_odds = trial.log_odds(weights)
-                if log_odds.max() > 0:
-                    found += int(log_odds.argmax() == right)
-                    wrong += int(log_odds.argmax() != right)
-        duets = sum(each.right is not None for each in chosen)
+                if log_odds.max() > np.log(FALSE_DUET_COST):
+                    found += int(is_right[log_odds.argmax()])
+                    wrong += int(not is_right[log_odds.argmax()])
+        duets = sum(not each.is_right[-1] for each in chosen)
         print(f"{condition}: {json.dumps(fit(chosen))}")
-        print(
-            f"  {found} of {duets} duets found, and {wrong} wrong pairs in {len(chosen)} passages"
-        )
+        print(f"  {found} of {duets} duets found, and {wrong} wrong in {len(chosen)} passages")
 
 
 def known_people(corpora: Corpora, scorer: Scorer) -> dict[str, list[Candidate]]:
@@ -240,7 +237,7 @@ def main(data: Path) -> None:
             turns = find_soloists_and_groups(
                 partial(method.find_singers, features), task, found.groups
             )
-            crowding = method.crowding(features, turns, ())
+            crowding = Crowding(features, turns, method.scorer)
             trials += [*trials_of(corpus, sung(mix.turns), crowding, found.item_spans, known)]
     report(trials)
 
