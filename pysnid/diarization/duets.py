@@ -28,20 +28,23 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -9.4, "cohort": -11.42, "sum": 17.4, "second": 5.47, "verses": 0.09},
+    "builtin": {"bias": -13.65, "sum": 26.15, "cohort": -15.43, "second": 5.0, "verses": -0.12},
     "network": {
-        "bias": -8.11,
-        "cohort": -3.14,
-        "sum": 10.88,
-        "second": 4.4,
-        "verses": 0.55,
-        "builtin_second": 7.51,
+        "bias": -7.14,
+        "sum": 10.28,
+        "cohort": -4.39,
+        "second": 4.79,
+        "verses": 0.25,
+        "builtin_second": 7.19,
     },
-    "known": {"bias": -3.0, "cohort": -20.76, "sum": 15.93, "second": 13.13},
+    "known": {"bias": -3.01, "sum": 16.14, "cohort": -19.85, "second": 12.69},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
 `python -m pysnid.lab.training.duet_trials` prints."""
 
+LEAST_COSINE = {"builtin": 0.6, "network": 0.4, "known": 0.25}
+"""Between a passage and the sum of a pair. About one in twenty of those mixed duets has less. Most
+choirs stop here, before their parts are embedded."""
 FALSE_DUET_COST = 2.0
 """The cost of a false duet relative to a missed one.
 
@@ -54,7 +57,7 @@ PART_SHARE = 0.3
 """Of a passage's windows. A part has at least two seconds, unless that is over half of them."""
 FULL_VERSE = 6.0
 """Seconds. So much solo singing in the same song makes somebody one of its singers."""
-SHORTLIST = 8
+SHORTLIST = 12
 """Pairs are made of only so many people, those who are nearest to the passage."""
 
 
@@ -83,14 +86,19 @@ class Passage:
     scorer: Scorer
 
     @cached_property
-    def voiceprints(self) -> list[Voiceprint]:
-        """Those of the whole, of the low part and of the high part. None is ever a singer's."""
+    def whole(self) -> Voiceprint:
+        """It describes a mixture, so it is only compared, and never added to a singer's."""
+        return brief_voiceprint(self.scorer, self.features, self.clearest)
+
+    @cached_property
+    def parts(self) -> list[Voiceprint]:
+        """The windows with the lowest pitch, and those with the highest."""
         windows, places = np.unique(self.rows // FRAMES_PER_WINDOW, return_inverse=True)
         octaves = rows_of(self.features, "timbre")[self.rows, PITCH]
         by_pitch = np.argsort(scipy.ndimage.median(octaves, places, np.arange(len(windows))))
         least = min(round(2 / SHIFT / FRAMES_PER_WINDOW), len(windows) // 2)
         size = max(round(PART_SHARE * len(windows)), least)
-        voices = [brief_voiceprint(self.scorer, self.features, self.clearest)]
+        voices = []
         for part in (by_pitch[:size], by_pitch[-size:]):
             rows = self.rows[np.isin(places, part)]
             voices.append(brief_voiceprint(self.scorer, self.features, rows, is_part=True))
@@ -140,7 +148,7 @@ def likeliest_pair(passage: Passage, candidates: Sequence[Candidate]) -> Pair | 
 
     If some candidates are from elsewhere, only the pairs that have one of those are tried.
     """
-    if len(candidates) < 2 or (trial := pair_trial(passage, candidates)) is None:
+    if (trial := pair_trial(passage, candidates)) is None:
         return None
     log_odds = trial.log_odds(WEIGHTS[trial.condition])
     best = int(log_odds.argmax())
@@ -164,37 +172,42 @@ class PairTrial(NamedTuple):
 
 
 def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial | None:
-    """Compute the calibration features of each pair. Give None if there is no pair to try."""
+    """Compute the calibration features of each pair. Give None if no pair is worth trying."""
     scorer = passage.scorer
     is_from_elsewhere = any(candidate.is_from_elsewhere for candidate in candidates)
-    condition = "known" if is_from_elsewhere else "builtin" if scorer.is_builtin else "network"
-    if is_from_elsewhere and scorer.is_builtin:
+    if len(candidates) < 2 or (is_from_elsewhere and scorer.is_builtin):
         return None  # The built-in network cannot find a voice in a mixture and another room.
+    condition = "known" if is_from_elsewhere else "builtin" if scorer.is_builtin else "network"
 
-    # Those without a verse in the song share one person's prior, however many they are.
-    num_outsiders = sum(candidate.verse_seconds == 0 for candidate in candidates)
     voices = [candidate.voiceprint for candidate in candidates]
-    cosines = scorer.pair_features(passage.voiceprints, voices).cosine
-    nearest = np.argsort(-cosines.max(axis=0))[:SHORTLIST]
-    shortlist = [candidates[index] for index in np.sort(nearest)]
+    (cosines,) = scorer.pair_features([passage.whole], voices).cosine
+    nearest = np.sort(np.argsort(-cosines)[:SHORTLIST])
+    shortlist = [candidates[index] for index in nearest]
     voices = [candidate.voiceprint for candidate in shortlist]
-    verses = np.array([min(candidate.verse_seconds / FULL_VERSE, 1) for candidate in shortlist])
-    log_priors = -np.log(max(num_outsiders, 1)) * (verses == 0)
-
-    is_tried: Mask = ~np.tri(len(shortlist), dtype=bool)
+    between = scorer.pair_features(voices, voices).cosine
+    to_sum = np.add.outer(cosines[nearest], cosines[nearest]) / np.sqrt(2.001 + 2 * between)
+    is_tried: Mask = np.triu(to_sum >= LEAST_COSINE[condition], 1)
     if is_from_elsewhere:
         is_known = np.array([candidate.is_from_elsewhere for candidate in shortlist])
         is_tried &= np.logical_or.outer(is_known, is_known)
     if not is_tried.any():
         return None
-    # Where everybody sounds alike, a high cosine says less. This does the work of T-norm.
-    features = {"cohort": np.full(is_tried.shape, cosines[0].mean())}
-    features["sum"], features["second"] = _likeness(scorer, passage.voiceprints, voices)
-    if not is_from_elsewhere:
+
+    verses = np.array([min(candidate.verse_seconds / FULL_VERSE, 1) for candidate in shortlist])
+    features = {
+        "sum": to_sum,
+        # Where everybody sounds alike, a high cosine says less. This does the work of T-norm.
+        "cohort": np.full(to_sum.shape, cosines.mean()),
+        "second": _second_voice(scorer, passage, voices),
+    }
+    if condition != "known":
         features["verses"] = np.minimum.outer(verses, verses)
     if condition == "network":
         # The built-in network judges each 0.1 s by itself, so the softer voice counts for more.
-        _, features["builtin_second"] = _likeness(scorer.with_builtin, passage.voiceprints, voices)
+        features["builtin_second"] = _second_voice(scorer.with_builtin, passage, voices)
+    # Those without a verse in the song share one person's prior, however many they are.
+    num_outsiders = sum(candidate.verse_seconds == 0 for candidate in candidates)
+    log_priors = -np.log(max(num_outsiders, 1)) * (verses == 0)
     return PairTrial(
         condition,
         [(shortlist[one].label, shortlist[other].label) for one, other in np.argwhere(is_tried)],
@@ -203,18 +216,14 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
     )
 
 
-def _likeness(
-    scorer: Scorer, passage: Sequence[Voiceprint], people: Sequence[Voiceprint]
-) -> tuple[Floats, Floats]:
-    """Compare a passage with each two people. Both results have the shape (n_people, n_people).
+def _second_voice(scorer: Scorer, passage: Passage, people: Sequence[Voiceprint]) -> Floats:
+    """Measure the evidence for the less evident of each two people, shape (n_people, n_people).
 
-    The first is the cosine between the whole passage and the sum of the two. The second is the
-    evidence for the less evident of them: the greatest cosine of any part with what that person's
-    embedding adds to the other's.
+    The evidence for one is the greatest cosine, over the passage and its parts, with the component
+    of their embedding that is orthogonal to the other's.
     """
-    cosines = scorer.pair_features(passage, people).cosine  # (3, n_people)
+    cosines = scorer.pair_features([passage.whole, *passage.parts], people).cosine
     between = scorer.pair_features(people, people).cosine.clip(-0.99, 0.99)
-    to_sum = np.add.outer(cosines[0], cosines[0]) / np.sqrt(2 + 2 * between)
-    added = (cosines[:, :, None] - between * cosines[:, None, :]) / np.sqrt(1 - between**2)
-    evidence = added.max(axis=0)
-    return to_sum, np.minimum(evidence, evidence.T)
+    orthogonal = (cosines[:, :, None] - between * cosines[:, None, :]) / np.sqrt(1 - between**2)
+    evidence = orthogonal.max(axis=0)
+    return np.asarray(np.minimum(evidence, evidence.T))

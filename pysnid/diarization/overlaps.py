@@ -36,6 +36,7 @@ from pysnid.timeline import (
     crop,
     frame_mask,
     intersect,
+    outside,
     overlap_of,
     runs,
     subtract,
@@ -194,6 +195,12 @@ def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Sequence[Spa
     return duets
 
 
+def has_open_group(found: Diarization) -> bool:
+    """Whether it has a group that may be a duet, which can be told without its features."""
+    groups = [turn for turn in found.singing if turn.voices is Voices.GROUP]
+    return total_seconds(turn.span for turn in outside(groups, found.corrections)) >= LEAST_PASSAGE
+
+
 def with_known(soloists: Sequence[Candidate], known: Mapping[str, Voiceprint]) -> list[Candidate]:
     """Add people who were heard elsewhere, by label. Each replaces any soloist of that label."""
     candidates = {soloist.label: soloist for soloist in soloists}
@@ -212,11 +219,11 @@ def with_known_duets(
     have in `found`, if they are among its soloists.
     """
     turns = found.turns
-    if not known or scorer.is_builtin:
+    voices = {turn.label: voice for turn, voice in known.items() if voice.has(scorer.embedder.id)}
+    if not voices or scorer.is_builtin:
         return turns
     crowding = Crowding(features, turns, scorer, found.corrections)
     singers = {turn.label: turn for turn in (*known, *found.singing)}
-    voices = {turn.label: voice for turn, voice in known.items()}
     for song, passage in crowding.passages(found.item_spans):
         if pair := likeliest_pair(passage, with_known(crowding.soloists(song), voices)):
             both = [singers[label] for label in pair.labels]

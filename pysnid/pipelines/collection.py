@@ -1,11 +1,11 @@
 """The Python API's tasks that go on from a diarization: its items, and a collection's singers."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pysnid.diarization.overlaps import has_open_group, with_known_duets
 from pysnid.diarization.result import Diarization
 from pysnid.identification.model import Model
 from pysnid.items.catalogue import catalogue, covering
@@ -15,7 +15,7 @@ from pysnid.pipelines.features import Clip, Clips, features_of, recordings_in
 from pysnid.pipelines.linking import link_turns, voiceprints
 from pysnid.pipelines.methods import choose_diarizer, model_from
 from pysnid.pipelines.voice_model import VoiceModel
-from pysnid.timeline import Turn
+from pysnid.timeline import Turn, Voices
 from pysnid.voice.voiceprint import Voiceprint
 
 
@@ -80,11 +80,24 @@ def link(
     diarizer = choose_diarizer(method, settings, voice_model=voice_model, singers=model, link=True)
     front_ends = further_front_ends(model, diarizer.scorer) | diarizer.front_ends()
 
-    def heard() -> Iterator[tuple[str, list[Turn], dict[str, Voiceprint]]]:
-        for id_, (clip, within) in recordings_in(recordings).items():
-            features = features_of(clip, front_ends)
-            found[id_] = diarize_features(diarizer, features, Hints(within=within), model)
-            yield id_, found[id_].turns, voiceprints(features, found[id_].singing, diarizer.scorer)
+    clips, scorer, prints = recordings_in(recordings), diarizer.scorer, {}
+    for id_, (clip, within) in clips.items():
+        features = features_of(clip, front_ends)
+        found[id_] = diarize_features(diarizer, features, Hints(within=within), model)
+        prints[id_] = voiceprints(features, found[id_].singing, scorer)
+    linked = link_turns(((id_, found[id_].turns, prints[id_]) for id_ in found), scorer)
 
-    linked = link_turns(heard(), diarizer.scorer)
-    return {id_: replace(diarization, turns=linked[id_]) for id_, diarization in found.items()}
+    soloists: dict[Turn, Voiceprint] = {}
+    for id_, turns in linked.items():
+        label_of = {old.label: new for old, new in zip(found[id_].turns, turns, strict=True)}
+        for label, voice in prints[id_].items():
+            if label_of[label].voices is Voices.SOLO:
+                singer = Turn(0.0, 0.0, label_of[label].label, name=label_of[label].name)
+                soloists[singer] = soloists.get(singer, Voiceprint()) + voice
+    for id_, turns in linked.items():
+        found[id_] = replace(found[id_], turns=turns)
+        if has_open_group(found[id_]) and not scorer.is_builtin:
+            features = features_of(clips[id_][0], scorer.front_ends())
+            turns = with_known_duets(found[id_], features, soloists, scorer)
+            found[id_] = replace(found[id_], turns=turns)
+    return found

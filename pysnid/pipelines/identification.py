@@ -32,7 +32,7 @@ from pysnid.pipelines.methods import (
 )
 from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.sources import open_sources
-from pysnid.timeline import Span, Turn, subtract, sung
+from pysnid.timeline import Span, Turn, overlap_of, subtract, sung
 from pysnid.voice.embedder import embeddings_of
 from pysnid.voice.scorer import Condition
 from pysnid.voice.voiceprint import SYLLABLES, Voiceprint
@@ -296,11 +296,14 @@ def people_in_turns(
     recordings = opened.whole_recordings().utterances
     names = {id_: recording.name for id_, recording in recordings.items()}
     people: dict[str, list[Utterance]] = {}
-    for id_, corrections in corrections_of(read_corrected(annotations, tier, names)).items():
+    sheets = read_corrected(annotations, tier, names)
+    for id_, corrections in corrections_of(sheets).items():
+        # The other voice of a duet spoils a turn, whether or not anybody has checked it.
+        overlap = overlap_of(sheets[id_].turns)
         turns, whole = [turn for turn in sung(corrections) if turn.checked], recordings[id_]
         for name, solos in _solos_by_name(turns).items():
             clips = people.setdefault(name, [])
-            for start, end in solos:
+            for start, end in subtract(solos, overlap):
                 clips.append(replace(whole, audio=replace(whole.audio, start=start, end=end)))
     if not people:
         raise UserError("has no named turn that a person made or checked", annotations)

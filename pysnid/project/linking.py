@@ -3,22 +3,28 @@
 import json
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from pysnid.diarization.overlaps import has_open_group, with_known_duets
+from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.files import digest_of, read_text, write_text
 from pysnid.pipelines.batch import each
 from pysnid.pipelines.linking import Linker, turns_by_label, voiceprints
 from pysnid.project.progress import Watch
-from pysnid.project.tapes import Tapes
+from pysnid.project.tapes import Tapes, recalling
 from pysnid.store.analysis import Analysis
 from pysnid.store.cache import version_of
 from pysnid.store.cast import Cast
+from pysnid.store.decisions import turn_by
+from pysnid.store.identities import accept_guests
 from pysnid.store.records import Recording
+from pysnid.store.results import refresh
 from pysnid.store.roster import INDEX, Roster, Voice, read_roster
-from pysnid.timeline import Turn, Voices
+from pysnid.timeline import Span, Turn, Voices, sung
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
@@ -58,12 +64,15 @@ class Linking:
             else:
                 self._note(recording, voices)
         self._link(self._store.listed())
+        for recording in stale:
+            self._credit_duets(recording)
 
     def link_new_voices(self, recording: Recording) -> None:
         """After an edit. A recording whose voices are all known needs no voiceprint yet."""
         if self._unlinked(recording):
             self.update_voiceprints(recording)
             self._link([recording])
+        self._credit_duets(recording)
 
     def update_voiceprints(self, recording: Recording) -> None:
         if self._keys.get(recording.id, recording.linked) != self._key(recording):
@@ -99,6 +108,36 @@ class Linking:
         cast, identities = Cast(self._store), self._store.identities
         heads = {cast.head(voice) for voice in recording.heard}
         return {head for head in heads if not identities[head].is_linked}
+
+    def _credit_duets(self, recording: Recording) -> None:
+        """Give a group's singing to two of the project's soloists, if it is a duet by them."""
+        store, cast, scorer = self._store, Cast(self._store), self._tapes.methods.linker
+        if scorer.is_builtin or not store.settings.can_analyse:
+            return
+        hypothesis, hints = store.hypothesis(recording), self._tapes.hints(recording)
+        found = Diarization(0.0, [*hypothesis.turns], item_spans=[*hypothesis.item_spans])
+        found = replace(found, corrections=sung(hints.corrections), count=hints.count)
+        if not has_open_group(found):
+            return
+        # Each soloist goes by the voice that they have or once had here, or else by their own id.
+        here = {cast.head(voice): voice for voice in (*recording.voices, *recording.heard)}
+        known: dict[Turn, Voiceprint] = {}
+        for voices in self.roster.values():
+            for voice in voices:
+                if not voice.is_group:
+                    head = cast.head(voice.singer)
+                    singer = turn_by(here.get(head, head), Span(0.0, 0.0))
+                    known[singer] = known.get(singer, Voiceprint()) + voice.voiceprint
+        try:
+            features = self._tapes.features(recording)
+        except UserError:
+            return  # Its audio is out of reach, and the person has been told so already.
+        with recalling(self._tapes.analysis(recording), self._tapes.diarizer(recording)):
+            turns = with_known_duets(found, features, known, scorer)
+        if turns != found.turns:
+            accept_guests(store, recording, turns)
+            refresh(store, recording)
+            self.update_voiceprints(recording)
 
     def _link(self, recordings: Sequence[Recording]) -> None:
         """A singer who has a name is linked to nobody, but later voices may be linked to them."""

@@ -110,6 +110,25 @@ def accept_diarization(
     recording.seconds = found.duration
 
 
+def accept_guests(store: Store, recording: Recording, turns: Sequence[Turn]) -> None:
+    """Replace a hypothesis's turns. A singer from elsewhere gets a voice, linked to them."""
+    voices: dict[SingerId, SingerId] = {}
+    accepted = []
+    for turn in turns:
+        if turn.singer and turn.singer not in {*recording.voices, *recording.heard}:
+            if turn.singer not in voices:
+                voices[turn.singer] = store.new_singer(Voices.SOLO)
+                identity = store.identities[voices[turn.singer]]
+                identity.is_linked, identity.linked_to = True, turn.singer
+            voice = voices[turn.singer]
+            turn = replace(turn, label=turn_by(voice, turn.span).label, singer=voice)
+        accepted.append(rounded(turn))
+    for voice in voices.values():
+        recording.voices[voice] = [turn.span for turn in accepted if turn.singer == voice]
+    hypothesis = replace(store.hypothesis(recording), turns=tuple(accepted))
+    recording.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
+
+
 def accept_songs(
     store: Store,
     night: Recording,

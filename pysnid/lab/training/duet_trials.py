@@ -162,7 +162,7 @@ def trials_of(
         is_duet = 2 * total_seconds(together) > total_seconds(passage.spans)
         duet = {turn.label for turn in crop(reference, together)} if is_duet else set()
         for candidates in (crowding.soloists(song), known):
-            if len(candidates) > 1 and (trial := pair_trial(passage, candidates)):
+            if trial := pair_trial(passage, candidates):
                 right = [{singer_of[one], singer_of[other]} == duet for one, other in trial.pairs]
                 yield LabelledTrial(corpus, trial, np.array([*right, not any(right)]))
 
