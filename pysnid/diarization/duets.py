@@ -24,27 +24,29 @@ from pysnid.frontend.timbre import PITCH
 from pysnid.timeline import Span
 from pysnid.voice.builtin import FRAMES_PER_WINDOW
 from pysnid.voice.calibration import weighed
+from pysnid.voice.pair_features import USUAL_COSINE, USUAL_COUNT
 from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -13.65, "sum": 26.15, "cohort": -15.43, "second": 5.0, "verses": -0.12},
+    "builtin": {"bias": -12.53, "sum": 13.91, "second": 4.2, "verses": 0.22},
     "network": {
-        "bias": -7.14,
-        "sum": 10.28,
-        "cohort": -4.39,
-        "second": 4.79,
-        "verses": 0.25,
-        "builtin_second": 7.19,
+        "bias": -7.99,
+        "sum": 10.0,
+        "second": 5.2,
+        "verses": 0.43,
+        "between": -2.91,
+        "builtin_second": 6.96,
     },
-    "known": {"bias": -3.01, "sum": 16.14, "cohort": -19.85, "second": 12.69},
+    "known": {"bias": -5.34, "sum": 11.18, "second": 16.12, "cohort": -5.57, "soloist": -1.07},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
 `python -m pysnid.lab.training.duet_trials` prints."""
 
-LEAST_COSINE = {"builtin": 0.6, "network": 0.4, "known": 0.25}
-"""Between a passage and the sum of a pair. About one in twenty of those mixed duets has less. Most
-choirs stop here, before their parts are embedded."""
+LEAST_COSINE = {"builtin": 0.7, "network": 0.4, "known": 0.25}
+"""Between a passage and the sum of a pair. Most choirs stop here, before their parts are embedded.
+One in twenty of that fit's duets has less. With the built-in network it is one in four, since that
+network cannot be trusted to tell the rest from a choir."""
 FALSE_DUET_COST = 2.0
 """The cost of a false duet relative to a missed one.
 
@@ -150,11 +152,7 @@ def likeliest_pair(passage: Passage, candidates: Sequence[Candidate]) -> Pair | 
     """
     if (trial := pair_trial(passage, candidates)) is None:
         return None
-    log_odds = trial.log_odds(WEIGHTS[trial.condition])
-    best = int(log_odds.argmax())
-    if log_odds[best] <= np.log(FALSE_DUET_COST):
-        return None
-    return Pair(trial.pairs[best], float(scipy.special.softmax(np.append(log_odds, 0))[best]))
+    return trial.decide(WEIGHTS[trial.condition])
 
 
 class PairTrial(NamedTuple):
@@ -166,9 +164,14 @@ class PairTrial(NamedTuple):
     features: Mapping[str, Floats]
     log_priors: Floats
 
-    def log_odds(self, weights: Mapping[str, float]) -> Floats:
-        """For each pair, against a choir, a soloist, or two of whom one is not a candidate."""
-        return weighed(weights, self.features) + self.log_priors
+    def decide(self, weights: Mapping[str, float]) -> Pair | None:
+        """Choose a pair if it outweighs all else: other pairs, a choir, a soloist, a stranger."""
+        log_odds = weighed(weights, self.features) + self.log_priors
+        posteriors = scipy.special.softmax(np.append(log_odds, 0))
+        best = int(log_odds.argmax())
+        if posteriors[best] <= FALSE_DUET_COST * (1 - posteriors[best]):
+            return None
+        return Pair(self.pairs[best], float(posteriors[best]))
 
 
 def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial | None:
@@ -187,22 +190,26 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
     between = scorer.pair_features(voices, voices).cosine
     to_sum = np.add.outer(cosines[nearest], cosines[nearest]) / np.sqrt(2.001 + 2 * between)
     is_tried: Mask = np.triu(to_sum >= LEAST_COSINE[condition], 1)
+    is_known = np.array([candidate.is_from_elsewhere for candidate in shortlist])
     if is_from_elsewhere:
-        is_known = np.array([candidate.is_from_elsewhere for candidate in shortlist])
         is_tried &= np.logical_or.outer(is_known, is_known)
     if not is_tried.any():
         return None
 
     verses = np.array([min(candidate.verse_seconds / FULL_VERSE, 1) for candidate in shortlist])
-    features = {
-        "sum": to_sum,
-        # Where everybody sounds alike, a high cosine says less. This does the work of T-norm.
-        "cohort": np.full(to_sum.shape, cosines.mean()),
-        "second": _second_voice(scorer, passage, voices),
-    }
-    if condition != "known":
+    features = {"sum": to_sum, "second": _second_voice(scorer, passage, voices)}
+    if condition == "known":
+        # Where everybody else is near the passage too, a high cosine says less, as in T-norm.
+        others = cosines.sum() - np.add.outer(cosines[nearest], cosines[nearest])
+        cohort_size = len(cosines) - 2 + USUAL_COUNT
+        features["cohort"] = (others + USUAL_COUNT * USUAL_COSINE) / cohort_size
+        # A soloist of this recording shares its room, and so is nearer to any passage in it.
+        features["soloist"] = 1.0 - np.logical_and.outer(is_known, is_known)
+    else:
         features["verses"] = np.minimum.outer(verses, verses)
     if condition == "network":
+        # One singer under two labels is near the sum of both.
+        features["between"] = between
         # The built-in network judges each 0.1 s by itself, so the softer voice counts for more.
         features["builtin_second"] = _second_voice(scorer.with_builtin, passage, voices)
     # Those without a verse in the song share one person's prior, however many they are.

@@ -6,7 +6,7 @@ passes goes to both singers, and any other stays as it was.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from pysnid.diarization.duets import (
 from pysnid.diarization.result import Diarization
 from pysnid.frontend.base import Features, rows_of
 from pysnid.frontend.timbre import voiced_rows
-from pysnid.sound.activity import GROUP_PRIOR
+from pysnid.sound.activity import GROUP_PRIOR, SHORTEST_TURN
 from pysnid.sound.network import Voicing, voicing_of
 from pysnid.timeline import (
     Sound,
@@ -108,7 +108,9 @@ class Crowding:
         named = {turn.label for turn in self._decided}
         settled = {turn.label for turn in self._groups if turn.label in named}
         for song in songs:
-            if crop(marks, [song]) or not (crowded := intersect(self._open, [song])):
+            # A song's end is rounded to a frame, and may fall just short of its last turn's.
+            crowded = intersect(self._open, [Span(song.start, song.end + SHIFT)])
+            if crop(marks, [song]) or not crowded:
                 continue
             groups = crop(self._groups, crowded)
             labels = by_duration(groups)
@@ -119,7 +121,7 @@ class Crowding:
                 if label not in settled and (passage := self._passage(spans)):
                     yield song, passage
 
-    def soloists(self, song: Span, without: Sequence[Span] = ()) -> list[Candidate]:
+    def soloists(self, song: Span, without: Collection[Span] = ()) -> list[Candidate]:
         """List the soloists as candidates for a song's passage. `without` teaches no voiceprint."""
         candidates = []
         plain = crop(self._singing, subtract([song], self._open))
@@ -153,6 +155,9 @@ class Crowding:
                 path, _ = best_path(scores, np.full(len(gains), SWITCH_COST))
                 from_start = np.append(np.zeros(frames.start, dtype=bool), path > 0)
                 crowded += intersect((span for span, on in runs(from_start, SHIFT) if on), solos)
+        for turn in crop(self._solos, subtract(solos, crowded)):
+            if turn.duration < SHORTEST_TURN and turn.span not in solos:
+                crowded.append(turn.span)  # Only a sliver of that solo would be left.
         return subtract(crowded, (turn.span for turn in self._decided))
 
     @cached_property
@@ -183,7 +188,7 @@ class Crowding:
         return voiced_rows(timbre, np.flatnonzero(frame_mask(spans, len(timbre), SHIFT)))
 
 
-def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Sequence[Span]) -> list[Duet]:
+def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Collection[Span]) -> list[Duet]:
     """Find the passages that two of the recording's soloists sing together."""
     solos, duets = crowding.plain_solos, []
     if len(solos) < 2:

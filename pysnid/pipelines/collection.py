@@ -87,17 +87,21 @@ def link(
         prints[id_] = voiceprints(features, found[id_].singing, scorer)
     linked = link_turns(((id_, found[id_].turns, prints[id_]) for id_ in found), scorer)
 
-    soloists: dict[Turn, Voiceprint] = {}
+    soloists: dict[str, dict[Turn, Voiceprint]] = {id_: {} for id_ in linked}
     for id_, turns in linked.items():
         label_of = {old.label: new for old, new in zip(found[id_].turns, turns, strict=True)}
         for label, voice in prints[id_].items():
             if label_of[label].voices is Voices.SOLO:
                 singer = Turn(0.0, 0.0, label_of[label].label, name=label_of[label].name)
-                soloists[singer] = soloists.get(singer, Voiceprint()) + voice
+                soloists[id_][singer] = voice
     for id_, turns in linked.items():
         found[id_] = replace(found[id_], turns=turns)
         if has_open_group(found[id_]) and not scorer.is_builtin:
+            known: dict[Turn, Voiceprint] = {}
+            for other in (other for other in soloists if other != id_):
+                for singer, voice in soloists[other].items():
+                    known[singer] = known.get(singer, Voiceprint()) + voice
             features = features_of(clips[id_][0], scorer.front_ends())
-            turns = with_known_duets(found[id_], features, soloists, scorer)
+            turns = with_known_duets(found[id_], features, known, scorer)
             found[id_] = replace(found[id_], turns=turns)
     return found

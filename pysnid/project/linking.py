@@ -122,9 +122,9 @@ class Linking:
         # Each soloist goes by the voice that they have or once had here, or else by their own id.
         here = {cast.head(voice): voice for voice in (*recording.voices, *recording.heard)}
         known: dict[Turn, Voiceprint] = {}
-        for voices in self.roster.values():
+        for id_, voices in self.roster.items():
             for voice in voices:
-                if not voice.is_group:
+                if id_ != recording.id and not voice.is_group:
                     head = cast.head(voice.singer)
                     singer = turn_by(here.get(head, head), Span(0.0, 0.0))
                     known[singer] = known.get(singer, Voiceprint()) + voice.voiceprint

@@ -77,7 +77,7 @@ def _in_tracks(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
     """Each half of MIR-1K's singers has a night with backing, and is enrolled from another song."""
     songs, rng = repertoire(read_corpus(data / "mir1k")), np.random.default_rng(0)
     singers = sorted({singer for singer, _ in songs})
-    outcomes, solos = defaultdict(list), []
+    outcomes, solos = defaultdict[str, list[bool]](list), list[bool]()
     for first in range(0, len(singers), CAST_SIZE):
         cast = singers[first : first + CAST_SIZE]
         model = enrolled(songs, cast, method.scorer)

@@ -23,12 +23,13 @@ import scipy
 from pysnid.arrays import SAMPLE_RATE, Floats, Mask, Samples
 from pysnid.corpora.layouts import read_singers
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.duets import FALSE_DUET_COST, Candidate, PairTrial, pair_trial
+from pysnid.diarization.duets import PairTrial, pair_trial
 from pysnid.diarization.groups import find_soloists_and_groups
 from pysnid.diarization.method import Task
-from pysnid.diarization.overlaps import Crowding, by_duration
+from pysnid.diarization.overlaps import Crowding, by_duration, with_known
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import read_text
+from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.frontend.base import extract
 from pysnid.lab.benchmarks.harness import default_scorer
 from pysnid.lab.mixers.drawing import read_some
@@ -42,6 +43,7 @@ from pysnid.store.sources import find_audio
 from pysnid.timeline import Span, Turn, crop, intersect, overlap_of, sung, total_seconds
 from pysnid.voice.calibration import BIAS
 from pysnid.voice.scorer import Scorer
+from pysnid.voice.voiceprint import Voiceprint
 
 CORPORA = {"pesnq": ("pesnq",), "ravdess": (), "trained": ("makam", "nhss", "gtsinger")}
 SCENES = (
@@ -63,7 +65,7 @@ Corpora: TypeAlias = Mapping[str, Mapping[str, Sequence[Samples]]]
 def read_corpora(data: Path, rng: np.random.Generator) -> Corpora:
     singers = {}
     for corpus, folders in CORPORA.items():
-        clips = {}
+        clips: dict[str, list[Utterance]] = {}
         for path in [data / "voices" / name for name in folders] or [data / corpus]:
             clips |= read_singers(path).singing.by_speaker()
         singers[corpus] = {name: read_some(own, 150, rng) for name, own in clips.items()}
@@ -151,17 +153,21 @@ def trials_of(
     reference: Sequence[Turn],
     crowding: Crowding,
     songs: Sequence[Span],
-    known: Sequence[Candidate],
+    known: Mapping[str, Voiceprint],
 ) -> Iterator[LabelledTrial]:
     """Try each passage of a tape against its soloists as they were found, and against `known`."""
-    singer_of = {candidate.label: candidate.label for candidate in known}
+    singer_of = {name: name for name in known}
     for label, spans in crowding.plain_solos.items():
         singer_of[label] = "".join(by_duration(crop(reference, spans))[:1])
     for song, passage in crowding.passages(songs):
         together = intersect(passage.spans, overlap_of(reference))
         is_duet = 2 * total_seconds(together) > total_seconds(passage.spans)
         duet = {turn.label for turn in crop(reference, together)} if is_duet else set()
-        for candidates in (crowding.soloists(song), known):
+        soloists, recognised = crowding.soloists(song), []
+        for soloist in soloists:
+            name = singer_of[soloist.label]
+            recognised.append(soloist._replace(label=name) if name in known else soloist)
+        for candidates in (soloists, with_known(recognised, known)):
             if trial := pair_trial(passage, candidates):
                 right = [{singer_of[one], singer_of[other]} == duet for one, other in trial.pairs]
                 yield LabelledTrial(corpus, trial, np.array([*right, not any(right)]))
@@ -200,23 +206,22 @@ def report(trials: Sequence[LabelledTrial]) -> None:
         for corpus in CORPORA:
             weights = fit([each for each in chosen if each.corpus != corpus])
             for _, trial, is_right in (each for each in chosen if each.corpus == corpus):
-                log_odds = trial.log_odds(weights)
-                if log_odds.max() > np.log(FALSE_DUET_COST):
-                    found += int(is_right[log_odds.argmax()])
-                    wrong += int(not is_right[log_odds.argmax()])
+                if pair := trial.decide(weights):
+                    found += int(is_right[trial.pairs.index(pair.labels)])
+                    wrong += int(not is_right[trial.pairs.index(pair.labels)])
         duets = sum(not each.is_right[-1] for each in chosen)
         print(f"{condition}: {json.dumps(fit(chosen))}")
         print(f"  {found} of {duets} duets found, and {wrong} wrong in {len(chosen)} passages")
 
 
-def known_people(corpora: Corpora, scorer: Scorer) -> dict[str, list[Candidate]]:
+def known_people(corpora: Corpora, scorer: Scorer) -> dict[str, dict[str, Voiceprint]]:
     """Enrol each corpus's singers from their clean clips."""
-    people: dict[str, list[Candidate]] = {corpus: [] for corpus in corpora}
+    people: dict[str, dict[str, Voiceprint]] = {corpus: {} for corpus in corpora}
     for corpus, singers in corpora.items():
         for name, clips in singers.items():
             samples = np.concatenate(clips)[-ENROLLED_SECONDS * SAMPLE_RATE :]
             if voice := scorer.voiceprint(extract([samples], scorer.front_ends())):
-                people[corpus].append(Candidate(name, voice, is_from_elsewhere=True))
+                people[corpus][name] = voice
     return people
 
 
@@ -242,10 +247,10 @@ def main(data: Path) -> None:
     report(trials)
 
 
-def some_of(people: Sequence[Candidate], seed: int) -> list[Candidate]:
+def some_of(people: Mapping[str, Voiceprint], seed: int) -> dict[str, Voiceprint]:
     """Leave a quarter of the people out, so that some duets have a stranger in them."""
     is_kept = np.random.default_rng(seed).random(len(people)) < 0.75
-    return [person for person, kept in zip(people, is_kept, strict=True) if kept]
+    return {name: people[name] for name, kept in zip(people, is_kept, strict=True) if kept}
 
 
 if __name__ == "__main__":
