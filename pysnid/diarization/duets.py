@@ -72,9 +72,9 @@ class Passage:
     features
         The whole recording's.
     spans
-        Where the passage lies.
+        The time that a pair would be given.
     rows
-        Its voiced frames.
+        The voiced frames that it is judged by.
     clearest
         Those of them in which several voices are plainest, which leaves out the end of a solo.
     scorer

@@ -99,6 +99,7 @@ class Crowding:
         self._singing = sung(turns)
         self._groups = [turn for turn in self._singing if turn.voices is Voices.GROUP]
         self._decided = [*decided, *(Turn(*span, "") for span in overlap_of(turns))]
+        self._held_overlap = overlap_of(decided)
         self._solos = [turn for turn in alone(self._singing) if turn.voices is not Voices.GROUP]
 
     def passages(self, songs: Iterable[Span]) -> Iterator[tuple[Span, Passage]]:
@@ -118,7 +119,7 @@ class Crowding:
                 spans = [turn.span for turn in groups if turn.label == label]
                 if label not in labels[1:]:  # What the detector missed goes with the main group.
                     spans = subtract(crowded, (t.span for t in groups if t.label != label))
-                if label not in settled and (passage := self._passage(spans)):
+                if label not in settled and (passage := self._passage(spans, song)):
                     yield song, passage
 
     def soloists(self, song: Span, without: Collection[Span] = ()) -> list[Candidate]:
@@ -173,10 +174,12 @@ class Crowding:
         usual = np.percentile(of_solos, SOLO_PERCENTILE) if len(of_solos) else 0.0
         return np.asarray(1 + log_odds / max(-usual, 1.0))
 
-    def _passage(self, spans: Sequence[Span]) -> Passage | None:
-        if total_seconds(spans) < LEAST_PASSAGE:
+    def _passage(self, spans: Sequence[Span], song: Span) -> Passage | None:
+        # What is held as a duet is still heard, or confirming a part would weaken the rest.
+        heard = union([*spans, *intersect(self._held_overlap, [song])])
+        if total_seconds(heard) < LEAST_PASSAGE:
             return None
-        if len(rows := self._voiced_rows(spans)) < LEAST_ROWS:
+        if len(rows := self._voiced_rows(heard)) < LEAST_ROWS:
             return None
         values = scipy.ndimage.uniform_filter1d(self._values[rows], round(1 / SHIFT))
         count = max(round(CLEAREST_SHARE * len(rows)), round(EMBEDDED_SECONDS / SHIFT))
@@ -203,7 +206,8 @@ def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Collection[S
 def has_open_group(found: Diarization) -> bool:
     """Whether it has a group that may be a duet, which can be told without its features."""
     groups = [turn for turn in found.singing if turn.voices is Voices.GROUP]
-    return total_seconds(turn.span for turn in outside(groups, found.corrections)) >= LEAST_PASSAGE
+    spans = [turn.span for turn in outside(groups, found.corrections)]
+    return bool(spans) and total_seconds([*spans, *overlap_of(found.corrections)]) >= LEAST_PASSAGE
 
 
 def with_known(soloists: Sequence[Candidate], known: Mapping[str, Voiceprint]) -> list[Candidate]:

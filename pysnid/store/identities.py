@@ -23,6 +23,7 @@ from pysnid.timeline import (
     Span,
     Turn,
     Voices,
+    alone,
     intersect,
     shared_seconds,
     sung,
@@ -89,7 +90,11 @@ def accept_diarization(
     singing = [turn for turn in sung(found.turns) if not turn.is_bare_mark]
     ids = {turn.label: held[turn.label] for turn in singing if turn.label in held}
     free = [turn for turn in singing if turn.label not in ids]
-    ids |= _identify_voices(store, recording, free, ids.values())
+    # A voice that is held only in a duet taught the diarizer nothing. So its solos came back under
+    # a new label, which must be able to get its id.
+    taught = {turn.label for turn in alone(singing)}
+    taken = [id_ for label, id_ in ids.items() if label in taught]
+    ids |= _identify_voices(store, recording, free, taken)
 
     names = {}
     for turn in free:
