@@ -9,9 +9,9 @@ Nothing here needs a person's audio, so it serves for a recording's soloists, fo
 night, and for people of whom there is only a voiceprint.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +29,14 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -12.53, "sum": 13.91, "second": 4.2, "verses": 0.22},
+    "builtin": {"bias": -12.52, "sum": 13.91, "second": 4.2, "verses": 0.22},
     "network": {
-        "bias": -7.99,
-        "sum": 10.0,
-        "second": 5.2,
-        "verses": 0.43,
-        "between": -2.91,
-        "builtin_second": 6.96,
+        "bias": -9.52,
+        "sum": 11.7,
+        "second": 3.76,
+        "verses": 0.3,
+        "between": -1.34,
+        "builtin_second": 8.59,
     },
     "known": {"bias": -5.34, "sum": 11.18, "second": 16.12, "cohort": -5.57, "soloist": -1.07},
 }
@@ -47,6 +47,8 @@ LEAST_COSINE = {"builtin": 0.7, "network": 0.4, "known": 0.25}
 """Between a passage and the sum of a pair. Most choirs stop here, before their parts are embedded.
 One in twenty of that fit's duets has less. With the built-in network it is one in four, since that
 network cannot be trusted to tell the rest from a choir."""
+LEAST_ROUGH_COSINE = 0.6
+"""The same by the built-in network, before a speaker network runs. One duet in twenty has less."""
 FALSE_DUET_COST = 2.0
 """The cost of a false duet relative to a missed one.
 
@@ -128,21 +130,35 @@ def brief_voiceprint(
     scorer: Scorer, features: Features, rows: Integers, is_part: bool = False
 ) -> Voiceprint:
     """Embed a few seconds of some voiced rows, by the scorer's network and by the built-in one."""
-    statistics = {}
-    if scorer.speaker_network:
-        statistics[scorer.speaker_network.id] = _embedded(scorer, features, rows, is_part)
-    statistics[scorer.builtin.id] = _embedded(scorer.with_builtin, features, rows, is_part)
-    return Voiceprint(len(rows) * SHIFT, statistics)
+    return Voiceprint(len(rows) * SHIFT, _Statistics(scorer, features, rows, is_part))
 
 
-def _embedded(scorer: Scorer, features: Features, rows: Integers, is_part: bool) -> Floats:
-    def compute() -> list[Floats]:
-        if is_part and (network := scorer.speaker_network):
+class _Statistics(Mapping[str, Floats]):
+    """A voiceprint's statistics. Each is computed when it is first used, which many never are."""
+
+    def __init__(self, scorer: Scorer, features: Features, rows: Integers, is_part: bool) -> None:
+        self._scorers = {each.embedder.id: each for each in (scorer, scorer.with_builtin)}
+        self._features, self._rows, self._is_part = features, rows, is_part
+        self._computed: dict[str, Floats] = {}
+
+    def __getitem__(self, id_: str) -> Floats:
+        if id_ not in self._computed:
+            embed = partial(self._embed, self._scorers[id_])
+            key = "brief voiceprint", id_, self._rows, self._is_part
+            (self._computed[id_],) = cached_arrays(embed, *key)
+        return self._computed[id_]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._scorers)
+
+    def __len__(self) -> int:
+        return len(self._scorers)
+
+    def _embed(self, scorer: Scorer) -> list[Floats]:
+        if self._is_part and (network := scorer.speaker_network):
             # The gaps between a part's frames hold the other voice, so they are not bridged.
-            return [network.statistics(features, rows, PART_SECONDS, bridge_gaps=False)]
-        return [scorer.embedder.statistics(features, rows, EMBEDDED_SECONDS)]
-
-    return cached_arrays(compute, "brief voiceprint", scorer.embedder.id, rows, is_part)[0]
+            return [network.statistics(self._features, self._rows, PART_SECONDS, bridge_gaps=False)]
+        return [scorer.embedder.statistics(self._features, self._rows, EMBEDDED_SECONDS)]
 
 
 def likeliest_pair(passage: Passage, candidates: Sequence[Candidate]) -> Pair | None:
@@ -182,13 +198,22 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
         return None  # The built-in network cannot find a voice in a mixture and another room.
     condition = "known" if is_from_elsewhere else "builtin" if scorer.is_builtin else "network"
 
+    # Those without a verse in the song share one person's prior, however many they are.
+    num_outsiders = sum(candidate.verse_seconds == 0 for candidate in candidates)
+    if condition == "network":
+        # The built-in network costs next to nothing, and rules out most pairs.
+        is_possible = _to_sum(scorer.with_builtin, passage, candidates) >= LEAST_ROUGH_COSINE
+        np.fill_diagonal(is_possible, False)
+        candidates = [candidates[index] for index in np.flatnonzero(is_possible.any(axis=0))]
+        if not candidates:
+            return None
+
     voices = [candidate.voiceprint for candidate in candidates]
     (cosines,) = scorer.pair_features([passage.whole], voices).cosine
     nearest = np.sort(np.argsort(-cosines)[:SHORTLIST])
     shortlist = [candidates[index] for index in nearest]
     voices = [candidate.voiceprint for candidate in shortlist]
-    between = scorer.pair_features(voices, voices).cosine
-    to_sum = np.add.outer(cosines[nearest], cosines[nearest]) / np.sqrt(2.001 + 2 * between)
+    to_sum = _to_sum(scorer, passage, shortlist)
     is_tried: Mask = np.triu(to_sum >= LEAST_COSINE[condition], 1)
     is_known = np.array([candidate.is_from_elsewhere for candidate in shortlist])
     if is_from_elsewhere:
@@ -209,11 +234,9 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
         features["verses"] = np.minimum.outer(verses, verses)
     if condition == "network":
         # One singer under two labels is near the sum of both.
-        features["between"] = between
+        features["between"] = scorer.pair_features(voices, voices).cosine
         # The built-in network judges each 0.1 s by itself, so the softer voice counts for more.
         features["builtin_second"] = _second_voice(scorer.with_builtin, passage, voices)
-    # Those without a verse in the song share one person's prior, however many they are.
-    num_outsiders = sum(candidate.verse_seconds == 0 for candidate in candidates)
     log_priors = -np.log(max(num_outsiders, 1)) * (verses == 0)
     return PairTrial(
         condition,
@@ -221,6 +244,14 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
         {name: values[is_tried] for name, values in features.items()},
         np.add.outer(log_priors, log_priors)[is_tried],
     )
+
+
+def _to_sum(scorer: Scorer, passage: Passage, people: Sequence[Candidate]) -> Floats:
+    """Compute the passage's cosine with the sum of each two people, shape (n_people, n_people)."""
+    voices = [person.voiceprint for person in people]
+    (cosines,) = scorer.pair_features([passage.whole], voices).cosine
+    between = scorer.pair_features(voices, voices).cosine.clip(min=-0.99)
+    return np.asarray(np.add.outer(cosines, cosines) / np.sqrt(2 + 2 * between))
 
 
 def _second_voice(scorer: Scorer, passage: Passage, people: Sequence[Voiceprint]) -> Floats:

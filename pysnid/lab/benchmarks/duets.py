@@ -89,10 +89,12 @@ def _in_tracks(data: Path, method: DefaultDiarizer) -> Iterator[Figure]:
             is_right = track is not None and track.kind == entry.kind and not track.is_in_doubt
             named = set(track.singers if track and is_right else ())
             (outcomes[manner] if manner else solos).append(named == set(entry.singer.split(" & ")))
-    every = [outcome for own in outcomes.values() for outcome in own]
-    yield _rate("mixed nights with backing: duets named rightly in `tracks`", every)
-    for manner in MANNERS:
-        yield _rate(f"  of those sung {manner}", outcomes[manner])
+    for what, has_verses in (("with solo verses", True), ("with no solo verse", False)):
+        manners = [name for name in MANNERS if (MANNERS[name].together < 1) == has_verses]
+        pooled = [outcome for manner in manners for outcome in outcomes[manner]]
+        yield _rate(f"mixed nights with backing: duets {what} named rightly in `tracks`", pooled)
+        for manner in manners:
+            yield _rate(f"  of those sung {manner}", outcomes[manner])
     yield _rate("  and the same nights' solos", solos)
 
 
