@@ -33,6 +33,7 @@ from pysnid.timeline import (
     Turn,
     Voices,
     alone,
+    by_label,
     crop,
     frame_mask,
     intersect,
@@ -93,9 +94,10 @@ class Crowding:
         turns: Sequence[Turn],
         scorer: Scorer,
         decided: Sequence[Turn] = (),
+        disputed: Collection[Span] = (),
     ) -> None:
-        """`decided` are a person's turns. No passage includes those, or turns that overlap."""
-        self._features, self._scorer = features, scorer
+        """No passage includes a person's `decided` turns, and no voiceprint the `disputed`."""
+        self._features, self._scorer, self._disputed = features, scorer, disputed
         self._singing = sung(turns)
         self._groups = [turn for turn in self._singing if turn.voices is Voices.GROUP]
         self._decided = [*decided, *(Turn(*span, "") for span in overlap_of(turns))]
@@ -122,18 +124,24 @@ class Crowding:
                 if label not in settled and (passage := self._passage(spans, song)):
                     yield song, passage
 
-    def soloists(self, song: Span, without: Collection[Span] = ()) -> list[Candidate]:
-        """List the soloists as candidates for a song's passage. `without` teaches no voiceprint."""
+    def soloists(self, song: Span) -> list[Candidate]:
+        """List the recording's soloists as candidates for a song's passage."""
+        plain = by_label(crop(self._singing, subtract([song], self._open)))
         candidates = []
-        plain = crop(self._singing, subtract([song], self._open))
-        for label, spans in self.plain_solos.items():
-            taught = subtract(spans, without)
-            rows = self._voiced_rows(taught)
-            if total_seconds(taught) >= LEAST_SOLO and len(rows) >= LEAST_ROWS:
-                verses = total_seconds(turn.span for turn in plain if turn.label == label)
-                voice = brief_voiceprint(self._scorer, self._features, rows)
-                candidates.append(Candidate(label, voice, verses))
+        for label, voice in self._voiceprints.items():
+            verses = total_seconds(turn.span for turn in plain.get(label, ()))
+            candidates.append(Candidate(label, voice, verses))
         return candidates
+
+    @cached_property
+    def _voiceprints(self) -> dict[str, Voiceprint]:
+        voices = {}
+        for label, spans in self.plain_solos.items():
+            trusted = subtract(spans, self._disputed)
+            rows = self._voiced_rows(trusted)
+            if total_seconds(trusted) >= LEAST_SOLO and len(rows) >= LEAST_ROWS:
+                voices[label] = brief_voiceprint(self._scorer, self._features, rows)
+        return voices
 
     @cached_property
     def plain_solos(self) -> dict[str, list[Span]]:
@@ -146,16 +154,18 @@ class Crowding:
     @cached_property
     def _open(self) -> list[Span]:
         """The groups, and the solos that are nearer to a group than to the other solos."""
-        crowded = [turn.span for turn in self._groups]
-        solos = [turn.span for turn in self._solos]
+        solos, decoded = {turn.span for turn in self._solos}, []
         for region in union(turn.span for turn in self._singing):
             frames = to_frames(region, SHIFT)
             gains = (self._values[frames] - 0.5) * self._has_voice[frames] * SHIFT
             if gains.clip(min=0).sum() > SWITCH_COST:
                 scores = np.column_stack([np.zeros(len(gains)), gains])
                 path, _ = best_path(scores, np.full(len(gains), SWITCH_COST))
-                from_start = np.append(np.zeros(frames.start, dtype=bool), path > 0)
-                crowded += intersect((span for span, on in runs(from_start, SHIFT) if on), solos)
+                for span, is_crowded in runs(path, SHIFT):
+                    if is_crowded:
+                        start, end = (round(frames.start * SHIFT + time, 3) for time in span)
+                        decoded.append(Span(start, end))
+        crowded = [*(turn.span for turn in self._groups), *intersect(decoded, solos)]
         for turn in crop(self._solos, subtract(solos, crowded)):
             if turn.duration < SHORTEST_TURN and turn.span not in solos:
                 crowded.append(turn.span)  # Only a sliver of that solo would be left.
@@ -191,13 +201,13 @@ class Crowding:
         return voiced_rows(timbre, np.flatnonzero(frame_mask(spans, len(timbre), SHIFT)))
 
 
-def find_duets(crowding: Crowding, songs: Sequence[Span], disputed: Collection[Span]) -> list[Duet]:
+def find_duets(crowding: Crowding, songs: Sequence[Span]) -> list[Duet]:
     """Find the passages that two of the recording's soloists sing together."""
     solos, duets = crowding.plain_solos, []
     if len(solos) < 2:
         return []
     for song, passage in crowding.passages(songs):
-        if pair := likeliest_pair(passage, crowding.soloists(song, disputed)):
+        if pair := likeliest_pair(passage, crowding.soloists(song)):
             one, other = pair.labels
             duets.append(Duet(passage.spans, (solos[one], solos[other]), pair.probability))
     return duets
@@ -231,7 +241,8 @@ def with_known_duets(
     voices = {turn.label: voice for turn, voice in known.items() if voice.has(scorer.embedder.id)}
     if not voices or scorer.is_builtin:
         return turns
-    crowding = Crowding(features, turns, scorer, found.corrections)
+    disputed = [Span(dispute.start, dispute.end) for dispute in found.disputes]
+    crowding = Crowding(features, turns, scorer, found.corrections, disputed)
     singers = {turn.label: turn for turn in (*known, *found.singing)}
     for song, passage in crowding.passages(found.item_spans):
         if pair := likeliest_pair(passage, with_known(crowding.soloists(song), voices)):
@@ -262,7 +273,8 @@ def sung_by(
     result = [turn for turn in turns if turn.sound is not Sound.SINGING]
     result += crop(sung(turns), subtract([Span(0.0, np.inf)], spans))
     for singer in singers:
-        guess = replace(singer, confidence=round(probability, 3), checked=False, voices=Voices.SOLO)
+        guess = replace(singer, confidence=round(probability, 3), checked=False)
+        guess = replace(guess, voices=singer.voices or Voices.SOLO)
         result += [replace(guess, start=start, end=end) for start, end in spans]
     return sorted(result, key=lambda turn: (turn.span, turn.label))
 

@@ -254,15 +254,15 @@ def _singing_and_duets(
         return find_soloists_and_groups(partial(method.find_singers, features), task, groups, heard)
 
     singing = label(task)
-    if task.count.maximum == 1 or not isinstance(method, DefaultDiarizer):
+    if groups is None or task.count.maximum == 1 or not isinstance(method, DefaultDiarizer):
         return singing, []
-    crowding = Crowding(features, singing, method.scorer, task.known)
+    crowding = Crowding(features, singing, method.scorer, task.known, task.disputed)
     is_counted = task.count != SingerCount()
     if is_counted and any(crowding.passages(task.items)):
         # A duet that passes for a group takes the place of one of its own singers in the count.
         uncounted = label(replace(task, count=SingerCount()))
-        crowding = Crowding(features, uncounted, method.scorer, task.known)
-    duets = find_duets(crowding, task.items, task.disputed)
+        crowding = Crowding(features, uncounted, method.scorer, task.known, task.disputed)
+    duets = find_duets(crowding, task.items)
     together = [span for duet in duets for span in duet.spans]
     if duets and is_counted:
         return label(replace(task, regions=subtract(task.regions, together))), duets
