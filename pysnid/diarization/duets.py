@@ -12,7 +12,6 @@ night, and for people of whom there is only a voiceprint.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -205,7 +204,7 @@ def pair_trial(passage: Passage, candidates: Sequence[Candidate]) -> PairTrial |
         # The built-in network costs next to nothing, and rules out most pairs.
         is_possible = _to_sum(scorer.with_builtin, passage, candidates) >= LEAST_ROUGH_COSINE
         np.fill_diagonal(is_possible, False)
-        candidates = list(compress(candidates, is_possible.any(axis=0)))
+        candidates = [each for each, row in zip(candidates, is_possible, strict=True) if row.any()]
         if not candidates:
             return None
 
