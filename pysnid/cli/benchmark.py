@@ -19,6 +19,7 @@ Topic = Literal[
     "items",
     "tapes",
     "transfers",
+    "duets",
     "diarization",
     "detector",
     "linking",

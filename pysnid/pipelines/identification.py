@@ -37,7 +37,7 @@ from pysnid.pipelines.voice_model import VoiceModel
 from pysnid.store.recognition import content_of
 from pysnid.store.sources import open_sources
 from pysnid.store.store import SINGERS
-from pysnid.timeline import Span, Turn, subtract, sung
+from pysnid.timeline import Span, Turn, overlap_of, subtract, sung
 from pysnid.voice.embedder import embeddings_of
 from pysnid.voice.scorer import Condition
 from pysnid.voice.voiceprint import SYLLABLES, Voiceprint
@@ -352,7 +352,8 @@ def people_in_turns(
     for id_, corrections in (corrections_of(worked_on) if worked_on else {}).items():
         turns = [turn for turn in sung(corrections) if turn.checked]
         for name, solos in _solos_by_name(turns).items():
-            add(name, id_, solos)
+            # The other voice of a duet spoils a turn, whether or not anybody has checked it.
+            add(name, id_, subtract(solos, overlap_of(sheets[id_].turns)))
     for name, by_recording in guessed_solos(annotations, recordings, list(people)).items():
         for id_, solos in by_recording.items():
             add(name, id_, solos)

@@ -23,6 +23,7 @@ from pysnid.timeline import (
     Span,
     Turn,
     Voices,
+    alone,
     intersect,
     shared_seconds,
     sung,
@@ -89,7 +90,11 @@ def accept_diarization(
     singing = [turn for turn in sung(found.turns) if not turn.is_bare_mark]
     ids = {turn.label: held[turn.label] for turn in singing if turn.label in held}
     free = [turn for turn in singing if turn.label not in ids]
-    ids |= _identify_voices(store, recording, free, ids.values())
+    # A voice that is held only in a duet taught the diarizer nothing. So its solos came back under
+    # a new label, which must be able to get its id.
+    taught = {turn.label for turn in alone(singing)}
+    taken = [id_ for label, id_ in ids.items() if label in taught]
+    ids |= _identify_voices(store, recording, free, taken)
 
     names = {}
     for turn in free:
@@ -108,6 +113,25 @@ def accept_diarization(
     hypothesis = Hypothesis(tuple(turns), tuple(found.item_spans), votes=found.votes)
     recording.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
     recording.seconds = found.duration
+
+
+def accept_guests(store: Store, recording: Recording, turns: Sequence[Turn]) -> None:
+    """Replace a hypothesis's turns. A singer from elsewhere gets a voice, linked to them."""
+    voices: dict[SingerId, SingerId] = {}
+    accepted = []
+    for turn in turns:
+        if turn.singer and turn.singer not in {*recording.voices, *recording.heard}:
+            if turn.singer not in voices:
+                voices[turn.singer] = store.new_singer(Voices.SOLO)
+                identity = store.identities[voices[turn.singer]]
+                identity.is_linked, identity.linked_to = True, turn.singer
+            voice = voices[turn.singer]
+            turn = replace(turn, label=turn_by(voice, turn.span).label, singer=voice)
+        accepted.append(rounded(turn))
+    for voice in voices.values():
+        recording.voices[voice] = [turn.span for turn in accepted if turn.singer == voice]
+    hypothesis = replace(store.hypothesis(recording), turns=tuple(accepted))
+    recording.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
 
 
 def accept_songs(
