@@ -86,6 +86,24 @@ def generate(
 
 
 @app.command()
+def restyle(
+    count: Annotated[int, typer.Argument(min=1, help="How many phrases to try.")],
+    sets: Annotated[list[Path], typer.Argument(help="Data directories with utt2sound.")],
+    out: Out,
+    seed: Seed = 1,
+) -> None:
+    """Write the sets' soloists as if they were trained singers, as a data directory with utt2sound.
+
+    Example: pysnid sounds restyle 100 data/my_clips data/restyled
+    """
+    from pysnid.lab.training.sound_sets import restyled_voices, stored, write_sound_set
+    from pysnid.store.publishing import publishing
+
+    with publishing(out, _PREPARE, sets) as draft:
+        write_sound_set(stored(restyled_voices(sets, count, seed), draft, out), draft)
+
+
+@app.command()
 def train(
     sets: Annotated[list[str], typer.Argument(help="Each is WEIGHT:DATA_DIRECTORY.")],
     out: Out,

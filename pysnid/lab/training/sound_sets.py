@@ -33,7 +33,9 @@ from pysnid.formats.kaldi.datadir import (
 )
 from pysnid.formats.kaldi.tables import read_entries, write_table
 from pysnid.lab.mixers.instruments import blow, bow, drum, pluck
+from pysnid.lab.training.restyling import restyle
 from pysnid.simulate.backing import generate_backing
+from pysnid.simulate.room import from_db
 from pysnid.simulate.voices import make_voices, sing, speak
 from pysnid.sound.network import Voicing
 from pysnid.store.annotations import read_corrected
@@ -135,11 +137,15 @@ def read_sound_set(folder: Path) -> SoundSet:
 def read_sounds(
     layout: str, source: Path, parts: Path | None = None, without: Collection[str] = ()
 ) -> SoundSet:
-    """`layout` is one of LAYOUTS, or the name of the label that every clip has."""
+    """`layout` is one of LAYOUTS, or the name of the label that every clip has.
+
+    `without` names people to leave out, by their folders or by their one file each.
+    """
     data, labels = _read(layout, source, parts)
-    kept = [
-        id_ for id_, u in data.utterances.items() if data.speaker_name(u.speaker) not in without
-    ]
+    kept = []
+    for id_, clip in data.utterances.items():
+        if {data.speaker_name(clip.speaker), Path(clip.name).stem}.isdisjoint(without):
+            kept.append(id_)
     return SoundSet(data.subset(kept), {id_: labels[id_] for id_ in kept})
 
 
@@ -272,6 +278,27 @@ def generated_voices(count: int, seed: int) -> Iterator[tuple[str, Samples]]:
         yield "speech", speak(relaxed, SECONDS, tune)
         choir, key = voices[index:][: rng.integers(2, 6)], rng.uniform(100, 200)
         yield "group", np.mean([sing(singer, SECONDS, tune + 1, key) for singer in choir], axis=0)
+
+
+def restyled_voices(
+    folders: Sequence[Path], count: int, seed: int
+) -> Iterator[tuple[str, Samples]]:
+    """Restyle `count` phrases of these sets' unaccompanied soloists. A third get a fiddle."""
+    rng, sets = np.random.default_rng(seed), []
+    for data, labels in map(read_sound_set, folders):
+        solos = [data.utterances[id_] for id_ in labels if labels[id_] == NAMED_LABELS["solo"]]
+        sets += [solos] if solos else []
+    if not sets:
+        raise UserError("none of these sets has an unaccompanied soloist to restyle")
+    for _ in range(count):
+        clips = sets[rng.integers(len(sets))]
+        samples = clips[rng.integers(len(clips))].audio.read()
+        start = rng.integers(max(len(samples) - 3 * SAMPLE_RATE, 0) + 1)
+        voice, doubling = restyle(samples[start:], SECONDS, rng)
+        if len(voice) and rng.random() < 1 / 3:
+            yield "accompanied-solo", voice + doubling * from_db(rng.uniform(-12, 3))
+        elif len(voice):
+            yield "solo", voice
 
 
 def generated_instruments(count: int, seed: int) -> Iterator[tuple[str, Samples]]:
