@@ -30,10 +30,10 @@ pysnid_extra=train
 model=$work/exp/sounds parts=$recipe/conf/sefire.tsv
 
 if [ -n "$data" ]; then
-  sound_steps=${steps:-14000} voice_steps=${steps:-3000} singers=60 instruments=720
+  sound_steps=${steps:-14000} voice_steps=${steps:-3000} singers=60 instruments=720 phrases=1300
 else
   echo "No --data given, so this is the demo. Its models are of no use on real recordings." >&2
-  sound_steps=${steps:-200} voice_steps=${steps:-50} singers=5 instruments=20
+  sound_steps=${steps:-200} voice_steps=${steps:-50} singers=5 instruments=20 phrases=0
   encoder=${encoder:-none}
 fi
 
@@ -77,6 +77,8 @@ fi
 
 current=1
 if stage 1 "Generate voices and instruments"; then
+  # The corpora have hardly a trained singer, so their soloists are made to sound like some.
+  [ "$phrases" -eq 0 ] || prepare 8 restyled pysnid sounds restyle "$phrases" "${weighted[@]#*:}"
   # Few voices: they are there so that the demos are heard rightly. The instruments matter more,
   # since the corpora have hardly a solo flute or fiddle.
   prepare 1 generated_voices pysnid sounds generate voices "$singers"

@@ -101,11 +101,12 @@ def _with_long_vowels(phrase: Phrase, size: int, rng: np.random.Generator) -> Ph
 
 
 def _vibrato(size: int, rng: np.random.Generator) -> Floats:
-    """In semitones. A Western singer's is steady, and an Eastern one's slower and freer."""
+    """In semitones. It may be steady or slow and free, and some long notes are held straight."""
     freedom = rng.random() ** 2
     hertz = rng.uniform(5, 7) * (1 - 0.55 * freedom * rng.random())
     cycles = np.cumsum(hertz * (1 + (0.04 + 0.2 * freedom) * wander(size, 0.2, rng))) / CONTROL_RATE
-    depth = rng.uniform(0.25, 1.3) * np.clip(1 + (0.2 + freedom) * wander(size, 0.3, rng), 0, 2)
+    widest = rng.uniform(0.25, 1.3) if rng.random() < 0.8 else 0.1
+    depth = widest * np.clip(1 + (0.2 + freedom) * wander(size, 0.3, rng), 0, 2)
     unsteadiness = 0.12 * wander(size, 0.1, rng) + 0.04 * wander(size, 0.01, rng)
     return np.asarray(depth * np.sin(2 * np.pi * cycles) + unsteadiness)
 

@@ -13,6 +13,7 @@ from scipy import ndimage
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.frontend.bands import describe
 from pysnid.frontend.spectra import HOP, spectra_of
+from pysnid.lab.mixers.synthesis import coloured
 from pysnid.lab.training.augmentation import Acoustics
 from pysnid.simulate.room import at_level, control_gain, from_db
 from pysnid.simulate.tape import faded
@@ -101,10 +102,10 @@ class Material:
 
 
 _SHARES = {
-    Role.SOLO: 0.33,
-    Role.GROUP: 0.21,
-    Role.SPEECH: 0.22,
-    Role.INSTRUMENT: 0.21,
+    Role.SOLO: 0.37,
+    Role.GROUP: 0.19,
+    Role.SPEECH: 0.21,
+    Role.INSTRUMENT: 0.20,
     Role.NOISE: 0.03,
 }
 _SINGING = (Role.SOLO, Role.GROUP)
@@ -150,7 +151,7 @@ class SceneMaker:
             0.42 if role in _SINGING else 0.15 * (role is not Role.NOISE)
         )
         scene = self._foreground(role, POOLING * hop, pauses=0.3 if has_band else 0.15)
-        is_reverberant = self._chance(0.6 if role is Role.SPEECH else 0.45)
+        is_reverberant = self._chance(0.6 if role in (Role.SPEECH, Role.SOLO) else 0.45)
         in_one_room = not has_band or self._chance(0.5)
         if is_reverberant and not in_one_room:
             scene.samples = self._conditions.reverberate(scene.samples)
@@ -217,6 +218,8 @@ class SceneMaker:
         if speed != 1:
             samples = soxr.resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE, "LQ")
         samples = np.pad(samples, (0, max(length * step - len(samples), 0)))[: length * step]
+        if role is Role.SOLO and self._chance(0.08):
+            samples = self._roughened(samples)
         piece = _Track(faded(samples / clip.level), *_labels(length))
 
         power = piece.samples.reshape(length, step).var(axis=1)
@@ -229,6 +232,13 @@ class SceneMaker:
         if clip.instruments is not False:
             piece.instruments[:] = np.where(sounding & bool(clip.instruments), 1, np.nan)
         return piece
+
+    def _roughened(self, samples: Samples) -> Samples:
+        """A growl puts partials between the harmonics, as a second voice would."""
+        rng, times = self._rng, np.arange(len(samples), dtype=np.float32) / SAMPLE_RATE
+        wobble = rng.uniform(0, 6) * np.sin(2 * np.pi * rng.uniform(1, 7) * times)
+        growl = np.sin(2 * np.pi * rng.uniform(30, 110) * times + wobble)
+        return np.asarray(samples * (1 + rng.uniform(0.2, 0.7) * growl), dtype=np.float32)
 
     def _soloists_together(self, length: int, step: int) -> _Track:
         voices = [self._piece(Role.SOLO, length, step) for _ in range(self._rng.choice([2, 2, 3]))]
@@ -266,6 +276,10 @@ class SceneMaker:
             samples = samples + np.resize(crowd, len(samples)) * from_db(rng.uniform(-28, -6))
         if self._chance(0.65):
             samples = samples + self._conditions.noise(len(samples)) * from_db(rng.uniform(-45, -7))
+        if self._chance(0.12):
+            # Insects, rain or a wax cylinder blur a soloist's harmonics until they look like many.
+            din = coloured(self._conditions.noise(len(samples)), rng, 3, tilt=rng.uniform(-1, 9))
+            samples = samples + din * from_db(rng.uniform(-12, 1))
         if self._chance(0.12):
             samples = np.tanh(samples * rng.uniform(0.3, 1.5))
         return control_gain(samples) if self._chance(0.1) else samples

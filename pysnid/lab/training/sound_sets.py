@@ -288,9 +288,7 @@ def restyled_voices(
     for data, labels in map(read_sound_set, folders):
         solos = [data.utterances[id_] for id_ in labels if labels[id_] == NAMED_LABELS["solo"]]
         sets += [solos] if solos else []
-    if not sets:
-        raise UserError("none of these sets has an unaccompanied soloist to restyle")
-    for _ in range(count):
+    for _ in range(count if sets else 0):
         clips = sets[rng.integers(len(sets))]
         samples = clips[rng.integers(len(clips))].audio.read()
         start = rng.integers(max(len(samples) - 3 * SAMPLE_RATE, 0) + 1)
