@@ -140,3 +140,10 @@ def test_a_scorer_that_takes_everyone_for_one_singer_fails(der, diarizer, monkey
     monkeypatch.setattr(Scorer, "weigh", sure)
     monkeypatch.setattr(Scorer, "score", lambda _, a, b, __: np.full((len(a), len(b)), 9.0))
     assert der() > MOST_DER
+
+
+def test_trained_voices_are_heard_as_singing(real_data):
+    """A soprano whom the network has not heard, and the high role of Peking opera."""
+    for name, start in (("vowels/soprano3.opus", 0), ("arias/audio/song02.opus", 60)):
+        samples = Audio(real_data / name, start=start, end=start + 30).read()
+        assert sum(turn.duration for turn in diarize((samples, 16_000)).singing) > 24

@@ -62,6 +62,8 @@ class Diarization:
         The corrections that the voices contradict.
     item_spans
         Where the songs, tunes and announcements lie. The kind of each follows from the turns.
+    doubtful
+        Where the detector is torn between a voice and an instrument.
     """
 
     duration: float
@@ -70,6 +72,7 @@ class Diarization:
     groups: list[Span] | None = None
     disputes: list[Dispute] = field(default_factory=list)
     item_spans: list[Span] = field(default_factory=list)
+    doubtful: list[Span] = field(default_factory=list)
 
     @property
     def singing(self) -> list[Turn]:

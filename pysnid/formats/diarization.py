@@ -23,6 +23,7 @@ def read_diarization(path: Path) -> Diarization:
         groups = stored.get("groups") and [Span(*span) for span in stored["groups"]]
         disputes = [Dispute(*each) for each in stored.get("disputes", ())]
         items = [Span(*span) for span in stored.get("item_spans", ())]
-        return Diarization(stored["duration"], turns, votes, groups, disputes, items)
+        doubtful = [Span(*span) for span in stored.get("doubtful", ())]
+        return Diarization(stored["duration"], turns, votes, groups, disputes, items, doubtful)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError("is damaged; delete its folder and run the stage again", path) from None

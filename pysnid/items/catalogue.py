@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,11 +27,27 @@ LONGEST_PAUSE = 3.0
 """Seconds. Where no music tells otherwise, a voice goes on across so long a pause."""
 SHORTEST_RAP = 30.0
 """Seconds. So much speech over a band is a song, though no turn says whose."""
+MUCH_DOUBT = 0.3
+"""Of an item's time. With more, it needs checking whatever its turns say."""
 
 
-def catalogue(spans: Iterable[Span], turns: Sequence[Turn]) -> list[Item]:
-    """An item for each span, credited under the names that the turns show."""
-    return [_described(span, inside) for span, inside in _turns_by_span(sorted(spans), turns)]
+def catalogue(
+    spans: Iterable[Span], turns: Sequence[Turn], doubtful: Sequence[Span] = ()
+) -> list[Item]:
+    """Make an item of each span, credited under the names that the turns show.
+
+    `doubtful` is where the detector is torn between a voice and an instrument. An item with much of
+    that, which nobody has checked, gets a confidence under a half.
+    """
+    items = []
+    for span, inside in _turns_by_span(sorted(spans), turns):
+        item = _described(span, inside)
+        checked = (turn.span for turn in inside if turn.checked)
+        doubt = total_seconds(subtract(intersect([span], doubtful), checked)) / span.duration
+        if doubt > MUCH_DOUBT and item.kind is not Kind.SPEECH and not item.confirmed:
+            item = replace(item, confidence=min(item.confidence or 1.0, (1 - doubt) / 2))
+        items.append(item)
+    return items
 
 
 def spans_of_sounds(turns: Sequence[Turn]) -> list[Span]:

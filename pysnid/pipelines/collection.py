@@ -43,7 +43,7 @@ def find_items(
     """
 
     def items(found: Diarization) -> list[Item]:
-        return catalogue(covering(found.item_spans, found.regions), found.turns)
+        return catalogue(covering(found.item_spans, found.regions), found.turns, found.doubtful)
 
     found = diarize(clip, method=method, config=config, singers=singers, voice_model=voice_model)
     return (

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pysnid.diarization.default import DefaultDiarizer
+from pysnid.diarization.fills import across_fills
 from pysnid.diarization.groups import find_soloists_and_groups, groups_within, refine_groups
 from pysnid.diarization.method import Diarizer, Task
 from pysnid.diarization.recall import Arrays, cached_arrays, cached_spans
@@ -160,7 +161,9 @@ def layer_of_sounds(
         groups = groups and groups_within(given, heard, groups)
     outside = subtract([Span(0.0, np.inf)], intersect(hints.within or whole, whole))
     turns = _overlaid(_without(turns, outside), _within(hints.corrections, duration))
-    return Diarization(duration, _accompanied(turns, sounds, hints.accompaniment), groups=groups)
+    turns = _accompanied(turns, sounds, hints.accompaniment)
+    doubtful = sounds.doubtful if hints.regions is None else []
+    return Diarization(duration, turns, groups=groups, doubtful=doubtful)
 
 
 def with_items(
@@ -229,6 +232,8 @@ def label_singers(
     if hints.answers and (solos := method.solos(features, singing, known)):
         singing = solos.heeding(hints.answers)
     others = [turn for turn in found.turns if turn.sound is not Sound.SINGING]
+    if hints.regions is None and isinstance(method, DefaultDiarizer):
+        singing = across_fills(singing, others, found.item_spans, hints.corrections)
     return replace(found, turns=_in_order([*singing, *others]), disputes=disputes)
 
 

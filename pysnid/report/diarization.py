@@ -141,7 +141,9 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
 
 def _plain_item(item: Item) -> dict[str, object]:
     about = {"kind": item.kind, "singer": item.credit, "title": item.title}
-    return {"start": item.start, "end": item.end, **about, "confirmed": item.confirmed}
+    is_sure = item.confirmed or item.confidence is None or item.confidence >= UNSURE
+    state = {"confirmed": item.confirmed, "unsure": not is_sure}
+    return {"start": item.start, "end": item.end, **about, **state}
 
 
 def _plain_lane(lane: Lane) -> dict[str, object]:

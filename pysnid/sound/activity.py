@@ -27,6 +27,8 @@ times seconds, or a mean log-odds of SURE. Less is a flute's breath, or a slide 
 SHORTEST_TURN = 0.5
 SHORTEST_PLAYING = 1.0
 """Seconds. Less is a knock, or the echo of a voice."""
+TORN, SHORTEST_DOUBT = 0.3, 2.0
+"""The network is torn while its probability of a voice is this near a half, for so many seconds."""
 
 _LAYERS = (Sound.SILENCE, Sound.INSTRUMENT, Sound.SPEECH, Sound.SINGING)
 
@@ -93,6 +95,7 @@ class NetworkDetector(Detector):
             singing=np.tanh((singing - speech) / 2),
             groups=_groups(is_group, is_sung, layers == _LAYERS.index(Sound.SINGING)),
             accompaniment=_spans(_long_runs(is_accompanied, SHORTEST_PLAYING)),
+            doubtful=_doubtful(voice_probability, layers != _LAYERS.index(Sound.SILENCE)),
         )
 
     def _bridge_pauses(self, mask: Mask, padding: float = 0.0) -> Mask:
@@ -135,6 +138,13 @@ def _groups(is_group: Mask, is_sung: Mask, in_sung_turn: Mask) -> list[Span]:
                 is_group[sung_frames[latest.clip(0)]].astype(np.int8)
             )
     return _spans(groups)
+
+
+def _doubtful(voice_probability: Floats, is_sound: Mask) -> list[Span]:
+    """Every start and end of a voice passes through a half, so only a lasting doubt counts."""
+    is_torn = is_sound & (np.abs(voice_probability - 0.5) < TORN)
+    spans = union(_spans(_long_runs(is_torn, SHORTEST_TURN / 2)), bridge=SHORTEST_TURN)
+    return [span for span in spans if span.duration >= SHORTEST_DOUBT]
 
 
 def _audible(level: Floats) -> Mask:

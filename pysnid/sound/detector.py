@@ -30,6 +30,8 @@ class Sounds:
         The parts of the singing that are two or more voices at once. None if it cannot tell.
     accompaniment
         The parts of the singing and the speech under which instruments play.
+    doubtful
+        Where it is torn between a voice and an instrument.
     """
 
     turns: list[Turn]
@@ -38,6 +40,7 @@ class Sounds:
     singing: Floats
     groups: list[Span] | None = None
     accompaniment: list[Span] = field(default_factory=list)
+    doubtful: list[Span] = field(default_factory=list)
 
 
 class Detector(ABC):

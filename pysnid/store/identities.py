@@ -82,7 +82,9 @@ def accept_diarization(
             label = turn_by(ids[turn.label], turn.span).label
             turn = replace(turn, label=label, name="", singer=ids[turn.label])
         turns.append(turn)
-    hypothesis = Hypothesis(tuple(turns), tuple(found.item_spans), votes=found.votes)
+    hypothesis = Hypothesis(
+        tuple(turns), tuple(found.item_spans), votes=found.votes, doubtful=tuple(found.doubtful)
+    )
     recording.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
     recording.seconds = found.duration
 

@@ -248,12 +248,15 @@ class Hypothesis:
         Only a night has these. They stand in for its turns, since a song has one singer or two.
     votes
         How many of DCAP's segmentations found each boundary.
+    doubtful
+        Where it is torn between a voice and an instrument.
     """
 
     turns: tuple[Turn, ...] = ()
     item_spans: tuple[Span, ...] = ()
     songs: tuple[Item, ...] = ()
     votes: Mapping[float, int] = field(default_factory=dict)
+    doubtful: tuple[Span, ...] = ()
 
 
 class HistoryStep(NamedTuple):

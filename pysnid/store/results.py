@@ -238,7 +238,8 @@ def _tape_items(
     """Describe each item by the turns in it, and add what only the catalogue holds."""
     corrections, singing = store.corrections(recording), [turn.span for turn in sung(turns)]
     places = place_items(found_items(store, recording, turns), corrections, singing)
-    described = catalogue((place.span for place in places), turns)
+    doubtful = store.hypothesis(recording).doubtful
+    described = catalogue((place.span for place in places), turns, doubtful)
     ids = _item_ids(store, recording, places)
     items = []
     for item, (_, correction), id_ in zip(described, places, ids, strict=True):

@@ -318,6 +318,7 @@ HYPOTHESIS = record_of(
     item_spans=("items", tuple_of(SPAN)),
     songs=("songs", tuple_of(SONG)),
     votes=("votes", dict_of(float, WHOLE)),
+    doubtful=("doubtful", tuple_of(SPAN)),
 )
 ITEM_ROWS = list_of(
     record_of(

@@ -48,7 +48,7 @@ TAPE_PRIOR = np.log(1 / 3)
 
 # For finding the voice in a clip.
 LEAST_CHANCE = 0.2
-"""A frame needs this probability of a voice. It is low, as trained voices pass for instruments."""
+"""A frame needs this probability of a voice. It is low, so that a faint voice in a band counts."""
 LEAST_SECONDS = 0.3
 """A clip with less voice has none."""
 MARGIN = round(0.5 / SHIFT)

@@ -81,3 +81,18 @@ def test_sections_of_a_long_tape_give_the_items_of_the_whole(monkeypatch):
     monkeypatch.setattr("pysnid.items.finding.SECTION", 25.0)
     assert [song.span for song in songs_in(features)] == whole
     assert len(whole) == 4
+
+
+@pytest.mark.parametrize(
+    ("turn", "doubtful", "confidence"),
+    [
+        (Turn(0, 10, "instrument", Sound.INSTRUMENT), [Span(0, 6)], 0.2),
+        (Turn(0, 10, "instrument", Sound.INSTRUMENT), [Span(0, 2)], None),
+        (Turn(0, 10, "instrument", Sound.INSTRUMENT, checked=True), [Span(0, 6)], None),
+        (Turn(0, 10, "Ana", confidence=0.9), [Span(6, 20)], 0.3),
+        (Turn(0, 10, "Ana", checked=True), [Span(0, 10)], 1),
+    ],
+)
+def test_much_doubt_between_voice_and_instrument_lowers_the_confidence(turn, doubtful, confidence):
+    (item,) = catalogue([Span(0, 10)], [turn], doubtful)
+    assert item.confidence == pytest.approx(confidence)

@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -23,10 +23,20 @@ from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.audio import Audio
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import read_data_dir
-from pysnid.lab.benchmarks.harness import Figure, rate, read_night, run, share, write_tape
+from pysnid.formats.rttm import read_rttm
+from pysnid.lab.benchmarks.harness import (
+    Figure,
+    default_scorer,
+    rate,
+    read_night,
+    run,
+    share,
+    write_tape,
+)
 from pysnid.lab.benchmarks.inputs import STORAGES
 from pysnid.lab.training.sound_sets import TABLE, SoundSet, read_sefire, read_sound_set
 from pysnid.metrics.der import compare
+from pysnid.pipelines.diarization import Hints, diarize_features
 from pysnid.pipelines.features import features_of
 from pysnid.sound.activity import NetworkDetector
 from pysnid.sound.detector import Sounds
@@ -38,6 +48,7 @@ UNSEEN_IN_MIR1K = ("amy", "fdps", "heycat")
 """egs/models/conf/sets leaves them out."""
 UNSEEN_TAPES = ("tape02", "tape05", "tape07")
 """Their soloists are those three, or from corpora that do not train."""
+UNSEEN_IN_VOWELS = ("soprano3", "tenor2")
 
 _ANALYSE = """
 import sys
@@ -108,6 +119,8 @@ def measure_model(model: Path | None, data: Path) -> Iterator[Figure]:
     for name in ("instruments", "speech"):
         heard = [listener.hear(samples) for samples in _read(data / name)]
         yield share(f"{name}/: taken for singing", [(h.singing, h.duration) for h in heard])
+    yield from vowels(listener, data / "vowels")
+    yield from arias(listener, data / "arias")
     yield from voices(listener, data / "voices", data / "rooms")
     yield from records(listener, data / "records")
     yield from mir1k(listener, data / "mir1k")
@@ -143,6 +156,28 @@ def excerpts(listener: Listener, folder: Path) -> Iterator[Figure]:
     yield rate(f"{name}: groups with more", (h.group >= 1.5 for h in groups))
     both = sum(min(h.solo, h.group) >= 1 for h in calls)
     yield Figure(f"{name}: call and response with 1 s of each", both, f"of {len(calls)}", "real")
+
+
+def vowels(listener: Listener, folder: Path) -> Iterator[Figure]:
+    for file in find_audio(folder):
+        if file.stem in UNSEEN_IN_VOWELS:
+            heard = listener.hear(Audio(file.path).read())
+            name = f"vowels/, the unseen {file.stem}: taken for singing"
+            yield share(name, [(heard.singing, heard.duration)])
+
+
+def arias(listener: Listener, folder: Path) -> Iterator[Figure]:
+    """The reference marks whole lines, with the fiddle's fills, so this scores the final turns."""
+    reference, times = read_rttm(folder / "rttm"), []
+    method = replace(listener.method, scorer=default_scorer())
+    for file in find_audio(folder):
+        samples = Audio(file.path).read()
+        features = features_of((samples, SAMPLE_RATE), method.front_ends())
+        turns = diarize_features(method, features, Hints()).singing
+        whole = [Span(0, len(samples) / SAMPLE_RATE)]
+        times.append(compare(reference[file.stem], turns, whole, 0.25).times)
+    yield share("arias/: missed", [(each.missed, each.scored) for each in times])
+    yield share("arias/: false alarm", [(each.false_alarm, each.scored) for each in times])
 
 
 def voices(listener: Listener, folder: Path, rooms: Path) -> Iterator[Figure]:

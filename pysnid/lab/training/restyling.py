@@ -159,4 +159,4 @@ def _doubling(tune: Floats, phrase: Phrase, rng: np.random.Generator) -> Samples
     bowing = np.where(np.arange(len(tune)) % note < 5, rng.uniform(0.2, 1), 1)
     is_sung = ndimage.maximum_filter1d(phrase.voicing, CONTROL_RATE // 10)
     loudness = ndimage.gaussian_filter1d(bowing * is_sung, 2)
-    return fiddle(2 ** (steps / 12), loudness, rng) * loudness.repeat(CONTROL_STEP)
+    return np.asarray(fiddle(2 ** (steps / 12), loudness, rng) * loudness.repeat(CONTROL_STEP))

@@ -26,10 +26,11 @@ function singerCell({ name, colour }) {
 function listItems() {
   for (const item of items) {
     const kind = make("span", { className: "note" }, item.kind);
+    const doubt = item.unsure ? make("strong", {}, "please check") : "";
     const cells = [
       cell("number note", `${item.index + 1}`),
       cell("number", make("button", { className: "play" }, clock(item.start))),
-      cell("what", ...dotted([item.title, item.singer, kind])),
+      cell("what", ...dotted([item.title, item.singer, kind, doubt])),
       cell(`number note ${item.confirmed ? "confirmed" : ""}`, clock(item.end - item.start)),
     ];
     item.row = make("tr", { onclick: () => goTo(item) }, ...cells);
