@@ -66,6 +66,8 @@ class Diarization:
         Where the songs, tunes and announcements lie. The kind of each follows from the turns.
     corrections, count
         What a person had said of the singers when they were labelled. Later stages keep to it.
+    doubtful
+        Where the detector is torn between a voice and an instrument.
     """
 
     duration: float
@@ -76,6 +78,7 @@ class Diarization:
     item_spans: list[Span] = field(default_factory=list)
     corrections: list[Turn] = field(default_factory=list)
     count: SingerCount = field(default_factory=SingerCount)
+    doubtful: list[Span] = field(default_factory=list)
 
     @property
     def singing(self) -> list[Turn]:

@@ -30,8 +30,9 @@ def read_diarization(path: Path) -> Diarization:
         items = [Span(*span) for span in stored.get("item_spans", ())]
         corrections = [*map(Turn.from_json, stored.get("corrections", ()))]
         count = SingerCount(**stored.get("count", {}))
+        doubtful = [Span(*span) for span in stored.get("doubtful", ())]
         return Diarization(
-            stored["duration"], turns, votes, groups, disputes, items, corrections, count
+            stored["duration"], turns, votes, groups, disputes, items, corrections, count, doubtful
         )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError("is damaged; delete its folder and run the stage again", path) from None
