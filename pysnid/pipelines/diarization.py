@@ -276,10 +276,13 @@ def _singing_and_duets(
     return numbered_as_groups(singing, {turn.label for turn in task.known}), duets
 
 
-def name_singers(model: Model, features: Features, found: Diarization) -> Diarization:
+def name_singers(
+    model: Model, features: Features, found: Diarization, keep_labels: bool = False
+) -> Diarization:
     """Give each anonymous soloist the name of the enrolled person whom they match, if any.
 
-    Then look for duets by enrolled people, who need no solo in the recording.
+    Then look for duets by enrolled people, who need no solo in the recording. With `keep_labels`,
+    two voices that get one name stay apart, so that a project can still tell which is which.
     """
     labels = {turn.label for turn in found.singing}
     theirs = {turn.display_name: turn.label for turn in found.singing if turn.checked or turn.name}
@@ -300,7 +303,7 @@ def name_singers(model: Model, features: Features, found: Diarization) -> Diariz
     def named(turn: Turn) -> Turn:
         if turn.sound is not Sound.SINGING or not (name := names.get(turn.label)):
             return turn
-        return replace(turn, label=label_of[name], name=name)
+        return replace(turn, label=turn.label if keep_labels else label_of[name], name=name)
 
     # If both voices of a duet turn out to be one person's, one turn is enough.
     found = replace(found, turns=[*dict.fromkeys(map(named, found.turns))])

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
 
+from pysnid.pipelines.diarization import name_singers
 from pysnid.arrays import Samples
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization, Dispute
@@ -70,7 +71,9 @@ class Job:
             return
         features = features or self.analysis.features(self.front_ends, listener)
         with recalling(self.analysis, self.method):
-            found = diarize_features(self.method, features, self.hints, self.model)
+            found = diarize_features(self.method, features, self.hints, None)
+            if self.model:
+                found = name_singers(self.model, features, found, keep_labels=True)
         with self.result.writing() as draft:
             write_diarization(draft / _DIARIZATION, found)
         self.result.drop_older()

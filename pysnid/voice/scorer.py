@@ -50,7 +50,7 @@ TAPE_PRIOR = np.log(1 / 3)
 LEAST_CHANCE = 0.2
 """A frame needs this probability of a voice. It is low, so that a faint voice in a band counts."""
 LEAST_SECONDS = 0.3
-"""A clip with less voice has none."""
+"""A clip has no voice if one is likelier than not for less time than this."""
 MARGIN = round(0.5 / SHIFT)
 """The frames that are kept on either side of a clip's voice."""
 
@@ -293,8 +293,9 @@ def clip_voiceprint(scorer: Scorer, clip: Features) -> Voiceprint | None:
 
 def rows_with_voice(clip: Features) -> Integers:
     """Find the frames of a clip that have a voice, which leaves out an introduction or a break."""
-    is_voice = voicing_of(clip["sounds"])[:, Voicing.NONE] < 1 - LEAST_CHANCE
-    if is_voice.sum() < round(LEAST_SECONDS / SHIFT):
+    chance = 1 - voicing_of(clip["sounds"])[:, Voicing.NONE]
+    is_voice = chance > LEAST_CHANCE
+    if np.sum(chance > 0.5) < round(LEAST_SECONDS / SHIFT):
         return np.zeros(0, dtype=int)
     return np.flatnonzero(scipy.ndimage.maximum_filter1d(is_voice, 2 * MARGIN + 1))
 

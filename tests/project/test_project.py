@@ -3,10 +3,11 @@
 import shutil
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from pysnid import CancelledError, Project, UserError
+from pysnid import CancelledError, Model, Project, UserError
 from pysnid.diarization.result import Diarization
 from pysnid.edits import (
     DescribeSinger,
@@ -111,6 +112,19 @@ def test_options_last_until_they_are_turned_off(diarize, pysnid, write_tape, per
     diarize("--format", "none", "--singers", "none", "--no-link")
     assert not [*Path("out").glob("*.eaf")]
     assert person.names("out") == ["singer1", "singer2"] * 3
+
+
+def test_a_model_that_takes_two_voices_for_one_person_hides_no_typed_name(
+    diarize, pysnid, write_tape, person, monkeypatch
+):
+    write_tape("people/Ana/song.wav", turns=1)
+    pysnid("enroll", "--singing", "people", "--out", "model")
+    diarize("may/a.wav", "--link")
+    person.set_cell("out/singers.csv", 1, name="Bo")
+    always_ana = SimpleNamespace(singer="Ana")
+    monkeypatch.setattr(Model, "identify_together", lambda _, clips, __: [always_ana] * len(clips))
+    diarize("--singers", "model")
+    assert person.names("out") == ["Ana", "Bo"]
 
 
 def test_one_count_takes_the_place_of_another(diarize, person):
