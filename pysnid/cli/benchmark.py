@@ -21,6 +21,7 @@ Topic = Literal[
     "diarization",
     "detector",
     "linking",
+    "search",
     "scoring",
     "inputs",
     "report",

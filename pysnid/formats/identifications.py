@@ -11,15 +11,18 @@ from pysnid.identification.model import Identification
 def header_line(scored: Sequence[str] = ()) -> str:
     """Make the header of the table. `scored` names the singers who get a column of scores."""
     columns = [f"score_{name}" for name in scored]
-    return _line(["id", "singer", "confidence", "runner_up", "file", *columns])
+    return table_line(["id", "singer", "confidence", "runner_up", "file", *columns])
 
 
 def decision_line(clip: Utterance, found: Identification, scored: Sequence[str] = ()) -> str:
-    line = _line([clip.id, found.singer, f"{found.confidence:.3f}", found.runner_up, clip.name])
+    line = table_line(
+        [clip.id, found.singer, f"{found.confidence:.3f}", found.runner_up, clip.name]
+    )
     return line + "".join(f"\t{found.scores[name]:.4f}" for name in scored)
 
 
-def _line(cells: Sequence[str]) -> str:
+def table_line(cells: Sequence[str]) -> str:
+    """Join cells with tabs, so that each stays one cell of text in a spreadsheet."""
     texts = []
     for cell in cells:
         text = protect(one_line(cell))

@@ -15,17 +15,21 @@ from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.annotations.writing import formats_in
 from pysnid.formats.audio.night import Night
+from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.formats.model import load_model
 from pysnid.formats.running_order import read_running_order
 from pysnid.identification.model import Model
 from pysnid.pipelines.diarization import singer_count
+from pysnid.pipelines.features import Clip, Clips
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
 from pysnid.project import files, night, sources, tracks
 from pysnid.project.changes import Change
+from pysnid.project.indexing import update_index
 from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
 from pysnid.project.questions import Question, best_question
+from pysnid.project.search import Hit, Profile, find_voice, open_index, profiles_of
 from pysnid.project.workspace import Keeper, Workspace
 from pysnid.store import history
 from pysnid.store.annotations import read_sheets
@@ -40,6 +44,7 @@ from pysnid.store.records import NIGHT, Recording, Settings, SourceOptions
 from pysnid.store.results import Result, result_of
 from pysnid.store.store import TRACK_LIST, Store
 from pysnid.voice.scorer import Scorer
+from pysnid.voice.speaker_network import noting_embedded
 
 PathText: TypeAlias = str | PathLike[str]
 NONE, DEFAULT = "none", "default"
@@ -334,6 +339,7 @@ class Project:
             sources.take_fingerprints(store, workspace.present)
             workspace.settle(watch)
             files.publish(workspace.tapes, workspace.linking, watch, add_files)
+            update_index(workspace, watch.stage("Indexing"))
             if not store.settings.cache:
                 kept = (each.label for each in store.members())
                 workspace.methods.cache.prune(list(kept))
@@ -373,6 +379,55 @@ class Project:
                 return None
             listed = self._listed(workspace.store, recording)
             return best_question(workspace.tapes, workspace.linking, listed)
+
+    def search(
+        self,
+        clips: Clips | Clip | None = None,
+        *,
+        singer: str | SingerId | None = None,
+        recording: str | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        top: int | None = None,
+        voice_model: VoiceModel | None = None,
+        on_problem: OnProblem = refuse,
+    ) -> list[Hit]:
+        """Find where else a person sings. It needs neither the project's audio nor its cache.
+
+        Parameters
+        ----------
+        clips
+            Song or speech: a file, a folder, samples with their rate, or clips by id.
+        singer
+            In place of clips, the name, label or id of one of the project's singers.
+        recording, start, end
+            In place of clips, whoever sings the most in this time range, in seconds. With
+            `singer`, the recording says whose label that is.
+        top
+            How many hits to give for each query. By default, those with a probability from 0.5 up.
+        voice_model
+            The project's network, if its file has moved.
+        on_problem
+            Is given the error of each clip that is unreadable or voiceless. By default it raises.
+
+        Returns
+        -------
+        list of Hit
+            Each query's hits, the likeliest first. The parts that make up a query are left out.
+        """
+        query = clips, singer, recording, start, end
+        return find_voice(self.folder, self.reading, *query, top, voice_model, on_problem)
+
+    def people(self) -> list[Profile]:
+        """List everyone who sings, with the nameless voices that are likeliest to be them too.
+
+        Returns
+        -------
+        list of Profile
+            First those who have a name, and then by how long they sing.
+        """
+        with self.reading() as workspace:
+            return profiles_of(workspace.store, open_index(self.folder, self.reading))
 
     # Editing
 
@@ -505,11 +560,14 @@ class Project:
         workspace.forget_methods()
         if store.news:
             self._keeper.save()
-        night.listen(store, audio, workspace.methods, watch)
+        with noting_embedded() as embedded:
+            night.listen(store, audio, workspace.methods, watch)
         night.take_fingerprints(store, audio)
         self.take_waiting_lists()
         Cast(store).give_numbers()
         tracks.cut_tracks(store, audio, watch)
+        self._keeper.save()
+        update_index(workspace, night=audio, embedded=embedded)
 
 
 def _whole(path: PathText | None) -> str | None:

@@ -29,6 +29,7 @@ from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.store.analysis import Analysis, audio_state, seed_of
 from pysnid.store.cache import Entry, version_of
 from pysnid.store.cast import Cast
+from pysnid.store.embedded import keeping_embedded
 from pysnid.store.folders import written_files
 from pysnid.store.identities import accept_diarization
 from pysnid.store.recognition import outline_of
@@ -69,7 +70,7 @@ class Job:
             self.analysis.features({}, listener)
             return
         features = features or self.analysis.features(self.front_ends, listener)
-        with recalling(self.analysis, self.method):
+        with recalling(self.analysis, self.method), keeping_embedded(self.analysis):
             found = diarize_features(self.method, features, self.hints, self.model)
         with self.result.writing() as draft:
             write_diarization(draft / _DIARIZATION, found)

@@ -26,6 +26,7 @@ VERSIONS = {
     "Timbre": 1,
     "diarization": 1,
     "identification": 1,
+    "index": 1,
     "media": 1,
     "simulation": 1,
     "voiceprints": 1,

@@ -224,7 +224,7 @@ class PairFeatures:
     @cached_property
     def _narrowness(self) -> tuple[Floats, Floats]:
         test, enrolled = self._gaussians(FRAMES)
-        return _narrowness(test.mean), _narrowness(enrolled.mean)
+        return narrowness_of(test.mean), narrowness_of(enrolled.mean)
 
     def _shares(self, column: int) -> tuple[Floats, Floats]:
         return self._on_both_sides(
@@ -267,7 +267,7 @@ def _differences(test: Floats, enrolled: Floats) -> Floats:
     return np.asarray(np.abs(np.subtract.outer(test, enrolled)))
 
 
-def _narrowness(means: Floats) -> Floats:
+def narrowness_of(means: Floats) -> Floats:
     """From 0 to 1 for each voice's mean frame, by how far its envelope falls above 4 kHz."""
     cepstra = means[:, 1 : 1 + COARSE_CEPSTRA]
     envelopes = cepstra @ dct_matrix(len(GRID), 1 + COARSE_CEPSTRA)[:, 1:].T

@@ -15,9 +15,10 @@ import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -63,6 +64,28 @@ SHRINKAGE = 0.7
 """The whitening is shrunk toward the identity, since generated voices are only rough models."""
 
 logger = logging.getLogger(__name__)
+
+
+class Embedded(NamedTuple):
+    """Some frames of a recording, and the statistics that the network with this id gave them."""
+
+    network: str
+    rows: Integers
+    statistics: Floats
+
+
+_noted: ContextVar[list[Embedded] | None] = ContextVar("noted", default=None)
+
+
+@contextmanager
+def noting_embedded() -> Iterator[list[Embedded]]:
+    """List all that this thread embeds. It must keep to one recording until the block ends."""
+    segments: list[Embedded] = []
+    token = _noted.set(segments)
+    try:
+        yield segments
+    finally:
+        _noted.reset(token)
 
 
 class SpeakerNetwork:
@@ -125,6 +148,8 @@ class SpeakerNetwork:
         thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
         for window in _windows(thinned, most_blocks):
             total += len(window) * self.fbank.shift * np.append(1, self._embed_window(window))
+        if (noted := _noted.get()) is not None:
+            noted.append(Embedded(self.id, rows, total))
         return total
 
     def embeddings(self, statistics: Floats) -> Floats:

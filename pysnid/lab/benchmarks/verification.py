@@ -46,7 +46,7 @@ _AUDIO: dict[str, Literal["real", "constructed"]] = {
 _MEASURES = {"EER": "%", "the larger error rate at its lowest": "%", "minDCF": "", "Cllr": "bits"}
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
     singer: str
     song: str
     place: int
@@ -61,10 +61,10 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
     found: dict[str, list[Detection]] = defaultdict(list)
     for corpus, songs in songs_by_corpus(data):
         sung = {str(number): piece for number, piece in enumerate(_pieces(songs))}
-        spoken = _speech(data / corpus if (data / corpus).is_dir() else data / "voices" / corpus)
+        spoken = speech_of(data / corpus if (data / corpus).is_dir() else data / "voices" / corpus)
         clips = {id_: piece.samples for id_, piece in sung.items()} | spoken
         for id_, piece in sung.items():
-            clips[f"room {id_}"] = _in_its_room(piece, rooms)
+            clips[f"room {id_}"] = in_its_room(piece, rooms)
             clips[f"phone {id_}"] = by_telephone(piece.samples)
         across = [*_across_songs(sung)]
         tasks = {
@@ -98,7 +98,7 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
             )
 
 
-def _in_its_room(piece: _Piece, rooms: Sequence[Samples]) -> Samples:
+def in_its_room(piece: Piece, rooms: Sequence[Samples]) -> Samples:
     """Each song has its own measured room, equaliser, low-pass filter and level of hiss."""
     rng = np.random.default_rng(zlib.crc32(f"{piece.singer} {piece.song}".encode()))
     heard = in_measured_room(
@@ -109,17 +109,17 @@ def _in_its_room(piece: _Piece, rooms: Sequence[Samples]) -> Samples:
     return heard + at_level(np.random.default_rng(piece.place).standard_normal(len(heard)), level)
 
 
-def _pieces(songs: Iterable[tuple[str, str, Samples]]) -> Iterator[_Piece]:
+def _pieces(songs: Iterable[tuple[str, str, Samples]]) -> Iterator[Piece]:
     for singer, song, samples in songs:
         # Four of this singer's files are parts of one song.
         whole = "" if singer == "barbaros" and not song.endswith("5") else song
         for place, piece in enumerate(pieces_of(samples)):
             timbre = features_of((piece, SAMPLE_RATE), {"timbre": Timbre()})["timbre"]
             pitch = np.median(timbre[voiced_rows(timbre, np.arange(len(timbre))), PITCH])
-            yield _Piece(singer, whole, place, piece, float(pitch))
+            yield Piece(singer, whole, place, piece, float(pitch))
 
 
-def _speech(folder: Path) -> dict[str, Samples]:
+def speech_of(folder: Path) -> dict[str, Samples]:
     """The first of each person's speech, without its pauses."""
     people, most = by_person(read_singers(folder).speech), PIECES_EACH * PIECE
     return {
@@ -128,7 +128,7 @@ def _speech(folder: Path) -> dict[str, Samples]:
     }
 
 
-def _across_songs(pieces: Mapping[str, _Piece]) -> Iterator[Trial]:
+def _across_songs(pieces: Mapping[str, Piece]) -> Iterator[Trial]:
     """Someone with only one song is tested on pieces of it that do not touch."""
     songs = Counter(singer for singer, _ in {piece[:2] for piece in pieces.values()})
     for (first, one), (second, other) in combinations(pieces.items(), 2):
@@ -139,7 +139,7 @@ def _across_songs(pieces: Mapping[str, _Piece]) -> Iterator[Trial]:
             yield Trial(first, second, True)
 
 
-def _from_speech(speakers: Iterable[str], pieces: Mapping[str, _Piece]) -> Iterator[Trial]:
+def _from_speech(speakers: Iterable[str], pieces: Mapping[str, Piece]) -> Iterator[Trial]:
     for name in speakers:
         register = np.median([piece.pitch for piece in pieces.values() if piece.singer == name])
         for id_, piece in pieces.items():
