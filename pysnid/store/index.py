@@ -26,7 +26,8 @@ INDEX = "index/voices.npz"
 _COLUMNS = np.dtype(
     [
         *[(name, "<i4") for name in ("recording", "singer", "first_span", "num_spans")],
-        *[(name, "<f8") for name in ("start", "end", "seconds")],
+        ("start", "<f8"),
+        ("end", "<f8"),
         ("is_group", "?"),
     ]
 )
@@ -123,7 +124,7 @@ class Index:
         for place, parts in enumerate(contents.values()):
             for part, voice in parts:
                 numbers = place, part.singer, len(spans), len(part.spans)
-                rows.append((*numbers, *part.extent, voice.seconds, part.is_group))
+                rows.append((*numbers, *part.extent, part.is_group))
                 spans += part.spans
                 names.append(part.name)
                 files.append(part.file)
@@ -142,13 +143,13 @@ class Index:
         return Indexed(*(self.recordings[name][place] for name in Indexed._fields))
 
     def part(self, row: int) -> Part:
-        _, singer, first_span, num_spans, start, end, _, is_group = self.parts[row].item()
+        _, singer, first_span, num_spans, start, end, is_group = self.parts[row].item()
         spans = [Span(*pair) for pair in self.spans[first_span : first_span + num_spans].tolist()]
         return Part(singer, self.names[row], is_group, self.files[row], Span(start, end), spans)
 
     def voice(self, row: int) -> VoiceVector:
-        seconds, narrowness = self.parts["seconds"][row], self.collection.narrowness[row]
-        return VoiceVector(self.collection.vectors[row], float(seconds), float(narrowness))
+        vectors, seconds, narrowness, *_ = self.collection
+        return VoiceVector(vectors[row], float(seconds[row]), float(narrowness[row]))
 
     def contents(self) -> Contents:
         recordings = [self.recording(place) for place in range(len(self.recordings["id"]))]
@@ -175,7 +176,9 @@ def read_index(folder: Path) -> Index | None:
                 header["names"],
                 header["files"],
                 stored["spans"],
-                Collection(vectors, stored["narrowness"], back_end, header["is_builtin"]),
+                Collection(
+                    vectors, stored["seconds"], stored["narrowness"], back_end, header["is_builtin"]
+                ),
             )
     except (FileNotFoundError, ValueError, LookupError, TypeError, EOFError, BadZipFile):
         return None
@@ -201,6 +204,7 @@ def write_index(index: Index, folder: Path) -> None:
             parts=index.parts,
             spans=index.spans,
             vectors=index.collection.vectors.astype(np.float16),
+            seconds=index.collection.seconds,
             narrowness=index.collection.narrowness,
             **index.collection.back_end._asdict(),
         )

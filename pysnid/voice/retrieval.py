@@ -28,8 +28,8 @@ CALIBRATION = SHIPPED / "search.json"
 """The weights for the built-in network alone, and for a speaker network with it."""
 BUILTIN_SHARE = 0.25
 """Of a cosine. The built-in network hears the steady timbre, which a speaker network removes."""
-EXPECTED_PARTS = 3
-"""The prior: the person is as likely to be absent as to have half a dozen parts."""
+EXPECTED_PARTS, HIGHEST_PRIOR = 4, 1 / 3
+"""How many parts the person has on average, and the highest odds that any one part is theirs."""
 
 # For reusing what a diarizer has embedded.
 PURITY = 0.9
@@ -212,7 +212,7 @@ class Collection(NamedTuple):
 
     Attributes
     ----------
-    vectors, narrowness
+    vectors, seconds, narrowness
         As in `VoiceVector`, with a row for each part.
     back_end
         It has been fitted on these vectors.
@@ -221,6 +221,7 @@ class Collection(NamedTuple):
     """
 
     vectors: Floats
+    seconds: Floats
     narrowness: Floats
     back_end: BackEnd
     is_builtin: bool
@@ -230,8 +231,9 @@ class Collection(NamedTuple):
         # In half precision, as an index stores them.
         vectors = np.array([voice.vector for voice in voices], np.float16).astype(np.float32)
         vectors = vectors if voices else np.zeros((0, 1), np.float32)
+        seconds = np.array([voice.seconds for voice in voices], np.float32)
         narrowness = np.array([voice.narrowness for voice in voices], np.float32)
-        return cls(vectors, narrowness, BackEnd.fit(vectors), is_builtin)
+        return cls(vectors, seconds, narrowness, BackEnd.fit(vectors), is_builtin)
 
     def features(self, query: VoiceVector) -> dict[str, Floats | float]:
         """Compute the calibration features of the query against each part."""
@@ -247,10 +249,12 @@ class Collection(NamedTuple):
         usual_spread = USUAL_BUILTIN_SPREAD if self.is_builtin else USUAL_SPREAD
         median = trust * median + (1 - trust) * USUAL_SCORE
         spread = trust * spread + (1 - trust) * usual_spread
+        inverses = [np.mean(1 / np.clip(s, 1, MOST_SECONDS)) for s in (query.seconds, self.seconds)]
         return {
             "score": scores,
             "normalised_score": (scores - median) / spread,
             # These lower all of a query's scores. Given for each part, they would spoil the order.
+            "brevity": float(np.log(np.mean(inverses)) / 2),
             "spoken": query.spoken,
             "other_band": abs(query.narrowness - float(self.narrowness.mean())),
         }
@@ -261,7 +265,7 @@ class Collection(NamedTuple):
         The prior is shared among the candidates, so a larger collection needs more evidence.
         """
         ratios = weighed(_weights()[network_kind(self.is_builtin)], self.features(query))
-        prior = np.log(EXPECTED_PARTS / (is_candidate.sum() + EXPECTED_PARTS))
+        prior = -np.log(is_candidate.sum() / EXPECTED_PARTS + 1 / HIGHEST_PRIOR)
         return np.where(is_candidate, ratios + prior, -np.inf)
 
     def ranked(self, query: VoiceVector, is_candidate: Mask) -> tuple[Integers, Floats]:

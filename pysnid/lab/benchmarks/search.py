@@ -5,15 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import numpy as np
 
+from pysnid.formats.spreadsheet import read_spreadsheet
 from pysnid.lab.benchmarks.harness import PYSNID, Figure, rate, rate_by_person, run
 from pysnid.project.project import Project
 from pysnid.project.search import Hit
 from pysnid.store.folders import DECISIONS, DIARIZE
 from pysnid.store.index import Contents, Index, Indexed, read_index, write_index
 from pysnid.store.store import file_digest
+from pysnid.timeline import Span, shared_seconds
 from pysnid.voice.embedder import unit
 
 BINS = (0.1, 0.5, 0.9, 1.01)
@@ -27,6 +30,7 @@ def measure(data: Path) -> Iterator[Figure]:
     with TemporaryDirectory() as scratch:
         project = project_of(students, Path(scratch))
         yield from accuracy(project, students)
+        yield from on_tapes(diarized(data / "tapes", Path(scratch, "tapes")), data / "tapes")
         yield from cost(project, next(iter(students.values()))[0], Path(scratch, "large"))
 
 
@@ -46,8 +50,12 @@ def project_of(students: Mapping[str, Sequence[Path]], folder: Path) -> Project:
     for person, clips in students.items():
         for clip in clips[1:]:
             (folder / "clips" / f"{person}_{clip.name}").symlink_to(clip)
-    project = Project(folder / "results")
-    project.add(folder / "clips")
+    return diarized(folder / "clips", folder / "results")
+
+
+def diarized(source: Path, out: Path) -> Project:
+    project = Project(out)
+    project.add(source)
     project.run()
     return project
 
@@ -65,13 +73,39 @@ def accuracy(project: Project, students: Mapping[str, Sequence[Path]]) -> Iterat
         yield rate(f"Students with a right hit in the first {top}", (p in found for p in students))
 
     unheard = students.keys() - fitted_students(students)
+    trials = [(hit.query, hit.probability, is_right(hit)) for hit in hits if hit.query in unheard]
+    yield from reliability("Students", trials, "real")
+
+
+def on_tapes(project: Project, folder: Path) -> Iterator[Figure]:
+    """Search for each solo by its time range, and judge the hits on the other tapes."""
+    rows = read_spreadsheet(folder / "items.csv", ["recording", "start", "end", "kind", "singer"])
+
+    def singer_at(hit: Hit) -> str:
+        on_tape = [row for row in rows if row["recording"] == hit.recording]
+        span = Span(hit.start, hit.end)
+        return max(on_tape, key=lambda row: shared_seconds(row.span(), span))["singer"]
+
+    trials = []
+    for row in rows:
+        if row["kind"] == "solo":
+            tape, singer, (start, end) = row["recording"], row["singer"], row.span()
+            for hit in project.search(recording=tape, start=start, end=end, top=NUM_ITEMS):
+                if hit.recording != tape:
+                    trials.append((singer, hit.probability, singer_at(hit) == singer))
+    yield from reliability("Tapes", trials, "constructed")
+
+
+def reliability(
+    title: str, trials: Sequence[tuple[str, float, bool]], audio: Literal["real", "constructed"]
+) -> Iterator[Figure]:
+    """Each trial has the query's person, the hit's probability, and whether the hit is right."""
     for low, high in pairwise(BINS):
-        in_bin = [hit for hit in hits if hit.query in unheard and low <= hit.probability < high]
-        if in_bin:
-            name = f"{len(in_bin)} hits with a probability of {low} to {min(high, 1)}"
-            mean = float(np.mean([hit.probability for hit in in_bin]))
-            yield Figure(f"{name}: their mean", 100 * mean, "%", "real")
-            yield rate_by_person(f"{name}: right", ((hit.query, is_right(hit)) for hit in in_bin))
+        if in_bin := [trial for trial in trials if low <= trial[1] < high]:
+            people, probabilities, outcomes = zip(*in_bin, strict=True)
+            name = f"{title}, {len(in_bin)} hits with a probability of {low} to {min(high, 1)}"
+            yield Figure(f"{name}: their mean", 100 * float(np.mean(probabilities)), "%", audio)
+            yield rate_by_person(f"{name}: right", zip(people, outcomes, strict=True), audio)
 
 
 def cost(project: Project, clip: Path, folder: Path) -> Iterator[Figure]:

@@ -5,7 +5,7 @@ Usage: python -m pysnid.lab.training.search_calibration DATA CAMPPLUS OUT.json
 
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -116,22 +116,43 @@ def _collections(clips: Sequence[Clip], is_builtin: bool) -> Iterator[Trials]:
         groups.append(list(clips))
     for group in groups:
         for query_condition, condition in PAIRINGS:
-            queries = [clip for clip in group if clip.condition == query_condition]
-            parts = [clip for clip in group if clip.condition == condition]
-            if queries and parts and (trials := _trials(queries, parts, is_builtin)):
-                yield trials
+            for held_out in _folds(group, query_condition):
+                queries: list[Clip] = []
+                parts: dict[tuple[str, str], Clip] = {}
+                for clip in group:
+                    song = clip.singer, clip.song
+                    if song in held_out:
+                        queries += [clip] if clip.condition == query_condition else []
+                    # A song is there once, short or long, or its copy would be its neighbour.
+                    elif clip.condition == condition and (song not in parts or len(parts) % 2):
+                        parts[song] = clip
+                if parts and (trials := _trials(queries, list(parts.values()), is_builtin)):
+                    yield trials
+
+
+def _folds(clips: Sequence[Clip], condition: str) -> list[set[tuple[str, str]]]:
+    """Each singer's first song, each one's second, and so on.
+
+    A query must stay out of its collection, whose whitening would draw its neighbour closer.
+    """
+    songs = dict.fromkeys((clip.singer, clip.song) for clip in clips if clip.condition == condition)
+    folds: dict[int, set[tuple[str, str]]] = defaultdict(set)
+    num_songs: Counter[str] = Counter()
+    for singer, song in songs:
+        folds[num_songs[singer]].add((singer, song))
+        num_songs[singer] += 1
+    return list(folds.values())
 
 
 def _trials(queries: Sequence[Clip], parts: Sequence[Clip], is_builtin: bool) -> Trials | None:
     collection = Collection.of([part.voice for part in parts], is_builtin)
-    singers, songs = np.array([(part.singer, part.song) for part in parts]).T
+    singers = np.array([part.singer for part in parts])
     columns: dict[str, list[Floats]] = {}
     targets = []
     for query in queries:
-        is_kept = (singers != query.singer) | (songs != query.song)
-        targets.append((singers == query.singer)[is_kept])
+        targets.append(singers == query.singer)
         for name, values in collection.features(query.voice).items():
-            columns.setdefault(name, []).append(np.broadcast_to(values, len(parts))[is_kept])
+            columns.setdefault(name, []).append(np.broadcast_to(values, len(parts)))
     is_target = np.concatenate(targets)
     if is_target.all() or not is_target.any():
         return None
