@@ -247,7 +247,7 @@ def singer_query(index: Index, singer: str | SingerId, recording: str | None) ->
         remedy = "give a time range" if recording else "add --recording to say which one you mean"
         raise UserError(f"{len(ids)} singers are called {singer!r}; {remedy}")
     own_rows = np.flatnonzero(singers == ids[0]).tolist()
-    return _query_of(index, index.names[np.argmax(fits)], own_rows)
+    return _query_of(index, index.names[int(fits.argmax())], own_rows)
 
 
 def _query_of(index: Index, id_: str, rows: Sequence[int]) -> Query:

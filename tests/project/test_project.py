@@ -168,7 +168,12 @@ def test_a_run_tells_its_stages_and_goes_on_after_it_is_cancelled(write_tape, tm
         project.run(lambda progress: cancel.set(), cancel)
     project = Project(tmp_path / "out")
     assert project.run(told.append) == []
-    assert [*dict.fromkeys(step.stage for step in told)] == ["Diarizing", "Linking", "Writing"]
+    assert [*dict.fromkeys(step.stage for step in told)] == [
+        "Diarizing",
+        "Linking",
+        "Writing",
+        "Indexing",
+    ]
     assert names(project) == ["singer1", "singer2"] * 2
 
 

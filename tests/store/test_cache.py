@@ -17,6 +17,7 @@ from pysnid.simulate.voices import make_voices, sing
 from pysnid.sound.network import SoundNetwork
 from pysnid.store.cache import VERSIONS, Cache
 from pysnid.timeline import Turn
+from pysnid.voice.retrieval import voice_vector
 from pysnid.voice.scorer import Scorer
 
 FRONT_ENDS = {each.__name__: each for each in (Fbank, Harmonics, Mfcc, Music, SoundNetwork, Timbre)}
@@ -30,6 +31,7 @@ KNOWN = {
     ("Timbre", 1): (38700, 2.113, 5.7056),
     ("diarization", 1): (9, 37.027, 39.948),
     ("identification", 1): (2, 37.995, 27.873),
+    ("index", 1): (96, 0.27442, 0.17086),
     ("media", 1): (2, 8, 1),
     ("simulation", 1): (288000, 0.059536, 0.08),
     ("voiceprints", 1): (938, 1775.4, 15211),
@@ -62,6 +64,9 @@ def output_of(computation, samples, folder):
             features = extract([samples], Scorer().front_ends())
             (voice,) = voiceprints(features, [Turn(0, 6, "A")], Scorer()).values()
             return np.concatenate([*map(np.ravel, voice.statistics.values())])
+        case "index":
+            features = extract([samples], Scorer().front_ends())
+            return np.cumsum(voice_vector(Scorer(), features, np.arange(300)).vector)
         case "media":
             write_media(iter([samples]), folder)
             return [len(path.name) for path in folder.iterdir()]

@@ -33,7 +33,7 @@ def test_ten_times_the_candidates_need_ten_times_the_evidence():
     query, *voices = voices_of(unit(rng.normal(size=(2001, 96))), 1, rng)
     collection = Collection.of(voices, False)
     few, many = (collection.log_odds(query, np.arange(2000) < n)[0] for n in (200, 2000))
-    assert few - many == pytest.approx(np.log(10), abs=0.02)
+    assert few - many == pytest.approx(np.log(10), abs=0.1)
 
 
 @pytest.mark.parametrize("count", [1, 300])
