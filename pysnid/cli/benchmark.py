@@ -23,6 +23,7 @@ Topic = Literal[
     "diarization",
     "detector",
     "linking",
+    "search",
     "scoring",
     "inputs",
     "report",

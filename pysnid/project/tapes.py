@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
 
-from pysnid.pipelines.diarization import name_singers
 from pysnid.arrays import Samples
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization, Dispute
@@ -20,7 +19,13 @@ from pysnid.formats.files import digest_of
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.identification.model import Model
 from pysnid.pipelines.batch import allotted_cores, each
-from pysnid.pipelines.diarization import Hints, diarize_features, further_front_ends, singer_count
+from pysnid.pipelines.diarization import (
+    Hints,
+    diarize_features,
+    further_front_ends,
+    name_singers,
+    singer_count,
+)
 from pysnid.project.media import cached_outline, listening, media_entry
 from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
@@ -30,6 +35,7 @@ from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.store.analysis import Analysis, audio_state, seed_of
 from pysnid.store.cache import Entry, version_of
 from pysnid.store.cast import Cast
+from pysnid.store.embedded import keeping_embedded
 from pysnid.store.folders import written_files
 from pysnid.store.identities import accept_diarization
 from pysnid.store.recognition import outline_of
@@ -70,7 +76,7 @@ class Job:
             self.analysis.features({}, listener)
             return
         features = features or self.analysis.features(self.front_ends, listener)
-        with recalling(self.analysis, self.method):
+        with recalling(self.analysis, self.method), keeping_embedded(self.analysis):
             found = diarize_features(self.method, features, self.hints, None)
             if self.model:
                 found = name_singers(self.model, features, found, keep_labels=True)
