@@ -12,6 +12,7 @@ from pysnid.formats.ids import tidy
 from pysnid.formats.model import is_model, load_model
 from pysnid.names import name_key
 from pysnid.project import tracks
+from pysnid.project.indexing import update_index
 from pysnid.project.workspace import Workspace
 from pysnid.report.media import media_folder
 from pysnid.store.cast import Cast
@@ -27,6 +28,7 @@ from pysnid.store.folders import (
     remove,
     written_files,
 )
+from pysnid.store.index import INDEX as VOICE_INDEX
 from pysnid.store.models import save_model
 from pysnid.store.records import NIGHT
 from pysnid.store.roster import FOLDER, INDEX, write_roster
@@ -142,6 +144,10 @@ def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
     if store.is_night and NIGHT in planned.segments:
         tracks.drop_restricted_tracks(store, track_files)
     workspace.forget_methods()
+    try:
+        update_index(workspace)
+    except UserError:  # Without the network, the index can only go whole. A run makes it again.
+        (store.folder / VOICE_INDEX).unlink(missing_ok=True)
 
 
 def _labelled(store: Store, text: str) -> int | None:
@@ -165,7 +171,7 @@ def _files_naming(store: Store, subject: Subject) -> Iterator[Path]:
     for path in sorted(store.folder.rglob("*")):
         name = path.relative_to(store.folder).as_posix()
         is_internal = name.partition("/")[0] in (CACHE, HISTORY, BOOKKEEPING, DECISIONS, *TABLES)
-        if is_internal or not path.is_file():
+        if is_internal or name == VOICE_INDEX or not path.is_file():
             continue
         if name in ours and ("/" in name or store.digest_of_file(name) in ours[name]):
             continue

@@ -113,6 +113,16 @@ def test_it_needs_no_audio(diarize, pysnid):
     assert loudness("out/report/a/audio.mp3", 13, 21) < 1e-3
 
 
+@pytest.mark.parametrize("has_audio", [True, False])
+def test_a_search_never_finds_them(diarize, pysnid, has_audio):
+    write_wav(Path("clip.wav"), sing(make_voices(2)[1], 8, 5))
+    assert Project("out").search("clip.wav", top=1)[0].singer == "Yifen"
+    if not has_audio:
+        shutil.move("tapes", "unplugged")
+    pysnid("forget", "out", "Yifen", "--yes")
+    assert [hit.singer for hit in Project("out").search("clip.wav", top=9)] == ["Leon", "Leon"]
+
+
 @pytest.mark.parametrize(("answer", "status"), [("", 1), ("no\n", 1), ("yes\n", 0)])
 def test_it_asks_first(diarize, pysnid, person, monkeypatch, answer, status):
     before = person.contents("out")
