@@ -19,6 +19,9 @@ from pysnid.viterbi import best_path
 SHIFT = SoundNetwork().shift
 VOICE_SWITCH, SONG_SWITCH, GROUP_SWITCH, INSTRUMENT_SWITCH = 0.2, 5.0, 0.8, 2.0
 """What a change of state costs, in log-odds times seconds."""
+VOICE_PRIOR = 0.4
+"""Log-odds. The network hears more instruments in training than a tape has. A higher value finds
+more of the singing on produced records, but takes more flutes and lutes for voices."""
 GROUP_PRIOR = 0.7
 """Log-odds. The network hears many more solos than groups in training, and this evens them."""
 LULL, ENTRANCE, SURE = 3.0, 10.0, 2.5
@@ -62,7 +65,7 @@ class NetworkDetector(Detector):
         singing, speech = np.logaddexp(solo, group), frames[:, Voicing.SPEECH]
         is_sounding = frames[:, LEVEL] > NO_SOUND + 1
 
-        voice_log_odds = np.logaddexp(singing, speech) - frames[:, Voicing.NONE]
+        voice_log_odds = np.logaddexp(singing, speech) - frames[:, Voicing.NONE] + VOICE_PRIOR
         is_voice = _decide(voice_log_odds, is_sounding, VOICE_SWITCH)
         is_voice = _without_false_alarms(is_voice, voice_log_odds)
         # The kind of voice counts only as far as there is a voice, and so not during a breath.
