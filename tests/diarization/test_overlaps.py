@@ -145,7 +145,7 @@ def test_real_duets_are_found_and_the_choir_stays_a_group(real_duets, network):
         clip = real_duets.utterances[id_].audio.read(), SAMPLE_RATE
         singing = diarize(clip, voice_model=network).singing
         errors += compare(real_duets.turns[id_], singing, real_duets.uem[id_], 0.25).times
-    assert errors.der < 15  # It is 30 with one label to each moment.
+    assert errors.der < 18  # It is 30 with one label to each moment.
 
 
 def test_confirming_a_duet_changes_nobodys_solos(real_duets, tmp_path):

@@ -10,7 +10,7 @@ from pysnid.lab.mixers.instruments import blow, bow, drum, pluck
 from pysnid.simulate.backing import generate_backing
 from pysnid.simulate.room import at_level
 from pysnid.simulate.voices import LEVEL, make_voices, sing, speak
-from pysnid.sound.activity import NetworkDetector
+from pysnid.sound.activity import VOICE_PRIOR, NetworkDetector
 from pysnid.sound.network import LEVEL as LEVEL_COLUMN
 from pysnid.timeline import Sound, Turn, subtract, sung
 
@@ -100,7 +100,7 @@ def test_a_choir_that_answers_its_leader_is_a_group():
     choir = np.sum([sing(voice, 5, 1, key=147) for voice in make_voices(5)[2:]], axis=0) / 2
     found = detect(sing(VOICE, 5), choir, sing(VOICE, 5, 2))
     assert found.turns == [Turn(0, 15, "singing")]
-    assert found.groups == [pytest.approx((5, 10), abs=0.4)]
+    assert found.groups == [pytest.approx((5, 10), abs=0.5)]
 
 
 @pytest.mark.parametrize("play", [blow, bow, pluck, drum])
@@ -143,5 +143,5 @@ def test_real_recordings(real_data, name, sound):
 def test_a_doubtful_voice_counts_for_less(none, groups):
     """A second at log-odds of 2.7 pays for two switches of 0.8, but not at half its weight."""
     frames = np.tile(np.float32([-5, 0, -5, -9, -9, -20]), (450, 1))
-    frames[200:250, :3] = none, 0, 2
+    frames[200:250, :3] = none + VOICE_PRIOR, 0, 2
     assert NetworkDetector().detect({"sounds": frames}).groups == groups

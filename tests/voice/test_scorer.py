@@ -57,7 +57,10 @@ def test_a_cache_key_follows_the_weights_and_not_their_place(tmp_path):
     assert repr(Scorer(str(same))) == repr(SCORER) != repr(Scorer(str(other)))
 
 
-@pytest.mark.parametrize("name", sorted(file.name for file in SHIPPED.iterdir()))
+# The search's calibration is no part of a user's own scorer.
+@pytest.mark.parametrize(
+    "name", sorted({file.name for file in SHIPPED.iterdir()} - {"search.json"})
+)
 @pytest.mark.parametrize("keep", [None, 0, 100])
 def test_a_missing_or_damaged_file_gets_one_clear_line(tmp_path, name, keep):
     file = shutil.copytree(SHIPPED, tmp_path / "own") / name
