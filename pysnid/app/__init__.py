@@ -1,1 +1,1 @@
-"""The page where a person listens and decides, and its server."""
+"""The browser application. It shows a `Project`, and passes on what a person does to it."""

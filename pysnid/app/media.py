@@ -1,46 +1,55 @@
-"""Where the page's sound and spectrogram are. Whatever has been purged is made again."""
+"""Where the page's sound and spectrogram are, and how they are made if they are missing."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import suppress
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from pysnid.arrays import Samples
-from pysnid.errors import UserError
+from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.project.album import album_of
 from pysnid.project.media import listening, media_entry
+from pysnid.project.progress import Progress
 from pysnid.project.project import Project
+from pysnid.project.workspace import Workspace
 from pysnid.report.media import LISTENING_COPY, media_folder
 from pysnid.store.analysis import Analysis
 from pysnid.store.decisions import RecordingId
 
-logger = logging.getLogger(__name__)
 
-
-def find_media(project: Project, id_: RecordingId) -> Path:
-    """Get the folder of a recording's media. It lies two levels inside the project or its cache."""
-    with project.reading() as workspace:
-        recording = workspace.store.recordings[id_]
-        if project.is_night:
-            # Its report plays the tracks, but a cut can move outwards only in the whole night.
-            state = " ".join(file.state for file in recording.files)
-            state += str(workspace.store.corrections(recording).restricted or "")
-            cache = workspace.methods.cache
-            return _cached(Analysis(id_, lambda: _whole_night(project), state, cache))
-        published = media_folder(project.folder, recording.label)
-        if not (published / LISTENING_COPY).is_file():
-            with suppress(UserError):  # A tape that is out of reach can still be edited.
-                return _cached(workspace.tapes.analysis(recording))
+def find_media(workspace: Workspace, id_: RecordingId) -> Path | None:
+    """Find the folder of a recording's media. It lies two levels inside the project or its cache."""
+    store = workspace.store
+    published = media_folder(store.folder, store.recordings[id_].label)
+    if not store.is_night and (published / LISTENING_COPY).is_file():
         return published
+    entry = media_entry(_analysis(workspace, id_))
+    return entry.path if entry.is_whole() else None
 
 
-def _cached(analysis: Analysis) -> Path:
-    entry = media_entry(analysis)
-    if not entry.is_whole():
-        logger.info("Making a copy of the recording to listen to")
-        analysis.features({}, listening(analysis))
-    return entry.path
+def make_media(project: Project, id_: RecordingId, progress: Callable[[Progress], None]) -> None:
+    with project.reading() as workspace:
+        if find_media(workspace, id_):
+            return
+        analysis = _analysis(workspace, id_)
+        total = math.ceil(workspace.store.recordings[id_].seconds or 0)
+    blocks = album_of(project).night.blocks if project.is_night else analysis.blocks
+
+    def reported_blocks() -> Iterator[Samples]:
+        done = 0
+        for block in blocks():
+            progress(Progress("Copying", min(done // SAMPLE_RATE, total), total))
+            done += len(block)
+            yield block
+
+    watched = replace(analysis, blocks=reported_blocks)
+    watched.features({}, listening(watched))
 
 
-def _whole_night(project: Project) -> Iterator[Samples]:
-    return album_of(project).night.blocks()
+def _analysis(workspace: Workspace, id_: RecordingId) -> Analysis:
+    recording = workspace.store.recordings[id_]
+    if not workspace.store.is_night:
+        return workspace.tapes.analysis(recording)
+    # A night's report plays the tracks, but a cut can move outwards only in the whole night.
+    state = " ".join(file.content for file in recording.files)
+    state += str(workspace.store.corrections(recording).restricted or "")
+    return Analysis(id_, lambda: iter(()), state, workspace.methods.cache)

@@ -13,6 +13,7 @@ from pysnid import __version__
 from pysnid.cli import (
     annotations,
     benchmark,
+    browser,
     corpus,
     data,
     diarization,
@@ -20,7 +21,6 @@ from pysnid.cli import (
     export,
     identification,
     init,
-    review,
     search,
     sounds,
     step,
@@ -41,11 +41,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    browser.app,
     identification.enroll,
     identification.identify,
     diarization.diarize,
     tracks.tracks,
-    review.review,
+    browser.review,
     search.search,
     search.people,
     editing.remove,

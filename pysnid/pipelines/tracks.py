@@ -72,6 +72,15 @@ def songs_in(
     return [replace(s, title=s.title or f"Song {number}") for number, s in enumerate(named, 1)]
 
 
+def obstacle_to_learning(song: Item) -> str | None:
+    """Say why a voice cannot be learned from a song, if it cannot."""
+    if not song.is_solo:
+        return "not sung by one person alone"
+    if not song.is_named:
+        return "the singer has no name yet"
+    return None if song.confirmed else "the singer has not been confirmed"
+
+
 def enroll_confirmed(
     album: Album,
     analyse: Callable[[Span, Mapping[str, FrontEnd]], Features],
@@ -84,7 +93,7 @@ def enroll_confirmed(
     spellings = {name_key(name): name for name in model.singers}
     solos: dict[Span, Filed] = {}
     for song, file in zip(album.songs, album.files, strict=True):
-        if song.confirmed and song.is_named and song.is_solo:
+        if obstacle_to_learning(song) is None:
             name = spellings.setdefault(name_key(song.singers[0]), song.singers[0])
             called = f"{album.name} at {song.start:.0f} s"
             called += f" ({song.title})" if song.title else ""

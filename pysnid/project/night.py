@@ -285,8 +285,12 @@ def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None
     ]
     restricted = tuple(sorted(map(moved, corrections.restricted)))
     gaps = sorted(moved(gap) for gap in dropped if gap.duration > 0)
+    answers = [
+        a._replace(first=moved(a.first), second=moved(a.second)) for a in corrections.answers
+    ]
+    corrections = replace(corrections, items=tuple(items), answers=tuple(answers))
     store.decisions.set_corrections(
-        NIGHT, replace(corrections, items=tuple(items), dropped=tuple(gaps), restricted=restricted)
+        NIGHT, replace(corrections, dropped=tuple(gaps), restricted=restricted)
     )
     songs = [replace(s, start=moved(s.span).start, end=moved(s.span).end) for s in hypothesis.songs]
     spans = tuple(sorted(map(moved, hypothesis.item_spans)))

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -29,6 +29,7 @@ from pysnid.project.changes import Change
 from pysnid.project.forgetting import Forgetting
 from pysnid.project.indexing import update_index
 from pysnid.project.methods import changed_settings
+from pysnid.project.night_questions import best_night_question
 from pysnid.project.progress import Progress, Watch
 from pysnid.project.questions import Question, best_question
 from pysnid.project.search import Hit, Profile, find_voice, open_index, profiles_of
@@ -325,6 +326,7 @@ class Project:
         self,
         progress: Callable[[Progress], None] | None = None,
         cancel: threading.Event | None = None,
+        waiting: Container[RecordingId] = (),
     ) -> list[str]:
         """Take in any edits to the files, analyse what is new or changed, and write the results.
 
@@ -334,6 +336,8 @@ class Project:
             It is told how far each stage has come. It may be called from any thread.
         cancel
             Once it is set, the run raises `CancelledError`. The next run goes on from there.
+        waiting
+            Tapes to leave as they are for now.
 
         Returns
         -------
@@ -353,10 +357,10 @@ class Project:
                 workspace.tapes.diarizer(recording)  # A bad setting is refused before it is saved.
             if store.recordings and (store.news or (self.folder / DECISIONS).exists()):
                 self._keeper.save()
-            failures = workspace.tapes.analyse(watch)
+            failures = workspace.tapes.analyse(watch, waiting)
             if self.take_waiting_lists():
-                failures = workspace.tapes.analyse(watch)
-            self.publish(watch)
+                failures = workspace.tapes.analyse(watch, waiting)
+            self.publish(watch, waiting=waiting)
             return failures
 
     def accept(self, diarizations: Mapping[str, Diarization]) -> None:
@@ -384,11 +388,16 @@ class Project:
             workspace.corrections = []
             return True
 
-    def publish(self, watch: Watch, add_files: Callable[[Path], None] | None = None) -> None:
+    def publish(
+        self,
+        watch: Watch,
+        add_files: Callable[[Path], None] | None = None,
+        waiting: Container[RecordingId] = (),
+    ) -> None:
         """Link the tapes' singers and write their files. It is the last part of `run`."""
         with self.holding() as workspace:
             store = workspace.store
-            _forget_failures(store)
+            sources.forget_unread(store, waiting)
             if not store.recordings:
                 return
             sources.take_fingerprints(store, workspace.present)
@@ -429,10 +438,10 @@ class Project:
             return people
 
     def question(self, recording: RecordingId) -> Question | None:
-        """Find the two segments whose comparison should correct the most of a tape."""
+        """Find the two segments whose comparison should correct the most of a recording."""
         with self.reading() as workspace:
             if self.is_night:
-                return None
+                return best_night_question(workspace.store, open_index(self.folder, self.reading))
             listed = self._listed(workspace.store, recording)
             return best_question(workspace.tapes, workspace.linking, listed)
 
@@ -730,12 +739,3 @@ def _set_model(workspace: Workspace, singers: PathText | Model) -> None:
             if recording.recognised or " " in recording.analysed:
                 recording.recognised, recording.analysed = {}, "-"
                 recording.stranger_label = "Singer"
-
-
-def _forget_failures(store: Store) -> None:
-    """A file that has never been read is no part of the project. A scan finds it again."""
-    for recording in list(store.recordings.values()):
-        if not (recording.hypothesis or store.corrections(recording)):
-            del store.recordings[recording.id]
-    used = {recording.source for recording in store.recordings.values()}
-    store.sources = {source: options for source, options in store.sources.items() if source in used}

@@ -8,10 +8,12 @@ import numpy as np
 import scipy
 
 from pysnid.diarization.questions import LEAST_WORTH, Solos, excerpt, worth
+from pysnid.errors import UserError
 from pysnid.project.linking import Linking
 from pysnid.project.tapes import Tapes, recalling
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import RecordingId, SingerId
+from pysnid.store.edits import SameSinger
 from pysnid.store.edits.apply import singer_at
 from pysnid.store.records import Recording
 from pysnid.store.results import result_of, voice_turns
@@ -86,18 +88,14 @@ def _question_across(tapes: Tapes, linking: Linking, recording: Recording) -> Qu
                 prints = voices[cast.singer_of(member, voice.singer)]
                 prints[member.id] = prints.get(member.id, Voiceprint()) + voice.voiceprint
 
-    def turns_of(where: Recording, singer: SingerId) -> list[Turn]:
-        return [
-            turn for turn in alone(result_of(store, where, cast).turns) if turn.singer == singer
-        ]
-
-    answered = _answered_pairs(store)
+    answered = answered_pairs(store)
     for gain, singer, other in sorted(
         _pairs(voices, recording.id, tapes.methods.linker), reverse=True
     ):
         places = {id_: voice for id_, voice in voices[other].items() if id_ != recording.id}
         elsewhere = max(places, key=lambda id_: places[id_].seconds)
-        first, second = turns_of(recording, singer), turns_of(store.recordings[elsewhere], other)
+        first = _solos_of(store, cast, recording, singer)
+        second = _solos_of(store, cast, store.recordings[elsewhere], other)
         is_confirmed = singer == other and any(turn.checked for turn in first)
         are_named = singer != other and cast.name(singer) and cast.name(other)
         if first and second and not (is_confirmed or are_named or {singer, other} in answered):
@@ -105,16 +103,37 @@ def _question_across(tapes: Tapes, linking: Linking, recording: Recording) -> Qu
     return None
 
 
-def _answered_pairs(store: Store) -> list[set[SingerId | None]]:
+def answered_pairs(store: Store) -> list[set[SingerId | None]]:
+    """List the singers whom a person has compared. Within a tape, the diarizer has the answers."""
     pairs = []
     for id_, corrections in store.decisions.recordings.items():
         for answer in corrections.answers:
-            if answer.elsewhere in store.recordings:
-                here, there = store.recordings[id_], store.recordings[answer.elsewhere]
+            elsewhere = id_ if store.is_night else answer.elsewhere
+            if elsewhere in store.recordings:
+                here, there = store.recordings[id_], store.recordings[elsewhere]
                 pairs.append(
                     {singer_at(store, here, answer.first), singer_at(store, there, answer.second)}
                 )
     return pairs
+
+
+def telling_apart(store: Store, singer: SingerId, other: SingerId) -> SameSinger:
+    """Make the answer which says that two singers are not one, so that nobody suggests it again."""
+    cast, places = Cast(store), []
+    for id_ in (singer, other):
+        for recording in cast.recordings_of(id_):
+            if turns := _solos_of(store, cast, recording, id_):
+                places.append((recording.id, excerpt(turns)))
+                break
+        else:
+            raise UserError("one of these two never sings alone, so they cannot be compared")
+    (here, first), (there, second) = places
+    return SameSinger(here, first, second, False, there)
+
+
+def _solos_of(store: Store, cast: Cast, recording: Recording, singer: SingerId) -> list[Turn]:
+    turns = alone(result_of(store, recording, cast).turns)
+    return [turn for turn in turns if turn.singer == singer]
 
 
 def _pairs(

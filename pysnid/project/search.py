@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pysnid.arrays import Integers, Mask
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem
@@ -22,6 +21,7 @@ from pysnid.pipelines.features import Clip, Clips, features_of, utterances_in
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
 from pysnid.project.files import tallies_of
 from pysnid.project.indexing import index_vector_id, with_edits
+from pysnid.project.questions import answered_pairs
 from pysnid.project.workspace import Workspace
 from pysnid.store.cast import Cast, Person
 from pysnid.store.decisions import RecordingId, SingerId
@@ -312,23 +312,36 @@ def profiles_of(store: Store, index: Index) -> list[Profile]:
             recordings[singer].append(recording.label)
 
     named = [singer for singer, person in people.items() if person.name]
-    is_nameless = ~np.isin(index.parts["singer"], named)
-    profiles = []
+    compared, profiles = answered_pairs(store), []
     for singer, person in people.items():
-        own_rows = np.flatnonzero(index.parts["singer"] == singer)
-        is_open = is_nameless & (index.parts["is_group"] == (person.voices is Voices.GROUP))
-        if not store.is_night:  # Two voices of one tape have been compared already.
-            is_open &= ~np.isin(index.parts["recording"], index.parts["recording"][own_rows])
-        candidates = _candidates(index, person, own_rows, is_open)
+        candidates = candidates_for(person, index, named, compared, store.is_night)
         sung = round(seconds[singer], 1), num_items[singer], recordings[singer]
         profiles.append(Profile(person, *sung, candidates))
     return sorted(profiles, key=lambda profile: (not profile.person.name, -profile.seconds))
 
 
-def _candidates(index: Index, person: Person, own_rows: Integers, is_open: Mask) -> list[Hit]:
-    """Search for a person, and keep the best part of each of the likeliest open voices."""
+def candidates_for(
+    person: Person,
+    index: Index,
+    named: Sequence[SingerId],
+    compared: Sequence[set[SingerId | None]],
+    is_night: bool,
+) -> list[Hit]:
+    """Search for a person, and keep the best part of each of the likeliest other voices.
+
+    A voice is left out if it is `named`, or if somebody has `compared` it with this person.
+    """
+    own_rows = np.flatnonzero(index.parts["singer"] == person.id)
     if len(own_rows) == 0:
         return []
+    settled = [
+        *named,
+        *(other for pair in compared if person.id in pair for other in pair if other),
+    ]
+    is_open = ~np.isin(index.parts["singer"], settled)
+    is_open &= index.parts["is_group"] == (person.voices is Voices.GROUP)
+    if not is_night:  # Two voices of one tape have been compared already.
+        is_open &= ~np.isin(index.parts["recording"], index.parts["recording"][own_rows])
     query = _query_of(index, person.display_name, own_rows.tolist())
     rows, probabilities = index.collection.ranked(query.voice, index.parts["singer"] != person.id)
     is_kept = is_open[rows] & (probabilities >= POSSIBLE)

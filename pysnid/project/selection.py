@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
-from pysnid.items.item import Item
+from pysnid.items.item import Item, Kind
 from pysnid.names import name_key
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, SingerId
@@ -77,6 +77,8 @@ def select(store: Store, cast: Cast, selection: Selection) -> list[Exported]:
     wholes = []
     for recording in recordings:
         result = result_of(store, recording, cast)
+        if store.is_night:  # Talk is no track.
+            result = replace(result, items=[s for s in result.items if s.kind is not Kind.SPEECH])
         numbers = {item.id: number for number, item in enumerate(result.items, 1)}
         wholes.append(Exported(recording, result, numbers, result.restricted))
     if not selection.has_excerpts:

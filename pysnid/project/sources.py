@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -77,6 +77,15 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
     used = {recording.source for recording in store.recordings.values()}
     store.sources = {source: options for source, options in store.sources.items() if source in used}
     return {each.id: one.clip.audio for each, one in zip(recordings, present, strict=True)}
+
+
+def forget_unread(store: Store, waiting: Container[str] = ()) -> None:
+    """A file that has never been read is no part of the project. A scan finds it again."""
+    for recording in list(store.recordings.values()):
+        if not (recording.hypothesis or store.corrections(recording) or recording.id in waiting):
+            del store.recordings[recording.id]
+    used = {recording.source for recording in store.recordings.values()}
+    store.sources = {source: options for source, options in store.sources.items() if source in used}
 
 
 def follow_moves(store: Store) -> None:

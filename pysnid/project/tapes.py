@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -93,14 +93,19 @@ class Tapes:
         self._method_keys: dict[int, str] = {}
         self._in_memory: tuple[object, Features] = None, {}
 
-    def analyse(self, watch: Watch) -> list[str]:
-        """Diarize what is new or has changed. Returns a message for each recording that failed."""
+    def jobs(self, leave_out: Container[str] = ()) -> dict[str, Job]:
+        """Work out what each recording that is new or has changed needs, by its id."""
         jobs = {}
         for recording in self.store.members():
-            if job := self._job(recording, with_media=True):
+            if recording.id not in leave_out and (job := self._job(recording, with_media=True)):
                 jobs[recording.id] = job
+        return jobs
+
+    def analyse(self, watch: Watch, leave_out: Container[str] = ()) -> list[str]:
+        """Diarize what is new or has changed. Returns a message for each recording that failed."""
+        jobs = self.jobs(leave_out)
         failures = []
-        for id_, error in self._run(jobs, watch):
+        for id_, error in self.run_jobs(jobs, watch):
             recording = self.store.recordings[id_]
             if error is None:
                 for note in self._accept(recording, jobs[id_]):
@@ -246,7 +251,10 @@ class Tapes:
         method, hints = self.diarizer(recording), self.hints(recording)
         return Job(analysis, method, front_ends, hints, model, result, wants_media)
 
-    def _run(self, jobs: Mapping[str, Job], watch: Watch) -> Iterator[tuple[str, UserError | None]]:
+    def run_jobs(
+        self, jobs: Mapping[str, Job], watch: Watch
+    ) -> Iterator[tuple[str, UserError | None]]:
+        """They write only to the cache, so the folder need not be held."""
         new = [id_ for id_, job in jobs.items() if job.wants_media and id_ in self._present]
         has_spare_core = len(new) < allotted_cores()
         uses_processes = min(len(new), allotted_cores()) > 1 and self._is_long(new)

@@ -63,29 +63,28 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
         raise _saved_meanwhile(store)
 
     songs, date = result_of(store, night).items, date_of(audio)
-    tagged = list(map(without_doubtful_name, songs))
+    tagged = [without_doubtful_name(song) for song in songs if song.kind is not Kind.SPEECH]
     # A track that a person has retagged stays, and ours goes beside it.
-    files = store.free_names(name_tracks(tagged, settings.audio_format))
-    audible = [index for index, song in enumerate(songs) if song.kind is not Kind.RESTRICTED]
-    files = [file if index in audible else "" for index, file in enumerate(files)]
+    names = store.free_names(name_tracks(tagged, settings.audio_format))
     with store.publishing() as draft:
-        cuts = []
-        for index in audible:
-            about = settings.album, index + 1, date
-            cuts.append(Cut(draft / files[index], tagged[index], audio, *about))
+        cuts, files = [], {}
+        for number, (song, name) in enumerate(zip(tagged, names, strict=True), 1):
+            if song.kind is not Kind.RESTRICTED:
+                files[song.id] = name
+                cuts.append(Cut(draft / name, song, audio, settings.album, number, date))
         write_tracks(cuts, watch)
         if store.digest_of_file(TRACK_LIST) != list_as_read:
             raise _saved_meanwhile(store)
-        _write_lists(store, songs, files, draft)
+        _write_lists(store, songs, [files.get(song.id, "") for song in songs], draft)
     night.published = key
     store.save()
     store.drop_unused_blobs()
     listed = store.folder / TRACK_LIST
     if songs:
-        logger.info("%s: %d written; to correct them, edit %s", store.folder, len(audible), listed)
+        logger.info("%s: %d written; to correct them, edit %s", store.folder, len(cuts), listed)
     else:
         logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
-    _list_doubts(store, songs)
+    _list_doubts(store, [song for song in songs if song.kind is not Kind.SPEECH])
 
 
 def drop_restricted_tracks(store: Store, files: Mapping[int | None, str]) -> None:
@@ -105,6 +104,14 @@ def files_by_song(store: Store) -> dict[int | None, str]:
     versions = store.recordings[NIGHT].list_versions
     rows = store.get(schema.ITEM_ROWS, versions[-1].blob) if versions else None
     return {row.id: row.file for row in rows or ()}
+
+
+def check_has_list(store: Store) -> None:
+    """Refuse to go on with a night whose list has been deleted, since it would start afresh."""
+    if store.is_night and store.listed() and not (store.folder / TRACK_LIST).exists():
+        raise UserError(
+            f"has no {TRACK_LIST}; put it back, or run pysnid tracks again", store.folder
+        )
 
 
 def is_uncut(store: Store) -> bool:

@@ -20,9 +20,10 @@ def colour(index: int) -> str:
 class Palette:
     """A colour for each of a linked collection's singers, which they keep in every recording."""
 
-    def __init__(self) -> None:
-        self._given: dict[str, str] = {}
-        self._uses = Counter[str]()
+    def __init__(self, given: dict[str, str] | None = None) -> None:
+        """`given` has the colours that were handed out before, and takes the new ones."""
+        self._given = {} if given is None else given
+        self._uses = Counter(self._given.values())
 
     def colours(self, labels: Sequence[str]) -> dict[str, str]:
         """Give each singer of one recording their colour.

@@ -9,7 +9,7 @@ from pysnid.formats.annotations.writing import version_of
 from pysnid.formats.files import digest_of
 from pysnid.formats.item_list import DECIDED, GUESSED, ItemRow
 from pysnid.items.catalogue import catalogue, covering
-from pysnid.items.item import Item, Kind
+from pysnid.items.item import UNTITLED, Item, Kind
 from pysnid.store import schema
 from pysnid.store.cast import Cast, Person
 from pysnid.store.decisions import Corrections, ItemCorrection, ItemId, SingerId, turn_by
@@ -156,14 +156,18 @@ def songs_of(store: Store, night: Recording, cast: Cast) -> list[Item]:
     """Get a night's songs, under the ids of the voices that each was heard with."""
     hypothesis = store.hypothesis(night)
     places = place_items(hypothesis.item_spans, store.corrections(night))
-    songs = []
+    songs, number = [], 0
     for (span, correction), id_ in zip(places, _item_ids(store, night, places), strict=True):
         nearest = max(hypothesis.songs, key=lambda s: shared_seconds(s.span, span), default=None)
         heard = nearest if nearest and shared_seconds(nearest.span, span) else Item(*span)
         song = replace(heard, start=span.start, end=span.end, id=id_)
         if all(cast.singer_of(night, voice) == cast.head(voice) for voice in song.singer_ids):
             song = replace(song, confidence=None)  # It was the model's, whose name is not shown.
-        songs.append(_corrected_song(song, correction) if correction else song)
+        song = _corrected_song(song, correction) if correction else song
+        number += song.kind is not Kind.SPEECH
+        if UNTITLED.fullmatch(song.title) and not (correction and correction.title):
+            song = replace(song, title="" if song.kind is Kind.SPEECH else f"Song {number}")
+        songs.append(song)
     return songs
 
 

@@ -112,6 +112,11 @@ class Store:
     def is_night(self) -> bool:
         return self.command == TRACKS
 
+    @property
+    def item_noun(self) -> str:
+        """What a message calls an item."""
+        return "song" if self.is_night else "item"
+
     def corrections(self, recording: Recording) -> Corrections:
         return self.decisions.corrections(recording.id)
 

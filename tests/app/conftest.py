@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from pysnid.app.edits import EditRequest
+
 from pysnid.app.server import Server
 from pysnid.app.session import ReviewSession
 from pysnid.edits import RemoveItem, SetItem

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from pysnid import Project
-from pysnid.app.edits import EditRequest, edits_for
+from pysnid.app.requests import read_action
 from pysnid.edits import MergeSingers, NewSinger, Segment, SetTurns
+from pysnid.project.actions import edits_for
 from pysnid.timeline import Turn, Voices
 
 FILES = ["rttm", "turns.tsv", "tape.eaf", "tape.TextGrid", "tape.txt", "tape.csv"]
@@ -46,7 +47,7 @@ def press(project, verb, start, name, **sent):
     result = project.result("tape")
     turn = next(t for t in result.singing if (t.start, t.display_name) == (start, name))
     chosen = {"on": "turn", "span": list(turn.span), "singer": turn.singer}
-    request = EditRequest.read({"verb": verb, "version": result.version} | chosen | sent)
+    request = read_action({"verb": verb, "version": result.version} | chosen | sent)
     with project.holding() as workspace:
         edits = edits_for(request, result, workspace.store)
     return project.edit(edits)

@@ -76,6 +76,12 @@ _DATES = [
 logger = logging.getLogger(__name__)
 
 
+def is_named_as_recording(path: Path) -> bool:
+    """Whether a file has the extension of audio or video."""
+    suffix = path.suffix.lower()
+    return bool(_AUDIO_SUFFIX.fullmatch(suffix) or _VIDEO_SUFFIX.fullmatch(suffix))
+
+
 def is_recording(path: Path) -> bool:
     """Whether a file in a folder should be read. Media that should not is named in a warning.
 

@@ -120,7 +120,7 @@ class Editor:
                 split_singer(store, recording, singer, to, edit.confirmed_within)
                 yield f"that {called} is {self._called(to, recording)} in {recording.name}"
             case edits.SameSinger():
-                self._answer(edit)
+                (self._answer_on_songs if store.is_night else self._answer)(edit)
                 yield f"an answer about {_times(edit.first)}"
             case edits.SetItem():
                 yield from self._set_item(edit)
@@ -253,6 +253,23 @@ class Editor:
             name = Cast(store).name(one) if is_said_here and is_said_there else ""
             split_singer(store, parting, one, self._singer(NewSinger(name), parting), None)
 
+    def _answer_on_songs(self, edit: edits.SameSinger) -> None:
+        """Two singers become one, or else the song that is not confirmed gets a singer of its own."""
+        store, night = self._store, self._recording(edit.recording)
+        answer = Answer(within(edit.first, night), within(edit.second, night), edit.same)
+        self._change_corrections(night.id, answers=(*store.corrections(night).answers, answer))
+        songs, solos = result_of(store, night).items, []
+        for span in (answer.first, answer.second):
+            solos += [s for s in songs if s.is_solo and s.start <= sum(span) / 2 < s.end]
+        if len(solos) != 2 or solos[0] is solos[1]:
+            raise UserError("only two songs that each have one singer can be compared")
+        (one,), (other,) = (song.singer_ids for song in solos)
+        guesses = [song.id for song in solos if not song.confirmed]
+        if edit.same:
+            merge_singers(store, one, other)
+        elif edit.same is False and one == other and guesses:
+            self.apply(edits.SetItem(night.id, guesses[0], singers=[NewSinger()], confirmed=False))
+
     def _as_turn(self, segment: Segment, recording: Recording) -> Turn:
         span, who = within(segment.span, recording, _MILLISECOND), segment.who
         if isinstance(who, Sound):
@@ -328,7 +345,7 @@ class Editor:
     def _item_called(self, recording: RecordingId, id_: ItemId) -> str:
         result = result_of(self._store, self._recording(recording))
         number = result.items.index(find_item(result, id_)) + 1
-        return f"{'song' if self._store.is_night else 'item'} {number}"
+        return f"{self._store.item_noun} {number}"
 
 
 def recording_headings(store: Store) -> list[str]:
@@ -342,6 +359,9 @@ def recording_headings(store: Store) -> list[str]:
 def singer_at(store: Store, recording: Recording, span: Span) -> SingerId | None:
     """Find who sings in the middle of a span."""
     middle = (span.start + span.end) / 2
+    if store.is_night:
+        turns = result_of(store, recording).turns
+        return next((turn.singer for turn in turns if turn.start <= middle < turn.end), None)
     for turn in voice_turns(store, recording):
         if turn.singer and turn.start <= middle < turn.end:
             return Cast(store).singer_of(recording, turn.singer)

@@ -45,13 +45,13 @@ def move_item(
     result = result_of(store, recording)
     if id_ is None:
         if start is None or end is None:
-            raise UserError("a new item needs a start and an end")
+            raise UserError(f"a new {store.item_noun} needs a start and an end")
         old, left = ItemCorrection(store.new_item(), Span(start, end)), []
     else:
         old = _correction_of(store, recording, find_item(result, id_))
         left = [old.span]
     wanted = Span(old.span.start if start is None else start, old.span.end if end is None else end)
-    span = _inside(wanted, recording)
+    span = _inside(store, wanted, recording)
     fixed = old.fixed_start or start is not None, old.fixed_end or end is not None
     changed = [replace(old, span=span, fixed_start=fixed[0], fixed_end=fixed[1])]
     for other in result.items:
@@ -64,8 +64,10 @@ def move_item(
 def split_item(store: Store, recording: Recording, id_: ItemId, time: float) -> None:
     result = result_of(store, recording)
     whole = _correction_of(store, recording, find_item(result, id_))
-    first = replace(whole, span=_inside(Span(whole.span.start, time), recording), fixed_end=True)
-    second = _later_part(store, whole, _inside(Span(time, whole.span.end), recording))
+    first = replace(
+        whole, span=_inside(store, Span(whole.span.start, time), recording), fixed_end=True
+    )
+    second = _later_part(store, whole, _inside(store, Span(time, whole.span.end), recording))
     _keep(store, recording, result, [first, second])
 
 
@@ -74,7 +76,7 @@ def join_items(store: Store, recording: Recording, id_: ItemId, other_id: ItemId
     item, other = find_item(result, id_), find_item(result, other_id)
     first, second = sorted((item, other), key=lambda each: each.span)
     if result.items.index(second) != result.items.index(first) + 1:
-        raise UserError("only two items that lie next to each other can be joined")
+        raise UserError(f"only two {store.item_noun}s that lie next to each other can be joined")
     titles = [each.title for each in (first, second) if not UNTITLED.fullmatch(each.title)]
     notes = dict(first.notes)
     for heading, text in second.notes.items():
@@ -293,7 +295,7 @@ def _making_way(store: Store, neighbour: ItemCorrection, span: Span) -> list[Ite
     parts = [part for part in subtract([neighbour.span], [span]) if part.duration >= SHORTEST]
     if not parts:
         raise UserError(
-            f"the item from {span.start:g} to {span.end:g} s covers that at "
+            f"the {store.item_noun} from {span.start:g} to {span.end:g} s covers that at "
             f"{neighbour.span.start:g} s; join the two, or drop that one"
         )
     if parts[0].start >= span.end:
@@ -306,8 +308,8 @@ def _later_part(store: Store, whole: ItemCorrection, span: Span) -> ItemCorrecti
     return replace(whole, id=store.new_item(), span=span, fixed_start=True, title="", notes={})
 
 
-def _inside(span: Span, recording: Recording) -> Span:
-    item = f"the item from {span.start:g} to {span.end:g} s"
+def _inside(store: Store, span: Span, recording: Recording) -> Span:
+    item = f"the {store.item_noun} from {span.start:g} to {span.end:g} s"
     if not round(span.duration, 3) >= SHORTEST:
         raise UserError(f"{item} is shorter than {SHORTEST} s; correct its times")
     seconds = recording.seconds or span.end
