@@ -64,7 +64,7 @@ def redo(results: Results) -> None:
 
 def forget(
     results: Results,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The person's name or label.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The person's name, label or id.")],
     singers: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Take them out of this model too.")
     ] = None,
@@ -85,7 +85,7 @@ def forget(
     print("It also empties the undo history, and cannot be undone.")
     for recording, spans in planned.segments.items():
         seconds = sum(span.duration for span in spans)
-        print(f"{recording}: {seconds:.0f} s will be restricted and silenced")
+        print(f"{planned.names[recording]}: {seconds:.0f} s will be restricted and silenced")
     for path in planned.deleted:
         print(f"{path}: will be deleted, because it names or lists them")
     if planned.model:

@@ -11,7 +11,7 @@ from pysnid.cli.options import Channel, audio_alone
 from pysnid.errors import UserError
 
 HIT_COLUMNS = "query", "rank", "recording", "start", "end", "singer", "probability", "file"
-PEOPLE_COLUMNS = "singer", "time_sung", "items", "recordings", "heard_in", "may_also_be"
+PEOPLE_COLUMNS = "singer", "time_sung", "items", "recordings", "heard_in", "may_also_be", "id"
 
 
 def search(
@@ -72,7 +72,8 @@ def search(
         )
         print(table_line(HIT_COLUMNS))
         for hit in hits:
-            place = hit.recording, f"{hit.start:.2f}", f"{hit.end:.2f}"
+            times = (f"{time - hit.file_start:.2f}" for time in (hit.start, hit.end))
+            place = hit.recording, *times
             answer = hit.singer, f"{hit.probability:.3f}", hit.file
             print(table_line([hit.query, str(hit.rank), *place, *answer]))
 
@@ -83,18 +84,22 @@ def people(results: Results) -> None:
     Example: pysnid people results
     """
     from pysnid.formats.identifications import table_line
+    from pysnid.project.finding import ID
     from pysnid.project.project import Project
 
-    profiles = Project.open(results).people()
+    project = Project.open(results)
+    profiles = project.people()
     print(table_line(PEOPLE_COLUMNS))
     for profile in profiles:
         candidates = []
         for hit in profile.candidates:
-            place = f"{hit.recording} at {hit.start:.0f} s"
+            where = hit.file if project.is_night else hit.recording
+            place = f"{where} at {hit.start - hit.file_start:.0f} s"
             candidates.append(f"{hit.singer} in {place} ({hit.probability:.2f})")
         counts = f"{profile.seconds:.1f}", str(profile.num_items), str(len(profile.recordings))
+        id_ = f"{ID}{profile.person.id}"
         lists = "; ".join(profile.recordings), "; ".join(candidates)
-        print(table_line([profile.person.display_name, *counts, *lists]))
+        print(table_line([profile.person.display_name, *counts, *lists, id_]))
 
 
 def _seconds(option: str, text: str | None) -> float | None:

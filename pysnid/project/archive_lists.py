@@ -23,7 +23,7 @@ from pysnid.store.decisions import RecordingId
 from pysnid.store.folders import owner_of
 from pysnid.store.importers.baselines import bears_our_mark
 from pysnid.store.importers.intake import item_lists_at
-from pysnid.store.importers.stale import is_for_earlier_transfer
+from pysnid.store.importers.stale import is_for_earlier_transfer, names_forgotten_person
 from pysnid.store.importers.tape_lists import TapeList
 from pysnid.store.records import Recording
 from pysnid.store.store import Store
@@ -73,6 +73,8 @@ def take_list(workspace: Workspace, path: Path, kind: ListOf, about: RecordingId
     `about` is the recording that is meant if the list names none of the project's.
     """
     store, intake = workspace.store, workspace.take_in()
+    if names_forgotten_person(store, path):
+        return
     if kind == "recordings":
         is_inside = path.resolve().parent == store.folder.resolve()
         if not (is_inside and path.name in store.files):  # Our own has been taken in already.

@@ -22,7 +22,6 @@ from pysnid.formats.audio.tracks import (
     name_track,
     reach_of_copy,
     write_playlist,
-    write_track,
 )
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.ids import distinct_ids, file_stems, safe_file_name
@@ -32,7 +31,7 @@ from pysnid.project.files import is_synthetic, shown
 from pysnid.project.progress import Watch
 from pysnid.project.selection import Exported
 from pysnid.project.sources import audio_of
-from pysnid.project.tracks import PLAYLIST, Cut, without_doubtful_name, write_tracks
+from pysnid.project.tracks import PLAYLIST, Cut, rewrite_track, without_doubtful_name, write_tracks
 from pysnid.report.diarization import write_diarization_report
 from pysnid.report.media import media_folder, write_media
 from pysnid.report.night import write_night_report
@@ -119,15 +118,9 @@ def write_night_tracks(
         track = store.folder / name
         if name not in store.files or not track.is_file():
             raise UserError("lacks one of its tracks; run pysnid tracks again", store.folder)
-        silent = intersect(night.restricted, [reach_of_copy(song.span)])
-        if silent:
-            # The track is at hand even if the night's recording is not.
-            shifted = (Span(start - song.start, end - song.start) for start, end in silent)
-            audio = Night.of({Audio(track): name}).muted(list(shifted))
+        if silent := intersect(night.restricted, [reach_of_copy(song.span)]):
             name = str(Path(name).with_suffix(f".{_without_picture(track.suffix[1:])}"))
-            end = min(song.span.duration, audio.parts[0].seconds)
-            whole = replace(without_doubtful_name(song), start=0.0, end=end)
-            write_track(draft / name, whole, audio, album, night.numbers[song.id], date_of(audio))
+            rewrite_track(track, draft / name, song, album, night.numbers[song.id], silent)
         else:
             shutil.copyfile(track, draft / name)
         files[song.id] = name

@@ -6,6 +6,7 @@ formats/catalogue.schema.json describes the JSON. Nothing here may hold a path o
 import json
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from typing import Any
 import pysnid
 from pysnid.formats.files import write_text
 from pysnid.formats.item_list import write_list
+from pysnid.formats.recording_list import RECORDING_LIST
 from pysnid.items.item import Item
 from pysnid.project.files import with_added
 from pysnid.project.selection import Exported
@@ -25,7 +27,7 @@ from pysnid.store.store import Store
 from pysnid.timeline import Span, intersect
 
 FORMAT_VERSION = 1
-CATALOGUE, RECORDINGS = "catalogue.json", "recordings.csv"
+CATALOGUE = "catalogue.json"
 ITEM_EXTRAS = (
     *("pysnid_item_id", "pysnid_recording_id", "pysnid_singer_ids", "pysnid_singers"),
     *("pysnid_path", "pysnid_sha256", "pysnid_restricted", "pysnid_audio", "pysnid_version"),
@@ -63,7 +65,7 @@ class Catalogue:
         for recording in recordings:
             rows += self._recording_rows(recording)
         columns = with_added(_RECORDING_COLUMNS, [], [each["notes"] for each in recordings])
-        write_list(draft / RECORDINGS, [*columns, *_RECORDING_EXTRAS], rows)
+        write_list(draft / RECORDING_LIST, [*columns, *_RECORDING_EXTRAS], rows)
 
     def item_extras(self, exported: Exported, item: Item) -> dict[str, object]:
         """Make the cells that end an item's row. Times are on the clock of the item's file."""
@@ -108,6 +110,14 @@ class Catalogue:
                 described.setdefault(recording.id, []).append(about | times)
         return described
 
+    @cached_property
+    def _earlier_transfers(self) -> dict[RecordingId, list[RecordingId]]:
+        earlier = defaultdict(list)
+        for recording in self.store.recordings.values():
+            for latest in self.store.transfers_after(recording)[-1:]:
+                earlier[latest.id].append(recording.id)
+        return earlier
+
     def _singers(self) -> list[dict[str, object]]:
         singers: dict[int, dict[str, object]] = {}
         for each in self.exported:
@@ -128,7 +138,9 @@ class Catalogue:
             settings["num-singers"] = str(exported.recording.count)
         return {
             "id": result.id,
+            "replaces": self._earlier_transfers[result.id],
             "label": result.label,
+            "checked": result.is_checked,
             "duration": result.duration,
             "files": self._files[result.id],
             "settings": settings,

@@ -280,11 +280,8 @@ class _Writer:
 
     def _key(self, recording: Recording) -> str:
         """Digest all that a recording's files and lines depend on."""
-        store, cast, people = self._store, self._cast, []
-        for voice in recording.heard:
-            person = cast.person(recording, cast.singer_of(recording, voice))
-            people.append((astuple(person), cast.sound(person.id)))
-        labels = list(dict.fromkeys(person[1] for person, _ in people))
+        store, people = self._store, self._cast.as_shown(recording)
+        labels = list(dict.fromkeys(person.label for person, _ in people))
         corrections, file = store.corrections(recording), recording.files[0]
         truth = self._truth
         return digest_of(

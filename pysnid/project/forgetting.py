@@ -1,17 +1,19 @@
 """Forget a person who has withdrawn their consent: in the store, the folder and a model."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.reading import format_named
+from pysnid.formats.audio.containers import read_tags
 from pysnid.formats.audio.media import is_recording
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import tidy
 from pysnid.formats.model import is_model, load_model
 from pysnid.names import name_key
 from pysnid.project import tracks
+from pysnid.project.finding import find_singer
 from pysnid.project.indexing import update_index
 from pysnid.project.workspace import Workspace
 from pysnid.report.media import media_folder
@@ -30,9 +32,9 @@ from pysnid.store.folders import (
 )
 from pysnid.store.index import INDEX as VOICE_INDEX
 from pysnid.store.models import save_model
-from pysnid.store.records import NIGHT
+from pysnid.store.records import NIGHT, Recording
 from pysnid.store.roster import FOLDER, INDEX, write_roster
-from pysnid.store.store import HISTORY, TABLES, Store
+from pysnid.store.store import HISTORY, TABLES, Store, file_digest
 from pysnid.timeline import Span, intersect
 
 _LARGEST_TEXT = 2**26
@@ -55,12 +57,16 @@ class Forgetting:
     remaining
         The files that pysnid leaves alone, though they hold the person's voice or name. These are
         the original recordings, any other model of the project's, and files of the user's own.
+        Afterwards they also include our lists, if a note or a file's name there has a part of it.
+    names
+        What to call each recording of `segments`.
     """
 
     segments: dict[RecordingId, list[Span]] = field(default_factory=dict)
     deleted: list[Path] = field(default_factory=list)
     model: Path | None = None
     remaining: list[Path] = field(default_factory=list)
+    names: dict[RecordingId, str] = field(default_factory=dict)
 
 
 def find_subject(store: Store, name: str, model: Path | None) -> Subject:
@@ -71,17 +77,15 @@ def find_subject(store: Store, name: str, model: Path | None) -> Subject:
             "person's segments out of the data directory, and run it again in a new work folder",
             store.folder,
         )
-    cast, name = Cast(store), tidy(name)
-    namesakes = cast.namesakes(name)
-    if len(namesakes) > 1:
-        labels = ", ".join(f"id:{singer}" for singer in namesakes)
-        raise UserError(f"several people are called {name}; give one of {labels}", store.folder)
-    singer = namesakes[0] if namesakes else _labelled(store, name)
-    if singer is not None:
-        return Subject.of(store, cast.head(singer))
+    name = tidy(name)
+    singer = find_singer(store, name, store.members())
+    # They may be heard only in a recording that has left, or nowhere any more.
+    singer = singer or find_singer(store, name, store.recordings.values())
+    if singer := singer or Cast(store).named(name):
+        return Subject.of(store, singer)
     if model and _spellings_in(model, {name}):
         return Subject(frozenset(), frozenset({name}))
-    problem = f"has no singer called {name!r}; name them first, or see `pysnid people`"
+    problem = f"has no singer called {name!r}; give a name or an id that `pysnid people` shows"
     raise UserError(problem, store.folder)
 
 
@@ -107,8 +111,10 @@ def plan(store: Store, subject: Subject, model: Path | None) -> Forgetting:
             deleted.append(path)
         else:
             remaining.append(path)
+    remaining += _outside_files_naming(store, subject)
+    names = {id_: NIGHT if store.is_night else store.recordings[id_].name for id_ in segments}
     knowing = model if model and _spellings_in(model, subject.names) else None
-    return Forgetting(segments, deleted, knowing, list(dict.fromkeys(remaining)))
+    return Forgetting(segments, deleted, knowing, list(dict.fromkeys(remaining)), names)
 
 
 def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
@@ -126,23 +132,18 @@ def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
     for path in (*planned.deleted, *(store.folder / BOOKKEEPING).glob("saved.*")):
         path.unlink()
         store.saved.pop(path.name, None)
-    for recording in map(store.recordings.__getitem__, planned.segments):
-        remove(media_folder(store.folder, recording.label))
-    owners = {digest_of(store.recordings[id_].label) for id_ in planned.segments}
-    known = {digest_of(recording.label) for recording in store.members()}
-    for folder in (store.folder / CACHE).glob("*"):
-        # A night's sections, and whatever an earlier release left, lie under other names.
-        if folder.name in owners or folder.name not in known:
-            remove(folder)
+    drop_copies(store, map(store.recordings.__getitem__, planned.segments))
+    store.erased_versions += map(file_digest, _outside_files_naming(store, subject))
     if (store.folder / INDEX).exists():
         _remove_from_roster(workspace, subject)
 
     track_files = tracks.files_by_song(store) if store.is_night else {}
+    retagged = {id_ for id_, file in track_files.items() if _is_tagged_with(store, file, subject)}
     erase(store, subject, planned.segments)
     store.save()
     store.drop_unused_blobs()
-    if store.is_night and NIGHT in planned.segments:
-        tracks.drop_restricted_tracks(store, track_files)
+    if store.is_night and track_files:
+        tracks.drop_restricted_tracks(store, track_files, retagged)
     workspace.forget_methods()
     try:
         update_index(workspace)
@@ -150,14 +151,38 @@ def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
         (store.folder / VOICE_INDEX).unlink(missing_ok=True)
 
 
-def _labelled(store: Store, text: str) -> int | None:
-    kind, _, number = text.partition(":")
-    if kind == "id" and number.isdecimal() and int(number) in store.identities:
-        singer: int | None = int(number)
-    else:
-        members = store.members()
-        singer = Cast(store).labelled(text, members[0] if len(members) == 1 else None)
-    return None if singer is None or store.identities[singer].is_forgotten else singer
+def with_mentions(store: Store, subject: Subject, planned: Forgetting) -> Forgetting:
+    """Add the lists that still point to the person, as by a first name or a recording's name."""
+    remaining = list(planned.remaining)
+    for path in (store.folder / name for name in TABLES):
+        if path.is_file() and subject.is_hinted_at_in(_text_of(path)):
+            remaining.append(path)
+    return replace(planned, remaining=remaining)
+
+
+def drop_copies(store: Store, recordings: Iterable[Recording]) -> None:
+    """Delete the listening copies and the cached features of these recordings."""
+    labels = {recording.label for recording in recordings}
+    for label in labels:
+        remove(media_folder(store.folder, label))
+    # A night's sections, and whatever an earlier release left, lie under other names.
+    kept = {digest_of(each.label) for each in store.members() if each.label not in labels}
+    for folder in (store.folder / CACHE).glob("*"):
+        if folder.name not in kept:
+            remove(folder)
+
+
+def _is_tagged_with(store: Store, file: str, subject: Subject) -> bool:
+    if not (file and (store.folder / file).is_file()):
+        return False
+    tags, _ = read_tags(store.folder / file)
+    return any(map(subject.is_named_in, [file, *tags.values()]))
+
+
+def _outside_files_naming(store: Store, subject: Subject) -> list[Path]:
+    """Find the lists and annotations from elsewhere that were taken in, and that name them."""
+    paths = [path for path in map(Path, store.saved) if path.is_absolute() and path.is_file()]
+    return [path for path in paths if subject.is_named_in(_text_of(path))]
 
 
 def _spellings_in(model: Path, names: frozenset[str] | set[str]) -> list[str]:

@@ -8,7 +8,7 @@ import logging
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -135,9 +135,10 @@ def parts_of(result: Result, recording: Recording) -> list[Part]:
                 continue
             person = result.singers[singer]
             extent = Span(min(span.start for span in spans), max(span.end for span in spans))
-            file = recording.files[bisect(file_starts, extent.start) - 1].name or result.file
+            place = bisect(file_starts, extent.start) - 1
+            file = recording.files[place].name or result.file, file_starts[place]
             is_group = person.voices is Voices.GROUP
-            parts.append(Part(singer, person.display_name, is_group, file, extent, alone))
+            parts.append(Part(singer, person.display_name, is_group, *file, extent, alone))
     return parts
 
 
@@ -176,11 +177,7 @@ def _contents(store: Store, before: Contents, embed: Embed | None, progress: Pro
 
 def _as_indexed(store: Store, cast: Cast, recording: Recording) -> Indexed:
     """Digest what its result depends on, which is far cheaper than making the result."""
-    people = []
-    for voice in recording.heard:
-        person = cast.person(recording, cast.singer_of(recording, voice))
-        people.append((astuple(person), cast.sound(person.id)))
-    corrections = store.corrections(recording)
+    corrections, people = store.corrections(recording), cast.as_shown(recording)
     written = schema.CORRECTIONS.write(corrections) if corrections else None
     names = [file.name for file in recording.files]
     result = digest_of(recording.hypothesis, recording.applied, written, people, names)

@@ -26,13 +26,14 @@ from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
 from pysnid.project import archive_lists, files, forgetting, night, sources, tracks, transfers
 from pysnid.project.changes import Change
+from pysnid.project.finding import find_recording
 from pysnid.project.forgetting import Forgetting
 from pysnid.project.indexing import update_index
 from pysnid.project.methods import changed_settings
 from pysnid.project.progress import Progress, Watch
 from pysnid.project.questions import Question, best_question
 from pysnid.project.search import Hit, Profile, find_voice, open_index, profiles_of
-from pysnid.project.selection import Selection, find_recording
+from pysnid.project.selection import Selection
 from pysnid.project.workspace import Keeper, Workspace
 from pysnid.store import history
 from pysnid.store.annotations import read_sheets
@@ -315,7 +316,7 @@ class Project:
             return transfers.replace_recording(workspace, os.fspath(recording), whole_path, channel)
 
     def find(self, name: PathText) -> RecordingId:
-        """Find a recording by its label, its file's name or its file's path."""
+        """Find a recording by its label, its id, its file's name or its file's path."""
         with self.reading() as workspace:
             return find_recording(workspace.store, os.fspath(name)).id
 
@@ -551,7 +552,7 @@ class Project:
         Parameters
         ----------
         name
-            Their name or their label.
+            Their name, their label, or their id, as in "id:4".
         singers
             The folder of a model to take them out of too.
         dry_run
@@ -578,7 +579,7 @@ class Project:
                 logger.warning(
                     "The person is forgotten, but the results could not be made again: %s", error
                 )
-            return planned
+            return forgetting.with_mentions(store, subject, planned)
 
     def catch_up(self, recording: RecordingId | None = None) -> None:
         """Take in any edits to the folder's files, and relabel one recording if it needs that."""

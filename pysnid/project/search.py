@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ from pysnid.pipelines.batch import each
 from pysnid.pipelines.features import Clip, Clips, features_of, utterances_in
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
 from pysnid.project.files import tallies_of
+from pysnid.project.finding import Names, parse_id, place_called, places_called
 from pysnid.project.indexing import index_vector_id, with_edits
 from pysnid.project.workspace import Workspace
 from pysnid.store.cast import Cast, Person
@@ -30,7 +31,7 @@ from pysnid.store.index import Index, read_index
 from pysnid.store.results import result_of
 from pysnid.store.store import Store, file_digest
 from pysnid.timeline import Span, Voices, intersect, total_seconds
-from pysnid.voice.retrieval import VoiceVector, clip_vector, pooled
+from pysnid.voice.retrieval import VoiceVector, clip_vector, has_clear_voice, pooled
 from pysnid.voice.scorer import Scorer, clip_front_ends
 
 LIKELY = 0.5
@@ -65,6 +66,8 @@ class Hit:
         The path of the audio file from its source.
     recording_id, singer_id
         The lasting ids, which `Project.result` and the edits take.
+    file_start
+        Where `file` begins on the recording's clock, which is at 0 except in a night's later files.
     """
 
     query: str
@@ -77,6 +80,7 @@ class Hit:
     file: str
     recording_id: RecordingId
     singer_id: SingerId
+    file_start: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -192,9 +196,12 @@ def clip_queries(
 
     def embed(id_: str) -> VoiceVector:
         clip = by_id[id_]
-        if (voice := clip_vector(scorer, features_of(clip, clip_front_ends(scorer)))) is None:
-            name = clip.name if isinstance(clip, Utterance) else id_
+        name = clip.name if isinstance(clip, Utterance) else id_
+        features = features_of(clip, clip_front_ends(scorer))
+        if (voice := clip_vector(scorer, features)) is None:
             raise UserError(f"{name} is silent or has no voice in it, so it is not searched for")
+        if not has_clear_voice(features):
+            logger.warning("%s: has no clear voice; if it is an instrument, ignore its hits", name)
         return voice
 
     for id_, outcome in each(embed, list(by_id)):
@@ -209,15 +216,15 @@ def range_query(index: Index, recording: str, start: float | None, end: float | 
     span = Span(start or 0.0, math.inf if end is None else end)
     if not 0 <= span.start < span.end:
         raise UserError("a time range must start at 0 s or later, and end after its start")
-    place = _place_of(index, recording)
+    id_, is_inside, origin = _parts_in(index, recording)
+    on_clock = Span(origin + span.start, origin + span.end)
     rows: dict[SingerId, list[int]] = defaultdict(list)
     seconds: dict[SingerId, float] = defaultdict(float)
-    for row in np.flatnonzero(index.parts["recording"] == place).tolist():
+    for row in np.flatnonzero(is_inside).tolist():
         part = index.part(row)
-        if shared := total_seconds(intersect(part.spans, [span])):
+        if shared := total_seconds(intersect(part.spans, [on_clock])):
             rows[part.singer].append(row)
             seconds[part.singer] += shared
-    id_ = index.recording(place).label
     if start is not None or end is not None:
         id_ += f":{span.start:g}-{'' if end is None else format(end, 'g')}"
     if not rows:
@@ -232,13 +239,13 @@ def range_query(index: Index, recording: str, start: float | None, end: float | 
 def singer_query(index: Index, singer: str | SingerId, recording: str | None) -> Query:
     """Take all the parts of one singer. `recording` says whose label or namesake is meant."""
     singers = index.parts["singer"]
-    if isinstance(singer, str):
-        spellings = {name for name in set(index.names) if name_key(name) == name_key(singer)}
+    if (id_ := parse_id(singer)) is None:
+        spellings = {name for name in set(index.names) if name_key(name) == name_key(str(singer))}
         fits = np.array([name in spellings for name in index.names], dtype=bool)
     else:
-        fits = singers == singer
+        fits = singers == id_
     if recording is not None:
-        fits &= index.parts["recording"] == _place_of(index, recording)
+        fits &= _parts_in(index, recording)[1]
     ids = np.unique(singers[fits])
     if len(ids) == 0:
         where = "" if recording is None else f" in {recording}"
@@ -254,20 +261,18 @@ def _query_of(index: Index, id_: str, rows: Sequence[int]) -> Query:
     return Query(id_, pooled([index.voice(row) for row in rows]), rows)
 
 
-def _place_of(index: Index, recording: str) -> int:
-    """Find a recording by its label or its id, or else by its file."""
-    labels, files = index.recordings["label"], index.recordings["file"]
-    for column in (labels, index.recordings["id"]):
-        if recording in column:
-            return column.index(recording)
-    path = f"/{PurePath(recording).as_posix()}"
-    places = [n for n, file in enumerate(files) if path.endswith(f"/{file}")]
-    places = places or [n for n, file in enumerate(files) if file.endswith(path)]
-    if len(places) != 1:
-        problem = "fits several recordings" if places else "is none of the recordings"
-        choices = [labels[place] for place in places] or labels
-        raise UserError(f"{recording!r} {problem}; give one of {', '.join(choices[:10])}")
-    return places[0]
+def _parts_in(index: Index, recording: str) -> tuple[str, Mask, float]:
+    """Find a recording, or one file of a night. Returns its name, its parts and its start."""
+    columns = (index.recordings[name] for name in ("label", "id", "file"))
+    recordings = list(map(Names, *columns))
+    if (starts := index.parts["file_start"]).any():  # It is a night in several files.
+        files = dict(zip(index.files, starts.tolist(), strict=True))
+        names = list(files)
+        if found := places_called(recording, [Names(name, name, name) for name in names]):
+            start = files[names[found[0]]]
+            return names[found[0]], starts == start, start
+    place = place_called(recording, recordings)
+    return recordings[place].label, index.parts["recording"] == place, 0.0
 
 
 # Answers
@@ -293,7 +298,7 @@ def hits_of(index: Index, query: Query, top: int | None) -> list[Hit]:
 def _hit(index: Index, query: Query, rank: int, row: int, probability: float) -> Hit:
     part, recording = index.part(row), index.recording(index.parts["recording"][row])
     shown = recording.label, *part.extent, part.name, probability, part.file
-    return Hit(query.id, rank, *shown, recording.id, part.singer)
+    return Hit(query.id, rank, *shown, recording.id, part.singer, part.file_start)
 
 
 def profiles_of(store: Store, index: Index) -> list[Profile]:

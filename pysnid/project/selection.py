@@ -1,24 +1,19 @@
 """Choose what an export holds: some recordings, some people's items, or some items."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
 from pysnid.items.item import Item
-from pysnid.names import name_key
+from pysnid.project.finding import ID, find_recording, find_singer, parse_id
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import ItemId, SingerId
 from pysnid.store.records import Recording
 from pysnid.store.results import Result, result_of
 from pysnid.store.store import Store
 from pysnid.timeline import Sound, Span, crop, intersect, subtract, total_seconds, union
-
-_ID = "id:"
-"""It marks a lasting id, which a bare number could not be told from."""
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +67,7 @@ def select(store: Store, cast: Cast, selection: Selection) -> list[Exported]:
     """Apply a selection. One that names something unknown, or leaves nothing, is refused."""
     recordings = store.listed()
     if selection.recordings:
-        ids = {_find_recording(store, name).id for name in selection.recordings}
+        ids = {find_recording(store, name).id for name in selection.recordings}
         recordings = [recording for recording in recordings if recording.id in ids]
     wholes = []
     for recording in recordings:
@@ -130,62 +125,29 @@ def _excerpt(whole: Exported, items: Sequence[Item], singers: set[SingerId]) -> 
     return replace(whole, result=excerpt, kept=kept, has_every_turn=turns == result.turns)
 
 
-def _find_recording(store: Store, name: str) -> Recording:
-    """As `find_recording`, but also by the lasting id that Python and the catalogue give."""
-    labels = {recording.label for recording in store.members()}
-    for recording in store.members():
-        if name == recording.id and name not in labels:
-            return recording
-    return find_recording(store, name)
-
-
-def find_recording(store: Store, name: str) -> Recording:
-    """Find a recording by its label, its file's name or its file's path."""
-    path, members = os.path.abspath(name), store.members()  # noqa: PTH100
-    fitting = [each for each in members if name == each.label or path == each.files[0].path]
-    fitting = fitting or [each for each in members if name in (each.name, Path(each.name).name)]
-    if len(fitting) != 1:
-        labels = ", ".join(recording.label for recording in (fitting or members)[:10])
-        problem = "fits several recordings" if fitting else "is none of the recordings"
-        raise UserError(f"{name!r} {problem}; give one of {labels}", store.folder)
-    return fitting[0]
-
-
 def _find_singer(store: Store, wholes: Sequence[Exported], name: str | SingerId) -> SingerId:
-    text = f"{_ID}{name}" if isinstance(name, int) else name
-    fitting: dict[SingerId, str] = {}
-    everyone: dict[str, None] = {}
-    for whole in wholes:
-        for id_, person in whole.result.singers.items():
-            everyone[person.display_name] = None
-            if name_key(text) in {
-                *map(name_key, (person.label, person.display_name)),
-                f"{_ID}{id_}",
-            }:
-                fitting.setdefault(id_, f"{_ID}{id_} in {whole.result.label}")
-    if not fitting:
-        problem = f"{text!r} sings in none of these recordings; give one of {some(list(everyone))}"
-        raise UserError(problem, store.folder)
-    if len(fitting) > 1:
-        choices = some(list(fitting.values()))
-        raise UserError(f"{text!r} fits several people; give an id: {choices}", store.folder)
-    return next(iter(fitting))
+    if (singer := find_singer(store, name, (whole.recording for whole in wholes))) is not None:
+        return singer
+    people = (person for whole in wholes for person in whole.result.singers.values())
+    choices = some(list(dict.fromkeys(person.display_name for person in people)))
+    problem = f"{name!r} sings in none of these recordings; give one of {choices}"
+    raise UserError(problem, store.folder)
 
 
 def _find_item(store: Store, wholes: Sequence[Exported], name: str | ItemId) -> ItemId:
-    text = f"{_ID}{name}" if isinstance(name, int) else name
-    recording, _, number = text.rpartition(":")
-    is_id = f"{recording}:" == _ID
-    if recording and not is_id:
-        id_ = _find_recording(store, recording).id
-        wholes = [whole for whole in wholes if whole.recording.id == id_]
-    if is_id or len(wholes) == 1:
-        for whole in wholes:
-            for item_id, item_number in whole.numbers.items():
-                if item_id and number == str(item_id if is_id else item_number):
-                    return item_id
+    if (id_ := parse_id(name)) is not None:
+        if any(id_ in whole.numbers for whole in wholes):
+            return id_
+    else:
+        label, _, number = str(name).rpartition(":")
+        if label:
+            recording = find_recording(store, label)
+            wholes = [whole for whole in wholes if whole.recording is recording]
+        for item_id, item_number in wholes[0].numbers.items() if len(wholes) == 1 else ():
+            if item_id and number == str(item_number):
+                return item_id
     raise UserError(
-        f"{text!r} is no item of these recordings; give the recording and the item's number in "
-        f"it, as in side_a:3, or the item's lasting id, as in {_ID}17",
+        f"{name!r} is no item of these recordings; give the recording and the item's number in "
+        f"it, as in side_a:3, or the item's lasting id, as in {ID}17",
         store.folder,
     )

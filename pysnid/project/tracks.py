@@ -1,14 +1,21 @@
 """Write a night's results: the tagged tracks, their list, a playlist and a page."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pysnid.errors import UserError
+from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
-from pysnid.formats.audio.tracks import date_of, name_tracks, write_playlist, write_track
+from pysnid.formats.audio.tracks import (
+    date_of,
+    name_track,
+    name_tracks,
+    write_playlist,
+    write_track,
+)
 from pysnid.formats.files import digest_of, write_text
 from pysnid.formats.item_list import TRACK_COLUMNS, ItemRow, track_cells, write_list
 from pysnid.items.item import Item, Kind
@@ -22,6 +29,7 @@ from pysnid.store.importers.lists import file_clocks
 from pysnid.store.records import NIGHT
 from pysnid.store.results import remember_items, result_of
 from pysnid.store.store import TRACK_LIST, Store
+from pysnid.timeline import Span
 
 PLAYLIST = "playlist.m3u8"
 
@@ -88,23 +96,50 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     _list_doubts(store, songs)
 
 
-def drop_restricted_tracks(store: Store, files: Mapping[int | None, str]) -> None:
+def drop_restricted_tracks(
+    store: Store, files: Mapping[int | None, str], retagged: Collection[int | None]
+) -> None:
     """Take restricted songs out of the folder and its lists. This needs none of the recordings.
 
-    `files` are from `files_by_song`. The other tracks stay as they are.
+    `files` are from `files_by_song`. The songs in `retagged` get the names and tags that they
+    have now, and the other tracks stay as they are.
     """
-    songs, kept = result_of(store, store.recordings[NIGHT]).items, []
-    for song in songs:
-        kept.append("" if song.kind is Kind.RESTRICTED else files.get(song.id, ""))
+    songs, listed, kept = result_of(store, store.recordings[NIGHT]).items, [], set[str]()
     with store.publishing(kept.__contains__) as draft:
-        _write_lists(store, songs, kept, draft)
+        for number, song in enumerate(songs, 1):
+            file = "" if song.kind is Kind.RESTRICTED else files.get(song.id, "")
+            if file and song.id in retagged:
+                track = store.folder / file
+                file = name_track(without_doubtful_name(song), number, len(songs), track.suffix[1:])
+                rewrite_track(track, draft / file, song, store.settings.album, number)
+            else:
+                kept.add(file)
+            listed.append(file)
+        _write_lists(store, songs, listed, draft)
+
+
+def rewrite_track(
+    track: Path, path: Path, song: Item, album: str, number: int, silent: Sequence[Span] = ()
+) -> None:
+    """Write a song again from its track, which is at hand even if the night's recording is not.
+
+    `silent` is on the night's clock.
+    """
+    shifted = [Span(start - song.start, end - song.start) for start, end in silent]
+    audio = Night.of({Audio(track): track.name}).muted(shifted)
+    end = min(song.span.duration, audio.parts[0].seconds)
+    whole = replace(without_doubtful_name(song), start=0.0, end=end)
+    write_track(path, whole, audio, album, number, date_of(audio))
 
 
 def files_by_song(store: Store) -> dict[int | None, str]:
     """Get the file of each track that was cut last, by the id of its song."""
-    versions = store.recordings[NIGHT].list_versions
-    rows = store.get(schema.ITEM_ROWS, versions[-1].blob) if versions else None
-    return {row.id: row.file for row in rows or ()}
+    return {row.id: row.file for row in _rows_as_cut(store)}
+
+
+def track_files(store: Store) -> list[str]:
+    """List the files of the tracks that were cut last."""
+    return [row.file for row in _rows_as_cut(store)]
 
 
 def is_uncut(store: Store) -> bool:
@@ -112,16 +147,14 @@ def is_uncut(store: Store) -> bool:
     night = store.recordings.get(NIGHT)
     if night is None or not night.list_versions or not store.has_blob(night.hypothesis):
         return False
-    rows = store.get(schema.ITEM_ROWS, night.list_versions[-1].blob) or []
-    cut = [replace(row, file="", id=None, singer_ids=()) for row in rows]
+    cut = [replace(row, file="", id=None, singer_ids=()) for row in _rows_as_cut(store)]
     songs = map(ItemRow.of, result_of(store, night).items)
     return cut != [replace(row, id=None, singer_ids=()) for row in songs]
 
 
-def track_files(store: Store) -> list[str]:
-    """List the files of the tracks that were cut last."""
-    blob = store.recordings[NIGHT].list_versions[-1].blob
-    return [row.file for row in store.get(schema.ITEM_ROWS, blob) or ()]
+def _rows_as_cut(store: Store) -> Sequence[ItemRow]:
+    versions = store.recordings[NIGHT].list_versions
+    return (store.get(schema.ITEM_ROWS, versions[-1].blob) or ()) if versions else ()
 
 
 def _key(store: Store) -> str:

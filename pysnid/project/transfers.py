@@ -1,7 +1,7 @@
 """Put a better transfer of a tape in the place of the one that a project has."""
 
 import logging
-import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -9,11 +9,14 @@ from pathlib import Path, PurePosixPath
 from pysnid.errors import UserError
 from pysnid.formats.annotations.matching import some
 from pysnid.formats.audio import Audio
+from pysnid.formats.ids import distinct_ids
 from pysnid.pipelines.alignment import MOST_SPEED_CHANGE, Alignment, align_transfers
 from pysnid.project import sources
+from pysnid.project.finding import Names, places_called
+from pysnid.project.forgetting import drop_copies
 from pysnid.project.workspace import Workspace
 from pysnid.report.media import LISTENING_COPY, media_folder
-from pysnid.store.decisions import Corrections, RecordingId
+from pysnid.store.decisions import RecordingId
 from pysnid.store.edits.transfers import carry_over
 from pysnid.store.fingerprints import Fingerprint
 from pysnid.store.folders import remove
@@ -24,6 +27,8 @@ from pysnid.store.store import Store
 
 _WORTH_A_WARNING = 20.0
 """Seconds. A shorter part that was not found lies close enough to those that were."""
+_SUFFIX = "_[0-9a-f]{6}"
+"""What `distinct_ids` adds to a label that is taken."""
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +48,7 @@ def replace_recording(
     if new is old:
         store.news.append(f"{path}: is the recording {old.label} already, so nothing is replaced")
         return old.id
-    if new and new in store.members() and store.corrections(new) != Corrections():
+    if new and new in store.members() and _has_own_work(store, new):
         raise UserError(
             f"has corrections of its own as {new.label}, which those of {old.label} would "
             f"overwrite; to give them up, first run `pysnid remove {store.folder} {new.label}`",
@@ -61,6 +66,7 @@ def replace_recording(
     if isinstance(reference, Audio) and not old.files[0].fingerprint:
         old.files[0].fingerprint = fingerprint_of(reference)  # The listening copy is about to go.
 
+    is_arriving = new not in store.members()
     if new is None:
         new = sources.new_recording(store, clip.id)
         describe(new.files[0], clip.name, clip.audio)
@@ -71,6 +77,10 @@ def replace_recording(
     options = replace(options, num_singers=old.count or options.num_singers)
     workspace.forget_methods()
     workspace.present.update(sources.scan(store, {str(path): options}))
+    if is_arriving and _has_same_name(old, new):
+        _stand_by(store, new, old.label)
+    if store.corrections(new).restricted:
+        drop_copies(store, [new])  # An earlier run may have heard all of it.
     _report(store, old, path, alignment, isinstance(reference, Fingerprint))
     if lost:
         logger.warning("%s: lacks a part of the tape, so it does not get %s", path, some(lost))
@@ -92,11 +102,14 @@ def stays_out(store: Store, id_: RecordingId) -> bool:
 
 
 def hand_over_labels(store: Store) -> None:
-    """Of two transfers whose files have one name, give the plain label to that in the results."""
+    """Of two transfers whose files have one name, give the tape's label to that in the results.
+
+    The other has the same label with a suffix, so an undo makes them change back.
+    """
     for recording in store.recordings.values():
         for successor in store.transfers_after(recording)[-1:]:
-            stems = {PurePosixPath(each.name).stem for each in (recording, successor)}
-            if len(stems) == 1 and len(recording.label) < len(successor.label):
+            is_standing_by = re.fullmatch(f"{re.escape(recording.label)}{_SUFFIX}", successor.label)
+            if is_standing_by and _has_same_name(recording, successor):
                 # What the report has under that label is the other transfer's sound.
                 remove(media_folder(store.folder, recording.label))
                 for each, label in ((recording, successor.label), (successor, recording.label)):
@@ -104,17 +117,31 @@ def hand_over_labels(store: Store) -> None:
                     each.label = label
 
 
+def _has_own_work(store: Store, recording: Recording) -> bool:
+    """Restricted time is no reason to refuse, since replacing keeps it."""
+    return bool(replace(store.corrections(recording), restricted=()))
+
+
+def _has_same_name(one: Recording, other: Recording) -> bool:
+    return PurePosixPath(one.name).stem == PurePosixPath(other.name).stem
+
+
+def _stand_by(store: Store, recording: Recording, label: str) -> None:
+    """Give a new transfer the tape's label with a suffix, and not one that shows its folder."""
+    taken = [each.label for each in store.recordings.values() if each is not recording]
+    (recording.label,) = distinct_ids([recording.id], lambda _: label, taken).values()
+
+
 def _find(store: Store, name: str, new: Recording | None) -> Recording:
     """Find the recording to replace. It may have left the results because its file has gone.
 
     If a run has met the `new` file already, that may have taken the old one's label and path.
     """
-    path, members = os.path.abspath(name), store.members()  # noqa: PTH100
+    members = store.members()
     others = [each for each in store.recordings.values() if each is not new]
     for recordings in ([each for each in members if each is not new], others, members):
-        fitting = [each for each in recordings if name == each.label]
-        fitting = fitting or [r for r in recordings if name == r.id or path == r.files[0].path]
-        fitting = fitting or [r for r in recordings if name in (r.name, Path(r.name).name)]
+        places = places_called(name, list(map(Names.of, recordings)))
+        fitting = [recordings[place] for place in places]
         latest = ([each, *store.transfers_after(each)][-1] for each in fitting)
         fitting = list({each.id: each for each in latest}.values())
         if len(fitting) > 1:

@@ -105,6 +105,11 @@ class Cast:
             return Person(singer, f"{stem} {number}", "", voices)
         return Person(singer, f"{_stem(voices)}{number}", "", voices)
 
+    def as_shown(self, recording: Recording) -> list[tuple[Person, Sound]]:
+        """Describe each of a recording's voices as its result does, far more cheaply."""
+        singers = (self.singer_of(recording, voice) for voice in recording.heard)
+        return [(self.person(recording, singer), self.sound(singer)) for singer in singers]
+
     def numbered_label(self, singer: SingerId) -> str:
         """Get their label across a linked project. Soloists and groups share one series."""
         identity = self._store.identities[singer]

@@ -4,6 +4,7 @@ This is no edit, since it cannot be undone. `project.forgetting` deals with the 
 """
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,9 +21,10 @@ from pysnid.names import name_key
 from pysnid.store import schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import Annotations, ItemCorrection, SingerId, in_order
+from pysnid.store.edits.singers import anchor_names
 from pysnid.store.importers.singers import SINGER_LIST
 from pysnid.store.records import Identity, Recording, SavedFile
-from pysnid.store.results import refresh, result_of
+from pysnid.store.results import refresh, result_of, voice_turns
 from pysnid.store.store import Store
 from pysnid.timeline import Span, Turn, intersect, outside, shared_seconds, subtract, union
 
@@ -66,11 +68,17 @@ class Subject:
     def is_named_in(self, text: str) -> bool:
         return self.without_names(text) != text
 
+    def is_hinted_at_in(self, text: str) -> bool:
+        """Whether a text has any word of their names that is in nobody else's."""
+        return bool(_words_of([text]) & _words_of(self.names) - _words_of(self.other_names))
+
     def without_names(self, text: str) -> str:
         """Take their names out of a text. A longer name of someone else's stays whole."""
         if not self.names:
             return text
-        return self._names.sub(lambda found: found["other"] or IN_PLACE_OF_NAME, text)
+        composed = unicodedata.normalize("NFC", text)  # As every name is. A Mac's may not be.
+        cleaned = self._names.sub(lambda found: found["other"] or IN_PLACE_OF_NAME, composed)
+        return text if cleaned == composed else cleaned
 
     @cached_property
     def _names(self) -> re.Pattern[str]:
@@ -78,12 +86,20 @@ class Subject:
             spellings = set()
             for name in names:  # As a label, a file's name and a page have it too.
                 spellings |= {name, safe_id(name), safe_file_name(name), escape(name)}
-            return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)"
+            patterns = []
+            for spelling in sorted(spellings, key=len, reverse=True):
+                patterns.append(r"\s+".join(map(re.escape, spelling.split())))
+            return "|".join(patterns) or "(?!)"
 
         keys = set(map(name_key, self.names))
         longer = [other for other in self.other_names if any(k in name_key(other) for k in keys)]
         either = f"(?P<other>{any_of(longer)})|{any_of(self.names)}"
         return re.compile(rf"(?<![^\W_])(?:{either})(?![^\W_])", re.IGNORECASE)
+
+
+def _words_of(texts: Iterable[str]) -> set[str]:
+    """Leave out numbers, initials and particles, which say nothing of a person."""
+    return {word for text in texts for word in re.findall(r"[^\W\d_]{3,}", name_key(text))}
 
 
 def sung_by(store: Store, recording: Recording, subject: Subject) -> list[Span]:
@@ -124,7 +140,9 @@ def erase(store: Store, subject: Subject, restricted: Mapping[str, list[Span]]) 
         store.identities[id_] = Identity(number=store.identities[id_].number, is_forgotten=True)
     for recording in map(store.recordings.__getitem__, restricted):
         refresh(store, recording)
+        anchor_names(store, recording)
 
+    store.settings.album = subject.without_names(store.settings.album)
     for table, headings in store.columns.items():
         store.columns[table] = list(dict.fromkeys(map(subject.without_names, headings)))
     for source, options in store.sources.items():
@@ -145,6 +163,12 @@ def _restrict(store: Store, recording: Recording, spans: list[Span]) -> None:
     holes, result = [Turn(*span, "") for span in restricted], result_of(store, recording)
     others = outside(result.singing, holes)
     items = {item.id: item for item in corrections.items}
+    shared = [item.span for item in result.items if intersect([item.span], spans)]
+    if not store.is_night:
+        # What is left of a duet's other voice may be too little to be known again.
+        voices = [turn for turn in voice_turns(store, recording) if turn.singer]
+        free = outside(voices, [*holes, *corrections.held])
+        corrections = corrections.anchored(t for t in free if intersect([t.span], shared))
     for item in result.items:
         if item.id is None or not intersect([item.span], spans):
             continue

@@ -20,14 +20,13 @@ from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.timeline import Span
 from pysnid.voice.retrieval import BackEnd, Collection, VoiceVector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "index/voices.npz"
 
 _COLUMNS = np.dtype(
     [
         *[(name, "<i4") for name in ("recording", "singer", "first_span", "num_spans")],
-        ("start", "<f8"),
-        ("end", "<f8"),
+        *[(name, "<f8") for name in ("start", "end", "file_start")],
         ("is_group", "?"),
     ]
 )
@@ -40,8 +39,8 @@ class Part(NamedTuple):
     ----------
     name
         The singer's name, or else their label.
-    file
-        The audio file in which it starts.
+    file, file_start
+        The audio file in which it starts, and where that begins on the recording's clock.
     extent
         From the start of their first turn in the item to the end of their last.
     spans
@@ -52,6 +51,7 @@ class Part(NamedTuple):
     name: str
     is_group: bool
     file: str
+    file_start: float
     extent: Span
     spans: Sequence[Span]
 
@@ -124,7 +124,7 @@ class Index:
         for place, parts in enumerate(contents.values()):
             for part, voice in parts:
                 numbers = place, part.singer, len(spans), len(part.spans)
-                rows.append((*numbers, *part.extent, part.is_group))
+                rows.append((*numbers, *part.extent, part.file_start, part.is_group))
                 spans += part.spans
                 names.append(part.name)
                 files.append(part.file)
@@ -143,9 +143,10 @@ class Index:
         return Indexed(*(self.recordings[name][place] for name in Indexed._fields))
 
     def part(self, row: int) -> Part:
-        _, singer, first_span, num_spans, start, end, is_group = self.parts[row].item()
+        _, singer, first_span, num_spans, start, end, file_start, is_group = self.parts[row].item()
         spans = [Span(*pair) for pair in self.spans[first_span : first_span + num_spans].tolist()]
-        return Part(singer, self.names[row], is_group, self.files[row], Span(start, end), spans)
+        place = self.files[row], file_start, Span(start, end)
+        return Part(singer, self.names[row], is_group, *place, spans)
 
     def voice(self, row: int) -> VoiceVector:
         vectors, seconds, narrowness, *_ = self.collection

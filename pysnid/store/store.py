@@ -83,7 +83,8 @@ class Store:
     files, earlier_files
         The digests of the files that we wrote and people may edit, and all that they ever had.
     erased_versions
-        Those of the lists and turns that were dropped because they showed a forgotten person.
+        Those of the lists and turns that were dropped because they showed a forgotten person, and
+        the digests of the files from elsewhere that named them.
     news
         What has been taken in and is not saved yet, in words.
     """

@@ -17,6 +17,7 @@ import scipy
 from pysnid.arrays import Floats, Integers, Mask
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.timbre import Timbre, voiced_rows
+from pysnid.sound.network import Voicing, voicing_of
 from pysnid.voice.calibration import weighed
 from pysnid.voice.embedder import unit
 from pysnid.voice.pair_features import narrowness_of
@@ -30,6 +31,9 @@ BUILTIN_SHARE = 0.25
 """Of a cosine. The built-in network hears the steady timbre, which a speaker network removes."""
 EXPECTED_PARTS, HIGHEST_PRIOR = 4, 1 / 3
 """How many parts the person has on average, and the highest odds that any one part is theirs."""
+
+# For a clip's voice to be clear, it is either sure for a moment or likely for much of the time.
+SURE_CHANCE, SURE_SECONDS, LIKELY_SHARE = 0.9, 0.5, 0.4
 
 # For reusing what a diarizer has embedded.
 PURITY = 0.9
@@ -130,6 +134,13 @@ def clip_vector(scorer: Scorer, clip: Features) -> VoiceVector | None:
         return None
     num_frames, num_spoken, _ = sound_statistics(clip["sounds"][voiced_rows(clip["timbre"], rows)])
     return voice._replace(spoken=float(num_spoken / num_frames))
+
+
+def has_clear_voice(clip: Features) -> bool:
+    """Whether a clip has more of a voice than the moments in which a flute passes for one."""
+    chance = 1 - voicing_of(clip["sounds"])[:, Voicing.NONE]
+    is_sure = np.sum(chance > SURE_CHANCE) * SHIFT >= SURE_SECONDS
+    return bool(is_sure or np.mean(chance > 0.5) > LIKELY_SHARE)
 
 
 def pooled(voices: Sequence[VoiceVector]) -> VoiceVector:

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -127,7 +128,7 @@ def test_a_search_never_finds_them(diarize, pysnid, has_audio):
 def test_it_asks_first(diarize, pysnid, person, monkeypatch, answer, status):
     before = person.contents("out")
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
-    assert "a: 8 s will be restricted" in pysnid("forget", "out", "Yifen", status=status).out
+    assert "a.wav: 8 s will be restricted" in pysnid("forget", "out", "Yifen", status=status).out
     assert (person.contents("out") == before) == bool(status)
 
 
@@ -144,9 +145,49 @@ def test_a_model_forgets_them_if_it_is_given_and_is_named_if_it_is_not(diarize, 
 
 def test_a_name_that_fits_two_people_or_nobody_is_refused(tape):
     tape.edit([NameSinger(1, "Ana"), NameSinger(2, "Ana")])
-    for name, message in (("Ana", "give one of id:1, id:2"), ("Bo", "no singer called 'Bo'")):
+    for name, message in (("Ana", "id:1 in tape, id:2 in tape"), ("Bo", "no singer called 'Bo'")):
         with pytest.raises(UserError, match=message):
             tape.forget(name)
+
+
+def test_a_label_means_whoever_shows_it_now(diarize, pysnid):
+    write_wav(Path("tapes/c.wav"), sing(make_voices(3)[2], 8, 4))
+    diarize("--link")
+    diarize("--no-link")  # The stranger was singer3 across the project, and is now c's singer1.
+    assert "no singer called" in pysnid("forget", "out", "singer3", "--yes", status=1).err
+    *_, stranger = pysnid("people", "out").out.splitlines()
+    for name in ("singer1", stranger.split("\t")[-1]):
+        assert [*Project("out").forget(name, dry_run=True).segments] == ["c"]
+
+
+def test_the_other_voice_of_a_duet_stays_whose_it_is(tape, guesses):
+    guesses[:] = [replace(turn, label="singer1") for turn in guesses if turn.label != "group1"]
+    tape.forget("singer1")  # From now on, the analysis hears one soloist in all that is left.
+    assert tape.result("tape").items[-1].singer_ids == (2,)
+
+
+def test_any_spelling_goes_and_a_part_of_the_name_is_reported(tape):
+    tape.edit([NameSinger(1, "Zoë Kovač")])
+    notes = {"typed": "Zoe\u0308  Kovac\u030c", "remark": "Zoë leads"}
+    tape.edit([SetItem("tape", 3, notes=notes)])
+    assert tape.folder / "items.csv" in tape.forget("Zoë Kovač").remaining
+    assert tape.result("tape").item(3).notes == {"typed": "(restricted)", "remark": "Zoë leads"}
+
+
+def test_an_archives_list_does_not_bring_the_name_back(tape, tmp_path, caplog):
+    box, facts = tmp_path / "box.txt", tmp_path / "facts.csv"
+    box.write_text("0:05 Yifen - One\n0:20 Bo - Two\n")
+    facts.write_text("recording,place\ntape,Yifen's kitchen\n")
+    for path in (box, facts):
+        tape.correct(path)
+    assert {box, facts} <= set(tape.forget("Yifen").remaining)
+    tape.correct(facts)
+    assert "facts.csv: names a person who has been forgotten" in caplog.text
+    box.write_text("0:05 Yifen - First\n0:20 Bo - Second\n")
+    tape.correct(box)
+    tape.run()
+    assert tape.result("tape").items[2].title == "Second"
+    assert files_with_secrets(tape.folder) == []
 
 
 def test_a_longer_name_of_someone_elses_stays(tape):
@@ -160,11 +201,16 @@ def test_a_longer_name_of_someone_elses_stays(tape):
 @pytest.mark.parametrize("has_audio", [True, False])
 def test_a_night_loses_their_tracks_and_keeps_the_others(night_of, person, has_audio):
     night = night_of("Yifen", "Singer 1", "Singer 1 & Yifen")
+    night.configure(album="Yifen's party")
+    night.edit([SetItem("night", night.result("night").items[1].id, title="For Yifen")])
+    night.run()
     if not has_audio:
         night.folder.with_name("night.wav").unlink()
     night.forget("Yifen")
     assert files_with_secrets(night.folder) == []
-    assert [path.name for path in night.folder.glob("*.flac")] == ["02 Singer 1 - Song 2.flac"]
+    assert [path.name for path in night.folder.glob("*.flac")] == [
+        "02 Singer 1 - For (restricted).flac"
+    ]
     kinds = [row["kind"] for row in person.rows(night.folder / "tracks.csv")]
     assert kinds == ["restricted", "solo", "restricted"]
     night.export(handed := night.folder.with_name("handed"), audio=True)

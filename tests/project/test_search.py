@@ -9,8 +9,10 @@ import pytest
 from pysnid import Project, UserError, edits
 from pysnid.diarization.result import Diarization
 from pysnid.formats.audio import write_wav
+from pysnid.items.item import Item
 from pysnid.project import indexing
 from pysnid.simulate.voices import make_voices, sing
+from pysnid.sound.network import LEVEL, Voicing
 from pysnid.store.index import INDEX, read_index
 from pysnid.timeline import Sound, Span, Turn, Voices, outside
 from pysnid.voice import retrieval
@@ -62,7 +64,7 @@ def put_away(project):
 
 
 def test_every_kind_of_query_needs_no_audio_and_changes_nothing(project, pysnid, monkeypatch):
-    project.edit([edits.NameSinger(singer_at(project, "a", 7), "=Zoë")])
+    project.edit([edits.NameSinger(zoe := singer_at(project, "a", 7), "=Zoë")])
     project.run()
     put_away(project)
     before = {path: path.read_bytes() for path in project.folder.rglob("*") if path.is_file()}
@@ -79,6 +81,7 @@ def test_every_kind_of_query_needs_no_audio_and_changes_nothing(project, pysnid,
     assert float(rows[1][6]) > 0.5 > float(rows[2][6])
     reopened = Project.open("out")
     assert places(reopened.search(singer="=zoë")) == [("b", 0, 6)]
+    assert places(reopened.search(singer=f"id:{zoe}")) == [("b", 0, 6)]
     assert places(reopened.search(singer="singer1", recording="b")) == [("a", 6, 12)]
     assert places(reopened.search(recording="tapes/a.wav", start=5, end=9)) == [("b", 0, 6)]
     assert {path: path.read_bytes() for path in before} == before
@@ -171,6 +174,26 @@ def test_a_night_is_searched_by_its_solos(night_of):
         ("night", 12, 15),
     ]
     assert [profile.num_items for profile in night.people()] == [3, 2]
+
+
+def test_a_nights_times_count_from_the_start_of_each_file(made, pysnid, monkeypatch):
+    songs = [Item(start, start + 6, (f"Singer {n}",)) for n, start in enumerate((0, 6, 12, 18), 1)]
+    monkeypatch.setattr("pysnid.pipelines.tracks.songs_in", lambda *_: songs)
+    pysnid("tracks", made / "tapes", "--out", "out", "--format", "flac")
+    for file, start, found in (("a.wav", 7, "0.00 6.00 b.wav"), ("b.wav", 1, "6.00 12.00 a.wav")):
+        times = "--start", start, "--end", start + 3
+        hit = pysnid("search", "out", "--recording", file, *times).out.splitlines()[1].split("\t")
+        assert " ".join([*hit[3:5], hit[7]]) == found
+
+
+@pytest.mark.parametrize(
+    ("chance", "seconds", "is_clear"), [(0.7, 2, False), (0.7, 4, True), (0.95, 1, True)]
+)
+def test_a_moment_that_is_like_a_voice_is_no_clear_voice(chance, seconds, is_clear):
+    sounds = np.zeros((400, LEVEL + 1))
+    sounds[:, Voicing.NONE] = 9
+    sounds[: round(50 * seconds), Voicing.NONE] = np.log((len(Voicing) - 1) * (1 / chance - 1))
+    assert retrieval.has_clear_voice({"sounds": sounds}) == is_clear
 
 
 def test_what_the_diarizer_has_embedded_is_not_embedded_again(

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import fields, replace
 
@@ -11,7 +12,7 @@ from pysnid.lab.benchmarks.transfers import Transfer
 from pysnid.pipelines.alignment import align_transfers
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.store.decisions import Corrections
-from pysnid.timeline import Span
+from pysnid.timeline import Span, subtract
 
 BETTER = Transfer(1.05, 2.0, "thin")
 
@@ -153,6 +154,40 @@ def test_the_new_transfer_may_overwrite_the_old(project, pysnid, tmp_path, was_s
     result = project.result(recording)
     assert (result.label, result.items[2].title) == ("tape", "Two")
     assert result.items[2].span == moved([20, 40])
+
+
+def test_a_tape_keeps_the_label_that_shows_its_folder(samples, item_spans, tmp_path):
+    for folder, sound in (("1987", samples), ("1988", samples[::-1]), ("new", samples[8000:])):
+        write_wav(tmp_path / folder / "side.wav", sound)
+    project = Project(tmp_path / "out")
+    project.add([tmp_path / "1987", tmp_path / "1988"], method="paper")
+    project.run()
+    new = project.replace("1987_side", tmp_path / "new/side.wav")
+    project.run()
+    assert project.find("1987_side") == new
+    project.export(tmp_path / "deposit", recordings=["1987_side"])
+    (exported,) = json.loads((tmp_path / "deposit/catalogue.json").read_bytes())["recordings"]
+    assert (exported["id"], exported["replaces"]) == (new, ["1987_side"])
+    project.undo()
+    project.run()
+    assert project.result("1987_side").label == "1987_side"
+
+
+@pytest.mark.parametrize("forgotten_in", ["old", "new"])
+def test_restricted_time_of_either_transfer_stays_so(project, tmp_path, forgotten_in):
+    (new,) = project.add(tmp_path / "better", method="paper")
+    project.run()
+    heard = set(project.folder.glob("cache/*/*.ark"))
+    singer = project.result("tape" if forgotten_in == "old" else new).items[1].singer_ids[0]
+    project.forget(f"id:{singer}")
+    if forgotten_in == "new":
+        project.edit([edits.RemoveRecording(new)])
+    project.replace("tape", tmp_path / "better/tape.wav")
+    assert heard.isdisjoint(project.folder.glob("cache/*/*.ark"))
+    solo = Span(7, 16)
+    assert subtract([solo], project.result(new).restricted) == []
+    project.undo()
+    assert subtract([solo], project.result(new).restricted) == []
 
 
 def test_a_file_of_ones_own_keeps_the_old_times(project, tmp_path, caplog):

@@ -81,6 +81,13 @@ def name_singer(store: Store, singer: SingerId, name: str, recording: Recording 
     store.decisions.set_singer(singer, replace(store.decisions.singer(singer), name=name))
 
 
+def anchor_names(store: Store, recording: Recording) -> None:
+    """Make sure that each typed name keeps to its voice, whatever a new analysis finds."""
+    for singer in Cast(store).singers_in(recording):
+        if name := store.decisions.singer(singer).name:
+            name_singer(store, singer, name, recording)
+
+
 def merge_singers(store: Store, singer: SingerId, into: SingerId | None) -> None:
     cast = Cast(store)
     if into is not None:

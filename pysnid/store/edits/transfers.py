@@ -14,9 +14,8 @@ from pysnid.formats.annotations.elan import retime
 from pysnid.formats.annotations.tiers import Interval
 from pysnid.items.item import SHORTEST
 from pysnid.store import schema
-from pysnid.store.cast import Cast
 from pysnid.store.decisions import Annotations, Corrections, ItemCorrection, Replacement
-from pysnid.store.edits.singers import name_singer
+from pysnid.store.edits.singers import anchor_names
 from pysnid.store.history import record_step
 from pysnid.store.records import Hypothesis, Recording
 from pysnid.store.results import digest_of_turns, refresh, result_of, voice_turns
@@ -65,15 +64,16 @@ def carry_over(store: Store, old: Recording, new: Recording, times: TimeMap) -> 
         back = Replacement(old.id, times.reversed(old.seconds or 0.0))
         absent = replace(store.corrections(new), is_removed=True, replacement=back)
         decisions.set_corrections(new.id, absent)
+    # Time that is restricted in either transfer stays so in the new one, even after an undo.
+    carried, own = retimed(corrections, times), store.corrections(new)
+    restricted = tuple(union([*carried.restricted, *own.restricted]))
+    decisions.set_corrections(new.id, replace(own, restricted=restricted))
     before = decisions.copy()
 
-    carried = replace(retimed(corrections, times), is_removed=False, replacement=None)
+    carried = replace(carried, restricted=restricted, is_removed=False, replacement=None)
     decisions.set_corrections(new.id, carried)
     _carry_analysis(store, old, new, times)
-    # Only an anchor makes sure that a name keeps to its voice, whatever the new analysis finds.
-    for singer in Cast(store).singers_in(new):
-        if name := decisions.singer(singer).name:
-            name_singer(store, singer, name, new)
+    anchor_names(store, new)
     for id_, other in list(decisions.recordings.items()):
         answers = []
         for answer in other.answers:

@@ -36,7 +36,7 @@ from pysnid.store.importers.baselines import (
 )
 from pysnid.store.importers.items import ListChange, RowEdit, item_edits
 from pysnid.store.importers.lists import SavedList, changes_in, read_lists
-from pysnid.store.importers.stale import carried, is_for_earlier_transfer
+from pysnid.store.importers.stale import carried, is_for_earlier_transfer, names_forgotten_person
 from pysnid.store.importers.turns import (
     STATEMENT,
     Statement,
@@ -133,9 +133,11 @@ class Intake:
             for sheet in [*ours, choose(others, Sheet.work)] if others else ours:
                 files[sheet.path][members[label].id] = sheet
         for path, sheets in files.items():
-            self.take_sheets(str(path.resolve()), path, sheets, file_digest(path))
+            if not names_forgotten_person(store, path):
+                self.take_sheets(str(path.resolve()), path, sheets, file_digest(path))
         for listed in item_lists_at(source):
-            if listed.resolve() != (store.folder / ITEMS).resolve():
+            is_own = listed.resolve() == (store.folder / ITEMS).resolve()
+            if not (is_own or names_forgotten_person(store, listed)):
                 self._stayed.add(str(listed.resolve()))
                 self.take_list(str(listed.resolve()), listed)
 

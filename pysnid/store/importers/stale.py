@@ -1,4 +1,4 @@
-"""Files that were made before a recording was replaced. Their times are the old transfer's."""
+"""Files from before a recording was replaced, or from before a person was forgotten."""
 
 import logging
 from collections.abc import Sequence
@@ -8,12 +8,16 @@ from pathlib import Path
 from pysnid.formats.item_list import ItemRow
 from pysnid.store.importers.items import ListChange
 from pysnid.store.records import Recording, SavedFile
-from pysnid.store.store import Store
+from pysnid.store.store import Store, file_digest
 from pysnid.store.time_map import TimeMap
 
 _PASSED_OVER = (
     "%s: has the times of %s from before it was replaced, so any new edits of it there are passed "
     "over. Make them in the latest results or, if you have corrected the times, rename the file"
+)
+_NAMES_THEM = (
+    "%s: names a person who has been forgotten, so it is passed over. "
+    "Take them out of it, and give it again"
 )
 
 logger = logging.getLogger(__name__)
@@ -34,6 +38,13 @@ def is_for_earlier_transfer(
     if earlier:
         logger.warning(_PASSED_OVER, path, earlier[0].name)
     return bool(earlier)
+
+
+def names_forgotten_person(store: Store, path: Path) -> bool:
+    """Whether a file from elsewhere named them then and has not changed since. If so, say that."""
+    if is_erased := file_digest(path) in store.erased_versions:
+        logger.warning(_NAMES_THEM, path)
+    return is_erased
 
 
 def carried(store: Store, change: ListChange) -> ListChange:

@@ -240,7 +240,11 @@ class TapeList:
             yield RowEdit(SetItem(self._recording.id, id_, notes=entry.notes), entry.line)
 
     def _singer_edits(self, matched: dict[ItemId, Entry]) -> Iterator[RowEdit]:
-        credited = {id_: entry for id_, entry in matched.items() if _real_names(entry)}
+        restricted = {item.id for item in self._items() if item.kind is Kind.RESTRICTED}
+        credited = {}
+        for id_, line in matched.items():
+            if _real_names(line) and id_ not in restricted:  # Its line may still have the name.
+                credited[id_] = line
         # First each voice gets the name that most of its singing is listed under.
         seconds: Counter[tuple[SingerId, str]] = Counter()
         for item in self._items():
@@ -346,7 +350,7 @@ def _fit_of_unsung(item: Item, entry: Entry) -> float:
     """A box lists tunes as it does songs, but an announcement only under some such word."""
     if item.kind is Kind.SPEECH:
         return SUREST if _SPOKEN.search(entry.title) else _NEVER
-    return -1.0
+    return 0.0 if item.kind is Kind.RESTRICTED else -1.0
 
 
 def _paired(item: Item, entry: Entry | None) -> list[tuple[SingerId, str]]:
