@@ -196,12 +196,10 @@ def clip_queries(
 
     def embed(id_: str) -> VoiceVector:
         clip = by_id[id_]
-        name = clip.name if isinstance(clip, Utterance) else id_
         features = features_of(clip, clip_front_ends(scorer))
-        if (voice := clip_vector(scorer, features)) is None:
+        if not has_clear_voice(features) or (voice := clip_vector(scorer, features)) is None:
+            name = clip.name if isinstance(clip, Utterance) else id_
             raise UserError(f"{name} is silent or has no voice in it, so it is not searched for")
-        if not has_clear_voice(features):
-            logger.warning("%s: has no clear voice; if it is an instrument, ignore its hits", name)
         return voice
 
     for id_, outcome in each(embed, list(by_id)):

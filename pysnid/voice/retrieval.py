@@ -32,8 +32,8 @@ BUILTIN_SHARE = 0.25
 EXPECTED_PARTS, HIGHEST_PRIOR = 4, 1 / 3
 """How many parts the person has on average, and the highest odds that any one part is theirs."""
 
-# For a clip's voice to be clear, it is either sure for a moment or likely for much of the time.
-SURE_CHANCE, SURE_SECONDS, LIKELY_SHARE = 0.9, 0.5, 0.4
+# For a clip's voice to be clear, it is either sure for a moment or likely for a share of the time.
+SURE_CHANCE, SURE_SECONDS, LIKELY_SHARE = 0.9, 0.5, 0.2
 
 # For reusing what a diarizer has embedded.
 PURITY = 0.9
@@ -140,7 +140,7 @@ def has_clear_voice(clip: Features) -> bool:
     """Whether a clip has more of a voice than the moments in which a flute passes for one."""
     chance = 1 - voicing_of(clip["sounds"])[:, Voicing.NONE]
     is_sure = np.sum(chance > SURE_CHANCE) * SHIFT >= SURE_SECONDS
-    return bool(is_sure or np.mean(chance > 0.5) > LIKELY_SHARE)
+    return bool(is_sure or np.sum(chance > 0.5) > LIKELY_SHARE * len(chance))
 
 
 def pooled(voices: Sequence[VoiceVector]) -> VoiceVector:

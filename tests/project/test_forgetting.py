@@ -161,8 +161,8 @@ def test_a_label_means_whoever_shows_it_now(diarize, pysnid):
 
 
 def test_the_other_voice_of_a_duet_stays_whose_it_is(tape, guesses):
-    guesses[:] = [replace(turn, label="singer1") for turn in guesses if turn.label != "group1"]
-    tape.forget("singer1")  # From now on, the analysis hears one soloist in all that is left.
+    guesses[-1] = replace(guesses[-1], label="singer3")  # Alone, it is heard as a stranger's.
+    tape.forget("singer1")
     assert tape.result("tape").items[-1].singer_ids == (2,)
 
 

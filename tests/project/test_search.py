@@ -187,7 +187,7 @@ def test_a_nights_times_count_from_the_start_of_each_file(made, pysnid, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("chance", "seconds", "is_clear"), [(0.7, 2, False), (0.7, 4, True), (0.95, 1, True)]
+    ("chance", "seconds", "is_clear"), [(0.7, 1, False), (0.7, 2, True), (0.95, 1, True)]
 )
 def test_a_moment_that_is_like_a_voice_is_no_clear_voice(chance, seconds, is_clear):
     sounds = np.zeros((400, LEVEL + 1))
