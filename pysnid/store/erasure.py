@@ -273,7 +273,8 @@ def _erase_from_history(store: Store, subject: Subject, restricted: Collection[s
     store.undoable, store.redoable = [], []
 
     def has_them(blob: str) -> bool:
-        return _mentions(store.get(schema.ANYTHING, blob), subject)
+        stored = store.get(schema.ANYTHING, blob)
+        return bool(_without_names(stored, subject) != stored)
 
     for recording in store.recordings.values():
         turns, lists = recording.turn_versions, recording.list_versions
@@ -304,14 +305,17 @@ def _erase_from_history(store: Store, subject: Subject, restricted: Collection[s
             for id_, (version, blob) in earlier.items():
                 if id_ == "":
                     now[id_] = version, without_their_rows(blob)
+                elif id_ not in store.recordings and not version:  # What an archive's list gave.
+                    given = _without_names(store.get(schema.ANYTHING, blob), subject)
+                    now[id_] = version, store.put(schema.ANYTHING, given or {})
                 elif id_ not in restricted and not has_them(blob):
                     now[id_] = version, blob
         store.saved[key] = kept
 
 
-def _mentions(stored: schema.Json, subject: Subject) -> bool:
+def _without_names(stored: schema.Json, subject: Subject) -> schema.Json:
     if isinstance(stored, dict):
-        return _mentions([*stored, *stored.values()], subject)
+        return {subject.without_names(k): _without_names(v, subject) for k, v in stored.items()}
     if isinstance(stored, list):
-        return any(_mentions(each, subject) for each in stored)
-    return isinstance(stored, str) and subject.is_named_in(stored)
+        return [_without_names(each, subject) for each in stored]
+    return subject.without_names(stored) if isinstance(stored, str) else stored

@@ -57,6 +57,26 @@ def test_a_corrected_list_changes_its_own_titles_but_not_a_persons(tape, caplog)
     assert "item 3 keeps your title 'Mine'" in caplog.text
 
 
+def test_a_list_that_is_given_again_undoes_no_later_correction(tape):
+    def give_both(genre, place):
+        give(tape, "box.csv", f"start,title,singer,genre\n5,One,Ana,waltz\n20,Two,,{genre}\n")
+        give(tape, "facts.csv", f"tape,date,place,checked\ntape,1987,{place},yes\n")
+
+    give_both("reel", "Resia")
+    solo = items(tape)[1]
+    tape.edit(
+        [
+            edits.NameSinger(solo.singer_ids[0], "Anna"),
+            edits.SetItem("tape", solo.id, notes={"genre": "polka"}),
+            edits.DescribeRecording("tape", {"date": "1988"}, checked=False),
+        ]
+    )
+    give_both("jig", "Sète")
+    result, (_, solo, song, _) = tape.result("tape"), items(tape)
+    assert (solo.credit, solo.notes["genre"], song.notes["genre"]) == ("Anna", "polka", "jig")
+    assert (result.notes, result.is_checked) == ({"date": "1988", "place": "Sète"}, False)
+
+
 def test_lengths_show_which_track_is_missing(tape, caplog):
     give(tape, "box.txt", "1. One (0:10)\n2. Lost (3:00)\n3. Two (0:20)\n4. Three (0:13)\n")
     assert titles(tape) == ["", "One", "Two", "Three"]

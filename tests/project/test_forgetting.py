@@ -175,15 +175,15 @@ def test_any_spelling_goes_and_a_part_of_the_name_is_reported(tape):
 
 
 def test_an_archives_list_does_not_bring_the_name_back(tape, tmp_path, caplog):
-    box, facts = tmp_path / "box.txt", tmp_path / "facts.csv"
-    box.write_text("0:05 Yifen - One\n0:20 Bo - Two\n")
+    box, facts = tmp_path / "box.csv", tmp_path / "facts.csv"
+    box.write_text("start,singer,title,home\n5,Yifen,One,Mill Lane\n20,Bo,Two,Sète\n", "utf-8")
     facts.write_text("recording,place\ntape,Yifen's kitchen\n")
     for path in (box, facts):
         tape.correct(path)
     assert {box, facts} <= set(tape.forget("Yifen").remaining)
     tape.correct(facts)
     assert "facts.csv: names a person who has been forgotten" in caplog.text
-    box.write_text("0:05 Yifen - First\n0:20 Bo - Second\n")
+    box.write_text(box.read_text("utf-8").replace("Two", "Second"), "utf-8")
     tape.correct(box)
     tape.run()
     assert tape.result("tape").items[2].title == "Second"

@@ -15,7 +15,7 @@ from pysnid.store import schema
 from pysnid.store.edits import DescribeRecording
 from pysnid.store.edits.apply import recording_headings
 from pysnid.store.importers.baselines import ids_by_name
-from pysnid.store.importers.items import RowEdit, changed_notes
+from pysnid.store.importers.items import RowEdit, changed_notes, newly_listed
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.store import BEFORE_FORGETTING, MOST_VERSIONS, OLDER_COPY, Store
 
@@ -75,9 +75,16 @@ def fact_edits(store: Store, key: str, path: Path) -> Iterator[RowEdit]:
         if version in store.erased_versions and version not in recording.fact_versions:
             logger.warning(BEFORE_FORGETTING, path, recording.label)
             continue
+        successor = [recording, *store.transfers_after(recording)][-1]
+        last_version, last_blob = file.rows.get(_save_key(recording), (None, ""))
+        if not version and key != RECORDING_LIST:
+            file.rows[_save_key(recording)] = "", store.put(FACTS, typed)
+            edit = _from_own_table(store, successor, typed, store.get(FACTS, last_blob) or Facts())
+            if _count_changes(edit):
+                yield RowEdit(edit, row.line)
+            continue
         # Without a version to compare with, the row only adds to what the project knows.
         written = store.get(FACTS, recording.fact_versions.get(version, "")) or Facts()
-        last_version, last_blob = file.rows.get(_save_key(recording), (None, ""))
         last_save = store.get(FACTS, last_blob) if last_version == version != "" else None
 
         # A list that has stayed open in a spreadsheet goes on from its own last save.
@@ -88,7 +95,6 @@ def fact_edits(store: Store, key: str, path: Path) -> Iterator[RowEdit]:
                 changes = {name: changes[name] for name in headings.values() if name in changes}
             is_marked = "checked" in row.cells and bool(typed.checked) != bool(before.checked)
             is_marked = is_marked or (typed.checked is False and before.checked is None)
-            successor = [recording, *store.transfers_after(recording)][-1]
             checked = bool(typed.checked) if is_marked else None
             edits.append(DescribeRecording(successor.id, changes, checked))
         edit = min(edits, key=_count_changes)
@@ -97,6 +103,16 @@ def fact_edits(store: Store, key: str, path: Path) -> Iterator[RowEdit]:
         if _count_changes(edit):
             file.rows[_save_key(recording)] = version, store.put(FACTS, typed)
             yield RowEdit(edit, row.line)
+
+
+def _from_own_table(
+    store: Store, recording: Recording, typed: Facts, last_time: Facts
+) -> DescribeRecording:
+    """A person's own table adds and changes facts, but clears none."""
+    known = store.corrections(recording)
+    notes = newly_listed(typed.notes, last_time.notes, known.notes)
+    is_news = known.is_checked is None or typed.checked != last_time.checked
+    return DescribeRecording(recording.id, notes, typed.checked if is_news else None)
 
 
 def _count_changes(edit: DescribeRecording) -> int:

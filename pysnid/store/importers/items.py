@@ -380,6 +380,17 @@ def changed_notes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[s
     return changed
 
 
+def newly_listed(
+    listed: Mapping[str, str], listed_before: Mapping[str, str], known: Mapping[str, str]
+) -> dict[str, str]:
+    """Pick the cells to take from a list that is given again. It undoes no later correction."""
+    news = {}
+    for heading, text in listed.items():
+        if heading not in known or text != listed_before.get(heading):
+            news[heading] = text
+    return news
+
+
 def _nearest(span: Span, others: Sequence[Span]) -> int | None:
     best, best_likeness = None, 0.0
     for place, other in enumerate(others):

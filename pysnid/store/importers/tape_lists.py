@@ -8,7 +8,7 @@ import logging
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from pysnid.formats.annotations.matching import some
 from pysnid.formats.annotations.names import turn_of, unmarked
+from pysnid.formats.files import digest_of
 from pysnid.formats.track_list import Entry
 from pysnid.items.item import Item, Kind
 from pysnid.items.order import SUREST, Request, align, fits_by_singers
@@ -26,7 +27,7 @@ from pysnid.store.decisions import ItemId, SingerId
 from pysnid.store.edits import Edit, LimitSingers, NewSinger, Segment, SetItem, SetTurns, SplitItem
 from pysnid.store.edits.singers import naming
 from pysnid.store.importers.directory import Directory
-from pysnid.store.importers.items import RowEdit
+from pysnid.store.importers.items import RowEdit, newly_listed
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import result_of
 from pysnid.store.store import Store
@@ -51,16 +52,21 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class _Given:
-    """What a file has given to a recording. A corrected copy of that file may change these."""
+    """What a file has given to a recording. A corrected copy of that file may change these.
+
+    The `notes` are only digests, so that no text about an item outlives a person who is forgotten.
+    """
 
     titles: dict[ItemId, str] = field(default_factory=dict)
-    singers: list[SingerId] = field(default_factory=list)
+    names: dict[SingerId, str] = field(default_factory=dict)
+    notes: dict[ItemId, Mapping[str, str]] = field(default_factory=dict)
 
 
 _GIVEN = schema.record_of(
     _Given,
     titles=("titles", schema.dict_of(int, schema.TEXT)),
-    singers=("singers", schema.list_of(schema.WHOLE)),
+    names=("names", schema.dict_of(int, schema.TEXT)),
+    notes=("notes", schema.dict_of(int, schema.CELLS)),
 )
 
 
@@ -236,8 +242,12 @@ class TapeList:
                 yield RowEdit(
                     SetItem(self._recording.id, id_, title=title), entry.line if entry else None
                 )
-        if entry and entry.notes:
-            yield RowEdit(SetItem(self._recording.id, id_, notes=entry.notes), entry.line)
+        if entry and entry.notes and item.kind is not Kind.RESTRICTED:
+            digests = {heading: digest_of(text) for heading, text in entry.notes.items()}
+            self._given.notes[id_] = digests
+            if headings := newly_listed(digests, self._earlier.notes.get(id_, {}), item.notes):
+                notes = {heading: entry.notes[heading] for heading in headings}
+                yield RowEdit(SetItem(self._recording.id, id_, notes=notes), entry.line)
 
     def _singer_edits(self, matched: dict[ItemId, Entry]) -> Iterator[RowEdit]:
         restricted = {item.id for item in self._items() if item.kind is Kind.RESTRICTED}
@@ -291,7 +301,7 @@ class TapeList:
         other = cast.named(unmarked(name), self._recording)
         if other and len({cast.voices(singer), cast.voices(other)} - {None}) > 1:
             return None
-        self._given.singers.append(singer)
+        self._given.names[singer] = unmarked(name)
         # A guess may name a nameless voice everywhere, but joins no two people elsewhere.
         only_here = bool(other or cast.name(singer))
         to = other or NewSinger(unmarked(name))
@@ -303,7 +313,7 @@ class TapeList:
     def _is_named_by_a_person(self, singer: SingerId) -> bool:
         """Whether they have a typed name that is neither in this list nor from it."""
         name = self._store.decisions.singer(singer).name
-        is_from_list = singer in self._earlier.singers and not any(
+        is_from_list = name == self._earlier.names.get(singer) and not any(
             item.confirmed and singer in item.singer_ids for item in self._items()
         )
         return bool(name) and name_key(name) not in self._names and not is_from_list
@@ -316,7 +326,7 @@ class TapeList:
         return f"list of {self._recording.id}"
 
     def _remember(self) -> None:
-        self._given.singers = sorted({*self._earlier.singers, *self._given.singers})
+        self._given.names = self._earlier.names | self._given.names
         self._file.rows[self._save_key] = "", self._store.put(_GIVEN, self._given)
         if self._entries[0].start is not None:
             # This marks the file as having this transfer's times.
