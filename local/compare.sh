@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Set the scores in exp/SYSTEM beside those of every other system in exp, with bootstrap intervals.
+# Compare the scores in the folder SYSTEM, such as exp/default, with those of every folder beside
+# it. The table has bootstrap intervals and paired differences.
 #
-# Usage: compare.sh [--units recordings|singers] exp/SYSTEM OUT
+# Usage: compare.sh [options] SYSTEM OUT
+#   --units WORD          what is resampled: recordings (the default) or singers
 options='units'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 2 ] || option_error "expected exp/SYSTEM OUT"
+check_arguments "SYSTEM OUT" "$@"
 
 step "$2" baseline="$1"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Generate synthetic voices for the demo of a recipe.
+# Generate the synthetic voices for the demo of a recipe. TASK is identification or diarization.
 #
-# Usage: make_demo.sh identification|diarization OUT
+# Usage: make_demo.sh TASK OUT
 options=''
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 2 ] || option_error "expected TASK OUT"
+check_arguments "TASK OUT" "$@"
 
 step "$2" task="$1"

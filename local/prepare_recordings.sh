@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
-# Write OUT/recordings, and OUT/dev, from a file, a folder or a data directory each.
+# Write the data directory OUT/recordings from SRC, which is an audio file, a folder or a data
+# directory.
 #
-# Usage: prepare_recordings.sh [--reference PATH] [--dev SRC] [--tier NAME] [--channel N] SRC OUT
+# Usage: prepare_recordings.sh [options] SRC OUT
+#   --reference PATH      annotations to score against (default: the rttm of a data directory)
+#   --dev SRC             annotated recordings to tune on, which become OUT/dev
+#   --tier NAME           the ELAN or Praat tier that names the singers
+#   --channel N           use this channel alone, counting from 0
 options='reference dev tier channel'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 2 ] || option_error "expected SRC OUT"
+check_arguments "SRC OUT" "$@"
 
 step "$2" data="$1"

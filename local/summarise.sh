@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Write the table, figure, confusion matrix and report of the identification experiment.
+# Write the table, figures and report of the identification experiment. CLIPS is the data directory
+# of the clips, and each DECISIONS is the output of identify.sh for one fold.
 #
 # Usage: summarise.sh EXPERIMENT CLIPS DECISIONS... OUT
 options=''
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -ge 4 ] || option_error "expected EXPERIMENT CLIPS DECISIONS... OUT"
+check_arguments "EXPERIMENT CLIPS DECISIONS... OUT" "$@"
 
 folds=("${@:3:$#-3}")
 step "${!#}" experiment="$1" data="$2" "${folds[@]/#/decisions=}"

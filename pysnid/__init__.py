@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from pysnid.pipelines.collection import find_items as find_items
     from pysnid.pipelines.collection import link as link
     from pysnid.pipelines.diarization import diarize as diarize
+    from pysnid.pipelines.embedding import embed as embed
+    from pysnid.pipelines.embedding import embed_windows as embed_windows
     from pysnid.pipelines.identification import enroll as enroll
     from pysnid.pipelines.identification import identify as identify
+    from pysnid.pipelines.scoring import compare as compare
     from pysnid.pipelines.scoring import score as score
-    from pysnid.pipelines.verification import embed as embed
     from pysnid.pipelines.verification import verify as verify
     from pysnid.project.album import tracks as tracks
     from pysnid.project.progress import CancelledError as CancelledError
@@ -42,8 +44,10 @@ _HOMES = {
     "Sound": "timeline",
     "Turn": "timeline",
     "UserError": "errors",
+    "compare": "pipelines.scoring",
     "diarize": "pipelines.diarization",
-    "embed": "pipelines.verification",
+    "embed": "pipelines.embedding",
+    "embed_windows": "pipelines.embedding",
     "enroll": "pipelines.identification",
     "find_items": "pipelines.collection",
     "identify": "pipelines.identification",

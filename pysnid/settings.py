@@ -40,6 +40,17 @@ def parse(name: str, text: str, hint: Any) -> Any:
     return value
 
 
+def check_types(settings: object) -> None:
+    """Refuse a user's class if it has a setting that would not come back from text as it was."""
+    for name, value, hint in _leaves(settings, ""):
+        kind = next(iter(typing.get_args(hint)), hint)
+        if kind not in (bool, int, float, str) or value is None or value == ():
+            raise UserError(
+                f"the setting --{name} of {type(settings).__name__} must be a bool, an int, a "
+                "float, a str or a tuple of one of those, and must have a value by default"
+            )
+
+
 def as_options(settings: object) -> dict[str, str]:
     """List every setting as text, by the name of its option."""
     return {name: _as_text(value) for name, value, _ in _leaves(settings, "")}
@@ -63,7 +74,7 @@ def override(settings: Settings, options: Mapping[str, tuple[str, int]], path: P
         try:
             if name not in hints:
                 near = difflib.get_close_matches(name, hints, n=1)
-                hint = f"did you mean --{near[0]}?" if near else "is it for the other method?"
+                hint = f"did you mean --{near[0]}?" if near else "is it for another --method?"
                 raise UserError(f"there is no setting --{name[:60]}; {hint}")
             is_list = typing.get_origin(hints[name]) is tuple
             texts = text.split(",") if is_list else [text]
@@ -80,7 +91,8 @@ def override(settings: Settings, options: Mapping[str, tuple[str, int]], path: P
 def _members(settings: Any, prefix: str) -> Iterator[tuple[Any, str, Any]]:
     """Yield each field with the name of its option and its value."""
     for field in fields(settings):
-        yield field, prefix + field.name.replace("_", "-"), getattr(settings, field.name)
+        if field.init:
+            yield field, prefix + field.name.replace("_", "-"), getattr(settings, field.name)
 
 
 def _leaves(settings: object, prefix: str) -> Iterator[tuple[str, Any, Any]]:
@@ -88,6 +100,8 @@ def _leaves(settings: object, prefix: str) -> Iterator[tuple[str, Any, Any]]:
     for field, name, value in _members(settings, prefix):
         if is_dataclass(value):
             yield from _leaves(value, f"{name}.")
+        elif isinstance(field.type, str):  # A user's file may postpone its annotations.
+            yield name, value, typing.get_type_hints(type(settings))[field.name]
         else:
             yield name, value, field.type
 

@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
-# Score turns against the reference in DATA, and DCAP against the best single penalty.
+# Score TURNS against the rttm in the data directory DATA. It also compares the boundaries of DCAP
+# with those of the best single penalty. TURNS is the output of cluster_singers.sh, name_singers.sh
+# or link_singers.sh.
 #
-# Usage: score.sh [--nj N] [--cmd RUNNER] [--config FILE] DATA FEATURES TURNS OUT
+# Usage: score.sh [options] DATA FEATURES TURNS OUT
+#   --config FILE         settings to use in place of those that FEATURES were made for
+#   --nj N                how many jobs to run (default: one for each core)
+#   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
 options='config'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 4 ] || option_error "expected DATA FEATURES TURNS OUT"
+check_arguments "DATA FEATURES TURNS OUT" "$@"
 
 step "$4" data="$1" features="$2" answers="$3"

@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# Segment the singing by BIC with 41 penalties, and count the votes for each boundary.
+# Segment the singing by BIC with 41 penalties, and count the votes for each boundary. SOUNDS is the
+# output of detect_singing.sh.
 #
-# Usage: segment_dcap.sh [--nj N] [--cmd RUNNER] [--config FILE] DATA FEATURES SOUNDS OUT
+# Usage: segment_dcap.sh [options] DATA FEATURES SOUNDS OUT
+#   --config FILE         settings to use in place of those that FEATURES were made for
+#   --nj N                how many jobs to run (default: one for each core)
+#   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
 options='config'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 4 ] || option_error "expected DATA FEATURES SOUNDS OUT"
+check_arguments "DATA FEATURES SOUNDS OUT" "$@"
 
 step "$4" data="$1" features="$2" answers="$3"

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Take the edits made in a folder of results, and any corrections, into RESULTS/decisions.json.
+# Take the edits that you have made in a folder of results into RESULTS/decisions.json. The other
+# steps accept that file as their --corrections. It is not written while it would be empty.
 #
-# Usage: take_edits.sh [--corrections PATH] [--tier NAME] DATA RESULTS
-# The other steps take that file as their --corrections. It is not made while it would be empty.
+# Usage: take_edits.sh [options] DATA RESULTS
+#   --corrections PATH    also take in these corrected annotations
+#   --tier NAME           the ELAN or Praat tier that names the singers
 options='corrections tier'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 2 ] || option_error "expected DATA RESULTS"
+check_arguments "DATA RESULTS" "$@"
 
 [ -e "$2" ] || [ -n "${corrections:-}" ] || exit 0
 exec "$utils/pysnid" step take-edits data="$1" out="$2" \

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Train a GMM for each person, by k-means and EM. The model of .../NAME is OUT/NAME.
-# Clips are singing, unless their data directory's utt2kind calls them speech.
+# Train a model of each person in each data directory DATA. The model of .../NAME is written to
+# OUT/NAME. Clips count as singing, unless the utt2kind in DATA calls them speech.
 #
-# Usage: train_gmm.sh [--nj N] [--cmd RUNNER] FEATURES DATA... OUT
+# Usage: train_gmm.sh [options] FEATURES DATA... OUT
+#   --nj N                how many jobs to run (default: one for each core)
+#   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
 options=''
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -ge 3 ] || option_error "expected FEATURES DATA... OUT"
+check_arguments "FEATURES DATA... OUT" "$@"
 
 sets=("${@:2:$#-2}")
 step "${!#}" features="$1" "${sets[@]/#/data=}"

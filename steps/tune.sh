@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Refit our scorer's calibration, or tune the paper's penalties and S0, and write OUT/tuned.conf.
+# Tune a diarization method on the annotated recordings in DEV, and write OUT/tuned.conf. It refits
+# the default method's scorer, chooses the penalties and S0 of the paper's, or tries the candidates
+# of your own.
 #
-# Usage: tune.sh [--cmd RUNNER] DEV FEATURES OUT
+# Usage: tune.sh [options] DEV FEATURES OUT
+#   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
 options=''
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 3 ] || option_error "expected DEV FEATURES OUT"
+check_arguments "DEV FEATURES OUT" "$@"
 
 step "$3" data="$1" features="$2"

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Tune a threshold on embeddings of windows or, with --fuse true, their weight in our scorer.
+# Choose the threshold at which to cluster your embeddings of windows, on the annotated recordings
+# in DEV.
 #
-# Usage: tune_xvectors.sh [--cmd RUNNER] [--fuse true] DEV FEATURES XVECTOR_SCP OUT
+# Usage: tune_xvectors.sh [options] DEV FEATURES XVECTOR_SCP OUT
+#   --fuse true           fit the weight of the embeddings in our scorer instead
+#   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
 options='fuse'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
-[ $# -eq 4 ] || option_error "expected DEV FEATURES XVECTOR_SCP OUT"
+check_arguments "DEV FEATURES XVECTOR_SCP OUT" "$@"
 
 step "$4" data="$1" features="$2" xvectors="$3"

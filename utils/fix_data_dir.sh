@@ -6,6 +6,6 @@ set -euo pipefail
 . "$(dirname "$0")/environment.sh"
 
 . "$root/utils/parse_options.sh"
-[ $# -eq 1 ] || option_error "expected DIR"
+check_arguments "DIR" "$@"
 
 exec pysnid data fix -- "$1"

@@ -9,6 +9,18 @@ option_error() {
   exit 1
 }
 
+# Usage: check_arguments NAMES "$@". A name that ends in ... stands for one argument or more.
+check_arguments() {
+  local names argument given=$(($# - 1))
+  read -ra names <<<"$1"
+  for argument in "${@:2}"; do
+    [[ $argument != --[a-z]* || -e $argument ]] ||
+      option_error "the option $argument must come before the arguments"
+  done
+  [[ $given -eq ${#names[@]} || ($1 == *...* && $given -gt ${#names[@]}) ]] ||
+    option_error "its arguments are $1, but it was given $given"
+}
+
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help)

@@ -2,7 +2,7 @@
 # Cut a data directory into DIR/splitN/1 to DIR/splitN/N, of about the same duration.
 #
 # Usage: utils/split_data.sh [--per-utt] DIR N
-# With --per-utt a speaker may be in several parts, which go to DIR/splitNutt.
+# With --per-utt, a speaker may be in several parts, and the parts go to DIR/splitNutt.
 set -euo pipefail
 . "$(dirname "$0")/environment.sh"
 
@@ -12,6 +12,6 @@ if [ "${1:-}" = --per-utt ]; then
   shift
 fi
 . "$root/utils/parse_options.sh"
-[ $# -eq 2 ] || option_error "expected DIR N"
+check_arguments "DIR N" "$@"
 
 exec "${command[@]}" -- "$1" "$2"

@@ -13,6 +13,6 @@ while [[ ${1:-} =~ ^--(no-feats|no-text|no-wav|no-spk-sort|non-print)$ ]]; do
   shift
 done
 . "$root/utils/parse_options.sh"
-[ $# -eq 1 ] || option_error "expected DIR"
+check_arguments "DIR" "$@"
 
 exec "${command[@]}" -- "$1"

@@ -1,35 +1,56 @@
 #!/usr/bin/env bash
-# Who is singing: the experiment of Tsai and Lee (2012), then the same over a backing track, then a
-# karaoke night. With no corpus it goes on with what its work folder holds, or else runs a demo.
+# Say who is singing. This is the experiment of Tsai and Lee (2012). The recipe then repeats the test
+# over a backing track, and can cut a karaoke night into tracks.
+# Without a corpus, it goes on with the clips in its work folder, or else runs a demo.
 #
 # Usage: run.sh [--corpus DIR] [options]
+#
+# The data:
 #   --corpus DIR          RAVDESS, MIR-1K, or a folder that holds speech/ and singing/
-#   --enroll SRC, --adapt SRC, --test SRC
-#                         your own speech, sung clips and test clips, in place of a corpus
-#   --xvectors SCP        also identify from these embeddings
-#   --dev SRC             more sung clips of the same people, on which to fuse those with ours
+#   --enroll SRC          in place of a corpus: each person's speech
+#   --adapt SRC           in place of a corpus: each person's singing, to learn from
+#   --test SRC            in place of a corpus: the sung clips to identify
+#   --channel N           use this channel alone, counting from 0
+#   --draws N             how many times to draw each person's J sung clips (default: 3)
+#   --seed N              the seed of those draws (default: 0)
 #   --night AUDIO         a night of these singers, to cut into tagged tracks
-#   --draws N, --seed N   the random draws of J clips
+#
+# The system:
+#   --method NAME         default, paper, or a method that you have added
+#   --config FILE         the method's settings, with one --name=value on each line
 #   --voice-model NAME    campplus (the default), builtin, or the path of an ONNX file
 #   --encoder DIR|none    for the built-in network: a copy of openai/whisper-tiny, or none
+#   --name NAME           what to call this system in exp/ and in the comparison
+#
+# Other systems to compare with:
+#   --hypothesis FILE     another system's answers: lines of "clip singer", or an RTTM
+#   --xvectors SCP        your embeddings of the clips, to identify them from
+#   --dev SRC             more singing by the same people, on which to fuse those with ours
 #   --own-features true   with --method paper, read the feats.scp and vad.scp of your data
-#   --method paper, --config FILE, --channel N
-#   --name NAME           what to call this system, to compare it with others in the work folder
-#   --stage N, --stop-stage N, --nj N, --work DIR
+#
+# Running:
+#   --stage N             the first stage to run, from 0 to 8
+#   --stop-stage N        the last stage to run
+#   --nj N                how many jobs each step has (default: one for each core)
+#   --work DIR            where data/ and exp/ go (default: the folder of this script)
 # shellcheck disable=SC2154
 set -euo pipefail
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 corpus='' enroll='' adapt='' test='' night='' draws='' seed='' encoder='' dev=''
+LAST_STAGE=8
 # shellcheck source=utils/recipe.sh
 . "$recipe/../../utils/recipe.sh"
-
+check_paths corpus enroll adapt test night dev
+check_options '[1-9][0-9]*' "a number from 1 up" draws
+check_options '-?[0-9]+' "a whole number" seed
 [ -z "$dev" ] || [ -n "$xvectors" ] || [ "$stop_stage" -lt 7 ] ||
-  option_error "--dev only calibrates embeddings; give --xvectors too"
+  option_error "--dev is only used to calibrate your embeddings, so give --xvectors too"
 
-if ! resuming "$corpus$enroll$adapt$test" "$draws$seed$channel$dev" &&
-  stage 0 "Prepare the folds and the draws"; then
+if stage 0 "Prepare the folds and the draws" &&
+  unless "no --corpus was given, and $prepared has clips" \
+    resuming "$corpus$enroll$adapt$test" draws seed channel dev; then
   if [ -z "$corpus$enroll$adapt$test" ]; then
-    echo "No --corpus given, so this is the demo. Its audio is synthetic." >&2
+    echo "No --corpus was given, so this is the demo. Its audio is synthetic." >&2
     corpus=$work/data/demo draws=${draws:-1}
     "$root/local/make_demo.sh" identification "$corpus"
   fi
@@ -62,8 +83,9 @@ if stage 2 "Train each person on speech alone, and on singing alone"; then
   done
 fi
 
-if [ -d "$prepared/fold1/speech" ] && [ -d "$prepared/fold1/singing_all" ] &&
-  stage 3 "Adapt each speech model with a few sung clips"; then
+if stage 3 "Adapt each speech model with a few sung clips" &&
+  unless "there is no speech to train on" [ ! -d "$prepared/fold1/speech" ] &&
+  unless "there is no singing to adapt with" [ ! -d "$prepared/fold1/singing_all" ]; then
   for fold in "${folds[@]}"; do
     "$root/steps/adapt_map.sh" "$features/clips" "$exp/$fold/gmm/speech" \
       "$prepared/$fold"/singing* "$exp/$fold/map"
@@ -89,20 +111,21 @@ summarise() {
   local fold decisions=()
   for fold in "${folds[@]}"; do decisions+=("$2/$fold/$3"); done
   "$root/local/summarise.sh" "$prepared" "$1" "${decisions[@]}" "$2/$3"
+  running || return 0
   cat "$2/$3/results.txt"
   echo "Open $2/$3/report.html to see and hear the mistakes." >&2
 }
 
-if stage 4 "Identify the test clips"; then
+if stage 4 "Identify the test clips" && read_by ${xvectors:+7} 8; then
   identify "$features/clips" test results .
   summarise "$prepared/clips" "$exp" results
 fi
 
-if $own_features && [ "$stop_stage" -ge 5 ]; then
-  echo "Stages 5 and 6 are left out, since your features do not cover their audio." >&2
-fi
-
-if ! $own_features && stage 5 "Identify them again, over a backing track"; then
+# The comparison shows these results if there are any, so they must then be up to date.
+readers=''
+[ ! -d "$exp/accompanied" ] || readers=8
+if stage 5 "Identify them again, over a backing track" && read_by $readers &&
+  unless "your --own-features do not cover that audio" "$own_features"; then
   "$root/local/add_backing.sh" "$prepared" "$work/data/accompanied"
   "$root/steps/make_features.sh" --method "$method" --config "$config" --encoder "$encoder" \
     --voice-model "$(network_of "$features/clips")" \
@@ -112,7 +135,9 @@ if ! $own_features && stage 5 "Identify them again, over a backing track"; then
   summarise "$work/data/accompanied" "$exp" accompanied
 fi
 
-if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks"; then
+if stage 6 "Cut a night into tagged tracks" && running &&
+  unless "no --night was given" [ -z "$night" ] &&
+  unless "your --own-features do not cover that audio" "$own_features"; then
   # The first fold's best-informed system names the singers.
   for model in "$exp"/fold1/{gmm/speech,gmm/singing_all,map/singing_all}; do
     [ ! -f "$model/model.json" ] || singers=$model
@@ -122,7 +147,8 @@ if [ -n "$night" ] && ! $own_features && stage 6 "Cut a night into tagged tracks
     "$singers" "$night" "$exp/tracks"
 fi
 
-if [ -n "$xvectors" ] && stage 7 "Identify them from your embeddings"; then
+if stage 7 "Identify them from your embeddings" && running &&
+  unless "no --xvectors were given" [ -z "$xvectors" ]; then
   fused=''
   if [ -d "$prepared/fold1/dev" ]; then
     identify "$features/clips" dev dev .
@@ -139,6 +165,8 @@ if [ -n "$xvectors" ] && stage 7 "Identify them from your embeddings"; then
 fi
 
 if stage 8 "Compare the systems in this work folder"; then
+  [ -z "$hypothesis" ] ||
+    "$root/steps/score_answers.sh" "$prepared" "$hypothesis" "$(other_system)/results"
   compare singers
 fi
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pysnid.cli.options import Tier
+from pysnid.errors import UserError
 
 
 def convert(
@@ -54,14 +55,23 @@ def convert(
 def score(
     reference: Annotated[
         Path,
-        typer.Argument(metavar="REF", help="An annotation file, a folder or a data directory."),
+        typer.Argument(
+            metavar="REF",
+            help="The reference: an annotation file, a folder of them or a data directory.",
+        ),
     ],
-    hypothesis: Annotated[
-        Path, typer.Argument(metavar="HYP", help="Any of those, or a folder from diarize.")
+    hypotheses: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="HYP...",
+            help="Each system's turns, in any of those forms or as a folder that diarize wrote.",
+        ),
     ],
-    uem: Annotated[Path | None, typer.Option(help="A UEM file of the segments to score.")] = None,
+    uem: Annotated[
+        Path | None, typer.Option(help="Score only the segments in this UEM file.")
+    ] = None,
     collar: Annotated[
-        float, typer.Option(help="Seconds left unscored on each side of a reference edge.")
+        float, typer.Option(help="Leave out so many seconds on each side of a reference edge.")
     ] = 0.0,
     ignore_overlap: Annotated[
         bool,
@@ -70,11 +80,22 @@ def score(
     tier: Tier = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
-    """Compare turns with a reference: DER and its parts, JER and boundary F.
+    """Score one or more diarizations against a reference.
 
-    Example: pysnid score reference.rttm out/rttm --uem out/uem --collar 0.25
+    For one hypothesis, it prints each recording's DER and its parts, JER and boundary F. For
+    several, it prints their totals with 95 % intervals, and each one's difference from the first.
+
+    Example: pysnid score reference.rttm ours/rttm theirs.rttm --collar 0.25
     """
     from pysnid.pipelines import scoring
 
-    scores = scoring.score(reference, hypothesis, uem, collar, ignore_overlap, tier)
+    options = uem, collar, ignore_overlap, tier
+    by_name = {str(path): path for path in hypotheses}
+    if len(by_name) < len(hypotheses):
+        raise UserError("a hypothesis is given twice; give each one once")
+    scores: scoring.Scores | scoring.ComparedScores
+    if len(hypotheses) == 1:
+        scores = scoring.score(reference, hypotheses[0], *options)
+    else:
+        scores = scoring.compare(reference, by_name, *options)
     print(scores.as_json() if as_json else scores.table())

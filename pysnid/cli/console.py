@@ -3,8 +3,10 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
+from pathlib import Path
 
 import typer
 
@@ -33,6 +35,17 @@ def show_notes() -> None:
 
 def show_error(error: object) -> None:
     print(f"error: {error}", file=sys.stderr)
+
+
+def naming_option(message: str, words: Sequence[str], flags: Container[str]) -> str:
+    """If a message is about a path that one of these options gave, put that option before it."""
+    for word, following in zip_longest(words, words[1:], fillvalue=""):
+        option, has_value, value = word.partition("=")
+        path = Path(value if has_value else following)
+        is_about = message.startswith((f"{path}: ", f"{path.absolute()}: "))
+        if option.startswith("--") and is_about and option not in flags and option not in message:
+            return f"{option} {message}"
+    return message
 
 
 @contextmanager

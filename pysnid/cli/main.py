@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +28,7 @@ from pysnid.cli import (
     verification,
     voices,
 )
-from pysnid.cli.console import show_error, show_notes
+from pysnid.cli.console import naming_option, show_error, show_notes
 from pysnid.errors import UserError
 
 INTERRUPTED = 130
@@ -88,6 +88,19 @@ def _start(
     """
 
 
+def _flags() -> set[str]:
+    """List the options that take no value. The word after one of them is not its own."""
+    commands: list[Any] = [typer.main.get_command(app)]
+    flags = {"--"}
+    while commands:
+        command = commands.pop()
+        commands += getattr(command, "commands", {}).values()
+        for parameter in command.params:
+            if getattr(parameter, "is_flag", False):
+                flags.update(parameter.opts, parameter.secondary_opts)
+    return flags
+
+
 def main() -> None:
     # We spread recordings over the cores. BLAS threads would only compete with that, and would
     # make results depend on the number of cores.
@@ -111,8 +124,9 @@ def main() -> None:
             os._exit(INTERRUPTED)
         raise
     except UserError as error:
-        show_error(error)
+        show_error(naming_option(str(error), sys.argv[1:], _flags()))
         sys.exit(1)
     except OSError as error:
-        show_error(f"{error.filename}: {error.strerror}" if error.filename else error)
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        show_error(naming_option(message, sys.argv[1:], _flags()))
         sys.exit(1)

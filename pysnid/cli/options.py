@@ -23,7 +23,11 @@ Sources = Annotated[
 ]
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that enroll wrote.")]
 MethodName = Annotated[
-    str | None, typer.Option(metavar="default|paper", help="Our best method, or the published one.")
+    str | None,
+    typer.Option(
+        metavar="default|paper|NAME",
+        help="Our best method, the published one, or one that you have added.",
+    ),
 ]
 Config = Annotated[Path | None, typer.Option(help="A file of settings, one --name=value a line.")]
 Channel = Annotated[

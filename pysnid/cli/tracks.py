@@ -70,8 +70,8 @@ def tracks(
         check_owner(enroll, ENROLL)
         if enroll.resolve() == out.resolve():
             raise UserError("is given for the tracks and for the model; each needs its own", enroll)
-    if diarizer_settings(None, config, sound_model).name == "paper":
-        raise UserError("is for the paper's method, which finds no songs; remove --method", config)
+    if diarizer_settings(None, config, sound_model).name != "default":
+        raise UserError("names another method, and only ours finds songs; remove --method", config)
     project = Project.owned_by(out, TRACKS)
     with project.holding():
         network = asked_voice_model(voice_model, config)

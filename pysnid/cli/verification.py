@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +16,9 @@ NETWORK_NOTE = "voice_model"
 
 ScorerFolder = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="A voice scorer of your own, from egs/models/run.sh."),
+    typer.Option(
+        metavar="DIR", help="A voice scorer that you have trained with egs/models/run.sh."
+    ),
 ]
 
 logger = logging.getLogger(__name__)
@@ -25,41 +27,65 @@ logger = logging.getLogger(__name__)
 def embed(
     sources: Sources,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the embeddings.")],
+    window: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Embed sliding windows of this length, and write their times to DIR/segments.",
+        ),
+    ] = None,
+    period: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="The time from the start of one window to the next. The default is half a window.",
+        ),
+    ] = None,
     voice_model: VoiceModel = None,
     scorer: ScorerFolder = None,
     channel: Channel = None,
 ) -> None:
-    """Write each utterance's voice as a vector, in Kaldi's xvector.scp and its ark.
+    """Write voice embeddings as Kaldi's xvector.scp and its ark.
+
+    Each utterance gets one vector. With --window, each window that has a voice gets one.
 
     Example: pysnid embed clips --out xvectors
     """
     from pysnid.formats.files import write_text
     from pysnid.formats.kaldi.datadir import is_data_dir
-    from pysnid.formats.kaldi.xvectors import write_xvectors
-    from pysnid.pipelines import verification
+    from pysnid.formats.kaldi.xvectors import write_windows, write_xvectors
+    from pysnid.pipelines import embedding
     from pysnid.pipelines.voice_model import choose_scorer
     from pysnid.stages.identification.trials import open_trial_clips
     from pysnid.store.publishing import publishing
+    from pysnid.store.sources import open_sources
     from pysnid.voice.scorer import Scorer
 
+    if period is not None and window is None:
+        raise UserError("--period is the time between windows, so give --window too")
     if is_data_dir(out):
         raise UserError("is a data directory, whose tables would be replaced; choose another", out)
-    data = open_trial_clips(sources, channel)
+    if window is None:
+        data = open_trial_clips(sources, channel)
+    else:  # Windows are for diarization, so the recordings get the ids that its recipe gives them.
+        data = open_sources(sources, channel, references=False)
     network = choose_scorer(Scorer(str(scorer or "")), voice_model, _last_network(out)).network
     with carrying_on() as report, publishing(out, EMBED, sources) as draft:
         with progress("Embedding") as tick:
-            vectors = verification.embed(
-                data.utterances,
-                voice_model=network,
-                scorer=scorer,
-                progress=tick,
-                on_problem=report,
-            )
-        if not vectors:
+            options: dict[str, Any] = {"voice_model": network, "scorer": scorer}
+            options |= {"progress": tick, "on_problem": report}
+            if window is None:
+                vectors = embedding.embed(data.utterances, **options)
+                write_xvectors(vectors, data, draft, out)
+                num_embedded = len(vectors)
+            else:
+                windows = embedding.embed_windows(data.utterances, window, period, **options)
+                write_windows(windows, data, draft, out)
+                num_embedded = len(windows)
+        if not num_embedded:
             raise typer.Exit(1)
-        write_xvectors(vectors, data, draft, out)
         write_text(draft / NETWORK_NOTE, f"{network}\n")
-        logger.info("%s: %d of %d embedded", out, len(vectors), len(data.utterances))
+        logger.info("%s: embedded %d of %d utterances", out, num_embedded, len(data.utterances))
 
 
 def _last_network(out: Path) -> str | None:
@@ -79,19 +105,27 @@ def verify(
         ),
     ],
     trials: Annotated[
-        Path, typer.Argument(metavar="TRIALS", help="Lines of 'id id [target|nontarget]', or -.")
+        Path,
+        typer.Argument(
+            metavar="TRIALS",
+            help="A file of lines 'id id' or 'id id target|nontarget'. Give - to read stdin.",
+        ),
     ],
     det: Annotated[
-        Path | None, typer.Option(metavar="FILE.png", help="Draw the DET curve of labelled trials.")
+        Path | None,
+        typer.Option(metavar="FILE.png", help="Draw the DET curve. The trials must have labels."),
     ] = None,
-    p_target: Annotated[float, typer.Option(help="The prior of a target, for minDCF.")] = 0.01,
+    p_target: Annotated[
+        float, typer.Option(help="The prior probability of a target trial, for minDCF.")
+    ] = 0.01,
     voice_model: VoiceModel = None,
     scorer: ScorerFolder = None,
     channel: Channel = None,
 ) -> None:
-    """Print 'id id score' for each trial: the log-likelihood ratio of one singer to two.
+    """Score trials of whether two clips are by one singer.
 
-    With labels it also reports EER, minDCF and Cllr, on stderr.
+    It prints 'id id score' for each trial. The score is the log-likelihood ratio of one singer to
+    two. If the trials have labels, it also reports EER, minDCF and Cllr on stderr.
 
     Example: pysnid verify data/test trials --det det.png > scores
     """
@@ -100,9 +134,9 @@ def verify(
     from pysnid.stages.identification.trials import open_trial_clips
 
     if not 0 < p_target < 1:
-        raise UserError("--p-target takes a number between 0 and 1")
+        raise UserError(f"--p-target takes a number between 0 and 1, not {p_target:g}")
     if det and det.suffix.lower() != ".png":
-        raise UserError("--det takes a name that ends in .png", det)
+        raise UserError(f"--det takes a file name that ends in .png, not {det}")
     trials = Path("/dev/stdin") if trials == Path("-") else trials
     clips = open_trial_clips([source], channel).utterances
     with carrying_on() as report:
@@ -119,7 +153,8 @@ def verify(
             print(f"{trial.enrolled} {trial.test} {score:.5f}")
         if (measures := found.detection) is None:
             if det or any(trial.is_target is not None for trial in found.trials):
-                note = f"{trials}: the measures and the curve need target and nontarget trials"
+                wanted = "--det" if det else "the EER"
+                note = f"{trials}: {wanted} needs both target and nontarget trials"
                 report(note) if det else logger.warning("%s", note)
             return
         logger.info(
@@ -140,18 +175,22 @@ def calibrate(
         Path,
         typer.Argument(
             metavar="SRC",
-            help="Singing, with a subfolder for each of five or more people, or a data directory.",
+            help="The singing of five or more people: a folder with a subfolder for each, "
+            "or a data directory.",
             callback=audio_alone,
         ),
     ],
     voice_model: Annotated[
-        str, typer.Option(metavar="FILE", envvar="PYSNID_VOICE_MODEL", help="Your ONNX network.")
+        str,
+        typer.Option(
+            metavar="FILE", envvar="PYSNID_VOICE_MODEL", help="The ONNX file of your network."
+        ),
     ],
     channel: Channel = None,
 ) -> None:
     """Calibrate a speaker network of your own, so that every command can use it.
 
-    The result is a small file beside the network, which must stay with it.
+    It writes a small file beside the network. Keep the two files together.
 
     Example: pysnid calibrate singers --voice-model resnet34.onnx
     """

@@ -158,9 +158,12 @@ class SearchSettings:
 
     def __post_init__(self) -> None:
         if min(self.piece_seconds, default=0) < 0.5:
-            raise UserError("the search needs one or more piece-seconds, each at least 0.5")
-        if self.min_contrast <= 0 or min(self.switch_cost, self.pause_switch_cost) < 0:
-            raise UserError("the search needs a min-contrast above 0, and no switch cost below 0")
+            raise UserError("--search.piece-seconds takes one or more numbers, each at least 0.5")
+        if self.min_contrast <= 0:
+            raise UserError("--search.min-contrast must be above 0")
+        if min(self.switch_cost, self.pause_switch_cost) < 0:
+            option = "switch-cost" if self.switch_cost < 0 else "pause-switch-cost"
+            raise UserError(f"--search.{option} cannot be negative")
 
     def switch_costs(self, chunk: Chunk) -> Floats:
         """Compute the cost of a change of singer before each window, shape (n_windows,)."""

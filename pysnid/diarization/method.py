@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from pysnid.diarization.questions import Solos
@@ -11,7 +11,7 @@ from pysnid.frontend.base import Features, FrontEnd
 from pysnid.frontend.mfcc import Mfcc
 from pysnid.paper.dcap import DcapSettings
 from pysnid.sound.detector import Detector
-from pysnid.timeline import Span, Turn
+from pysnid.timeline import Span, Turn, crop, outside
 from pysnid.voice.clustering import SingerCount
 from pysnid.voice.scorer import Scorer
 
@@ -86,3 +86,19 @@ class Diarizer(ABC):
     ) -> Solos | None:
         """Prepare the questions for a person, or give None if the method cannot compare voices."""
         return None
+
+
+def with_known(hypothesis: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
+    """Lay the known turns over the hypothesis. One that only gives a name names its cluster."""
+    naming_turns = {}
+    for known_turn in known:
+        if not known_turn.checked:
+            for turn in crop(hypothesis, [known_turn.span]):
+                naming_turns[turn.label] = known_turn
+    turns = []
+    for turn in outside(hypothesis, known):
+        if turn.label in naming_turns:
+            naming_turn = naming_turns[turn.label]
+            turn = replace(turn, label=naming_turn.label, name=naming_turn.name)
+        turns.append(turn)
+    return sorted([*turns, *known], key=lambda turn: (turn.span, turn.label))

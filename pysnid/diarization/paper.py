@@ -1,18 +1,17 @@
 """The steps in paper/ as a diarizer, with our choices where Thlithi et al. give none."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from pysnid.diarization.confidence import margins
-from pysnid.diarization.method import Diarizer, Task
+from pysnid.diarization.method import Diarizer, Task, with_known
 from pysnid.frontend.base import Features
 from pysnid.gaussian import Statistics
 from pysnid.paper.bic import cluster
 from pysnid.paper.dcap import cut
 from pysnid.sound.detector import Detector, LoudnessDetector
-from pysnid.timeline import Turn, crop, outside, to_frames
+from pysnid.timeline import Turn, to_frames
 
 
 @dataclass(frozen=True)
@@ -54,20 +53,4 @@ class PaperDiarizer(Diarizer):
                 earlier = turns.pop()
                 start, confidence = earlier.start, min(confidence, earlier.confidence or 0.0)
             turns.append(Turn(start, end, name, confidence=confidence))
-        return _with_known(turns, task.known)
-
-
-def _with_known(hypothesis: Sequence[Turn], known: Sequence[Turn]) -> list[Turn]:
-    """Lay the known turns over the hypothesis. One that only gives a name names its cluster."""
-    naming_turns = {}
-    for known_turn in known:
-        if not known_turn.checked:
-            for turn in crop(hypothesis, [known_turn.span]):
-                naming_turns[turn.label] = known_turn
-    turns = []
-    for turn in outside(hypothesis, known):
-        if turn.label in naming_turns:
-            naming_turn = naming_turns[turn.label]
-            turn = replace(turn, label=naming_turn.label, name=naming_turn.name)
-        turns.append(turn)
-    return sorted([*turns, *known], key=lambda turn: (turn.span, turn.label))
+        return with_known(turns, task.known)

@@ -26,7 +26,7 @@ from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.ark import read_matrix, write_matrix
 from pysnid.formats.learned_clips import SHARES, read_clips, write_clips
 from pysnid.frontend.whisper import WEIGHTS, read_whisper_weights
-from pysnid.identification.method import Method, Mixture, Voice
+from pysnid.identification.method import DefaultSettings, Method, Mixture, Voice
 from pysnid.identification.model import Model, Singer
 from pysnid.methods import method_from, method_options
 from pysnid.paper.gmm import Gmm, MapStatistics
@@ -59,7 +59,7 @@ def write_model(model: Model, draft: Path, copies_network: bool = True) -> None:
     settings, scorer = method_options(model.method), model.method.voice_scorer
     if copies_network and scorer and scorer.speaker_network:
         settings[NETWORK_SETTING] = _copy_network(scorer.speaker_network, draft)
-    if settings.get(ENCODER):
+    if isinstance(model.method, DefaultSettings) and settings[ENCODER]:
         write_encoder(settings[ENCODER], draft / ENCODER)
         settings[ENCODER] = ENCODER
     index = {
@@ -103,7 +103,7 @@ def load_model(folder: str | PathLike[str]) -> Model:
         if network.startswith(f"{NETWORK_FOLDER}/"):
             options[NETWORK_SETTING] = _stored_network(folder, Path(network).name), 0
         method = method_from("identification", str(index["settings"]["method"]), options, path)
-        if index["settings"].get(ENCODER):
+        if isinstance(method, DefaultSettings) and index["settings"].get(ENCODER):
             method = replace(method, encoder=_stored_encoder(folder))
         if _disagree(index["front_ends"], _front_ends(method)):
             raise UserError("lists other front ends than its settings give; enrol again", path)

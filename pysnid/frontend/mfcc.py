@@ -43,9 +43,14 @@ class Mfcc(FrontEnd):
 
     def __post_init__(self) -> None:
         if not 2 <= self.num_ceps <= self.num_mel_bins <= 128:
-            raise UserError("MFCCs need 2 <= num-ceps <= num-mel-bins <= 128")
+            raise UserError(
+                "--mfcc.num-ceps must be from 2 to --mfcc.num-mel-bins, which can be up to 128"
+            )
         if not 0 <= self.low_freq < self.high_freq <= SAMPLE_RATE / 2:
-            raise UserError(f"MFCCs need 0 <= low-freq < high-freq <= {SAMPLE_RATE // 2}")
+            raise UserError(
+                "--mfcc.low-freq must be under --mfcc.high-freq, and both must be "
+                f"from 0 to {SAMPLE_RATE // 2}"
+            )
 
     def analyse(self, samples: Samples) -> Frames:
         mel, energies = mel_energies(samples, self.num_mel_bins, self.low_freq, self.high_freq)

@@ -192,7 +192,7 @@ class DefaultSettings(Method):
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
             if not least <= getattr(self, name) <= most:
-                raise UserError(f"{name.replace('_', '-')} must be from {least:g} to {most:g}")
+                raise UserError(f"--{name.replace('_', '-')} must be from {least:g} to {most:g}")
 
     @classmethod
     def like(cls, other: "DefaultSettings") -> Self:

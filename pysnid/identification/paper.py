@@ -30,10 +30,11 @@ class PaperMethod(Method):
     """Gamma in Eq. 2."""
 
     def __post_init__(self) -> None:
-        if min(self.max_components, self.frames_per_component, self.relevance) <= 0:
-            raise UserError("max-components, frames-per-component and relevance must be positive")
+        for name in ("max_components", "frames_per_component", "relevance"):
+            if getattr(self, name) <= 0:
+                raise UserError(f"--{name.replace('_', '-')} must be above 0")
         if self.added_variance < 0:
-            raise UserError("added-variance cannot be negative")
+            raise UserError("--added-variance cannot be negative")
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {"mfcc": self.mfcc}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pysnid.timeline import Span, Turn, sung, union
+from pysnid.timeline import ROUNDING, Span, Turn, by_label, sung, union
 
 TOLERANCE = 0.5
 """Seconds within which a boundary counts as found, and within which two edges are one boundary."""
@@ -53,8 +53,14 @@ def compare_boundaries(
 
 def turn_boundaries(turns: Iterable[Turn]) -> list[float]:
     """Where singing starts, stops or changes hands. Close edges are one, at their midpoint."""
+    edges: list[float] = []
+    for own_turns in by_label(sung(turns)).values():
+        # Many diarizers write a line for each window. Where one singer's lines touch, nothing
+        # changes. Their times are often rounded to hundredths, which may leave such a gap.
+        for span in union((turn.span for turn in own_turns), bridge=ROUNDING + 1e-6):
+            edges += span
     groups: list[Span] = []
-    for edge in sorted(edge for turn in sung(turns) for edge in turn.span):
+    for edge in sorted(edges):
         if groups and _gap(groups[-1].start, edge) < TOLERANCE:
             groups[-1] = Span(groups[-1].start, edge)
         else:

@@ -28,9 +28,9 @@ class DcapSettings:
 
     def __post_init__(self) -> None:
         if not 0 < self.min_penalty <= self.max_penalty:
-            raise UserError("DCAP needs 0 < min-penalty <= max-penalty")
+            raise UserError("--dcap.min-penalty must be above 0, and at most --dcap.max-penalty")
         if not 1 <= self.min_votes <= NUM_PENALTIES:
-            raise UserError(f"DCAP's min-votes must be from 1 to {NUM_PENALTIES}")
+            raise UserError(f"--dcap.min-votes must be from 1 to {NUM_PENALTIES}")
 
     @property
     def penalties(self) -> list[float]:

@@ -97,7 +97,7 @@ def diarize(
     clip
         A path, or samples with their rate. A folder or a data directory gives a dict, by id.
     method
-        "default" or "paper".
+        "default", "paper", or the name of a method of your own.
     config
         A file of settings, with one `--name=value` to a line.
     regions
@@ -325,9 +325,13 @@ def further_front_ends(model: Model | None, linker: Scorer | None = None) -> dic
 
 
 def singer_count(exactly: int | None, fewest: int | None, most: int | None) -> SingerCount:
-    given = [count for count in (fewest, exactly, most) if count is not None]
-    if given != sorted(given) or min(given, default=1) < 1:
-        raise UserError("the counts must satisfy 1 <= min-singers <= num-singers <= max-singers")
+    counts = {"--min-singers": fewest, "--num-singers": exactly, "--max-singers": most}
+    least, reason = 1, ""
+    for option, count in counts.items():
+        if count is not None:
+            if count < least:
+                raise UserError(f"{option} is {count}, but must be at least {least}{reason}")
+            least, reason = count, f", which is {option}"
     return SingerCount(exactly or fewest or 1, exactly or most)
 
 

@@ -18,7 +18,6 @@ from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.base import Features
 from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.learned import Origin
-from pysnid.identification.method import DefaultSettings
 from pysnid.identification.model import Identification, Model, Singer
 from pysnid.methods import with_scorer
 from pysnid.names import name_key, names_nobody
@@ -79,7 +78,7 @@ def enroll(
         clips. Either one alone will do. Names that differ only in letter case, Unicode form or
         spacing are one person.
     method
-        "default" or "paper".
+        "default", "paper", or the name of a method of your own.
     config
         A file of settings, with one --name=value on each line.
     encoder
@@ -167,8 +166,8 @@ def _check_settings(
 ) -> None:
     """Refuse settings that differ from the model's, since all its people must share them."""
     chosen = choose_method("identification", method, config)
-    if isinstance(chosen, DefaultSettings) and (scorer := model.method.voice_scorer):
-        chosen = with_scorer(chosen, replace(chosen.scorer, network=scorer.network))
+    if chosen.voice_scorer and (scorer := model.method.voice_scorer):
+        chosen = with_scorer(chosen, replace(chosen.voice_scorer, network=scorer.network))
     if (method and chosen.name != model.method.name) or (config and chosen != model.method):
         raise UserError(
             f"the model has other settings (method {model.method.name}); "

@@ -91,13 +91,16 @@ def choose_identifier(
     """
     method = choose_method("identification", name, config)
     has_encoder = encoder not in (None, "", NO_ENCODER)
-    if not isinstance(method, DefaultSettings):
-        if has_encoder:
-            raise UserError("the paper's method has no encoder; leave out --encoder")
+    if has_encoder and not isinstance(method, DefaultSettings):
+        raise UserError(f"--method {method.name} has no encoder; leave out --encoder")
+    if method.voice_scorer is None:
         if voice_model not in (None, "", BUILTIN):
-            raise UserError("the paper's method has no voice model; leave out --voice-model")
+            raise UserError(f"--method {method.name} has no voice model; leave out --voice-model")
         return method
-    scorer = ready(choose_scorer(method.scorer, asked_voice_model(voice_model, config), remembered))
+    asked = asked_voice_model(voice_model, config)
+    scorer = ready(choose_scorer(method.voice_scorer, asked, remembered))
+    if not isinstance(method, DefaultSettings):
+        return with_scorer(method, scorer)
     if has_encoder and not scorer.is_builtin:
         logger.warning("The encoder is left out, since it only helps --voice-model builtin")
     folder = find_encoder(encoder or method.encoder) if scorer.is_builtin else ""
@@ -111,9 +114,16 @@ def with_voice_model(
     encoder: str | None = None,
 ) -> "Model":
     """The model under another network, if that has heard everyone or is `given` their clips."""
-    if not asked or not isinstance(model.method, DefaultSettings):
+    if not asked or (own_scorer := model.method.voice_scorer) is None:
         return model
-    scorer = ready(choose_scorer(model.method.scorer, asked, singers=model))
+    scorer = ready(choose_scorer(own_scorer, asked, singers=model))
+    if not isinstance(model.method, DefaultSettings):
+        if scorer.embedder.id != own_scorer.embedder.id:
+            raise UserError(
+                f"a model of --method {model.method.name} cannot change its network; "
+                "leave out --voice-model, or enrol into a new model"
+            )
+        return model
     method = with_scorer(model.method, scorer)
     unheard = [name for name, singer in model.singers.items() if not method.knows(singer.voice)]
     if lacking := [name for name in unheard if name not in given]:

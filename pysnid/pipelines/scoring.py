@@ -15,8 +15,10 @@ from pysnid.formats.annotations.matching import some, with_shared_ids
 from pysnid.formats.annotations.roles import NoSuchTierError
 from pysnid.formats.annotations.sheet import Sheet
 from pysnid.formats.rttm import MAX_SECONDS, read_uem
+from pysnid.metrics import der
 from pysnid.metrics.boundaries import TOLERANCE, BoundaryCounts, compare_boundaries
-from pysnid.metrics.der import ErrorTimes, compare, extent, jaccard_errors
+from pysnid.metrics.comparison import Comparison, Tallies, Tally, compare_tallies
+from pysnid.metrics.der import ErrorTimes, extent, jaccard_errors
 from pysnid.store.annotations import read_sheets
 from pysnid.timeline import Span, Timelines, Turn, intersect
 
@@ -99,21 +101,42 @@ class Scores:
             cells = [f"{figure:.2f}" for figure in figures]
             cells += ["-"] * (len(headings) - len(cells))
             lines.append(f"{name:<{width}}" + "".join(f" {cell:>9}" for cell in cells))
-        overlap = "ignored" if self.ignore_overlap else "scored"
-        lines += [
-            f"Rates in %. Collar: {self.collar:g} s on each side. Overlap: {overlap}. "
-            f"Scored region: {self.region}.",
-            f"Precision, recall and F are of boundaries, within {TOLERANCE:g} s.",
-        ]
+        lines.append(self.conditions())
+        lines.append(f"Precision, recall and F are of boundaries, within {TOLERANCE:g} s.")
         if self.total.overlap:
             lines.append(
                 "The last two columns are of overlaps: two or more voices in the reference."
             )
         return "\n".join(lines)
 
+    def conditions(self) -> str:
+        overlap = "ignored" if self.ignore_overlap else "scored"
+        return (
+            f"Rates in %. Collar: {self.collar:g} s on each side. Overlap: {overlap}. "
+            f"Scored region: {self.region}."
+        )
+
+    def tallies(self, references: Mapping[str, str] = {}) -> Tallies:
+        """Give each recording's share of each rate, with any digest of its reference."""
+        tallies: Tallies = {}
+        for id_, recording in self.recordings.items():
+            errors, jaccard = recording.errors, recording.jaccard_errors
+            shares = {
+                "DER": (errors.wrong, errors.scored),
+                "missed": (errors.missed, errors.scored),
+                "false alarm": (errors.false_alarm, errors.scored),
+                "confusion": (errors.confusion, errors.scored),
+                "JER": (sum(jaccard) / 100, len(jaccard)),
+            }
+            for measure, (part, whole) in shares.items():
+                tallies.setdefault(measure, {})[id_] = Tally(part, whole, references.get(id_, ""))
+        return tallies
+
     def as_json(self) -> str:
         """Format the totals, the conditions and each recording's figures as JSON."""
+        return json.dumps(self.as_dict(), indent=2)
 
+    def as_dict(self) -> dict[str, object]:
         def rounded(result: Score) -> dict[str, float]:
             figures = result.figures() | result.overlap_figures()
             return {name: round(value, 4) for name, value in figures.items()}
@@ -125,7 +148,34 @@ class Scores:
             "boundary_tolerance": TOLERANCE,
         }
         recordings = {name: rounded(result) for name, result in self.recordings.items()}
-        return json.dumps(rounded(self.total) | conditions | {"recordings": recordings}, indent=2)
+        return {**rounded(self.total), **conditions, "recordings": recordings}
+
+
+@dataclass(frozen=True)
+class ComparedScores:
+    """Several hypotheses against one reference.
+
+    Attributes
+    ----------
+    systems
+        Each one's scores, by its name.
+    comparison
+        Their rates with intervals, and their paired differences from the first.
+    """
+
+    systems: dict[str, Scores]
+    comparison: Comparison
+
+    def table(self) -> str:
+        return f"{self.comparison.table()}\n{self.systems[self.comparison.baseline].conditions()}"
+
+    def as_json(self) -> str:
+        content = {
+            "baseline": self.comparison.baseline,
+            "comparison": self.comparison.records(),
+            "systems": {name: scores.as_dict() for name, scores in self.systems.items()},
+        }
+        return json.dumps(content, indent=2)
 
 
 def score(
@@ -158,7 +208,7 @@ def score(
         A `Score` for each recording, and their `total`.
     """
     if not 0 <= collar <= MAX_SECONDS:
-        raise UserError(f"the collar is {collar}; give seconds, 0 or more")
+        raise UserError(f"--collar takes a number of seconds from 0 up, not {collar:g}")
     uem_regions: dict[str, list[Span]] = {}
     if uem is not None:
         for id_, pairs in (uem if isinstance(uem, Mapping) else read_uem(Path(uem))).items():
@@ -169,11 +219,12 @@ def score(
     if not ids:
         place = None if isinstance(reference, Mapping) else reference
         raise UserError("the reference has no turn that a person made or checked", place)
-    _warn("not in the reference, so not scored", hypotheses.keys() - set(ids) - unchecked)
+    unasked = hypotheses.keys() - set(ids) - unchecked
+    _warn(hypothesis, "not in the reference, so not scored", unasked)
     with_turns = {id_ for id_ in ids if references.timelines.get(id_)}
-    _warn("not in the hypothesis, so all missed", with_turns - hypotheses.keys())
+    _warn(hypothesis, "not in the hypothesis, so all missed", with_turns - hypotheses.keys())
     if uem is not None:
-        _warn("not in the UEM, so scored as without one", set(ids) - uem_regions.keys())
+        _warn(uem, "not in the UEM, so scored as without one", set(ids) - uem_regions.keys())
 
     scores, descriptions = {}, set()
     for id_ in ids:
@@ -182,7 +233,7 @@ def score(
             uem_regions.get(id_), references.regions.get(id_), ref_turns, hyp_turns
         )
         descriptions.add(description)
-        breakdown = compare(ref_turns, hyp_turns, region, collar, ignore_overlap)
+        breakdown = der.compare(ref_turns, hyp_turns, region, collar, ignore_overlap)
         scores[id_] = Score(
             breakdown.times,
             compare_boundaries(ref_turns, hyp_turns, region),
@@ -190,6 +241,37 @@ def score(
             breakdown.overlap_times if breakdown.overlap_times.scored else None,
         )
     return Scores(scores, collar, ignore_overlap, "; ".join(sorted(descriptions)))
+
+
+def compare(
+    reference: Turns,
+    hypotheses: Mapping[str, Turns],
+    uem: Location | Mapping[str, Sequence[Span]] | None = None,
+    collar: float = 0.0,
+    ignore_overlap: bool = False,
+    tier: str | None = None,
+) -> ComparedScores:
+    """Score several diarizations against one reference, and compare each with the first.
+
+    Parameters
+    ----------
+    reference, uem, collar, ignore_overlap, tier
+        As for `score`.
+    hypotheses
+        Each system's hypothesis, by the name that it is to have in the table.
+
+    Returns
+    -------
+    ComparedScores
+        Each system's scores, with intervals and paired differences from resampling the recordings.
+    """
+    if not hypotheses:
+        raise UserError("there is nothing to compare; give at least one hypothesis")
+    systems = {}
+    for name, hypothesis in hypotheses.items():
+        systems[name] = score(reference, hypothesis, uem, collar, ignore_overlap, tier)
+    tallies = {name: scores.tallies() for name, scores in systems.items()}
+    return ComparedScores(systems, compare_tallies(tallies))
 
 
 def _error_figures(errors: ErrorTimes) -> dict[str, float]:
@@ -249,6 +331,7 @@ def _sheets(turns: Turns, tier: str | None) -> list[Sheet]:
     return read_sheets(Path(turns), tier)
 
 
-def _warn(fault: str, recordings: set[str]) -> None:
+def _warn(source: object, fault: str, recordings: set[str]) -> None:
     if recordings:
-        logger.warning("%s: %s", fault, some(sorted(recordings)))
+        place = "" if isinstance(source, Mapping) else f"{source}: "
+        logger.warning("%sthese recordings are %s: %s", place, fault, some(sorted(recordings)))

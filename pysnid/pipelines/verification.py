@@ -1,8 +1,8 @@
-"""Compute voice embeddings, and the likelihood ratio that two clips are by one singer."""
+"""Compute the likelihood ratio that two clips are by one singer."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from operator import add
@@ -12,16 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import Floats
-from pysnid.errors import UserError
 from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem, Trial, check_ids, read_trials, refuse
 from pysnid.metrics.detection import Detection
-from pysnid.pipelines.batch import Progress, each, quietly
-from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of
+from pysnid.pipelines.batch import Progress, quietly
+from pysnid.pipelines.embedding import clip_voiceprints
+from pysnid.pipelines.features import Clip, Clips, clips_by_person
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.voice.embedder import unit
-from pysnid.voice.scorer import Condition, Scorer, clip_front_ends, clip_voiceprint
+from pysnid.voice.scorer import Condition, Scorer
 from pysnid.voice.voiceprint import Voiceprint
 
 _AT_ONCE = 512
@@ -54,42 +53,6 @@ class Verification:
         labels = np.array([trial.is_target for trial in self.trials], dtype=object)
         targets, nontargets = self.scores[labels == 1], self.scores[labels == 0]
         return Detection(targets, nontargets) if len(targets) and len(nontargets) else None
-
-
-def embed(
-    clips: Clips,
-    *,
-    voice_model: VoiceModel | None = None,
-    scorer: str | PathLike[str] | None = None,
-    progress: Progress = quietly,
-    on_problem: OnProblem = refuse,
-) -> dict[str, Floats]:
-    """Compute an embedding of the voice in each clip.
-
-    Parameters
-    ----------
-    clips
-        An audio file, a folder, a data directory, or a mapping from ids to clips.
-    voice_model
-        "campplus", "builtin" or the path of an ONNX file.
-    scorer
-        A folder from egs/models/run.sh, in place of the scorer that ships.
-    progress
-        Is told how much of the work is done.
-    on_problem
-        Is given the error of each clip that has no voice or cannot be read. By default it raises.
-
-    Returns
-    -------
-    dict
-        Each clip's embedding by its id, at unit length and in single precision.
-    """
-    by_id = clips_by_person(clips)
-    vectors = {}
-    chosen = choose_scorer(Scorer(str(scorer or "")), voice_model)
-    for id_, voice in _voiceprints(by_id, chosen, progress, on_problem):
-        vectors[id_] = unit(voice.statistics[chosen.embedder.id][1:]).astype(np.float32)
-    return vectors
 
 
 def verify(
@@ -151,7 +114,7 @@ def verify(
     for name in sorted(named):
         for id_ in members[name]:
             needed[id_] = by_id[id_]
-    voiceprints = dict(_voiceprints(needed, chosen, progress, on_problem))
+    voiceprints = dict(clip_voiceprints(needed, chosen, progress, on_problem))
     usable = {name: voiceprints.keys() & members[name] for name in named}
 
     @cache
@@ -193,19 +156,3 @@ def _short_ids(clips: Mapping[str, Clip]) -> dict[str, str]:
         if isinstance(clip, Utterance) and "/" in clip.name and id_.startswith(f"{clip.speaker}-"):
             ids[safe_id(Path(clip.name).stem)].append(id_)
     return {name: matches[0] for name, matches in ids.items() if len(matches) == 1}
-
-
-def _voiceprints(
-    clips: Mapping[str, Clip], scorer: Scorer, progress: Progress, on_problem: OnProblem
-) -> Iterable[tuple[str, Voiceprint]]:
-    def compute(id_: str) -> Voiceprint:
-        voiceprint = clip_voiceprint(scorer, features_of(clips[id_], clip_front_ends(scorer)))
-        if voiceprint is None:
-            raise UserError(f"{id_} is silent or has no voice in it, so it is left out")
-        return voiceprint
-
-    for id_, outcome in each(compute, [*clips], progress):
-        if isinstance(outcome, UserError):
-            on_problem(outcome)
-        else:
-            yield id_, outcome

@@ -84,7 +84,9 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
         return
     method = methods.diarizer(options)
     if not isinstance(method, DefaultDiarizer):
-        raise UserError("the paper's method finds no songs; remove --method from the configuration")
+        raise UserError(
+            "only the default method finds songs; remove --method from the configuration"
+        )
     front_ends = tracks.night_front_ends(methods.model, method)
     sections = sections_of(audio, methods.cache)
     _analyse_sections(sections, lambda section: section.analysis.features(front_ends), watch)

@@ -18,6 +18,7 @@ from pysnid.formats.diarization import read_diarization, write_diarization
 from pysnid.formats.files import digest_of
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.identification.model import Model
+from pysnid.methods import is_importable
 from pysnid.pipelines.batch import allotted_cores, each
 from pysnid.pipelines.diarization import (
     Hints,
@@ -69,6 +70,12 @@ class Job:
     result: Entry | None
     wants_media: bool = False
     has_spare_core: bool = False
+
+    @property
+    def can_be_sent(self) -> bool:
+        """Whether another process can import the classes of its methods and front ends."""
+        parts = self.method, self.model and self.model.method, *self.front_ends.values()
+        return all(map(is_importable, parts))
 
     def run(self, features: Features | None = None) -> None:
         listener = listening(self.analysis, self.has_spare_core) if self.wants_media else None
@@ -250,6 +257,7 @@ class Tapes:
         new = [id_ for id_, job in jobs.items() if job.wants_media and id_ in self._present]
         has_spare_core = len(new) < allotted_cores()
         uses_processes = min(len(new), allotted_cores()) > 1 and self._is_long(new)
+        uses_processes = uses_processes and all(job.can_be_sent for job in jobs.values())
 
         with in_processes(Job.run) if uses_processes else nullcontext(Job.run) as run_elsewhere:
 

@@ -233,7 +233,7 @@ def _own_tables(
     method: "Method | Diarizer", origins: Mapping[str, Origin], is_diarization: bool
 ) -> OwnTables:
     if method.name != "paper":
-        raise UserError("--own-features needs --method paper; ours listens to the audio")
+        raise UserError("--own-features needs --method paper, since the others read the audio")
     return OwnTables(origins, is_diarization)
 
 

@@ -5,7 +5,7 @@ to the old id and folder, where the user's own features and embeddings are found
 """
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,19 @@ def read_origins(folder: Path, ids: Iterable[str]) -> dict[str, Origin]:
         old_id, _, source = table.get(id_, f"{id_} {folder}").partition(" ")
         origins[id_] = Origin(old_id, Path(source))
     return origins
+
+
+def find_users_keys(
+    folder: Path, ids: Collection[str], keys: Collection[str], table: Path
+) -> dict[str, str]:
+    """Find each prepared clip's key in a user's table: our id or, if more are there, their own."""
+    ours, present = {id_: id_ for id_ in ids}, set(keys)
+    theirs = {id_: origin.id for id_, origin in read_origins(folder, ours).items()}
+    choices = [ours, theirs] if len(set(theirs.values())) == len(theirs) else [ours]
+    best = max(choices, key=lambda choice: len(present.intersection(choice.values())))
+    if present.isdisjoint(best.values()):
+        raise UserError(f"has the id of none of these clips; use the ids in {folder}", table)
+    return best
 
 
 class OwnTables:

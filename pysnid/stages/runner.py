@@ -53,6 +53,8 @@ STEPS = {
     "link_singers": "diarization.steps",
     "write_results": "diarization.results",
     "score": "diarization.results",
+    "score_rttm": "diarization.results",
+    "score_answers": "identification.other_system",
     "compare": "comparison",
 }
 """The module of each step's function, which has the name of its script."""
@@ -261,9 +263,9 @@ class Run:
         return digest_of(pysnid.__version__, self.cache.folder, inputs, self._results)
 
     def _outdated(self) -> UserError:
-        state = (
-            "does not match the present inputs and options" if self.out.exists() else "is missing"
-        )
+        state = "is missing"
+        if self.out.exists():
+            state = "was made from other inputs or options than this run has"
         return UserError(f"{state}; run again with --stage {self._skipped_stage}", self.out)
 
     def _do(

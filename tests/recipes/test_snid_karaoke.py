@@ -68,7 +68,7 @@ def test_singing_alone_runs_the_systems_that_it_can(recipe, corpus, tmp_path):
     subprocess.run([*embedding, "--out", tmp_path / "own"], check=True)
     scp = tmp_path / "own/xvector.scp"
     done = recipe("snid_karaoke", "--method", "paper", "--work", tmp_path, "--xvectors", scp)
-    assert re.search(r"\n +xvectors_own +100.0 ", done.stdout.partition("less paper")[2])
+    assert re.search(r"\n +xvectors_own +100.0 ", done.stdout.partition("difference")[2])
 
 
 def test_draws_are_seeded_and_never_hold_test_material(corpus, tmp_path):

@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from pysnid.metrics.bootstrap import bootstrap
-from pysnid.stages.comparison import Tally, compare, write_tallies
+from pysnid.metrics.comparison import Tally
+from pysnid.stages.comparison import compare, write_tallies
 from pysnid.stages.runner import Run
 
 

@@ -125,7 +125,7 @@ def formats_in(text: str) -> list[str]:
     """Parse a list of formats such as "eaf,textgrid", and refuse any that is unknown."""
     names = text.lower().replace(",", " ").split()
     if unknown := [name for name in names if name not in SUFFIXES]:
-        raise UserError(f"there is no format {unknown[0]!r}; choose from {', '.join(SUFFIXES)}")
+        raise UserError(f"there is no format {unknown[0]!r}; --format takes {', '.join(SUFFIXES)}")
     return [*dict.fromkeys(names)]
 
 

@@ -1,7 +1,8 @@
 """Embeddings as Kaldi's x-vector recipes keep them: xvector.scp, and an ark of vectors."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from pysnid.formats.kaldi.datadir import format_segment
 from pysnid.formats.kaldi.tables import invert, read_entries, write_table
 from pysnid.formats.kaldi.utterances import DataDir
 from pysnid.formats.rttm import MAX_SECONDS
+from pysnid.timeline import Span
 
 SCP, ARK = "xvector.scp", "xvector.ark"
 
@@ -31,6 +33,25 @@ def write_xvectors(vectors: Mapping[str, Floats], data: DataDir, draft: Path, ho
     if any(clip.id != clip.recording for clip in clips):
         segments = {clip.id: format_segment(clip.recording, clip.audio) for clip in clips}
         write_table(draft / "segments", segments)
+
+
+def write_windows(
+    windows: Mapping[str, tuple[Sequence[Span], Floats]], data: DataDir, draft: Path, home: Path
+) -> None:
+    """Write the spans and embeddings of each utterance's windows, as `read_windows` reads them.
+
+    As in Kaldi's diarization recipes, a window's speaker is its recording, and its id ends with its
+    start and end in hundredths of a second.
+    """
+    vectors, utterances = {}, {}
+    for clip_id, (spans, embeddings) in windows.items():
+        clip = data.utterances[clip_id]
+        for (start, end), vector in zip(spans, embeddings, strict=True):
+            id_ = f"{clip.recording}-{round(100 * start):08}-{round(100 * end):08}"
+            audio = replace(clip.audio, start=start, end=end)
+            utterances[id_] = replace(clip, id=id_, speaker=clip.recording, audio=audio)
+            vectors[id_] = vector
+    write_xvectors(vectors, DataDir(utterances), draft, home)
 
 
 def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, Floats]:
@@ -57,7 +78,11 @@ def read_windows(path: Path) -> dict[str, Floats]:
     """
     table, rows = path.with_name("segments"), defaultdict(list)
     if not table.is_file():
-        raise UserError("needs a `segments` beside it, with the times of its windows", path)
+        raise UserError(
+            "has no `segments` beside it, which would give the times of its windows; "
+            "`pysnid embed --window 1.5` writes both files",
+            path,
+        )
     segments, scp = read_entries(table), Scp(path)
     for id_, vector in read_xvectors(path).items():
         if id_ not in segments:

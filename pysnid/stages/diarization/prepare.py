@@ -66,5 +66,7 @@ def _annotated_part(dev: DataDir, source: Path) -> DataDir:
     turns = dev.turns or {}
     annotated = [id_ for id_, clip in dev.utterances.items() if turns.get(clip.recording)]
     if not annotated:
-        raise UserError("has no reference turns, which tuning needs", source)
+        raise UserError(
+            "has no reference turns, which --dev needs; add an rttm or annotations", source
+        )
     return dev.subset(annotated)

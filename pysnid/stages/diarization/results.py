@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pysnid.diarization.tuning import COLLAR, compare_segments
+from pysnid.errors import UserError
 from pysnid.formats.files import digest_of, read_text, write_text
 from pysnid.formats.ids import file_stems
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
@@ -24,7 +25,7 @@ from pysnid.project.progress import Watch
 from pysnid.project.project import NONE, Project
 from pysnid.report import results as report
 from pysnid.report.page import PAGE
-from pysnid.stages.comparison import Tallies, Tally, write_tallies
+from pysnid.stages.comparison import write_tallies
 from pysnid.stages.demo import NOTICE
 from pysnid.stages.diarization.inputs import Answers, OnDemand
 from pysnid.stages.diarization.steps import open_features
@@ -128,19 +129,34 @@ def score(run: Run, data: Path, features: Path, answers: Path, config: Path | No
     def write(draft: Path) -> None:
         turns = OnDemand(found, lambda id_: found[id_].turns)
         scores = scoring.score(references, turns, truth.uem, COLLAR)
-        lines = [scores.table(), *_dcap_against_one_penalty(method.dcap, counted)]
-        notice = NOTICE if (data / SYNTHETIC).exists() else ""
-        write_text(draft / "scores.txt", "\n".join(lines) + "\n" + notice)
-        write_text(draft / "scores.json", scores.as_json() + "\n")
-        tallies: Tallies = {"DER": {}, "confusion": {}}
-        for id_, recording in scores.recordings.items():
-            true_turns = sorted((*turn.span, turn.label) for turn in references.get(id_, []))
-            reference, errors = digest_of(true_turns, uems.get(id_)), recording.errors
-            tallies["DER"][id_] = Tally(errors.wrong, errors.scored, reference)
-            tallies["confusion"][id_] = Tally(errors.confusion, errors.scored, reference)
-        write_tallies(tallies, draft)
+        _write_scores(scores, data, truth, _dcap_against_one_penalty(method.dcap, counted), draft)
 
     run.publish(write, (truth, list(map(found.state, found))))
+
+
+def score_rttm(run: Run, data: Path, hypothesis: Path) -> None:
+    """Score another system's turns as `score` does ours, so that the two can be compared."""
+    truth = read_data_dir(data)
+    scores = scoring.score(truth.turns or {}, hypothesis, truth.uem, COLLAR)
+    if not scores.total.boundaries.hypothesis:
+        raise UserError(
+            f"--hypothesis has no turn in any of the recordings; use the ids in {data / 'wav.scp'}",
+            hypothesis,
+        )
+    run.publish(lambda draft: _write_scores(scores, data, truth, [], draft), (truth, scores))
+
+
+def _write_scores(
+    scores: scoring.Scores, data: Path, truth: DataDir, notes: Sequence[str], draft: Path
+) -> None:
+    notice = NOTICE if (data / SYNTHETIC).exists() else ""
+    write_text(draft / "scores.txt", "\n".join([scores.table(), *notes]) + "\n" + notice)
+    write_text(draft / "scores.json", scores.as_json() + "\n")
+    digests = {}
+    for id_ in scores.recordings:
+        turns = sorted((*turn.span, turn.label) for turn in (truth.turns or {}).get(id_, []))
+        digests[id_] = digest_of(turns, (truth.uem or {}).get(id_))
+    write_tallies(scores.tallies(digests), draft)
 
 
 def _note_recipe(

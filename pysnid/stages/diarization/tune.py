@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pysnid.custom import CustomDiarizer
 from pysnid.diarization import tuning
 from pysnid.diarization.chunks import SearchSettings
 from pysnid.diarization.default import DefaultDiarizer
@@ -66,13 +67,15 @@ class Xvectors:
 
 
 def tune(run: Run, data: Path, features: Path) -> None:
-    """Refit our scorer's calibration, or choose the paper's penalties and S0."""
+    """Refit our scorer, choose the paper's penalties and S0, or try a user's candidates."""
     method = choose_method("diarization", config=settings_in(features))
     start, (examples, examples_state) = _as_shipped(method), _read_examples(data, features, method)
 
     def search(folder: Path) -> str:
         if isinstance(start, DefaultDiarizer):
             return _refit_scorer(start, list(examples.values()), folder)
+        if isinstance(start, CustomDiarizer):
+            return _choose_candidate(start, list(examples.values()), folder)
         assert isinstance(start, PaperDiarizer)
         return _choose_penalties(start, list(examples.values()), folder)
 
@@ -84,7 +87,7 @@ def tune_xvectors(run: Run, data: Path, features: Path, xvectors: Path, fuse: bo
     method = choose_method("diarization", config=settings_in(features))
     start, (examples, examples_state) = _as_shipped(method), _read_examples(data, features, method)
     if fuse and not isinstance(start, DefaultDiarizer):
-        raise UserError("the paper's method has no scorer to take another view")
+        raise UserError(f"--fuse true needs the default method, and this one is {start.name}")
     theirs = Xvectors(xvectors)
 
     def search(folder: Path) -> str:
@@ -134,6 +137,20 @@ def _choose_penalties(start: PaperDiarizer, examples: Sequence[Example], folder:
     chosen = {name: options[name] for name in options if name.startswith(_PAPER_SETTINGS)}
     write_config(folder / TUNED, chosen)
     return f"it gives {figures}"
+
+
+def _choose_candidate(start: CustomDiarizer, examples: Sequence[Example], folder: Path) -> str:
+    dev = [Segmented.of(start, example) for example in examples]
+    # The settings as they were given come first, so that they win a tie.
+    outcomes = [(der_of(candidate, dev), candidate) for candidate in (start, *start.candidates())]
+    der, best = min(outcomes, key=lambda outcome: outcome[0])
+    if len(outcomes) == 1:
+        return f"it gives DER {der:.1f} %; {start.name} has no `candidates` to try"
+    before, after = method_options(start), method_options(best)
+    changes = {name: text for name, text in after.items() if text != before[name]}
+    write_config(folder / TUNED, changes)
+    chosen = " ".join(f"--{name}={text}" for name, text in changes.items())
+    return f"the best DER is {der:.1f} %, with {chosen or 'the settings as they were'}"
 
 
 def _refit_scorer(start: DefaultDiarizer, examples: Sequence[Example], folder: Path) -> str:

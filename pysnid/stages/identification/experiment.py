@@ -77,6 +77,8 @@ def prepare_experiment(
     draws, seed
         How often J clips of each person are drawn, and from what seed.
     """
+    if draws < 1:
+        raise UserError(f"--draws takes a number from 1 up, not {draws}")
     sources = enroll, adapt, test, dev
     check_inputs(run.out, filter(None, (corpus, *sources)))
     if corpus and (enroll or adapt or test):
@@ -89,7 +91,7 @@ def prepare_experiment(
     sets = {}
     for number, fold in enumerate(folds, 1):
         if strangers := sorted(fold.dev.keys() - {*fold.speech, *fold.singing}):
-            raise UserError(f"has {strangers[0]}, who is not enrolled; leave them out", dev)
+            raise UserError(f"has {strangers[0]}, who is not enrolled; take them out of --dev", dev)
         _refuse_leaks([fold.speech, fold.singing, fold.dev], fold.test)
         _refuse_leaks([fold.speech, fold.singing], fold.dev)
         for name, people in _sets_of(fold, draws, f"{seed} {number}").items():
@@ -176,9 +178,13 @@ def _read_own_fold(
         raise UserError("your own experiment needs --test, with --enroll, --adapt or both")
     parts = [people_in(source, channel) if source else {} for source in (enroll, adapt, test, dev)]
     (fold,) = _with_one_spelling([_Fold(*parts)])
-    for source, people in ((enroll, fold.speech), (adapt, fold.singing)):
+    for option, source, people in (
+        ("--enroll", enroll, fold.speech),
+        ("--adapt", adapt, fold.singing),
+    ):
         if people and (absent := sorted(fold.test.keys() - people.keys())):
-            raise UserError(f"has nothing from {absent[0]}, who is in the test set", source)
+            problem = f"has nothing from {absent[0]}, who is in the test set"
+            raise UserError(f"{problem}; add them to {option}, or take them out of --test", source)
     return fold
 
 

@@ -10,10 +10,11 @@ from pysnid.errors import UserError
 from pysnid.formats.files import digest, digest_of, write_text
 from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.formats.spreadsheet import read_spreadsheet, write_spreadsheet
+from pysnid.metrics.comparison import Tally
 from pysnid.report.identification import write_identification_report
 from pysnid.report.pictures import draw_accuracy, draw_confusion
 from pysnid.report.results import Accuracy, Decision
-from pysnid.stages.comparison import Tally, write_tallies
+from pysnid.stages.comparison import write_tallies
 from pysnid.stages.demo import NOTICE
 from pysnid.stages.runner import Run
 from pysnid.store.folders import SYNTHETIC
@@ -85,7 +86,7 @@ def _write_accuracies(
     for system, decisions in trials.items():
         percent[system] = _percent_right(decisions)
         rows.append((system.kind, _column(system.clips), round(percent[system], 2), len(decisions)))
-        tallies[str(system)] = _by_singer(decisions)
+        tallies[str(system)] = tallies_by_singer(decisions)
     lines = [*_table(percent), "", *_claims(percent)]
     write_text(draft / "results.txt", "\n".join(lines) + "\n" + (NOTICE if is_synthetic else ""))
     write_spreadsheet(draft / "accuracy.csv", ("system", "J", "accuracy", "trials"), rows)
@@ -131,7 +132,8 @@ def _first_for_each_clip(decisions: Sequence[Decision]) -> list[Decision]:
     return list(first.values())
 
 
-def _by_singer(decisions: Sequence[Decision]) -> dict[str, Tally]:
+def tallies_by_singer(decisions: Sequence[Decision]) -> dict[str, Tally]:
+    """Count each singer's trials, and those that were answered rightly."""
     right = Counter(each.singer for each in decisions if each.answer == each.singer)
     clips = defaultdict(list)
     for decision in decisions:

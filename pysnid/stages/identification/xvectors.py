@@ -21,7 +21,7 @@ from pysnid.formats.spreadsheet import protect
 from pysnid.identification.method import UNKNOWN
 from pysnid.identification.model import Identification
 from pysnid.pipelines.identification import by_person
-from pysnid.stages.own_features import read_origins
+from pysnid.stages.own_features import find_users_keys
 from pysnid.stages.runner import Run
 from pysnid.voice.calibration import BIAS, Trial, refit, weighed
 from pysnid.voice.scorer import Condition
@@ -49,7 +49,7 @@ def score_xvectors(
         Whether to weigh our scores in with the cosines.
     """
     if fuse and not dev_decisions:
-        raise UserError("fusing needs --dev-decisions, to learn the weights from")
+        raise UserError("--fuse true needs --dev-decisions, to learn the weights from")
     embeddings = _Embeddings(xvectors, fold)
     tables = sorted(decisions.glob("*.tsv"))
     dev_tables = sorted(dev_decisions.glob("*.tsv")) if dev_decisions else []
@@ -78,7 +78,7 @@ class _Embeddings:
     def __init__(self, path: Path, fold: Path) -> None:
         self._path, self._fold, self._scp = path, fold, Scp(path)
         self.clips = read_data_dir(fold.parent / "clips", references=False)
-        self._keys = self._find_keys(fold.parent / "clips")
+        self._keys = find_users_keys(fold.parent / "clips", self.clips.utterances, self._scp, path)
 
     def state(self) -> object:
         """Changes when any of the vectors does."""
@@ -104,17 +104,6 @@ class _Embeddings:
             sums[name] = np.sum(vectors, axis=0)
         absent = np.zeros_like(next(iter(self.vectors.values())))
         return _unit(np.array([sums.get(name, absent) for name in names]))
-
-    def _find_keys(self, folder: Path) -> dict[str, str]:
-        """Find each clip's key in the scp: the recipe's id or, if more are there, the user's."""
-        ours = {id_: id_ for id_ in self.clips.utterances}
-        theirs = {id_: origin.id for id_, origin in read_origins(folder, ours).items()}
-        choices = [ours, theirs] if len(set(theirs.values())) == len(theirs) else [ours]
-        keys = max(choices, key=lambda choice: len(self._scp.keys() & choice.values()))
-        if not self._scp.keys() & keys.values():
-            remedy = f"compute them for the data directory {folder}"
-            raise UserError(f"has the id of none of these clips; {remedy}", self._path)
-        return keys
 
 
 def _calibration_features(
