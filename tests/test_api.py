@@ -24,8 +24,10 @@ NONSENSE = (
     (CLIP[0], "a"),
 )
 GOOD = {
+    "compare": {"reference": TURNS, "hypotheses": {"a": TURNS}},
     "diarize": {"clip": CLIP},
     "embed": {"clips": {}},
+    "embed_windows": {"clips": {}},
     "enroll": {},
     "find_items": {"clip": CLIP},
     "identify": {"model": "model", "clip": CLIP},

@@ -74,11 +74,11 @@ note_skipped() {
     echo "Stages $1 to $2 are skipped, because $3." >&2
   fi
 }
-note_skipped 0 $((stage - 1)) "you gave --stage $stage"
 
 # Usage: stage NUMBER TITLE. Succeeds if the stage's steps should be called. Before --stage, they
 # only check their output.
 stage() {
+  [ "$1" -gt 0 ] || note_skipped 0 $((stage - 1)) "you gave --stage $stage"
   [ "$1" -le "$stop_stage" ] || return 1
   if [ "$1" -lt "$stage" ]; then
     export PYSNID_SKIPPED_STAGE=$1

@@ -57,7 +57,8 @@ def import_(
             folder, out, labeller, channel, annotations, tier, tick, report
         )
         singers, annotated = len(data.speaker_names), len(data.turns or ())
-        _say(f"{out}: {len(data.utterances)} recordings, {singers} singers, {annotated} annotated")
+        people = f"{singers} singers, " if singers else ""
+        _say(f"{out}: {len(data.utterances)} recordings, {people}{annotated} annotated")
 
 
 @app.command()

@@ -99,10 +99,11 @@ def load_model(folder: str | PathLike[str]) -> Model:
             version = str(index["format_version"])[:20]
             raise UserError(f"has format version {version}; upgrade pysnid to read it", path)
         options = {name: (text, 0) for name, text in index["settings"].items()}
+        options["method"] = str(index["settings"]["method"]), 0
         network, _ = options.get(NETWORK_SETTING, ("", 0))
         if network.startswith(f"{NETWORK_FOLDER}/"):
             options[NETWORK_SETTING] = _stored_network(folder, Path(network).name), 0
-        method = method_from("identification", str(index["settings"]["method"]), options, path)
+        method = method_from("identification", None, options, path)
         if isinstance(method, DefaultSettings) and index["settings"].get(ENCODER):
             method = replace(method, encoder=_stored_encoder(folder))
         if _disagree(index["front_ends"], _front_ends(method)):

@@ -9,6 +9,7 @@ import pytest
 from pysnid import UserError, embed, verify
 from pysnid.formats.audio import write_wav
 from pysnid.formats.kaldi.tables import first_out_of_speaker_order, read_table
+from pysnid.formats.kaldi.xvectors import read_windows
 from pysnid.simulate.voices import make_voices, sing, speak
 from pysnid.stages.identification.trials import make_trials
 from pysnid.stages.runner import Run
@@ -37,6 +38,39 @@ def test_embeddings_are_unit_vectors_that_kaldiio_reads(pysnid, corpus):
     cosines = vectors @ vectors.T
     assert np.diag(cosines) == pytest.approx(1, abs=1e-5)
     assert min(cosines[0, 1], cosines[2, 3]) > cosines[:2, 2:].max()
+
+
+def test_windows_slide_along_each_segment_and_leave_out_silence(pysnid):
+    low, high = make_voices(2)
+    write_wav(Path("data/a.wav"), np.concatenate([sing(low, 4), np.zeros(96000), sing(high, 4)]))
+    Path("data/wav.scp").write_text("tape a.wav\n")
+    Path("data/segments").write_text("first tape 0.5 3.7\nsecond tape 6 14\n")
+    pysnid("embed", "data", "--out", "x", "--window", 2, "--period", 1)
+    segments = read_table(Path("x/segments"))
+    assert segments["tape-00000050-00000250"] == "tape 0.5 2.5"
+    assert kaldiio.load_scp("x/xvector.scp").keys() == segments.keys()
+    assert set(read_table(Path("x/utt2spk")).values()) == {"tape"}
+
+    (rows,) = read_windows(Path("x/xvector.scp")).values()
+    spans = [[0.5, 2.5], [1.5, 3.5], [2.5, 3.7], [9, 11], [10, 12], [11, 13], [12, 14]]
+    assert rows[:, :2].tolist() == spans
+    cosines = rows[:, 2:] @ rows[:, 2:].T
+    assert min(cosines[0, 1], cosines[4, 5]) > cosines[:3, 3:].max()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--period", 1], "give --window too"),
+        (["--window", 0], "--window takes 0.5 seconds or more"),
+        (["--window", 1, "--period", "nan"], "--period takes"),
+        (["--scorer", "absent"], "error: --scorer absent: "),
+        (["--voice-model=absent"], "--voice-model"),
+    ],
+)
+def test_an_error_names_its_option(pysnid, corpus, options, message):
+    assert message in pysnid("embed", corpus, "--out", "x", *options, status=1).err
+    assert not Path("x/xvector.scp").exists()
 
 
 @pytest.mark.skipif(not shutil.which("ivector-mean"), reason="Kaldi is not on the PATH")

@@ -18,7 +18,12 @@ def test_edges_under_half_a_second_apart_are_one_boundary():
 
 
 def test_a_run_of_short_turns_is_not_forgiven_as_one_boundary():
-    assert len(turn_boundaries([Turn(n / 4, (n + 1) / 4, "a") for n in range(39)])) == 20
+    assert len(turn_boundaries([Turn(n / 4, (n + 1) / 4, "ab"[n % 2]) for n in range(39)])) == 20
+
+
+def test_touching_lines_of_one_singer_are_not_a_boundary():
+    lines = [Turn(0, 2, "a"), Turn(2, 4.1, "a"), Turn(4.11, 6, "a"), Turn(5, 8, "a")]
+    assert turn_boundaries([*lines, Turn(8, 10, "b"), Turn(10.2, 12, "b")]) == [0, 8, 10.1, 12]
 
 
 def test_the_reference_scores_full_marks():

@@ -63,11 +63,19 @@ def test_singing_alone_runs_the_systems_that_it_can(recipe, corpus, tmp_path):
     )
     assert "singing only" in done.stdout
     assert done.stdout.count("not tested") == 3
+    assert "Skipped, because there is no speech to train on." in done.stderr
+    assert "Stages 5 to 8 are skipped, because you gave --stop-stage 4." in done.stderr
 
     embedding = sys.executable, "-m", "pysnid", "embed", tmp_path / "data/prepared/clips"
     subprocess.run([*embedding, "--out", tmp_path / "own"], check=True)
     scp = tmp_path / "own/xvector.scp"
-    done = recipe("snid_karaoke", "--method", "paper", "--work", tmp_path, "--xvectors", scp)
+    # Stages 5 and 6 have never run, and stages 7 and 8 do without them.
+    ids = read_data_dir(tmp_path / "data/prepared/fold1/test").utterances
+    (answers := tmp_path / "mine.txt").write_text("".join(f"{id_} LOW voice\n" for id_ in ids))
+    options = "--method", "paper", "--work", tmp_path, "--stage", 7, "--hypothesis", answers
+    done = recipe("snid_karaoke", *options, "--xvectors", scp)
+    assert "Stages 0 to 6 are skipped, because you gave --stage 7." in done.stderr
+    assert re.search(r"\n +other_mine +50.0 ", done.stdout)
     assert re.search(r"\n +xvectors_own +100.0 ", done.stdout.partition("difference")[2])
 
 

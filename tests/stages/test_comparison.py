@@ -1,9 +1,14 @@
 import csv
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from pysnid import Turn, UserError
+from pysnid.formats.audio import write_wav
+from pysnid.formats.rttm import write_rttm
 from pysnid.metrics.bootstrap import bootstrap
 from pysnid.metrics.comparison import Tally
 from pysnid.stages.comparison import compare, write_tallies
@@ -49,3 +54,58 @@ def test_systems_pair_only_on_the_same_reference(tmp_path, theirs, is_paired):
     compare(Run("compare", tmp_path / "ours/comparison"), baseline=tmp_path / "ours")
     text = (tmp_path / "ours/comparison/comparison.txt").read_text()
     assert ("-1.9" in text, "as for tape" in text) == (is_paired, not is_paired)
+
+
+@pytest.fixture
+def hypotheses(pysnid):
+    """On each tape, `late` changes singer 2 s later than `early`, which is wrong by 1, 3 or 5 s."""
+    for name, delay in {"ref": None, "early": 0, "late": 2}.items():
+        timelines = {}
+        for error in (1, 3, 5):
+            change = 10 if delay is None else 10 + error + delay
+            timelines[f"tape{error}"] = [Turn(0, change, "a"), Turn(change, 20, "b")]
+        write_rttm(Path(f"{name}.rttm"), timelines)
+
+
+def test_the_command_compares_hypotheses_with_the_first(pysnid, hypotheses):
+    command = "score", "ref.rttm", "early.rttm", "late.rttm"
+    _, early, late, *_ = pysnid(*command).out.splitlines()
+    assert early.split() == ["DER", "early.rttm", "15.0", "5.0", "to", "25.0"]
+    assert late.split() == [
+        "late.rttm",
+        "25.0",
+        "15.0",
+        "to",
+        "35.0",
+        *"+10.0 +10.0 to +10.0".split(),
+    ]
+    content = json.loads(pysnid(*command, "--json").out)
+    assert content["systems"]["late.rttm"] == json.loads(
+        pysnid("score", "ref.rttm", "late.rttm", "--json").out
+    )
+    for row in content["comparison"]:
+        key = row["measure"].lower().replace(" ", "_")
+        assert row["percent"] == pytest.approx(content["systems"][row["system"]][key], abs=0.01)
+    assert "error: --uem absent: " in pysnid(*command, "--uem", "absent", status=1).err
+    assert "error: absent: " in pysnid("score", "--json", "absent", "late.rttm", status=1).err
+
+
+def test_a_recipe_scores_another_diarizers_rttm(hypotheses):
+    for error in (1, 3, 5):
+        write_wav(Path(f"tapes/tape{error}.wav"), np.zeros(20 * 16000))
+    Run("prepare_recordings", Path("data")).call(["data=tapes", "reference=ref.rttm"])
+
+    def score_rttm(name):
+        run = Run("score_rttm", Path("exp", name, "scores"))
+        run.call(["data=data/recordings", f"hypothesis={name}.rttm"])
+
+    score_rttm("early")
+    score_rttm("late")
+    compare(Run("compare", Path("table")), baseline=Path("exp/early"))
+    _, _, late, *_ = csv.reader(Path("table/comparison.csv").read_text().splitlines())
+    # The collars leave 19 s of each tape.
+    assert float(late[6]) == pytest.approx(100 * 2 / 19, abs=0.01)
+
+    write_rttm(Path("other.rttm"), {"elsewhere": [Turn(0, 5, "a")]})
+    with pytest.raises(UserError, match="--hypothesis has no turn in any of the recordings"):
+        score_rttm("other")

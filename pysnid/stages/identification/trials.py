@@ -74,8 +74,11 @@ def make_trials(run: Run, corpus: Path, most: int = 20_000, seed: int = 0) -> No
     def write(draft: Path) -> None:
         write_data_dir(replace(data, songs={clip.id: song for clip, song in songs.items()}), draft)
         if len(songs) == len(set(songs.values())) > 0:
-            note = "%s: each clip is taken for a song; if several are from one, say so in utt2song"
-            logger.warning(note, corpus)
+            logger.warning(
+                "%s: each clip is taken for a different song. If several are from one song, put "
+                "them in a subfolder of their own, or list their songs in utt2song",
+                corpus,
+            )
         lists = {
             "trials_songs": ((a, b) for a, b in combinations(songs, 2) if songs[a] != songs[b]),
             "trials_speech": product(spoken, songs),
@@ -86,7 +89,9 @@ def make_trials(run: Run, corpus: Path, most: int = 20_000, seed: int = 0) -> No
                 targets = sum(bool(trial.is_target) for trial in trials)
                 logger.info("%s: %d trials, %d target", run.out / name, len(trials), targets)
                 if targets in (0, len(trials)):
-                    logger.warning("%s: has only one label, so gives no EER", run.out / name)
+                    logger.warning(
+                        "%s: all its trials have one label, so it gives no EER", run.out / name
+                    )
 
     run.publish(write, (data, spoken, songs, most, seed))
 

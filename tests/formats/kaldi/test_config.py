@@ -44,7 +44,7 @@ def test_a_file_as_people_type_it(tmp_path):
         ("--relevance=nan", "conf:2: .*takes a number"),
         ("--relevance=4,5", "conf:2: .*takes a number"),
         ("relevance=4", "conf:2: expected --name=value"),
-        ("--relevance=-1", "conf: .*positive"),
+        ("--relevance=-1", "conf: --relevance must be above 0"),
         ("--mfcc.num-ceps=99", "conf: .*num-ceps"),
     ],
 )

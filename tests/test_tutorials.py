@@ -1,0 +1,87 @@
+"""Every page in docs/tutorials/ works as it is written, on a little synthetic audio.
+
+A page NAME.md needs a fixture NAME here. It fills the working directory with the files that the
+page's reader would bring, and returns a function that checks what the commands have made of them.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from stand_ins import write_network
+
+from pysnid.formats.audio import write_wav
+from pysnid.formats.rttm import write_rttm
+from pysnid.simulate.voices import make_voices, sing
+from pysnid.timeline import Turn
+from pysnid.voice.speaker_network import WHITENING_VERSION, open_network
+
+PAGES = sorted((Path(__file__).parents[1] / "docs/tutorials").glob("*.md"))
+
+
+def script_of(page):
+    """Join the page's bash blocks, without the line that installs pysnid."""
+    text = "".join(re.findall(r"^```bash\n(.*?)^```", page.read_text("utf-8"), re.S | re.M))
+    script, num_installs = re.subn(r"^.*\b(pip|pipx|uv tool) install .*\n", "", text, flags=re.M)
+    assert num_installs == 1
+    return script
+
+
+@pytest.fixture
+def experiment(tmp_path, monkeypatch):
+    voices = make_voices(5, seed=1)
+    for number, voice in enumerate(voices):
+        for seed in (2 * number, 2 * number + 1):
+            write_wav(Path(f"corpus/singers/{voice.name}/song{seed}.wav"), sing(voice, 6, seed))
+    pair = voices[0], voices[-1]
+    write_wav(Path("corpus/eval/tape.wav"), np.concatenate([sing(voice, 10) for voice in pair]))
+    write_rttm(Path("corpus/eval/tape.rttm"), {"tape": [Turn(0, 10, "a"), Turn(10, 20, "b")]})
+
+    # Computing a new network's whitening takes seconds, and has tests of its own.
+    network = open_network(str(write_network(tmp_path / "my_network.onnx")))
+    (cache := tmp_path / "cache/pysnid").mkdir(parents=True)
+    np.save(cache / f"whitening-{WHITENING_VERSION}-{network.id}.npy", np.eye(network.size))
+    monkeypatch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())  # It keeps its list of fonts.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache.parent))
+
+    def check(shown):
+        assert "5 target and 40 nontarget trials" in shown.stderr
+        stages = re.findall(r"^Stage (\d+): ", shown.stderr, re.M)
+        assert stages == [str(number) for number in range(12)]
+        assert "development set\n  Skipped, because no --dev was given." in shown.stderr
+        assert (
+            "my_network.onnx" in Path("work/data/features/mine/recordings/method.conf").read_text()
+        )
+        # The recipe and `pysnid score` agree.
+        (der,) = re.findall(r"^DER +mine +(\S+)", shown.stdout, re.M)
+        assert re.search(rf"^DER +baseline .*\n +work/exp/mine/results +{der} ", shown.stdout, re.M)
+        assert float(der) < 20
+        for name in ("timelines/tape.png", "report.html"):
+            assert Path("work/exp/mine/results", name).is_file()
+        assert Path("det.png").is_file()
+
+    return check
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_commands_of_a_tutorial_work(page, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    check = request.getfixturevalue(page.stem)
+    # In place of the installation, the command is this interpreter's pysnid.
+    preamble = f'pysnid() {{ {shlex.quote(sys.executable)} -m pysnid "$@"; }}\n'
+    shown = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", preamble + script_of(page)],
+        env=os.environ | {"HF_HUB_OFFLINE": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert shown.returncode == 0, shown.stderr
+    check(shown)
