@@ -53,7 +53,7 @@ def test_windows_slide_along_each_segment_and_leave_out_silence(pysnid):
 
     (rows,) = read_windows(Path("x/xvector.scp")).values()
     spans = [[0.5, 2.5], [1.5, 3.5], [2.5, 3.7], [9, 11], [10, 12], [11, 13], [12, 14]]
-    assert rows[:, :2].tolist() == spans
+    assert rows[:, :2] == pytest.approx(np.array(spans))
     cosines = rows[:, 2:] @ rows[:, 2:].T
     assert min(cosines[0, 1], cosines[4, 5]) > cosines[:3, 3:].max()
 

@@ -63,10 +63,7 @@ def test_stages_and_jobs_change_nothing(recipe, options, unbroken, tmp_path):
     recipe(*options, "--work", tmp_path, "--nj", 2, "--stop-stage", 3)
     early = recipe(*options, "--work", tmp_path, "--stage", 5, status=1)
     assert "dcap: is missing; run again with --stage 4" in early.stderr
-    resumed = "diadems", "--method", "paper", "--work", tmp_path, "--nj", 2
-    recipe(*resumed, "--stage", 4, "--stop-stage", 5)
-    recipe(*resumed, "--stage", 9, "--stop-stage", 9)  # Scoring does without stage 8.
-    recipe(*resumed, "--stage", 8, "--stop-stage", 8)
+    recipe("diadems", "--method", "paper", "--work", tmp_path, "--nj", 2, "--stage", 4)
     assert results(tmp_path) == results(unbroken)
 
 
@@ -156,6 +153,7 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     ]
     assert done["results/turns.tsv"].count("\tyes\t") == 1
     assert not (tmp_path / "data/demo").exists()
+    (tmp_path / "exp/paper/results/report.html").unlink()  # Scoring does without stage 8.
     recipe(*options, "--stage", 9)
 
 

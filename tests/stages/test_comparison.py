@@ -77,7 +77,10 @@ def test_the_command_compares_hypotheses_with_the_first(pysnid, hypotheses):
         "15.0",
         "to",
         "35.0",
-        *"+10.0 +10.0 to +10.0".split(),
+        "+10.0",
+        "+10.0",
+        "to",
+        "+10.0",
     ]
     content = json.loads(pysnid(*command, "--json").out)
     assert content["systems"]["late.rttm"] == json.loads(
