@@ -70,7 +70,7 @@ def ready(scorer: Scorer) -> Scorer:
             scorer.network,
         )
     if network := scorer.speaker_network:
-        network.whitening()
+        network.prepare()
     return scorer
 
 

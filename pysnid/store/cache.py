@@ -24,7 +24,7 @@ VERSIONS = {
     "Music": 1,
     "SoundNetwork": 1,
     "Timbre": 1,
-    "diarization": 2,
+    "diarization": 3,
     "identification": 1,
     "index": 1,
     "media": 1,

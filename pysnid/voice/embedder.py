@@ -38,7 +38,8 @@ class Embedder(Protocol):
         rows
             The voiced frames, 20 ms apart, in rising order. There is at least one.
         most_seconds
-            A slow embedder may listen to only so much, evenly spread over the rows.
+            A slow embedder may listen to only so much, evenly spread over the rows. Given a limit,
+            it may also give up a little precision for speed.
 
         Returns
         -------

@@ -5,11 +5,13 @@ which needs no labels and suits any network. The whitening also suppresses the d
 note. A network trained on speech gives everyone's held notes much the same embedding, since little
 is left of them after mean normalisation.
 
-The whitening is computed on the user's machine, since it derives from weights that are not ours to
-ship.
+A caller that limits how much is embedded has many voices to compare, and gets CAM++'s quantised
+copy. That copy and the whitening are computed on the user's machine, since they derive from weights
+that are not ours to ship.
 """
 
 import hashlib
+import itertools
 import logging
 import os
 import threading
@@ -50,11 +52,18 @@ FULL_CHANGE, LEAST_SHARE = 0.75, 0.2
 
 _WINDOW_OF_FAMILY = {"3d-speaker": "povey", "wespeaker": "hamming"}
 _FAMILY_OF_INPUT = {"x": "3d-speaker", "feature": "3d-speaker", "feats": "wespeaker"}
+CAMPPLUS_SIZE = 192
 _CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.14, -0.05, 0.03)
 """How CAM++'s unit embedding of `_probe` begins. Exports of one network differ in their bytes."""
 
 _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
+
+# For the quantised copy.
+QUANTIZATION_VERSION = 1
+"""Raise it when the copy changes."""
+LEAST_AGREEMENT = 0.97
+"""The mean cosine between the copy's embeddings and the original's. It is usually 0.99."""
 
 # For the whitening.
 WHITENING_VERSION = 1
@@ -104,35 +113,22 @@ class SpeakerNetwork:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            with path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            self._content = path.read_bytes()
         except OSError as error:
             remedy = "give --voice-model the path of an ONNX file, campplus or builtin"
             raise UserError(f"cannot be read ({error.strerror}); {remedy}", path) from None
-        try:
-            self._session: Any = open_session(path)
-            (self._input,) = (node.name for node in self._session.get_inputs())
-            metadata = self._session.get_modelmeta().custom_metadata_map
-            family = metadata.get("framework") or _FAMILY_OF_INPUT[self._input]
-            self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
-            probed = self._embed_samples(_probe())
-            # A network that takes only one length would fail on the first real clip.
-            self._embed_window(np.zeros((2 * BLOCK, NUM_BINS), dtype=np.float32))
-        except Exception:  # ONNX Runtime's errors share no other base.
-            probed = np.zeros(0)
-        if probed.ndim != 1 or not probed.any() or not np.isfinite(probed).all():
-            raise UserError(
-                "is damaged, or is not a speaker network that pysnid can run; give --voice-model "
-                f"an ONNX export from 3D-Speaker or WeSpeaker that takes {NUM_BINS} mel bins",
-                path,
-            )
-        self.size = len(probed)
-        self.id = (
-            hub.CAMPPLUS if digest == hub.SHA256 or _is_campplus(probed) else f"onnx-{digest[:16]}"
-        )
-        self._features_name = f"fbank_{self.fbank.window}"
+        digest = hashlib.sha256(self._content).hexdigest()
+        self._quantized_name = f"quantized-{QUANTIZATION_VERSION}-{digest[:16]}.onnx"
+        self._sessions: dict[bool, Any] = {}
         self._whitening: Floats | None = None
-        self._whitening_lock = threading.Lock()
+        self._lock = threading.RLock()
+        self.id, self.size, self.fbank = hub.CAMPPLUS, CAMPPLUS_SIZE, Fbank()
+        # Only CAM++ gets a quantised copy. A file that is known so need not be loaded yet.
+        if digest != hub.SHA256 and not self._has_quantized_copy():
+            probed = self._examine()
+            if not _is_campplus(probed):
+                self.id, self.size = f"onnx-{digest[:16]}", len(probed)
+        self._features_name = f"fbank_{self.fbank.window}"
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {self._features_name: self.fbank}
@@ -153,8 +149,9 @@ class SpeakerNetwork:
         ).clip(max=len(fbank) - 1)
         total = np.zeros(1 + self.size)
         thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
+        session = self._session(quantized=self.id == hub.CAMPPLUS and most_seconds < np.inf)
         for window in _windows(thinned, most_blocks):
-            total += len(window) * self.fbank.shift * np.append(1, self._embed_window(window))
+            total += len(window) * self.fbank.shift * np.append(1, _embed(session, window))
         if (noted := _noted.get()) is not None:
             noted.append(Embedded(self.id, rows, total))
         return total
@@ -162,21 +159,82 @@ class SpeakerNetwork:
     def embeddings(self, statistics: Floats) -> Floats:
         return np.asarray(unit(statistics[:, 1:]) @ self.whitening())
 
+    def prepare(self) -> None:
+        """Do what has to be done once on each machine, so that parallel jobs do not all do it."""
+        self.whitening()
+        if self.id == hub.CAMPPLUS and not self._has_quantized_copy():
+            self._session(quantized=True)
+
     def whitening(self) -> Floats:
         """The matrix that turns down how one voice varies. The first call on a machine is slow."""
-        with self._whitening_lock:
+        with self._lock:
             if self._whitening is None:
                 self._whitening = cached_whitening(self.id, self.size, self._embed_samples)
             return self._whitening
 
-    def _embed_window(self, fbank: Frames) -> Floats:
-        """Compute the unit embedding of one window, whose length is a multiple of BLOCK."""
-        # Without its mean, a filter bank is the same at any level and on any scale of samples.
-        embeddings, *_ = self._session.run(None, {self._input: (fbank - fbank.mean(axis=0))[None]})
-        return unit(embeddings[0])
+    def _examine(self) -> Floats:
+        """Choose the front end and embed the probe, or refuse the file."""
+        try:
+            session = self._sessions[False] = open_session(self.path)
+            (source,) = session.get_inputs()
+            metadata = session.get_modelmeta().custom_metadata_map
+            family = metadata.get("framework") or _FAMILY_OF_INPUT[source.name]
+            self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
+            probed = self._embed_samples(_probe())
+            # A network that takes only one length would fail on the first real clip.
+            _embed(session, np.zeros((2 * BLOCK, NUM_BINS), dtype=np.float32))
+        except Exception:  # ONNX Runtime's errors share no other base.
+            probed = np.zeros(0)
+        if probed.ndim != 1 or not probed.any() or not np.isfinite(probed).all():
+            raise UserError(
+                "is damaged, or is not a speaker network that pysnid can run; give --voice-model "
+                f"an ONNX export from 3D-Speaker or WeSpeaker that takes {NUM_BINS} mel bins",
+                self.path,
+            )
+        return probed
+
+    def _session(self, quantized: bool) -> Any:
+        with self._lock:
+            if quantized not in self._sessions:
+                session = self._open_quantized() if quantized else open_session(self._content)
+                self._sessions[quantized] = session
+            return self._sessions[quantized]
+
+    def _has_quantized_copy(self) -> bool:
+        return os.path.isfile(_cache_folder() / self._quantized_name)  # noqa: PTH113, never raises.
+
+    def _open_quantized(self) -> Any:
+        """Open the copy in the user's cache, or make it and keep it there."""
+        path = _cache_folder() / self._quantized_name
+        with suppress(Exception):  # It is missing or damaged.
+            return open_session(path)
+        content = self._quantized_content()
+        _keep(path, lambda draft: draft.write_bytes(content))
+        return open_session(content)
+
+    def _quantized_content(self) -> bytes:
+        """An export whose copy fails on voices that it has not seen is used as it is."""
+        from pysnid.voice.quantization import quantize
+
+        first, second, unseen = (
+            [self._fbank_of(samples) for samples in copies]
+            for copies in itertools.islice(_generated_voices(), 3)
+        )
+        exact = self._session(quantized=False)
+        with suppress(Exception):  # ONNX Runtime's errors share no other base.
+            content = quantize(self._content, [_as_input(fbank) for fbank in first + second])
+            copy = open_session(content)
+            cosines = [_embed(copy, fbank) @ _embed(exact, fbank) for fbank in unseen]
+            if np.mean(cosines) >= LEAST_AGREEMENT:
+                return content
+        logger.info("This export of CAM++ cannot be quantised, so it will run more slowly")
+        return self._content
+
+    def _fbank_of(self, samples: Samples) -> Frames:
+        return _floored(self.fbank.analyse(samples), DYNAMIC_RANGE)
 
     def _embed_samples(self, samples: Samples) -> Floats:
-        return self._embed_window(_floored(self.fbank.analyse(samples), DYNAMIC_RANGE))
+        return _embed(self._session(quantized=False), self._fbank_of(samples))
 
 
 def open_network(path: str) -> SpeakerNetwork:
@@ -191,6 +249,17 @@ def open_network(path: str) -> SpeakerNetwork:
             network = SpeakerNetwork(Path(path))
             _opened[path] = current, network
         return network
+
+
+def _as_input(fbank: Frames) -> Frames:
+    """Without its mean, a filter bank is the same at any level and on any scale of samples."""
+    return np.asarray((fbank - fbank.mean(axis=0))[np.newaxis])
+
+
+def _embed(session: Any, fbank: Frames) -> Floats:
+    """Compute the unit embedding of one window, whose length is a multiple of BLOCK."""
+    embeddings, *_ = session.run(None, {session.get_inputs()[0].name: _as_input(fbank)})
+    return unit(embeddings[0])
 
 
 def _fbank_frames(rows: Integers, longest_gap: int) -> Integers:
@@ -262,11 +331,7 @@ def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floa
     logger.info("Preparing the voice model for singing. This is done once, and takes a moment")
     embeddings = np.array([[*map(embed, augmented)] for augmented in _generated_voices()])
     matrix = fit_whitening(embeddings[:, :-1], embeddings[:, -1])
-    with suppress(OSError):  # The cache only saves time.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}.npy")
-        np.save(draft, matrix)
-        draft.replace(path)
+    _keep(path, lambda draft: np.save(draft, matrix))
     return matrix
 
 
@@ -309,6 +374,15 @@ def _generated_voices() -> Iterator[list[Samples]]:
             backing = room.at_level(backing, room.rms(clean) * room.from_db(rng.uniform(-10, 0)))
             augmented += [clean, distant, clean + backing]
         yield [*augmented, room.add_noise(voices.hold(voice, GENERATED_SECONDS, number), -45, rng)]
+
+
+def _keep(path: Path, write: Callable[[Path], object]) -> None:
+    """Put a file into the user's cache, whole or not at all."""
+    with suppress(OSError):  # The cache only saves time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}{path.suffix}")
+        write(draft)
+        draft.replace(path)
 
 
 def _cache_folder() -> Path:

@@ -50,11 +50,13 @@ def test_the_network_gets_whole_blocks_without_their_mean_and_few_of_them(tmp_pa
     network, inputs = SpeakerNetwork(write_network(tmp_path / "a.onnx")), []
 
     class Recorder:
+        get_inputs = network._sessions[False].get_inputs
+
         def run(self, _, feeds):
             inputs.append(feeds["x"])
             return [np.ones((1, network.size))]
 
-    network._session = Recorder()
+    network._sessions[False] = Recorder()
     speech = np.resize(speak(VOICES[0], 10), round(16000 * seconds))
     embedded = statistics(network, speech)[0]
     assert {each.shape[1] for each in inputs} <= {BLOCK * count for count in (1, 2, 3, 4)}
