@@ -10,7 +10,7 @@ from pysnid.errors import UserError
 from pysnid.project.album import album_of
 from pysnid.project.media import listening, media_entry
 from pysnid.project.project import Project
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.store.analysis import Analysis
 from pysnid.store.decisions import RecordingId
 
@@ -28,7 +28,7 @@ def find_media(project: Project, id_: RecordingId) -> Path:
             cache = workspace.methods.cache
             return _cached(Analysis(id_, lambda: _whole_night(project), state, cache))
         published = media_folder(project.folder, recording.label)
-        if not (published / LISTENING_COPY).is_file():
+        if not listening_copy(published).is_file():
             with suppress(UserError):  # A tape that is out of reach can still be edited.
                 return _cached(workspace.tapes.analysis(recording))
         return published

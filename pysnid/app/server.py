@@ -51,7 +51,7 @@ SCRIPTS = (
 LONGEST_REQUEST = 2**14
 """Bytes."""
 
-_MEDIA = re.compile(r"audio\.mp3|[0-9]+-[0-9]+\.jpg")
+_MEDIA = re.compile(r"audio\.(?:flac|mp3)|[0-9]+-[0-9]+\.jpg")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "

@@ -16,7 +16,7 @@ from pysnid.formats.kaldi.datadir import DataDir, Utterance, is_data_dir
 from pysnid.formats.kaldi.tables import read_entries
 from pysnid.pipelines.features import segments_of
 from pysnid.project.namesakes import ids_with_folders, is_id_of
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.store.annotations import read_sheets
 from pysnid.store.cast import Cast
 from pysnid.store.folders import check_inputs, moved_along
@@ -217,10 +217,7 @@ def _fingerprint_lost_files(
     """A file may change or go before the first run after its first edit. The report has a copy."""
     cast, contents = Cast(store), None
     for recording in recordings:
-        file, copy = (
-            recording.files[0],
-            media_folder(store.folder, recording.label) / LISTENING_COPY,
-        )
+        file, copy = recording.files[0], listening_copy(media_folder(store.folder, recording.label))
         if file.fingerprint or not file.content:
             continue
         has_work = store.corrections(recording) or any(map(cast.name, cast.singers_in(recording)))

@@ -199,7 +199,7 @@ class Tapes:
     def _published_media(self) -> dict[str, set[str]]:
         folders = defaultdict(set)
         for name in written_files(self.store.folder):
-            if name.count("/") == 2 and name.endswith((".mp3", ".jpg")):
+            if name.count("/") == 2 and name.endswith((LISTENING_COPY, ".jpg")):
                 folders[name.split("/")[1]].add(name.split("/")[2])
         return folders
 

@@ -12,7 +12,7 @@ from pysnid.formats.audio import Audio
 from pysnid.pipelines.alignment import MOST_SPEED_CHANGE, Alignment, align_transfers
 from pysnid.project import sources
 from pysnid.project.workspace import Workspace
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.store.decisions import Corrections, RecordingId
 from pysnid.store.edits.transfers import carry_over
 from pysnid.store.fingerprints import Fingerprint
@@ -131,7 +131,7 @@ def _old_sound(store: Store, recording: Recording) -> Audio | Fingerprint:
     """Find the best that is left of a recording: its audio, its listening copy or a fingerprint."""
     with suppress(UserError):
         return sources.audio_of(store, recording)
-    copy = media_folder(store.folder, recording.label) / LISTENING_COPY
+    copy = listening_copy(media_folder(store.folder, recording.label))
     with suppress(UserError):
         if abs(Audio(copy).duration() - (recording.seconds or 0.0)) < 1:
             return Audio(copy)

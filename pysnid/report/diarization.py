@@ -15,7 +15,7 @@ from pysnid.items.item import Item
 from pysnid.metrics.der import ErrorKind, ErrorTimes
 from pysnid.report import spectrogram
 from pysnid.report.lanes import ERROR_NAMES, UNSURE, Lane, Layout, is_unsure, lay_out
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.report.page import write_page
 from pysnid.report.results import Recording
 from pysnid.report.style import TICK_STEPS, Palette
@@ -87,7 +87,7 @@ def write_recording_script(
 ) -> Row:
     """Write what the page loads when this recording is chosen, and return its row of the list."""
     folder, layout = media_folder(draft, recording.id), lay_out(recording, collar, palette)
-    is_new = (folder / LISTENING_COPY).exists()
+    is_new = listening_copy(folder).exists()
     media = media_folder(draft if is_new else published or draft, recording.id)
     content = json.dumps(page_data(recording, layout, media), separators=(",", ":"))
     write_text(folder / SCRIPT, f"showRecording({content});\n")
@@ -125,7 +125,7 @@ def page_data(recording: Recording, layout: Layout, folder: Path) -> dict[str, o
         "duration": recording.duration,
         "score": _describe(layout.comparison.times) if layout.comparison else "",
         "doubts": list(recording.doubts),
-        "audio": LISTENING_COPY,
+        "audio": listening_copy(folder).name,
         "tickSteps": TICK_STEPS,
         "frequencies": tick_heights,
         "tileColumns": spectrogram.COLUMNS,

@@ -81,7 +81,7 @@ def write_identification_report(
         if name != decided_by:
             systems.append(_System.of(name, other_decisions, MAX_OTHER_MISTAKES))
     clips = dict.fromkeys(mistake.audio for system in systems for mistake in system.mistakes)
-    files = {clip: f"{ASSETS}/mistake-{number}.mp3" for number, clip in enumerate(clips, 1)}
+    files = {clip: f"{ASSETS}/mistake-{number}.flac" for number, clip in enumerate(clips, 1)}
     (draft / ASSETS).mkdir(parents=True, exist_ok=True)
     for clip, file in files.items():
         write_listening_copy(_opening(clip.blocks()), draft / file)

@@ -6,15 +6,21 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from pysnid.arrays import Samples
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.ids import safe_file_name
 from pysnid.report.page import ASSETS
 from pysnid.report.spectrogram import Spectrogram
 
-LISTENING_COPY = "audio.mp3"
-MP3_DELAY = 1105
-"""Samples of silence that encoding and decoding put before the sound."""
+LISTENING_COPY = "audio.flac"
+EARLIER_COPY = "audio.mp3"
+"""What earlier releases wrote. It stays in use for as long as the audio is out of reach."""
+
+_FRAME, _MOMENT = 4096, 512
+"""Samples in a frame of FLAC, and in the parts of it whose levels are compared."""
+_FINEST_STEP = 2.0**-15
 
 
 def media_folder(draft: Path, recording_id: str) -> Path:
@@ -29,38 +35,50 @@ def media_folder(draft: Path, recording_id: str) -> Path:
     return draft / ASSETS / name
 
 
+def listening_copy(folder: Path) -> Path:
+    """Name the sound in a folder of media. The file may be missing."""
+    is_earlier = (folder / EARLIER_COPY).is_file() and not (folder / LISTENING_COPY).is_file()
+    return folder / (EARLIER_COPY if is_earlier else LISTENING_COPY)
+
+
 def write_media(blocks: Iterable[Samples], folder: Path) -> None:
     """Write a listening copy and the spectrogram's tiles, in one pass over the audio."""
     folder.mkdir(parents=True, exist_ok=True)
     # Not in the system's temporary folder, which may be memory.
     with tempfile.TemporaryFile(dir=folder) as scratch:
         spectrogram = Spectrogram(scratch)
-        write_listening_copy(_without_delay(spectrogram.listen(blocks)), folder / LISTENING_COPY)
+        write_listening_copy(spectrogram.listen(blocks), folder / LISTENING_COPY)
         spectrogram.write_tiles(folder)
 
 
 def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
-    """Write MP3, which every browser plays, so that a seek lands within about a frame, 36 ms.
+    """Write FLAC without the bits that are too low to matter, as lossyWAV does.
 
-    At a constant bit rate all frames have one size, so a browser seeks by arithmetic.
+    Browsers seek in FLAC to the sample, and it is encoded four times as fast as MP3. FLAC does not
+    store the low bits that are zero throughout a frame, so the rounding halves the file.
     """
-    encode(
-        blocks,
-        path,
-        codec="libmp3lame",
-        bit_rate=32_000,
-        options={
-            "reservoir": "0",  # Frames that borrow from earlier ones are mute after a seek.
-            "compression_level": "7",  # The fast search, at under half the cost of the default.
-        },
-        # With this header, seeks drift by 0.1 s between a file's start and its end.
-        container_options={"write_xing": "0"},
-    )
+    rounded = map(_without_low_bits, _in_whole_frames(blocks))
+    encode(rounded, path, codec="flac", options={"frame_size": str(_FRAME)})
 
 
-def _without_delay(blocks: Iterable[Samples]) -> Iterator[Samples]:
-    """Drop the first 69 ms, which MP3 adds back, so that the player's clock is the recording's."""
-    surplus = MP3_DELAY
+def _in_whole_frames(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    """Regroup the blocks. From the first that passes full scale, they are turned down to fit."""
+    pending, peak = np.zeros(0, dtype=np.float32), 1.0
     for block in blocks:
-        yield block[surplus:]
-        surplus = max(0, surplus - len(block))
+        peak = float(np.abs(block).max(initial=peak))
+        pending = np.concatenate([pending, block / peak], dtype=np.float32)
+        whole = len(pending) - len(pending) % _FRAME
+        yield pending[:whole]
+        pending = pending[whole:]
+    yield pending
+
+
+def _without_low_bits(samples: Samples) -> Samples:
+    """Round each frame, so that the added noise is about 20 dB under its unpredictable part."""
+    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
+    # What a straight line through two samples misses of the next is what FLAC has to store.
+    residuals = np.abs(np.diff(frames, n=2, prepend=frames[:, :2]))
+    # The quietest moment counts, since the noise would be heard there first.
+    quietest = residuals.reshape(-1, _FRAME // _MOMENT, _MOMENT).mean(axis=2).min(axis=1)
+    steps = 2 ** np.floor(np.log2((quietest / 2).clip(min=_FINEST_STEP)))[:, np.newaxis]
+    return np.asarray(np.rint(frames / steps) * steps).ravel()[: len(samples)]

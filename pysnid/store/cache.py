@@ -27,7 +27,7 @@ VERSIONS = {
     "diarization": 3,
     "identification": 1,
     "index": 1,
-    "media": 1,
+    "media": 2,
     "simulation": 1,
     "voiceprints": 2,
 }

@@ -42,7 +42,7 @@ Ledger: TypeAlias = dict[str, list[str]]
 
 _LEDGER, _OWNER = f"{BOOKKEEPING}/written.json", f"{BOOKKEEPING}/owner"
 _PAGE = ("report.html", "report/*.css", "report/*.js")
-_MEDIA = ("report/*/audio.mp3", "report/*/turns.js", "report/*/*.jpg")
+_MEDIA = ("report/*/audio.flac", "report/*/audio.mp3", "report/*/turns.js", "report/*/*.jpg")
 _ROSTER = ("roster/index.json", "roster/array_*.npy", "roster/singers.edited.csv")
 _DERIVED = {
     ENROLL: ("model.json", "gmms/*.ark"),

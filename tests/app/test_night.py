@@ -85,5 +85,5 @@ def test_the_copy_to_listen_to_is_no_part_of_the_night(tapes, open_tab, tmp_path
     tracks(tmp_path, tmp_path, audio_format="flac")
     tab = open_tab(tmp_path).do("cut")
     assert len(tracks(tmp_path, tmp_path).night.parts) == 1
-    assert len(list(tmp_path.glob("cache/*/*/audio.mp3"))) == 1
-    assert tab.session.media("night", "audio.mp3").exists()
+    assert len(list(tmp_path.glob("cache/*/*/audio.flac"))) == 1
+    assert tab.session.media("night", "audio.flac").exists()

@@ -55,14 +55,14 @@ def test_only_our_own_page_gets_in(out, serve):
 
 def test_only_the_results_media_are_served_and_in_ranges(out, serve, tmp_path, monkeypatch):
     monkeypatch.setattr("pysnid.app.follower.QUIET", 1000)
-    address, sound = serve(out), (out / "report/one/audio.mp3").read_bytes()
-    assert ask(address, "report/one/audio.mp3", Range="bytes=10-19")[:2] == (206, sound[10:20])
+    address, sound = serve(out), (out / "report/one/audio.flac").read_bytes()
+    assert ask(address, "report/one/audio.flac", Range="bytes=10-19")[:2] == (206, sound[10:20])
     (tmp_path / "private.jpg").write_text("private")
     (out / "report/one/9-9.jpg").symlink_to(tmp_path / "private.jpg")
     (out / "report/two").rename(tmp_path / "two")
     (out / "report/two").symlink_to(tmp_path / "two")
     for path in (
-        *("report/one/9-9.jpg", "report/two/audio.mp3", "decisions.json", "report/../rttm"),
+        *("report/one/9-9.jpg", "report/two/audio.flac", "decisions.json", "report/../rttm"),
         *("report/%2e%2e/decisions.json", "report/one/..%2f..%2frttm", "report/review.html"),
     ):
         assert ask(address, path)[0] in (400, 404), path
@@ -72,10 +72,10 @@ def test_purged_media_are_made_again(out, night, serve):
     for folder, key in ((out, "one"), (night, "night")):
         address = serve(folder)
         levels = json.loads(ask(address, f"recordings/{key}")[1])["levels"]
-        status, sound, _ = ask(address, f"report/{key}/audio.mp3")
+        status, sound, _ = ask(address, f"report/{key}/audio.flac")
         shutil.rmtree(folder / "cache")
         shutil.rmtree(folder / "report")
-        assert (status, sound) == (200, ask(address, f"report/{key}/audio.mp3")[1])
+        assert (status, sound) == (200, ask(address, f"report/{key}/audio.flac")[1])
         assert json.loads(ask(address, f"recordings/{key}")[1])["levels"] == levels != []
 
 

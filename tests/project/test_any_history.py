@@ -319,7 +319,7 @@ def test_nothing_is_lost_or_invented(seed, pysnid, person, write_tape, monkeypat
     request.addfinalizer(lambda: print(*world.log, sep="\n"))
     for step in world.random.choices([*WEIGHTS], [*WEIGHTS.values()], k=STEPS):
         step(world)
-        assert not [p for p in Path().glob("*/.*/**/*") if p.suffix in (".mp3", ".m4a", ".npy")]
+        assert not [p for p in Path().glob("*/.*/**/*") if p.suffix in (".flac", ".m4a", ".npy")]
     for name in world.folders:
         world.run(name)
     assert any(folder.confirmed for folder in world.folders.values())

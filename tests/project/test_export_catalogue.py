@@ -104,7 +104,7 @@ def test_one_singers_export_has_nothing_of_the_others(project, pysnid, person, c
     samples, _ = soundfile.read(Path("handed", recording["audio"]))
     assert len(samples) == 60 * RATE
     assert np.flatnonzero(samples)[[0, -1]] / RATE == pytest.approx([5, 15], abs=0.001)
-    (copy,) = Path("handed/report").glob("*/audio.mp3")
+    (copy,) = Path("handed/report").glob("*/audio.flac")
     assert level(copy, 16, 59) < 1e-4 < level(copy, 6, 14)
     track = Path("handed", recording["items"][0]["audio"])
     assert track == Path("handed/tracks/Zoë/side_A 02 Zoë - =AC_DC_.flac")
@@ -169,7 +169,7 @@ def test_restricted_time_is_silent_everywhere(project, person, monkeypatch):
     np.testing.assert_array_equal(soundfile.read("handed/audio/side A.flac")[0], original)
     track, _ = soundfile.read(Path("handed", recording["items"][2]["audio"]))
     np.testing.assert_array_equal(track, original[20 * RATE : 40 * RATE])
-    assert level(*Path("handed/report").glob("*/audio.mp3"), 22.2, 23.8) < 1e-3
+    assert level(*Path("handed/report").glob("*/audio.flac"), 22.2, 23.8) < 1e-3
     assert not [*Path("handed").rglob("*.wav")]
 
 

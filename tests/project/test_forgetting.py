@@ -74,7 +74,7 @@ def test_nothing_of_them_is_left_and_nothing_of_the_others_is_lost(diarize, pysn
     assert [(r["name"], r["address"]) for r in person.rows("out/singers.csv")] == [("Leon", "Sète")]
     assert "restricted" in [row["label"] for row in person.rows("out/turns.tsv")]
     assert (
-        loudness("out/report/a/audio.mp3", 13, 21) < 1e-3 < loudness("out/report/a/audio.mp3", 0, 8)
+        loudness("out/report/a/audio.flac", 13, 21) < 1e-3 < loudness("out/report/a/audio.flac", 0, 8)
     )
     assert "nothing to undo" in pysnid("undo", "out", status=1).err
 
@@ -97,7 +97,7 @@ def test_every_export_is_silent_there(diarize, pysnid):
     pysnid("forget", "out", "Yifen", "--yes")
     pysnid("export", "out", "--out", "handed", "--audio", "--tracks")
     assert files_with_secrets("handed") == []
-    for path in ("handed/audio/a.flac", "handed/report/a/audio.mp3"):
+    for path in ("handed/audio/a.flac", "handed/report/a/audio.flac"):
         assert loudness(path, 13, 21) < 1e-3 < loudness(path, 0, 8)
     assert len([*Path("handed/tracks").rglob("*.flac")]) == 2
 
@@ -106,11 +106,11 @@ def test_it_needs_no_audio(diarize, pysnid):
     shutil.move("tapes", "unplugged")
     pysnid("forget", "out", "Yifen", "--yes")
     assert files_with_secrets() == []
-    assert not Path("out/report/a/audio.mp3").exists()
+    assert not Path("out/report/a/audio.flac").exists()
     assert [len(voices) for voices in read_roster(Path("out")).values()] == [1, 1]
     shutil.move("unplugged", "tapes")
     assert diarize() == AFTER
-    assert loudness("out/report/a/audio.mp3", 13, 21) < 1e-3
+    assert loudness("out/report/a/audio.flac", 13, 21) < 1e-3
 
 
 @pytest.mark.parametrize("has_audio", [True, False])

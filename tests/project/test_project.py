@@ -77,7 +77,7 @@ def test_an_unplugged_disk_keeps_its_results(diarize, person, caplog, leaves_a_f
     assert diarize() == ["a", "b", "c"]
     assert "may: cannot be reached" in caplog.text
     assert person.rows("out/turns.tsv") == before
-    assert Path("out/report/a/audio.mp3").exists()
+    assert Path("out/report/a/audio.flac").exists()
 
 
 def test_a_run_names_what_has_left_a_source(diarize, caplog):

@@ -161,7 +161,7 @@ def test_losing_a_part_of_the_folder_confirms_and_loses_nothing(run, person, los
     shutil.rmtree(path) if path.is_dir() else path.unlink()
     run("--corrections", "out")
     assert Path("out/turns.tsv").read_bytes() == before
-    assert Path("out/report/tape/audio.mp3").exists()
+    assert Path("out/report/tape/audio.flac").exists()
 
 
 @pytest.mark.parametrize("name", FILES[2:])
@@ -318,7 +318,7 @@ def test_somebodys_own_rttm_stays_and_the_message_names_ours(run, person):
 def test_the_only_audio_is_the_reports_and_nothing_hidden_is_a_voiceprint(run):
     run("--link")
     files = [path for path in Path("out").rglob("*") if path.is_file()]
-    assert [str(path) for path in files if path.suffix == ".mp3"] == ["out/report/tape/audio.mp3"]
+    assert [str(path) for path in files if path.suffix == ".flac"] == ["out/report/tape/audio.flac"]
     assert {path.name for path in files if "/." in str(path)} <= {
         "lock",
         "owner",
@@ -350,12 +350,12 @@ def test_an_export_holds_the_work_and_nothing_of_ours(run, pysnid, person, tmp_p
         Path("handed", link["RELATIVE_MEDIA_URL"]).read_bytes()
         == Path("tapes/tape.wav").read_bytes()
     )
-    assert Path("handed/report/tape/audio.mp3").exists()
+    assert Path("handed/report/tape/audio.flac").exists()
     pysnid("export", "out", "--out", "handed")
-    assert not [*Path("handed").rglob("*.wav"), *Path("handed").rglob("*.mp3")]
+    assert not [*Path("handed").rglob("*.wav"), *Path("handed").rglob("*.flac")]
 
 
-@pytest.mark.parametrize("source", ["out/report/tape/audio.mp3", "out/report"])
+@pytest.mark.parametrize("source", ["out/report/tape/audio.flac", "out/report"])
 def test_the_reports_audio_is_no_input_to_its_own_folder(run, pysnid, person, source):
     before = person.contents("out")
     assert "is an input" in pysnid("diarize", source, "--out", "out", status=1).err

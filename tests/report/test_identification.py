@@ -73,8 +73,8 @@ def test_only_the_most_confident_mistakes_are_copied(decide, tmp_path):
     decisions = [decide("a", "b", 0.1, seconds=0.1 + n / 1000) for n in range(100)]
     decisions.append(decide("b", "a", 0.9, seconds=2))
     write_identification_report([], decisions, tmp_path)
-    assert len(list(tmp_path.rglob("*.mp3"))) == MAX_MISTAKES
-    assert soundfile.info(tmp_path / "report" / "mistake-1.mp3").duration == pytest.approx(
+    assert len(list(tmp_path.rglob("*.flac"))) == MAX_MISTAKES
+    assert soundfile.info(tmp_path / "report" / "mistake-1.flac").duration == pytest.approx(
         2, abs=0.15
     )
 

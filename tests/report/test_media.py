@@ -16,7 +16,7 @@ RATE = 16_000
 
 # Gives the first samples that reach the loudspeaker after a seek.
 HEAR = """async (time) => {
-    const audio = new Audio("audio.mp3");
+    const audio = new Audio("audio.flac");
     const context = new AudioContext({sampleRate: 16000});
     const code = `registerProcessor("tap", class extends AudioWorkletProcessor {
         process([[samples]]) { this.port.postMessage([...samples ?? []]); return true; }
@@ -28,7 +28,7 @@ HEAR = """async (time) => {
     await audio.play();
     const heard = [];
     await new Promise((resolve) => (tap.port.onmessage = ({data}) => {
-        heard.push(...data.filter((sample) => sample !== 0));
+        if (heard.length || data.some(Boolean)) heard.push(...data);
         if (heard.length > 3200) resolve();
     }));
     await context.close();
@@ -108,9 +108,9 @@ def test_memory_does_not_grow_with_the_tape(tmp_path):
 def test_short_and_silent_audio_have_media(tmp_path, samples, caplog):
     write_wav(tmp_path / "a.wav", samples)
     write_media(Audio(tmp_path / "a.wav").blocks(), tmp_path / "media")
-    copy, _ = soundfile.read(tmp_path / "media" / "audio.mp3")
+    copy, _ = soundfile.read(tmp_path / "media" / "audio.flac")
     assert len(copy) == pytest.approx(len(samples), abs=0.15 * RATE)
-    assert {path.name for path in (tmp_path / "media").iterdir()} <= {"audio.mp3", "0-0.jpg"}
+    assert {path.name for path in (tmp_path / "media").iterdir()} <= {"audio.flac", "0-0.jpg"}
     assert caplog.text == ""
 
 

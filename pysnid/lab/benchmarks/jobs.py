@@ -49,10 +49,10 @@ def dcap(features: Path) -> Frames:
 
 
 def copy(wav: Path) -> Frames:
-    """The report's MP3, beside the tape."""
+    """The report's listening copy, beside the tape."""
     from pysnid.report.media import write_listening_copy
 
-    write_listening_copy(Audio(wav).blocks(), wav.with_suffix(".mp3"))
+    write_listening_copy(Audio(wav).blocks(), wav.with_suffix(".flac"))
     return np.zeros((0, 0), dtype=np.float32)
 
 

@@ -49,7 +49,7 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
             [kaldi_score] * NUM_SINGERS,
         ),
         "DCAP, against MFCCs": ((*job, "dcap", at / "mfcc.ark", at / "votes.ark"), mfccs),
-        "The report's MP3 alone, against MFCCs": (
+        "The listening copy alone, against MFCCs": (
             (*job, "copy", at / "tape.wav", at / "none.ark"),
             mfccs,
         ),

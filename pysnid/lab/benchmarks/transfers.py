@@ -19,7 +19,7 @@ from pysnid.formats.audio import Audio, write_wav
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.lab.benchmarks.harness import Figure
 from pysnid.pipelines.alignment import align_transfers
-from pysnid.report.media import MP3_DELAY, write_listening_copy
+from pysnid.report.media import write_listening_copy
 from pysnid.store.fingerprints import Fingerprint, band_energies
 
 EQUALISERS = {
@@ -97,10 +97,10 @@ def single_tapes(tapes: Sequence[Audio]) -> Iterator[Figure]:
     refused: dict[str, int] = defaultdict(int)
     accepted = []
     with tempfile.TemporaryDirectory() as scratch:
-        new, copy = Path(scratch, "new.wav"), Path(scratch, "copy.mp3")
+        new, copy = Path(scratch, "new.wav"), Path(scratch, "copy.flac")
         for tape, other in zip(tapes, [*tapes[1:], tapes[0]], strict=True):
             samples, duration = tape.read(), tape.duration()
-            write_listening_copy([samples[MP3_DELAY:]], copy)
+            write_listening_copy([samples], copy)
             olds: dict[str, Audio | Fingerprint] = {
                 "the listening copy": Audio(copy),
                 "the fingerprint": Fingerprint.of(band_energies(tape)),
