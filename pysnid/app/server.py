@@ -151,7 +151,9 @@ def _app(session: ReviewSession, token: str) -> Starlette:
             root = file.parents[2]
             real = root.resolve() / file.relative_to(root)
             if real.resolve() == real and real.is_file():
-                return FileResponse(real)
+                return FileResponse(
+                    real, media_type="audio/flac" if real.suffix == ".flac" else None
+                )
         raise HTTPException(404)
 
     def reading(read: Callable[..., object]) -> Callable[[Request], Response]:

@@ -1,5 +1,6 @@
 """The sound and the spectrogram that travel with a page."""
 
+import errno
 import hashlib
 import re
 import tempfile
@@ -7,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pysnid.arrays import Samples
-from pysnid.formats.audio.writing import encode
+from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.formats.ids import safe_file_name
 from pysnid.report.page import ASSETS
 from pysnid.report.spectrogram import Spectrogram
@@ -19,8 +20,8 @@ EARLIER_COPY = "audio.mp3"
 """What earlier releases wrote. It stays in use for as long as the audio is out of reach."""
 
 _FRAME, _MOMENT = 4096, 512
-"""Samples in a frame of FLAC, and in the parts of it whose levels are compared."""
-_FINEST_STEP = 2.0**-15
+"""Samples in one of libFLAC's frames, and in the parts of it whose levels are compared."""
+_FULL_SCALE = 2**15
 
 
 def media_folder(draft: Path, recording_id: str) -> Path:
@@ -57,8 +58,20 @@ def write_listening_copy(blocks: Iterable[Samples], path: Path) -> None:
     Browsers seek in FLAC to the sample, and it is encoded four times as fast as MP3. FLAC does not
     store the low bits that are zero throughout a frame, so the rounding halves the file.
     """
-    rounded = map(_without_low_bits, _in_whole_frames(blocks))
-    encode(rounded, path, codec="flac", options={"frame_size": str(_FRAME)})
+    import soundfile  # PyAV would keep 3 MB for each file until Python next looks for cycles.
+
+    form = {"subtype": "PCM_16", "format": "FLAC", "closefd": False}
+    try:
+        with (
+            path.open("wb") as file,
+            soundfile.SoundFile(file.fileno(), "w", SAMPLE_RATE, 1, **form) as copy,
+        ):
+            for samples in _in_whole_frames(blocks):
+                copy.write(_without_low_bits(samples))
+            if copy.frames == 0:  # No samples would leave no header.
+                copy.write(np.zeros(1))
+    except soundfile.LibsndfileError:
+        raise OSError(errno.EIO, "cannot be written; is the disk full?", str(path)) from None
 
 
 def _in_whole_frames(blocks: Iterable[Samples]) -> Iterator[Samples]:
@@ -73,12 +86,13 @@ def _in_whole_frames(blocks: Iterable[Samples]) -> Iterator[Samples]:
     yield pending
 
 
-def _without_low_bits(samples: Samples) -> Samples:
+def _without_low_bits(samples: Samples) -> NDArray[np.int16]:
     """Round each frame, so that the added noise is about 20 dB under its unpredictable part."""
-    frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
+    frames = np.pad(samples * _FULL_SCALE, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
     # What a straight line through two samples misses of the next is what FLAC has to store.
     residuals = np.abs(np.diff(frames, n=2, prepend=frames[:, :2]))
     # The quietest moment counts, since the noise would be heard there first.
     quietest = residuals.reshape(-1, _FRAME // _MOMENT, _MOMENT).mean(axis=2).min(axis=1)
-    steps = 2 ** np.floor(np.log2((quietest / 2).clip(min=_FINEST_STEP)))[:, np.newaxis]
-    return np.asarray(np.rint(frames / steps) * steps).ravel()[: len(samples)]
+    steps = 2 ** np.floor(np.log2((quietest / 2).clip(min=1)))[:, np.newaxis]
+    rounded = np.minimum(np.rint(frames / steps) * steps, _FULL_SCALE - steps)
+    return np.asarray(rounded, dtype=np.int16).ravel()[: len(samples)]

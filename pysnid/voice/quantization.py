@@ -77,7 +77,9 @@ def _with_gates_by_block(graph: GraphProto) -> list[NodeProto]:
             mean = node.input[0]
             nodes += [
                 make_node("Reshape", [makers[mean].input[0], in_blocks], [f"{output} blocks"]),
-                make_node("ReduceMean", [f"{output} blocks"], [f"{output} means"], axes=[-1], keepdims=0),
+                make_node(
+                    "ReduceMean", [f"{output} blocks"], [f"{output} means"], axes=[-1], keepdims=0
+                ),
                 make_node("Add", [mean, f"{output} means"], [output]),
             ]
         elif (node.op_type, sources) == ("Mul", ["Conv", "Sigmoid"]):
@@ -158,7 +160,9 @@ def _in_integers(graph: GraphProto, observed: dict[str, _Activations]) -> list[N
             nodes[-1].attribute.extend(node.attribute)
         elif result in observed and node.op_type == "Add" and coded >= {*node.input}:
             inputs = [*operand(node.input[0]), *operand(node.input[1]), *coding[result]]
-            nodes.append(make_node("QLinearAdd", inputs, [f"{result} coded"], domain=_RUNTIME_DOMAIN))
+            nodes.append(
+                make_node("QLinearAdd", inputs, [f"{result} coded"], domain=_RUNTIME_DOMAIN)
+            )
         else:
             nodes.append(node)
             continue

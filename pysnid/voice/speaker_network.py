@@ -274,8 +274,9 @@ def _fbank_frames(rows: Integers, longest_gap: int) -> Integers:
 
 def _floored(fbank: Frames, nats: float) -> Frames:
     """Put a soft floor under the filter bank, so many nats below its loud frames."""
-    floor = np.percentile(fbank.max(axis=1), 95) - nats
-    return np.asarray(np.logaddexp(fbank, floor, dtype=np.float32))
+    floor = np.float32(np.percentile(fbank.max(axis=1), 95) - nats)
+    # This is np.logaddexp, which takes several times as long.
+    return np.asarray(np.maximum(fbank, floor) + np.log(1 + np.exp(-np.abs(fbank - floor))))
 
 
 def _without_held_notes(fbank: Frames) -> Frames:

@@ -74,7 +74,9 @@ def test_nothing_of_them_is_left_and_nothing_of_the_others_is_lost(diarize, pysn
     assert [(r["name"], r["address"]) for r in person.rows("out/singers.csv")] == [("Leon", "Sète")]
     assert "restricted" in [row["label"] for row in person.rows("out/turns.tsv")]
     assert (
-        loudness("out/report/a/audio.flac", 13, 21) < 1e-3 < loudness("out/report/a/audio.flac", 0, 8)
+        loudness("out/report/a/audio.flac", 13, 21)
+        < 1e-3
+        < loudness("out/report/a/audio.flac", 0, 8)
     )
     assert "nothing to undo" in pysnid("undo", "out", status=1).err
 

@@ -85,7 +85,7 @@ class SndfileDecoder(Decoder):
             for start in range(first, stop, BLOCK):
                 if start == first:
                     self._sound.seek(first)
-                block = self._sound.read(min(BLOCK, stop - start), "float32", always_2d=True)
+                block = self._read(min(BLOCK, stop - start))
                 if len(block) == 0:
                     return
                 yield block
@@ -97,6 +97,13 @@ class SndfileDecoder(Decoder):
                 raise ValueError(f"it is damaged after {start / self.rate:.0f} s") from None
             self.flaws = rest.flaws
             yield from rest.blocks(start, stop)
+
+    def _read(self, length: int) -> Block:
+        if self._sound.subtype != "PCM_16":
+            return cast(Block, self._sound.read(length, "float32", always_2d=True))
+        # To convert them itself, libsndfile would call back into Python for every 8 kB.
+        integers = self._sound.read(length, "int16", always_2d=True)
+        return cast(Block, integers * np.float32(2**-15))
 
 
 def _open_ffmpeg(file: IO[bytes], rate: int | None = None) -> Decoder | None:

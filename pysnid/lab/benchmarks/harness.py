@@ -132,6 +132,7 @@ class Cost(NamedTuple):
 def run(command: Sequence[str | Path], cores: int = 1) -> Cost:
     """What a command costs on that many cores, start-up included. Linux only."""
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled already.
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         ended = subprocess.run(
