@@ -11,16 +11,16 @@ from pysnid.project.media import listening, media_entry
 from pysnid.project.progress import Progress
 from pysnid.project.project import Project
 from pysnid.project.workspace import Workspace
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.store.analysis import Analysis
 from pysnid.store.decisions import RecordingId
 
 
 def find_media(workspace: Workspace, id_: RecordingId) -> Path | None:
-    """Find the folder of a recording's media. It lies two levels inside the project or its cache."""
+    """Find a recording's media. Their folder lies two levels inside the project or its cache."""
     store = workspace.store
     published = media_folder(store.folder, store.recordings[id_].label)
-    if not store.is_night and (published / LISTENING_COPY).is_file():
+    if not store.is_night and listening_copy(published).is_file():
         return published
     entry = media_entry(_analysis(workspace, id_))
     return entry.path if entry.is_whole() else None

@@ -36,9 +36,10 @@ LONGEST_REQUEST = 2**16
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 
-_MEDIA = re.compile(r"audio\.mp3|[0-9]+-[0-9]+\.jpg")
+_MEDIA = re.compile(r"audio\.(?:flac|mp3)|[0-9]+-[0-9]+\.jpg")
 # Windows' registry may call a script plain text, which nosniff would then block.
 _TYPES = {".css": "text/css", ".js": "text/javascript"}
+_MEDIA_TYPES = {".flac": "audio/flac", ".mp3": "audio/mpeg", ".jpg": "image/jpeg"}
 _flag, _whole, _path = exactly(bool), exactly(int), exactly(str)
 _CHORES: dict[str, dict[str, Reader]] = {
     "locate": {"place": _path},
@@ -142,7 +143,7 @@ def _media(session: Session, key: str, name: str) -> Response:
         root = file.parents[2]
         real = root.resolve() / file.relative_to(root)
         if real.resolve() == real and real.is_file():
-            return FileResponse(real)
+            return FileResponse(real, media_type=_MEDIA_TYPES[real.suffix])
     raise HTTPException(404)
 
 

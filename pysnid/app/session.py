@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pysnid.app import news, people, views, worker
-from pysnid.app.background import Background
+from pysnid.app.background import ANALYSE, Background
 from pysnid.app.chores import Chores
 from pysnid.app.media import find_media
 from pysnid.app.notebook import Notebook
@@ -73,12 +73,13 @@ class Session:
     def state(self) -> View:
         """It is cheap enough to ask for twice a second. `stamp` changes when the project does."""
         notes, background = self._notebook.notes, self.background
+        jobs = background.running()
         return {
             "stamp": self._reader.stamp(),
-            "jobs": [job.view() for job in background.running()],
+            "jobs": [job.view() for job in jobs],
             "isBehind": background.is_behind,
             "trouble": background.trouble,
-            "isPaused": notes.is_paused and bool(notes.waiting),
+            "isPaused": bool(notes.waiting) and all(job.task != ANALYSE for job in jobs),
             "failures": notes.failures,
         }
 
@@ -149,7 +150,8 @@ class Session:
         """Do what a person asks, about a recording or else about a singer or the history.
 
         It is saved when this returns. The answer has the edit's `description`, which is empty if
-        nothing changed, a sentence for each of its `changes`, and the `recording` as it is now.
+        nothing changed, and a sentence for each of its `changes`. It also has the `history` and the
+        `recording` as they are now.
         """
         id_ = self._id(key) if key else NIGHT if self.is_night else None
         with self._holding() as store:
@@ -158,8 +160,9 @@ class Session:
             before = self._editor.result(id_) if id_ else None
             change = self._carry_out(action, before if key else None, store)
             changes = news.changes_in_words(store, change, before)
-            answer = {"description": change.description, "changes": changes}
+            answer: View = {"description": change.description, "changes": changes}
             answer["notes"] = self._untold(change, id_) if id_ else []
+            answer["history"] = views.history_view(store)
             is_listed = any(recording.id == id_ for recording in store.listed())
         return answer | {"recording": self._view(self._editor, id_) if id_ and is_listed else None}
 

@@ -14,7 +14,7 @@ from pysnid.project.tracks import is_uncut
 from pysnid.report import results as report
 from pysnid.report.diarization import page_data
 from pysnid.report.lanes import lay_out
-from pysnid.report.media import LISTENING_COPY, media_folder
+from pysnid.report.media import listening_copy, media_folder
 from pysnid.report.style import Palette
 from pysnid.store.cast import Cast, Person
 from pysnid.store.decisions import RecordingId, SingerId
@@ -37,7 +37,7 @@ class Colours:
 
     def of(self, *casts: Iterable[SingerId]) -> dict[SingerId, str]:
         """Each cast is the singers of one recording, who get different colours if they can."""
-        colours = {}
+        colours: dict[str, str] = {}
         with self._notebook.writing() as notes:
             palette = Palette(notes.colours)
             for singers in casts:
@@ -100,13 +100,12 @@ def recording_view(
     return view | {
         "key": key_of(recording.label),
         "version": result.version,
-        "sound": media and f"{LISTENING_COPY}?{_content_of(store, recording)}",
+        "sound": media and f"{listening_copy(media).name}?{_content_of(store, recording)}",
         "missing": [file.path for file in missing_files(recording)],
         "checked": _checked_share(result),
         "isFinished": result.is_checked,
         "people": [person_summary(store, person, colour_of) for person in people],
         "merges": merges(store, cast, result.singers, recording),
-        "history": history_view(store),
     }
 
 

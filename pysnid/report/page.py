@@ -1,6 +1,6 @@
 """Writes report.html, with its style sheet and scripts in the folder beside it."""
 
-from collections.abc import Sequence
+import re
 from pathlib import Path
 
 import jinja2
@@ -12,19 +12,27 @@ PAGE = "report.html"
 ASSETS = "report"
 WEB = Path(__file__).with_name("web")
 COMMON_SCRIPTS = ("elements.js", "player.js")
+STYLES = ("common.css", "report.css")
+
+_MODULE_SYNTAX = re.compile(r"^(?:export |import .*\n)", re.MULTILINE)
 
 
 def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: object) -> None:
-    """Fill the template web/KIND.html, and copy what it needs."""
-    write_text(draft / PAGE, render(kind, scripts, [WEB], **values))
-    for name in ("report.css", *COMMON_SCRIPTS, *scripts):
-        write_text(draft / ASSETS / name, (WEB / name).read_text(encoding="utf-8"))
+    """Fill the template web/KIND.html, and copy what it needs.
+
+    Some scripts are modules, which the application imports too. A page that is opened from disk
+    may not load modules, so here they become classic scripts, which share one scope.
+    """
+    write_text(draft / PAGE, _render(kind, scripts, values))
+    for name in (*STYLES, *COMMON_SCRIPTS, *scripts):
+        source = (WEB / name).read_text(encoding="utf-8")
+        write_text(draft / ASSETS / name, _MODULE_SYNTAX.sub("", source))
 
 
-def render(kind: str, scripts: tuple[str, ...], folders: Sequence[Path], **values: object) -> str:
+def _render(kind: str, scripts: tuple[str, ...], values: dict[str, object]) -> str:
     """Fill a template. Every value is escaped, so that users' text is never read as HTML."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folders),
+        loader=jinja2.FileSystemLoader(WEB),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -32,7 +40,9 @@ def render(kind: str, scripts: tuple[str, ...], folders: Sequence[Path], **value
     )
     environment.filters.update(clock=clock, counted=_counted)
     template = environment.get_template(f"{kind}.html")
-    return template.render(assets=ASSETS, scripts=(*COMMON_SCRIPTS, *scripts), **values)
+    return template.render(
+        values, assets=ASSETS, styles=STYLES, scripts=(*COMMON_SCRIPTS, *scripts)
+    )
 
 
 def _counted(number: int, noun: str) -> str:

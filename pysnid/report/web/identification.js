@@ -21,4 +21,6 @@ function chooseCell(button) {
 
 for (const button of $$(".matrix button")) button.onclick = () => chooseCell(button);
 $("#system").onchange = () => listMistakes();
+// After Back, a browser may put the menu as it was left, and does so only after the scripts have run.
+window.addEventListener("pageshow", () => listMistakes());
 listMistakes();

@@ -50,13 +50,12 @@ function listItems() {
 
 function listTimeSung(singers) {
   const longestFirst = [...singers].sort((a, b) => b.seconds - a.seconds);
-  const noun = document.body.matches(".of-night") ? "song" : "turn";
   const rows = longestFirst.map((lane) => {
     const share = (100 * lane.seconds) / longestFirst[0].seconds;
     const bar = make("i", { style: `--colour: ${lane.colour}; width: ${share}%` });
     const longest = lane.marks.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a));
     const cells = [cell("bar", bar), cell("number", clock(lane.seconds))];
-    const count = cell("number note", counted(lane.turns.length, noun));
+    const count = cell("number note", counted(lane.turns.length, "turn"));
     return make("tr", { onclick: () => goTo(longest) }, singerCell(lane), ...cells, count);
   });
   $("#time-sung").replaceChildren(
@@ -107,12 +106,8 @@ function goToListed(turn) {
   bringIntoView(turn.row);
 }
 
-/** A turn that has just been checked has gone to the end, so the first unheard one is next. */
 function nextInQueue() {
-  const index = queue.findIndex((turn) => turn.key === progressHere().listed);
-  const hasMoved = index < 0 || queue[index].look === "checked";
-  const unheard = hasMoved && queue.find((turn) => !turn.isHeard && turn.look !== "checked");
-  goToListed(unheard || queue[index + 1]);
+  goToListed(queue[queue.findIndex((turn) => turn.key === progressHere().listed) + 1]);
 }
 
 keys.u = () => recording && nextInQueue();

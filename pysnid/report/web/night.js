@@ -31,3 +31,14 @@ function playNearest(lane, { clientX }) {
 for (const button of $$(".night .who")) button.onclick = () => chooseSinger(button);
 for (const lane of lanes) lane.onclick = (event) => playNearest(lane, event);
 player.addEventListener("ended", () => playRow(rowBeside(1)));
+for (const link of $$(".download")) link.onclick = (event) => event.stopPropagation();
+
+// A phone's lock screen shows the song, and has buttons for the one before and after.
+if ("mediaSession" in navigator) {
+  player.addEventListener("play", () => {
+    const [title, artist] = JSON.parse(current.dataset.status);
+    navigator.mediaSession.metadata = new MediaMetadata({ title, artist, album: $("h1").textContent });
+  });
+  navigator.mediaSession.setActionHandler("previoustrack", () => step(-1));
+  navigator.mediaSession.setActionHandler("nexttrack", () => step(1));
+}

@@ -1,9 +1,8 @@
-// The player, its status line and the keyboard, for every page.
+// The player, its status line and the keyboard, for every report.
 "use strict";
 
 const player = $("#player");
 let wanted = null; // Where to play from, once the sound can be sought.
-let stopAt = Infinity;
 
 /** What each key does. Pages add their own. */
 const keys = {
@@ -11,7 +10,6 @@ const keys = {
   "shift+arrowleft": () => skip(-5),
   "shift+arrowright": () => skip(5),
 };
-const unrepeated = new Set(); // The keys that act once, however long they are held.
 
 function say(...texts) {
   $("#status").replaceChildren(...dotted(texts));
@@ -20,7 +18,7 @@ function say(...texts) {
 /** Put a file in the player, or without one empty it. */
 function load(file) {
   if (player.src.startsWith("blob:")) URL.revokeObjectURL(player.src);
-  [wanted, stopAt, player.dataset.file] = [null, Infinity, file ?? ""];
+  [wanted, player.dataset.file] = [null, file ?? ""];
   if (file) player.src = file;
   else player.removeAttribute("src");
   player.load();
@@ -39,21 +37,21 @@ function skip(seconds) {
   if (canSeek()) player.currentTime += seconds;
 }
 
-function playAt(start, end = Infinity) {
-  wanted = canSeek() ? null : [start, end];
-  if (wanted) return player.pause();
-  [player.currentTime, stopAt] = [start, end];
+function playAt(start) {
+  wanted = canSeek() ? null : start;
+  if (wanted !== null) return player.pause();
+  player.currentTime = start;
   play();
 }
 
 /** A server without ranges lets the player start only at 0:00, so it gets the whole file first. */
 async function becomeSeekable() {
-  if (canSeek()) return wanted && playAt(...wanted);
+  if (canSeek()) return wanted !== null && playAt(wanted);
   if (!player.src.startsWith("http")) return;
   const source = player.src;
   const whole = await fetch(source).then((response) => response.blob(), cannotPlay);
   if (!whole || player.src !== source) return;
-  if (!player.paused) wanted ??= [player.currentTime, Infinity];
+  if (!player.paused) wanted ??= player.currentTime;
   player.src = URL.createObjectURL(whole);
 }
 
@@ -63,10 +61,7 @@ function cannotPlay() {
 
 /** Tells the page of each moment that sounds. "timeupdate" comes only four times a second. */
 function tick() {
-  if (player.paused) return;
-  if (player.currentTime < stopAt) return player.dispatchEvent(new Event("sounding"));
-  player.pause();
-  stopAt = Infinity;
+  if (!player.paused) player.dispatchEvent(new Event("sounding"));
 }
 
 function animate() {
@@ -80,16 +75,27 @@ player.addEventListener("play", animate);
 player.addEventListener("timeupdate", tick); // A hidden tab gets no frames.
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   // The player and a menu have uses of their own for these.
   if (event.target.matches("#player, select") && /^( |arrow)/.test(key)) return;
   const action = (event.shiftKey && keys[`shift+${key}`]) || keys[key];
   if (!action) return;
   event.preventDefault();
-  if (!(event.repeat && unrepeated.has(key))) action();
+  action();
 });
 
 document.addEventListener("click", (event) => {
   keys[event.target.closest("[data-key]")?.dataset.key]?.();
 });
+
+// The browser's own controls would keep every key to themselves after a click on them.
+player.addEventListener("focus", () => player.matches(":focus-visible") || player.blur());
+
+/** The style sheet keeps the footer's height clear. */
+function measureFooter() {
+  document.documentElement.style.setProperty("--footer", `${$("footer").offsetHeight}px`);
+}
+
+measureFooter();
+new ResizeObserver(measureFooter).observe($("footer"));

@@ -1,7 +1,18 @@
-// The list of recordings. The page says how one is opened, in `openRecording`.
+// The list of recordings.
 "use strict";
 
 let chosenRow;
+
+/** A recording's data come as a script, since a page opened from disk may not fetch JSON. */
+function openRecording(folder) {
+  const src = `${assets}/${folder}/turns.js`;
+  const script = document.head.appendChild(make("script", { src }));
+  script.onload = () => script.remove();
+  script.onerror = () => {
+    if (folder === chosenRow.dataset.folder)
+      closeRecording(`Cannot read ${src}. Was it moved or renamed?`);
+  };
+}
 
 function chooseRecording() {
   const rows = $$("#recordings tbody tr");

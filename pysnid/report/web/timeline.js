@@ -1,5 +1,6 @@
 // The zoomable sheet of ruler, spectrogram and lanes. Only what is near the view is in the page.
-"use strict";
+
+import { clock, isolated, make } from "./elements.js";
 
 const MAX_PIXELS_PER_SECOND = 200;
 const MAX_SHEET_PIXELS = 8e6; // Browsers cannot lay out much more.
@@ -11,32 +12,60 @@ function range(first, stop) {
   return Array.from({ length: Math.max(0, stop - first) }, (_, index) => first + index);
 }
 
-class Timeline {
-  scroller = $("#scroller");
-  sheet = $(".sheet");
+export class Timeline {
   tiles = new Map();
   lanes = [];
   zoom = 1;
+  playhead = 0;
   current;
 
-  constructor(recording, folder, onPick) {
-    Object.assign(this, { recording, folder, onPick });
+  names = make("div", { id: "lane-names" });
+  ruler = make("div", { id: "ruler", className: "ruler" });
+  spectrogram = make("div", { id: "tiles", className: "spectrogram" });
+  rows = make("div", { id: "lanes" });
+  needle = make("div", { id: "playhead" });
+  sheet = make("div", { className: "sheet" }, this.ruler, this.spectrogram, this.rows, this.needle);
+  scroller = make("div", { id: "scroller", tabIndex: -1 }, this.sheet);
+
+  /**
+   * It fills `container`, and takes the spectrogram's tiles from the address `folder`.
+   * `onPick` is told of a click on a mark, and `onSeek` of a click on any other time.
+   */
+  constructor(container, recording, folder, onPick, onSeek) {
+    Object.assign(this, { recording, folder, onPick, onSeek });
     this.duration = Math.max(recording.duration, 0.001);
     const tick = ([text, height]) => make("span", { style: `bottom: ${100 * height}%` }, text);
-    $("#frequencies").replaceChildren(...Object.entries(recording.frequencies).map(tick));
+    const frequencies = Object.entries(recording.frequencies).map(tick);
+    const axis = make("div", { id: "frequencies", className: "spectrogram" }, ...frequencies);
+    const corner = make("div", { className: "ruler" });
+    container.replaceChildren(make("div", { className: "names" }, corner, axis, this.names), this.scroller);
+
+    this.ruler.onclick = this.spectrogram.onclick = (event) => onSeek(this.timeAt(event));
+    this.scroller.onscroll = () => this.draw();
+    this.scroller.onwheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return; // A pinch on a trackpad counts as Ctrl.
+      event.preventDefault();
+      this.zoomBy(2 ** Math.max(-1, Math.min(1, -event.deltaY / 100)), this.timeAt(event));
+    };
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(this.scroller);
     this.zoomBy(0);
   }
 
+  /** A lane may bring a `nameplate`, such as a button, to stand in place of its plain name. */
   show(lanes) {
     this.lanes = lanes;
     for (const lane of lanes) {
       const className = `lane ${lane.kind}`;
       lane.element = make("div", { className, style: `--colour: ${lane.colour}` });
-      lane.element.onclick = (event) => this.onPick(this.markAt(lane, event));
-      lane.heading = make("div", { className }, make("bdi", {}, lane.name));
+      lane.element.onclick = (event) => {
+        const mark = this.markAt(lane, event);
+        if (mark) this.onPick(mark, this.timeAt(event));
+        else this.onSeek(this.timeAt(event));
+      };
+      lane.heading = make("div", { className }, lane.nameplate ?? make("bdi", {}, lane.name));
     }
-    $("#lane-names").replaceChildren(...lanes.map((lane) => lane.heading));
-    $("#lanes").replaceChildren(...lanes.map((lane) => lane.element));
+    this.names.replaceChildren(...lanes.map((lane) => lane.heading));
+    this.rows.replaceChildren(...lanes.map((lane) => lane.element));
     this.fit();
   }
 
@@ -74,7 +103,7 @@ class Timeline {
   }
 
   /** Zoom, keeping the anchor's time where it is on the screen. */
-  zoomBy(factor, anchor = this.shows(player.currentTime) ? player.currentTime : null) {
+  zoomBy(factor, anchor = this.shows(this.playhead) ? this.playhead : null) {
     const [start, end] = this.view;
     anchor ??= (start + end) / 2;
     const widest = Math.min(MAX_SHEET_PIXELS, MAX_PIXELS_PER_SECOND * this.duration);
@@ -105,16 +134,17 @@ class Timeline {
   follow(time) {
     if (this.shows(this.playhead) && !this.shows(time)) this.scrollTo(time, 0.05);
     this.playhead = time;
-    this.place($("#playhead"), time);
+    this.place(this.needle, time);
   }
 
   draw() {
+    if (!this.width) return; // It has left the page.
     const [start, end] = this.view;
     const margin = (end - start) / 2;
     const [from, to] = [Math.max(0, start - margin), Math.min(this.duration, end + margin)];
     const pixel = 1 / this.pixelsPerSecond;
-    $("#ruler").replaceChildren(...this.ticks(from, to, pixel));
-    $("#tiles").replaceChildren(...this.pictures(from, to, pixel));
+    this.ruler.replaceChildren(...this.ticks(from, to, pixel));
+    this.spectrogram.replaceChildren(...this.pictures(from, to, pixel));
     for (const lane of this.lanes)
       lane.element.replaceChildren(...this.marks(lane, from, to, pixel));
   }

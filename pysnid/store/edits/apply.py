@@ -254,7 +254,7 @@ class Editor:
             split_singer(store, parting, one, self._singer(NewSinger(name), parting), None)
 
     def _answer_on_songs(self, edit: edits.SameSinger) -> None:
-        """Two singers become one, or else the song that is not confirmed gets a singer of its own."""
+        """Two singers become one, or else the unconfirmed song gets a singer of its own."""
         store, night = self._store, self._recording(edit.recording)
         answer = Answer(within(edit.first, night), within(edit.second, night), edit.same)
         self._change_corrections(night.id, answers=(*store.corrections(night).answers, answer))
