@@ -28,6 +28,7 @@ from pysnid.app.requests import (
 )
 from pysnid.app.session import Session
 from pysnid.app.uploads import LIMITS, RECORDINGS
+from pysnid.app.views import SOUND
 from pysnid.report import page
 
 WEB = Path(__file__).with_name("web")
@@ -36,7 +37,7 @@ LONGEST_REQUEST = 2**16
 
 Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 
-_MEDIA = re.compile(r"audio\.(?:flac|mp3)|[0-9]+-[0-9]+\.jpg")
+_MEDIA = re.compile(rf"{SOUND}|[0-9]+-[0-9]+\.jpg")
 # Windows' registry may call a script plain text, which nosniff would then block.
 _TYPES = {".css": "text/css", ".js": "text/javascript"}
 _MEDIA_TYPES = {".flac": "audio/flac", ".mp3": "audio/mpeg", ".jpg": "image/jpeg"}

@@ -20,6 +20,7 @@ from pysnid.project.changes import Change
 from pysnid.project.locating import missing_files
 from pysnid.project.project import Project
 from pysnid.project.tracks import check_has_list, is_uncut
+from pysnid.report.media import listening_copy
 from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.store.records import NIGHT
 from pysnid.store.results import Result
@@ -124,14 +125,18 @@ class Session:
 
     def media(self, key: str, name: str) -> Path:
         """Find a file of a recording's media. If they have been purged, they are made again."""
-        if not (key in self._media and (self._media[key] / name).is_file()):
+
+        def file_in(folder: Path) -> Path:
+            return listening_copy(folder) if name == views.SOUND else folder / name
+
+        if not (key in self._media and file_in(self._media[key]).is_file()):
             id_ = self._id(key)
             if self._find_media(id_) is None:
                 self.background.start("copy", recording=id_).wait()
             if (folder := self._find_media(id_)) is None:
                 raise UserError("has no sound for this recording", self.folder)
             self._media[key] = folder
-        return self._media[key] / name
+        return file_in(self._media[key])
 
     # What only the application remembers
 

@@ -14,7 +14,7 @@ from pysnid.project.tracks import is_uncut
 from pysnid.report import results as report
 from pysnid.report.diarization import page_data
 from pysnid.report.lanes import lay_out
-from pysnid.report.media import listening_copy, media_folder
+from pysnid.report.media import media_folder
 from pysnid.report.style import Palette
 from pysnid.store.cast import Cast, Person
 from pysnid.store.decisions import RecordingId, SingerId
@@ -27,6 +27,8 @@ from pysnid.timeline import Sound, Span, Voices, intersect, total_seconds, union
 
 View: TypeAlias = dict[str, Any]
 """It goes to the page as JSON."""
+SOUND = "sound"
+"""What the page calls a recording's copy to listen to, whatever its format."""
 
 
 class Colours:
@@ -100,7 +102,7 @@ def recording_view(
     return view | {
         "key": key_of(recording.label),
         "version": result.version,
-        "sound": media and f"{listening_copy(media).name}?{_content_of(store, recording)}",
+        "sound": media and f"{SOUND}?{_content_of(store, recording)}",
         "missing": [file.path for file in missing_files(recording)],
         "checked": _checked_share(result),
         "isFinished": result.is_checked,
