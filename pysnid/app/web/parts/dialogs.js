@@ -24,7 +24,9 @@ export function openDialog({ title, anchor, className = "" }, ...content) {
   // A click beside it closes it, unless that would lose what has been typed.
   let isTouched = false;
   dialog.addEventListener("input", () => (isTouched = true));
-  dialog.onclick = (event) => event.target === dialog && event.detail === 1 && !isTouched && dialog.close();
+  dialog.addEventListener("click", ({ target, detail }) => {
+    if (target === dialog && detail === 1 && !isTouched) dialog.close();
+  });
   document.body.append(dialog);
   dialog.showModal();
   if (anchor?.isConnected) placeAt(dialog, anchor.getBoundingClientRect());

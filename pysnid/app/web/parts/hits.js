@@ -29,6 +29,6 @@ export function showHits(title, hits) {
   const table = make("table", {}, make("tbody", {}, ...hits.map((hit) => hitRow(hit))));
   const list = make("div", { className: "scrolls" }, table);
   const dialog = openDialog({ title, className: "wide" }, note(hint), list, row(button("Close", () => dialog.close())));
-  table.onclick = (event) => event.target.closest("a") && dialog.close();
+  for (const link of table.querySelectorAll("a")) link.addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", stopExcerpt);
 }
