@@ -22,23 +22,35 @@ def convert(
     ],
     tier: Annotated[
         str | None,
-        typer.Option(help="The tier whose texts are the singers, or NAME,NAME for a tier each."),
+        typer.Option(
+            metavar="NAME",
+            help="The ELAN or Praat tier whose texts are the singers. If each singer has a tier, "
+            "list them as NAME,NAME.",
+        ),
     ] = None,
     format_: Annotated[
         str | None,
         typer.Option(
             "--format",
-            help="Write a file per recording into the folder OUT: "
-            "rttm, eaf, textgrid, audacity, csv, tsv or cue.",
+            metavar="FORMAT",
+            help="Write a file for each recording into the folder OUT. The formats are rttm, "
+            "eaf, textgrid, audacity, csv, tsv and cue.",
         ),
     ] = None,
     recording: Annotated[
         str | None,
-        typer.Option(help="The recording to convert, or the id to give it if it is the only one."),
+        typer.Option(
+            metavar="ID",
+            help="The recording to convert, or the id to give it if it is the only one.",
+        ),
     ] = None,
     media: Annotated[
         Path | None,
-        typer.Option(help="The audio, or a folder of it, for ELAN to link to. Default: beside IN."),
+        typer.Option(
+            metavar="PATH",
+            help="The audio for ELAN to link to, or its folder. By default, pysnid uses what IN "
+            "links to, or looks beside IN.",
+        ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
 ) -> None:
@@ -63,22 +75,30 @@ def score(
     hypotheses: Annotated[
         list[Path],
         typer.Argument(
-            metavar="HYP...",
+            metavar="HYP",
             help="Each system's turns, in any of those forms or as a folder that diarize wrote.",
         ),
     ],
     uem: Annotated[
-        Path | None, typer.Option(help="Score only the segments in this UEM file.")
+        Path | None, typer.Option(metavar="FILE", help="Score only the segments in this UEM file.")
     ] = None,
     collar: Annotated[
-        float, typer.Option(help="Leave out so many seconds on each side of a reference edge.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            help="Do not score this many seconds on each side of every edge in the reference.",
+        ),
     ] = 0.0,
     ignore_overlap: Annotated[
         bool,
-        typer.Option("--ignore-overlap", help="Do not score where the reference has two voices."),
+        typer.Option(
+            "--ignore-overlap", help="Do not score where the reference has two or more voices."
+        ),
     ] = False,
     tier: Tier = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print JSON in place of a table.")
+    ] = False,
 ) -> None:
     """Score one or more diarizations against a reference.
 

@@ -35,7 +35,9 @@ Topic = Literal[
 
 
 def benchmark(
-    topic: Annotated[Topic, typer.Argument(metavar="TOPIC", help=", ".join(get_args(Topic)))],
+    topic: Annotated[
+        Topic, typer.Argument(metavar="TOPIC", help=f"One of {', '.join(get_args(Topic))}.")
+    ],
     data: Annotated[Path, typer.Argument(help="The folder of benchmark recordings.")],
     voice_model: VoiceModel = None,
 ) -> None:
@@ -44,7 +46,9 @@ def benchmark(
     Example: pysnid benchmark speed benchmark-data
     """
     if not data.is_dir():
-        raise UserError("is not a folder", data)
+        raise UserError(
+            "is not a folder; give the folder that holds the benchmark recordings", data
+        )
     from pysnid.pipelines.voice_model import VARIABLE, choose_scorer
     from pysnid.voice.scorer import Scorer
 

@@ -14,14 +14,22 @@ Clips = Annotated[
 ]
 Out = Annotated[Path, typer.Argument(help="The folder to write.")]
 Singers = Annotated[
-    list[str] | None, typer.Option("--singer", help="Use only these singers. Repeat it for each.")
+    list[str] | None,
+    typer.Option("--singer", metavar="NAME", help="Use only these singers. Repeat it for each."),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same recordings.")]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, help="The same seed gives the same recordings.")
+]
 Speech = Annotated[
-    Path | None, typer.Option(help="Recordings of talk, in place of the corpus's speech.")
+    Path | None,
+    typer.Option(metavar="PATH", help="Recordings of talk, in place of the corpus's speech."),
 ]
 Rooms = Annotated[
-    Path | None, typer.Option(help="Impulse responses. Without, the rooms are generated.")
+    Path | None,
+    typer.Option(
+        metavar="PATH",
+        help="A folder of rooms' impulse responses. Without it, the rooms are generated.",
+    ),
 ]
 Style = Literal["solo", "field", "duet"]
 DuetManner = Annotated[
@@ -29,7 +37,12 @@ DuetManner = Annotated[
 ]
 Together = Annotated[
     float,
-    typer.Option(min=0, max=1, help="In harmony or unison, the share that both sing at once."),
+    typer.Option(
+        metavar="SHARE",
+        min=0,
+        max=1,
+        help="In harmony or unison, the share that both sing at once.",
+    ),
 ]
 Backing = Literal["corpus", "generated", "none"]
 
@@ -37,11 +50,13 @@ Backing = Literal["corpus", "generated", "none"]
 @app.command()
 def download_ravdess(
     out: Out,
-    url: Annotated[str, typer.Option(help="The folder that holds the two archives.")] = (
-        "https://zenodo.org/record/1188976/files"
-    ),
+    url: Annotated[
+        str, typer.Option(metavar="URL", help="The web address under which the two archives lie.")
+    ] = ("https://zenodo.org/record/1188976/files"),
 ) -> None:
-    """Download RAVDESS's speech and song (CC BY-NC-SA 4.0), check them and unpack them.
+    """Download the speech and song of RAVDESS.
+
+    It checks the archives and unpacks them. RAVDESS is licensed CC BY-NC-SA 4.0.
 
     Example: pysnid corpus download-ravdess ravdess
     """
@@ -80,15 +95,21 @@ def mix_turns(
     style: Annotated[
         Style, typer.Option(help="Soloists in turn, leaders and a choir out of doors, or a duet.")
     ] = "solo",
-    recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 8,
-    seconds: Annotated[int, typer.Option(min=1, max=7200, help="About how long each is.")] = 120,
+    recordings: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many recordings to mix.")
+    ] = 8,
+    seconds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=7200, help="About how long each recording is.")
+    ] = 120,
     duet_style: DuetManner = "turns",
     together: Together = 0.5,
     backing: Annotated[bool, typer.Option("--backing", help="Add generated backing.")] = False,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
-    """Mix recordings in which singers take turns, as a data directory with its reference.
+    """Mix recordings in which singers take turns.
+
+    It writes a data directory with an exact reference.
 
     Example: pysnid corpus mix-turns ravdess data/field --style field
     """
@@ -122,11 +143,16 @@ def mix_turns(
 def mix_tapes(
     clips: Clips,
     out: Out,
-    recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 8,
-    songs: Annotated[int, typer.Option(min=1, max=100, help="The most songs on each.")] = 6,
+    recordings: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many recordings to mix.")
+    ] = 8,
+    songs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="The most songs on a tape.")
+    ] = 6,
     speech: Speech = None,
     instruments: Annotated[
-        Path | None, typer.Option(help="Recordings of instruments, in place of generated ones.")
+        Path | None,
+        typer.Option(metavar="PATH", help="Recordings of instruments, in place of generated ones."),
     ] = None,
     rooms: Rooms = None,
     duet_style: DuetManner = "turns",
@@ -134,7 +160,9 @@ def mix_tapes(
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
-    """Mix whole tapes: songs, announcements and an instrumental, as WAV, MP3 and AAC in turn.
+    """Mix whole tapes, like those of an archive.
+
+    Each has songs, announcements and an instrumental. They are stored as WAV, MP3 and AAC in turn.
 
     Example: pysnid corpus mix-tapes MIR-1K data/tapes --speech talk --rooms rooms
     """
@@ -163,21 +191,32 @@ def mix_tapes(
 def mix_parties(
     clips: Clips,
     out: Out,
-    recordings: Annotated[int, typer.Option(min=1, help="How many to mix.")] = 4,
-    songs: Annotated[int, typer.Option(min=1, max=100, help="The most songs at each.")] = 10,
+    recordings: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many recordings to mix.")
+    ] = 4,
+    songs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="The most songs at a party.")
+    ] = 10,
     speech: Speech = None,
     records: Annotated[
-        Path | None, typer.Option(help="Produced songs, to play beside the corpus's own.")
+        Path | None,
+        typer.Option(metavar="PATH", help="Produced songs, to play beside the corpus's own."),
     ] = None,
-    chatter: Annotated[Path | None, typer.Option(help="Recordings of conversation.")] = None,
-    crowds: Annotated[Path | None, typer.Option(help="Recordings of a crowd's noise.")] = None,
+    chatter: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Recordings of conversation.")
+    ] = None,
+    crowds: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Recordings of a crowd's noise.")
+    ] = None,
     rooms: Rooms = None,
     duet_style: DuetManner = "turns",
     together: Together = 0.5,
     singers: Singers = None,
     seed: Seed = 0,
 ) -> None:
-    """Mix karaoke nights with a crowd, a host and records between the songs, as WAV and AAC.
+    """Mix noisy karaoke nights.
+
+    They have a crowd, a host, and records between the songs. They are stored as WAV and AAC.
 
     Example: pysnid corpus mix-parties MIR-1K data/parties --speech talk --crowds bars
     """
@@ -208,26 +247,43 @@ def mix_parties(
 def mix_night(
     clips: Clips,
     out: Out,
-    songs: Annotated[int, typer.Option(min=1, max=100, help="How many songs.")] = 12,
-    duets: Annotated[int, typer.Option(min=0, help="How many of them are duets.")] = 0,
+    songs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="How many songs the night has.")
+    ] = 12,
+    duets: Annotated[int, typer.Option(metavar="N", min=0, help="How many of them are duets.")] = 0,
     duet_style: DuetManner = "turns",
     together: Together = 0.5,
-    seconds: Annotated[int, typer.Option(min=1, max=300, help="About the longest song.")] = 90,
+    seconds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=300, help="About how long the longest song is.")
+    ] = 90,
     backing: Annotated[
-        Backing, typer.Option(help="A corpus without backing of its own gets a generated one.")
+        Backing,
+        typer.Option(
+            help="Where the backing tracks come from. If the corpus has none of its own, they "
+            "are generated."
+        ),
     ] = "corpus",
-    host: Annotated[bool, typer.Option("--host", help="Talk over each introduction.")] = False,
+    host: Annotated[
+        bool, typer.Option("--host", help="Add a host, who talks over each introduction.")
+    ] = False,
     phone: Annotated[
-        bool, typer.Option("--phone", help="Through a loudspeaker, a room, gain control and AAC.")
+        bool,
+        typer.Option(
+            "--phone",
+            help="Imitate a phone's recording, with a loudspeaker, a room, gain control and AAC.",
+        ),
     ] = False,
     speech: Speech = None,
     singers: Singers = None,
     cast: Annotated[
-        int | None, typer.Option(min=2, help="Draw this many singers, and use all their songs.")
+        int | None,
+        typer.Option(metavar="N", min=2, help="Draw this many singers, and use all their songs."),
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Mix a karaoke night, as a data directory whose reference has a line per song and singer.
+    """Mix one karaoke night.
+
+    It writes a data directory whose reference has a line for each song and singer.
 
     Example: pysnid corpus mix-night MIR-1K data/night --duets 2 --phone
     """

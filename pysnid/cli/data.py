@@ -20,26 +20,41 @@ Pick = Literal["spread", "first", "last", "shortest", "per-singer", "singers", "
 
 @app.command("import")
 def import_(
-    folder: Annotated[Path, typer.Argument(help="Recordings, with a subfolder per singer or not.")],
+    folder: Annotated[
+        Path, typer.Argument(help="A folder of recordings. Each subfolder is taken for a singer.")
+    ],
     out: Out,
     pattern: Annotated[
-        str | None, typer.Option(help="Take singers from file names, as in '{singer}_{song}_*'.")
+        str | None,
+        typer.Option(
+            metavar="PATTERN",
+            help="Take the singers from the file names, by a pattern like '{singer}_{song}_*'.",
+        ),
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option(help="Take singers from the columns file, singer and song.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Take the singers from a table with the columns file, singer and, optionally, "
+            "song.",
+        ),
     ] = None,
     no_singers: Annotated[
-        bool, typer.Option("--no-singers", help="The subfolders are not singers.")
+        bool,
+        typer.Option("--no-singers", help="Give the recordings no singer, as for whole tapes."),
     ] = False,
     channel: Channel = None,
     annotations: Annotated[
         bool, typer.Option(help="Make a reference of the annotation files in the folder.")
     ] = True,
     tier: Annotated[
-        str | None, typer.Option(help="The ELAN or Praat tier that names the singers.")
+        str | None,
+        typer.Option(metavar="NAME", help="The ELAN or Praat tier that names the singers."),
     ] = None,
 ) -> None:
-    """Turn a folder of recordings into a data directory. Importing again keeps the ids.
+    """Turn a folder of recordings into a data directory.
+
+    If you import into the same directory again, the recordings keep their ids.
 
     Example: pysnid data import "Choir tapes" data/choir
     """
@@ -68,7 +83,10 @@ def validate(
         bool, typer.Option("--strict", help="Fail on warnings too, such as what Kaldi refuses.")
     ] = False,
 ) -> None:
-    """Report every problem, with file and line. It opens the audio, and runs no pipe.
+    """Check a data directory, and list every problem.
+
+    Each problem comes with its file and line. This opens the audio files, but it runs none of the
+    commands in wav.scp.
 
     Example: pysnid data validate data/choir
     """
@@ -94,7 +112,9 @@ def fix(
         bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")
     ] = False,
 ) -> None:
-    """Sort the tables and make them agree. Each run keeps the old ones in DIR/.backup/N.
+    """Sort a data directory's tables and make them agree.
+
+    Each run keeps the old tables in a new folder, DIR/.backup/N.
 
     Example: pysnid data fix data/choir --dry-run
     """
@@ -108,17 +128,30 @@ def fix(
 def subset(
     folder: Directory,
     out: Out,
-    count: Annotated[int | None, typer.Option(min=1, help="How many utterances.")] = None,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many utterances to take.")
+    ] = None,
     pick: Annotated[
         Pick,
         typer.Option(
-            help="Which. 'singers' and 'songs' take whole ones, so none is in both parts."
+            help="Which utterances to take. 'per-singer' takes --count from each singer. "
+            "'singers' and 'songs' take whole ones, so that none is in --rest too."
         ),
     ] = "spread",
-    utt_list: Annotated[Path | None, typer.Option(help="Only the utterances in this file.")] = None,
-    spk_list: Annotated[Path | None, typer.Option(help="Only the speakers in this file.")] = None,
-    rest: Annotated[Path | None, typer.Option(help="Write the other utterances here.")] = None,
-    seed: Annotated[int, typer.Option(help="For the draw of singers or songs.")] = 0,
+    utt_list: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take only the utterances that this file lists."),
+    ] = None,
+    spk_list: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take only the speakers that this file lists."),
+    ] = None,
+    rest: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the other utterances here.")
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The seed for drawing singers or songs.")
+    ] = 0,
 ) -> None:
     """Write a part of a data directory.
 
@@ -127,15 +160,18 @@ def subset(
     from pysnid.stages.data.rearranging import Choice, subset
 
     if count is None and (pick != "spread" or not (utt_list or spk_list)):
-        raise typer.BadParameter("give --count, or only a --utt-list or --spk-list")
+        raise typer.BadParameter(
+            "say which utterances to take: give --count, or give a --utt-list or --spk-list "
+            "without --pick"
+        )
     chosen = subset(folder, out, Choice(utt_list, spk_list, count, pick, seed), rest)
     _say(f"{out}: {chosen} utterances")
 
 
 @app.command()
 def combine(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Data directories.")],
-    out: Annotated[Path, typer.Option(help="The data directory to write.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR", help="Data directories.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The data directory to write.")],
 ) -> None:
     """Write several data directories as one.
 
@@ -149,11 +185,14 @@ def combine(
 @app.command()
 def split(
     folder: Directory,
-    parts: Annotated[int, typer.Argument(min=1, help="How many parts.")],
+    parts: Annotated[int, typer.Argument(min=1, help="How many parts to make.")],
     per_utt: Annotated[
         bool, typer.Option("--per-utt", help="Let a speaker be in several parts.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(help="In place of DIR/splitN.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder for the parts, in place of DIR/splitN."),
+    ] = None,
 ) -> None:
     """Cut a data directory into parts of about the same duration.
 
@@ -169,7 +208,9 @@ def decode(
     source: Annotated[str, typer.Argument(help="A path, file:PERCENT-ENCODED, or - for stdin.")],
     channel: Channel = None,
 ) -> None:
-    """Write 16 kHz mono WAV to standard output. A wav.scp uses it to give Kaldi one channel.
+    """Write audio to standard output, as mono WAV at 16 kHz.
+
+    A wav.scp uses this command to give Kaldi one channel of a file.
 
     Example: pysnid data decode --channel 1 song.m4a > voice.wav
     """

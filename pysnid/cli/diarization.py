@@ -22,11 +22,13 @@ logger = logging.getLogger(__name__)
 
 
 def diarize(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The project's folder, where the results go.")
+    ],
     sources: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[SRC]...",
+            metavar="SRC",
             help="Audio files, folders or data directories to add. "
             "Without any, those that DIR already has are brought up to date.",
             callback=audio_alone,
@@ -37,42 +39,69 @@ def diarize(
         typer.Option(
             "--format",
             metavar="eaf|textgrid|audacity|csv|cue|none",
-            help="Also write a file of this kind for each recording. May be repeated.",
+            help="Also write a file of this kind for each recording, such as eaf for ELAN or "
+            "textgrid for Praat. You can repeat this option.",
         ),
     ] = None,
     num_singers: Annotated[
-        int | None, typer.Option(min=0, help="Singers per recording. 0 lets pysnid count.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="How many singers each recording has. With 0, pysnid counts them.",
+        ),
     ] = None,
-    min_singers: Annotated[int | None, typer.Option(min=0, help="At least this many.")] = None,
-    max_singers: Annotated[int | None, typer.Option(min=0, help="At most this many.")] = None,
+    min_singers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="The fewest singers that a recording can have."),
+    ] = None,
+    max_singers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="The most singers that a recording can have."),
+    ] = None,
     reco2num_spk: Annotated[
-        Path | None, typer.Option("--reco2num-spk", help="A table of each recording's count.")
+        Path | None,
+        typer.Option(
+            "--reco2num-spk",
+            metavar="FILE",
+            help="A Kaldi table with each recording's id and its number of singers.",
+        ),
     ] = None,
     singers: Annotated[
         str | None,
-        typer.Option(metavar="MODEL|none", help="Name the people enrolled in this model."),
+        typer.Option(
+            metavar="MODEL|none",
+            help="Name the people who are enrolled in this model. See `pysnid enroll`.",
+        ),
     ] = None,
     link: Annotated[
         bool | None,
         typer.Option(
             "--link/--no-link",
-            help="Give each singer one label in all the recordings.",
+            help="Recognise a singer from one recording to the next, and give them one label in "
+            "all.",
             show_default=False,
         ),
     ] = None,
     regions: Annotated[
-        Path | None, typer.Option(help="Annotations that say where there is singing.")
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="An annotation file that says where there is singing. pysnid labels only that.",
+        ),
     ] = None,
     corrections: Annotated[
         Path | None,
         typer.Option(
-            help="A file or a folder that is kept outside DIR: annotations, a track list, "
-            "a cue sheet, a list of performers or a table of facts."
+            metavar="PATH",
+            help="Take in a file or a folder that you keep outside DIR. It can hold annotations, "
+            "a track list, a cue sheet, a list of performers or a table of facts about the "
+            "recordings.",
         ),
     ] = None,
     list_of: Annotated[
         Literal["tracks", "performers", "recordings"] | None,
-        typer.Option(help="What --corrections lists, if its content does not tell."),
+        typer.Option(help="Say what the --corrections file lists, if pysnid cannot tell."),
     ] = None,
     replaces: Annotated[
         str | None,
@@ -88,9 +117,12 @@ def diarize(
     sound_model: SoundModel = None,
     channel: Channel = None,
 ) -> None:
-    """Find who sings when. Writes rttm, uem, turns.tsv, items.csv, recordings.csv and a report.
+    """Find who sings when in recordings, and list their songs.
 
-    DIR remembers its sources, and --format, --singers, --link and --voice-model. When you run the
+    Afterwards, open DIR/report.html to listen. DIR/items.csv lists the songs, and DIR/rttm and
+    DIR/turns.tsv have each singer's turns. Your recordings are never changed.
+
+    DIR remembers its sources, and --voice-model, --format, --singers and --link. When you run the
     command again, it takes in your edits to the files in DIR, and does only what has changed.
 
     Example: pysnid diarize tapes --out results --format eaf

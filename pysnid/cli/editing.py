@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from pysnid.project.project import Project
 
 Results = Annotated[
-    Path, typer.Argument(metavar="RESULTS", help="The folder that diarize or tracks wrote.")
+    Path,
+    typer.Argument(metavar="RESULTS", help="The project's folder, which diarize or tracks wrote."),
 ]
 
 logger = logging.getLogger(__name__)
@@ -26,13 +27,15 @@ def remove(
     results: Results,
     recordings: Annotated[
         list[str],
-        typer.Argument(metavar="RECORDING...", help="Its id in the results, or its audio file."),
+        typer.Argument(
+            metavar="RECORDING", help="The recording's id in the results, or its audio file."
+        ),
     ],
 ) -> None:
-    """Take recordings out of the results. Their audio files and your corrections are kept.
+    """Take recordings out of a project.
 
-    A recording stays out even if its folder is scanned again. To put it back, give its file to
-    `pysnid diarize`.
+    Their audio files and your corrections are kept. A recording stays out even if its folder is
+    scanned again. To put it back, give its file to `pysnid diarize`.
 
     Example: pysnid remove results tapes/side_b.wav
     """
@@ -40,14 +43,20 @@ def remove(
 
     def remove_from(project: "Project") -> "Change":
         if project.is_night:
-            raise UserError("is a night; to drop a song, delete its row in tracks.csv", results)
+            raise UserError(
+                "is a karaoke night, which is one recording; to drop a song, delete its row in "
+                "tracks.csv",
+                results,
+            )
         return project.edit([RemoveRecording(project.find(name)) for name in recordings])
 
     _change(results, remove_from, "Saved")
 
 
 def undo(results: Results) -> None:
-    """Take back the last edit, whether it was made in the browser, in a file or by a command.
+    """Take back the last edit of a project.
+
+    The edit may have been made in the browser, in a file or by a command.
 
     Example: pysnid undo results
     """
@@ -55,7 +64,7 @@ def undo(results: Results) -> None:
 
 
 def redo(results: Results) -> None:
-    """Make the edit again that was undone last.
+    """Restore the edit that was undone last.
 
     Example: pysnid redo results
     """
@@ -68,7 +77,7 @@ def forget(
     singers: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Take them out of this model too.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Go ahead without asking.")] = False,
 ) -> None:
     """Erase a person who has withdrawn their consent. This cannot be undone.
 
@@ -93,7 +102,10 @@ def forget(
     if not yes:
         print("Go on? Type yes: ", end="", flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise UserError("nothing was forgotten; type yes, or give --yes")
+            raise UserError(
+                "nothing was forgotten; to go ahead, run the command again and type yes, or give "
+                "--yes"
+            )
     done = project.forget(name, singers)
     print("Done. These files still hold the voice or the name, as does any earlier export:")
     for path in done.remaining:

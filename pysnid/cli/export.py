@@ -13,15 +13,19 @@ logger = logging.getLogger(__name__)
 
 def export(
     results: Annotated[
-        Path, typer.Argument(metavar="RESULTS", help="The folder that diarize or tracks wrote.")
+        Path,
+        typer.Argument(
+            metavar="RESULTS", help="The project's folder, which diarize or tracks wrote."
+        ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to hand over.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the copy into.")],
     formats: Annotated[
         list[str] | None,
         typer.Option(
             "--format",
             metavar="eaf|textgrid|audacity|csv|cue",
-            help="The kinds of annotation file. May be repeated. Default: those in RESULTS.",
+            help="Write annotation files of this kind, in place of those that RESULTS has. You "
+            "can repeat this option.",
         ),
     ] = None,
     audio: Annotated[
@@ -30,16 +34,26 @@ def export(
     recordings: Annotated[
         list[str] | None,
         typer.Option(
-            "--recording", metavar="ID|FILE", help="Only this recording. May be repeated."
+            "--recording",
+            metavar="ID|FILE",
+            help="Export only this recording. Repeat it for several.",
         ),
     ] = None,
     singers: Annotated[
         list[str] | None,
-        typer.Option("--singer", metavar="NAME", help="Only this person's items. May be repeated."),
+        typer.Option(
+            "--singer",
+            metavar="NAME",
+            help="Export only this person's items. Repeat it for several.",
+        ),
     ] = None,
     items: Annotated[
         list[str] | None,
-        typer.Option("--item", metavar="RECORDING:NUMBER", help="Only this item. May be repeated."),
+        typer.Option(
+            "--item",
+            metavar="RECORDING:NUMBER",
+            help="Export only this item. Repeat it for several.",
+        ),
     ] = None,
     tracks: Annotated[
         bool, typer.Option("--tracks", help="Cut a tagged file for each item, in DIR/tracks.")
@@ -48,19 +62,22 @@ def export(
         str | None,
         typer.Option(
             metavar="FORMAT",
-            help="Of those files: flac, m4a, mp3, opus or mp4. Default: a night's own, or flac.",
+            help="Cut the tracks as flac, m4a, mp3, opus or mp4. The default is flac, or the "
+            "format that a night's tracks have.",
         ),
     ] = None,
     by_singer: Annotated[
-        bool, typer.Option("--by-singer", help="Put those files in a folder for each singer.")
+        bool, typer.Option("--by-singer", help="Put the tracks in a folder for each singer.")
     ] = False,
     even_loudness: Annotated[
-        bool, typer.Option("--even-loudness", help="Bring each of those files to -23 LUFS.")
+        bool, typer.Option("--even-loudness", help="Make all the tracks equally loud (-23 LUFS).")
     ] = False,
 ) -> None:
-    """Write a catalogue for someone else, as CSV and JSON, with no bookkeeping or voiceprints.
+    """Write a copy of a project's results for someone else.
 
-    If you choose recordings, singers or items, nothing of the others is in any file or audio.
+    The copy has the catalogue as CSV and JSON. It has no history or voiceprints, and no audio
+    unless you ask for it. If you choose recordings, singers or items, the others are left out of
+    every table and silenced in the audio.
 
     Example: pysnid export results --out deposit --format eaf
     """

@@ -33,22 +33,32 @@ model_app = typer.Typer(
 
 
 def enroll(
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model to make, or to add to.")],
+    out: Annotated[
+        Path, typer.Option(metavar="MODEL", help="The folder of the model to make, or to add to.")
+    ],
     speech: Annotated[
         Path | None,
         typer.Option(
-            metavar="SRC", help="Speech, with a subfolder for each person.", callback=audio_alone
+            metavar="SRC",
+            help="A folder of speech, with a subfolder for each person.",
+            callback=audio_alone,
         ),
     ] = None,
     singing: Annotated[
         Path | None,
         typer.Option(
-            metavar="SRC", help="Singing, laid out in the same way.", callback=audio_alone
+            metavar="SRC",
+            help="A folder of singing, with a subfolder for each person.",
+            callback=audio_alone,
         ),
     ] = None,
     turns: Annotated[
         Path | None,
-        typer.Option(help="Annotations that name the singers in the --singing recordings."),
+        typer.Option(
+            metavar="PATH",
+            help="If --singing holds whole recordings, the annotations or the project in which "
+            "you have named their singers.",
+        ),
     ] = None,
     tier: Tier = None,
     method: MethodName = None,
@@ -59,8 +69,9 @@ def enroll(
 ) -> None:
     """Learn people's voices from their speech, their singing or both.
 
-    People who are in the model already stay there, and learn from any clips that are new.
-    A clip that the model has under another name moves to the name that you give now.
+    It saves them as a model, with which identify, diarize and tracks can name those people. If the
+    model exists, the new clips are added to it. A clip that the model has under another name moves
+    to the name that you give now.
 
     Example: pysnid enroll --out friends --speech memos --singing songs
     """
@@ -70,7 +81,7 @@ def enroll(
     from pysnid.store.models import save_model
 
     if speech is None and singing is None:
-        raise UserError("give --speech, --singing or both")
+        raise UserError("there is nobody to enrol; give --speech, --singing or both")
     check_owner(out, ENROLL)
     spoken = identification.people_in(speech, channel) if speech else {}
     if turns is None:
@@ -100,7 +111,10 @@ def identify(
     model: ModelFolder,
     sources: Sources,
     closed_set: Annotated[
-        bool, typer.Option("--closed-set", help="Always name someone; never answer unknown.")
+        bool,
+        typer.Option(
+            "--closed-set", help="Always name one of the enrolled people, and never answer unknown."
+        ),
     ] = False,
     scores: Annotated[
         bool, typer.Option("--scores", help="Add a column with each singer's score.")
@@ -108,7 +122,10 @@ def identify(
     voice_model: VoiceModel = None,
     channel: Channel = None,
 ) -> None:
-    """Say who sings each clip, as tab-separated text.
+    """Say which of the enrolled people sings each clip.
+
+    It prints a tab-separated row for each clip. The answer is unknown for a stranger, and for a
+    clip without a voice.
 
     Example: pysnid identify friends clips > singers.tsv
     """
@@ -120,7 +137,7 @@ def identify(
 
     singers = with_voice_model(load_model(model), voice_model)
     if not singers.singers:
-        raise UserError("has no singers; enrol some first", model)
+        raise UserError("has no singers; add some with `pysnid enroll` first", model)
     clips = [*open_sources(sources, channel, references=False).utterances.values()]
     scored = [*singers.singers] if scores else []
     print(header_line(scored))
@@ -141,7 +158,7 @@ def list_singers(
         bool, typer.Option("--clips", help="List each clip, song and turn that was learned.")
     ] = False,
 ) -> None:
-    """Print each singer, with the seconds of voice that the model has heard.
+    """List the singers, and how much of each the model has heard.
 
     Example: pysnid model list friends
     """
@@ -159,7 +176,9 @@ def list_singers(
                 print("\t".join(map(protect, cells)))
             if singer.has_unlisted_clips:
                 logger.warning(
-                    "%s: has clips that an earlier release or a recipe did not list", name
+                    "%s: also has clips that cannot be shown, because an earlier release or a "
+                    "recipe did not list them",
+                    name,
                 )
         return
     print("singer\tspeech_seconds\tsinging_seconds")
@@ -169,7 +188,8 @@ def list_singers(
 
 @model_app.command()
 def remove(
-    model: ModelFolder, names: Annotated[list[str], typer.Argument(metavar="NAME...")]
+    model: ModelFolder,
+    names: Annotated[list[str], typer.Argument(metavar="NAME", help="The singers to remove.")],
 ) -> None:
     """Take singers out of a model. The others stay exactly as they are.
 
@@ -187,8 +207,8 @@ def remove(
 @model_app.command()
 def rename(
     model: ModelFolder,
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that the singer has now.")],
+    new_name: Annotated[str, typer.Argument(metavar="NEW_NAME", help="The name to give them.")],
 ) -> None:
     """Give a singer another name. Their voice stays as it is.
 
@@ -200,10 +220,14 @@ def rename(
 @model_app.command()
 def merge(
     model: ModelFolder,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="The name that goes.")],
-    into: Annotated[str, typer.Argument(metavar="INTO", help="The name that stays.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="The singer who is merged into the other.")
+    ],
+    into: Annotated[str, typer.Argument(metavar="INTO", help="The singer whose name stays.")],
 ) -> None:
-    """Make one singer of two, who has all that either has learned.
+    """Merge two singers who are the same person.
+
+    The model keeps all that it has learned about both.
 
     Example: pysnid model merge friends voice2 Tenor
     """
@@ -215,13 +239,21 @@ def unlearn(
     model: ModelFolder,
     clips: Annotated[
         list[str],
-        typer.Argument(metavar="CLIP...", help="Its id or its name in `model list --clips`."),
+        typer.Argument(
+            metavar="CLIP",
+            help="The clip's id or name, as `pysnid model list --clips` shows it.",
+        ),
     ],
     singer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose it is, if several have such a clip.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Whose clip it is, if several people have one of that name."
+        ),
     ] = None,
 ) -> None:
-    """Take clips, songs or turns out of a model. A singer who has no voice left goes too.
+    """Take clips, songs or turns out of a model.
+
+    If that leaves a singer without any clip, the singer is removed too.
 
     Example: pysnid model unlearn friends Tenor/song2.wav
     """

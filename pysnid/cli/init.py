@@ -7,9 +7,10 @@ import typer
 
 
 def init(folder: Annotated[Path, typer.Argument(help="Where to put the recipes.")]) -> None:
-    """Copy the recipes and their scripts into a folder. No file there is ever replaced.
+    """Copy the research recipes and their scripts into a folder.
 
-    The copy runs with this installation, whether or not its environment is activated.
+    No file there is ever replaced. The copy runs with this installation, whether or not its
+    environment is activated.
 
     Example: pysnid init my-recipes
     """

@@ -82,7 +82,10 @@ def _start(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Who is singing, and when?
+    """Find out who is singing in your recordings, and when.
+
+    Use diarize to catalogue tapes, tracks to cut a karaoke night into songs, and review to correct
+    either in your browser. To learn about any command, add --help after it.
 
     Example: pysnid diarize tapes --out results
     """

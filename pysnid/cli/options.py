@@ -18,39 +18,62 @@ def audio_alone(given: Path | list[Path] | None) -> Path | list[Path] | None:
 Sources = Annotated[
     list[Path],
     typer.Argument(
-        metavar="SRC...", help="Audio files, folders or data directories.", callback=audio_alone
+        metavar="SRC",
+        help="Audio files, folders of them, or Kaldi data directories.",
+        callback=audio_alone,
     ),
 ]
-ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="The folder that enroll wrote.")]
+ModelFolder = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="The folder that `pysnid enroll` wrote.")
+]
 MethodName = Annotated[
     str | None,
     typer.Option(
         metavar="default|paper|NAME",
-        help="Our best method, the published one, or one that you have added.",
+        help="The method to use: pysnid's own, the one in the published paper, or one that you "
+        "have added.",
     ),
 ]
-Config = Annotated[Path | None, typer.Option(help="A file of settings, one --name=value a line.")]
-Channel = Annotated[
-    int | None, typer.Option(min=0, help="Use this channel alone, counting from 0.")
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="A file of settings for the method, with one --name=value on each line.",
+    ),
 ]
-Tier = Annotated[str | None, typer.Option(help="The ELAN or Praat tier that names the singers.")]
+Channel = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        min=0,
+        help="Use only this channel of the audio. The left is 0, and the right is 1.",
+    ),
+]
+Tier = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The ELAN or Praat tier that names the singers.")
+]
 SoundModel = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="A sound model of your own, from egs/models/run.sh."),
+    typer.Option(
+        metavar="FILE",
+        help="Find the singing with a sound model that you have trained with egs/models/run.sh.",
+    ),
 ]
 Encoder = Annotated[
     str | None,
     typer.Option(
         metavar="DIR|none",
-        help="For a new model with the built-in network: a copy of openai/whisper-tiny, or none to "
-        "do without. By default it is fetched once.",
+        help="A new model with the built-in network also uses an encoder, which is downloaded "
+        "once (151 MB). Give a copy of openai/whisper-tiny instead, or none to do without "
+        "it.",
     ),
 ]
 VoiceModel = Annotated[
     str | None,
     typer.Option(
         metavar="campplus|builtin|FILE",
-        help="The network that compares voices. A result or model keeps the one that it has. "
-        "A new one gets $PYSNID_VOICE_MODEL, or else campplus, which is fetched once.",
+        help="The network that compares voices. By default, a project or model keeps the one "
+        "that it has. A new one gets $PYSNID_VOICE_MODEL, or else campplus, which is "
+        "downloaded once.",
     ),
 ]

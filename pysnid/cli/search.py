@@ -19,7 +19,7 @@ def search(
     clips: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[CLIP...]",
+            metavar="CLIP",
             help="Audio files of someone who sings or speaks, or folders of them.",
             callback=audio_alone,
         ),
@@ -31,25 +31,32 @@ def search(
         str | None,
         typer.Option(
             metavar="ID",
-            help="Search for whoever sings in this recording, from --start to --end. "
-            "With --singer, it says whose label that is.",
+            help="Search for whoever sings in this recording, from --start to --end. With "
+            "--singer, it is the recording in which that label is used.",
         ),
     ] = None,
-    start: Annotated[str | None, typer.Option(metavar="TIME", help="Seconds, or 1:02:03.")] = None,
-    end: Annotated[str | None, typer.Option(metavar="TIME", help="Seconds, or 1:02:03.")] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Where the voice starts, in seconds or as 1:02:03."),
+    ] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="Where it ends.")] = None,
     top: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Give the best N, however unlikely they are."),
+        typer.Option(min=1, metavar="N", help="List the best N hits, however unlikely they are."),
     ] = None,
     voice_model: Annotated[
         str | None,
-        typer.Option(metavar="campplus|FILE", help="The project's network, if its file has moved."),
+        typer.Option(
+            metavar="campplus|FILE",
+            help="The project's voice model. You need this only if its file has moved.",
+        ),
     ] = None,
     channel: Channel = None,
 ) -> None:
-    """Find where else a person sings in a project, as tab-separated text.
+    """Find where else a person sings in a project.
 
-    It lists the hits that are at least as likely to be the person as not.
+    Say whom to look for with a clip of their voice, with --singer, or with --recording and times.
+    It prints a tab-separated row for each hit whose probability is at least 0.5.
 
     Example: pysnid search results ana.wav --top 10
     """
@@ -79,7 +86,9 @@ def search(
 
 
 def people(results: Results) -> None:
-    """List a project's people, and the nameless voices that may be them, as tab-separated text.
+    """List the people who sing in a project.
+
+    It prints a tab-separated row for each person, with any nameless voices that may be them too.
 
     Example: pysnid people results
     """

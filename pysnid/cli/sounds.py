@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Train the network that says what is sounding.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Argument(help="The folder to write.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The same seed gives the same result.")]
 
 _PREPARE = "pysnid sounds prepare"
 
@@ -26,17 +26,27 @@ def prepare(
     layout: Annotated[
         str,
         typer.Argument(
-            help="sefire, sefire-test, ravdess, mir1k-voice, mir1k-backing; clips, for a folder "
-            "per label; or the label of every clip: solo, group, speech, instrument, noise, "
-            "accompanied-solo or accompanied-group."
+            help="Where the labels come from. Name a corpus: sefire, sefire-test, ravdess, "
+            "mir1k-voice or mir1k-backing. Or give clips, if there is a folder for each "
+            "label. Or give the label of every clip: solo, group, speech, instrument, "
+            "noise, accompanied-solo or accompanied-group."
         ),
     ],
     source: Annotated[Path, typer.Argument(help="A folder of audio, or a data directory.")],
     out: Out,
-    parts: Annotated[Path | None, typer.Option(help="Which clips of SeFiRe may train.")] = None,
-    without: Annotated[str, typer.Option(help="People to leave out, joined by commas.")] = "",
+    parts: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A table that says which clips of SeFiRe are for training."
+        ),
+    ] = None,
+    without: Annotated[
+        str, typer.Option(metavar="NAMES", help="People to leave out, joined by commas.")
+    ] = "",
 ) -> None:
-    """Write labelled clips as a data directory with utt2sound.
+    """Prepare labelled clips for training.
+
+    It writes a data directory with utt2sound.
 
     Example: pysnid sounds prepare clips my_clips data/my_clips
     """
@@ -50,9 +60,11 @@ def prepare_tapes(
     tapes: Annotated[Path, typer.Argument(help="An audio file, a folder or a data directory.")],
     corrections: Annotated[Path, typer.Argument(help="Annotations, or a folder of results.")],
     out: Out,
-    tier: Annotated[str, typer.Option(help="The ELAN or Praat tier to read.")] = "",
+    tier: Annotated[str, typer.Option(metavar="NAME", help="The ELAN or Praat tier to read.")] = "",
 ) -> None:
-    """Write what a person has corrected or checked as a data directory with utt2sound.
+    """Prepare your corrected recordings for training.
+
+    It writes what a person has corrected or checked as a data directory with utt2sound.
 
     Example: pysnid sounds prepare-tapes tapes results data/my_tapes
     """
@@ -64,11 +76,13 @@ def prepare_tapes(
 @app.command()
 def generate(
     kind: Annotated[Literal["voices", "instruments"], typer.Argument(help="voices or instruments")],
-    count: Annotated[int, typer.Argument(min=1, help="How many of them.")],
+    count: Annotated[int, typer.Argument(min=1, help="How many to generate.")],
     out: Out,
     seed: Seed = 1,
 ) -> None:
-    """Write synthetic clips as a data directory with utt2sound.
+    """Generate synthetic clips for training.
+
+    It writes a data directory with utt2sound.
 
     Example: pysnid sounds generate instruments 100 data/instruments
     """
@@ -92,7 +106,9 @@ def restyle(
     out: Out,
     seed: Seed = 1,
 ) -> None:
-    """Write the sets' soloists as if they were trained singers, as a data directory with utt2sound.
+    """Make the sets' soloists sound like trained singers.
+
+    It writes a data directory with utt2sound.
 
     Example: pysnid sounds restyle 100 data/my_clips data/restyled
     """
@@ -105,9 +121,11 @@ def restyle(
 
 @app.command()
 def train(
-    sets: Annotated[list[str], typer.Argument(help="Each is WEIGHT:DATA_DIRECTORY.")],
+    sets: Annotated[
+        list[str], typer.Argument(help="The sets to learn from, each as WEIGHT:DATA_DIRECTORY.")
+    ],
     out: Out,
-    steps: Annotated[int, typer.Option(min=1, help="How many batches to learn from.")],
+    steps: Annotated[int, typer.Option(metavar="N", min=1, help="How many batches to learn from.")],
     seed: Seed = 0,
 ) -> None:
     """Train the network, and write OUT/sounds.onnx. A set is heard in proportion to its weight.
@@ -117,7 +135,10 @@ def train(
     weighted = []
     for weight, _, folder in (argument.partition(":") for argument in sets):
         if not (folder and weight.replace(".", "", 1).isdecimal() and float(weight) > 0):
-            raise UserError(f"a set is a weight above 0, a colon and a folder, not {weight!r}")
+            raise UserError(
+                "each set must be a weight above 0, a colon and a folder, such as 3:data/clips, "
+                f"and not {weight!r}"
+            )
         weighted.append((Path(folder), float(weight)))
     require("torch", "onnx")
     from pysnid.lab.training import sound_network
@@ -127,13 +148,15 @@ def train(
 
 @app.command()
 def measure(
-    model: Annotated[Path, typer.Argument(help="A sounds.onnx.")],
+    model: Annotated[Path, typer.Argument(help="The sounds.onnx to measure.")],
     data: Annotated[
         Path, typer.Argument(help="A data directory with utt2sound, or the benchmark recordings.")
     ],
     out: Out,
 ) -> None:
-    """Print a model's figures, and keep them in OUT/figures.txt.
+    """Measure a sound network.
+
+    It prints the figures, and keeps them in OUT/figures.txt.
 
     Example: pysnid sounds measure exp/model/sounds.onnx data/sefire_test exp/figures
     """
@@ -170,5 +193,6 @@ def _publish(clips: "SoundSet", sources: list[Path], out: Path) -> None:
 def require(*modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise UserError(
-            f"this needs {' and '.join(missing)}; install pysnid with its extra, [train]"
+            f"this needs {' and '.join(missing)}; install pysnid with its extra for training, as "
+            "in `pip install '.[train]'`"
         )

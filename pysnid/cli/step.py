@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 SOME_ITEMS_FAILED = 3
 """The exit status of a step that has results for some of its items, but not for all."""
 
-Arguments = Annotated[list[str], typer.Argument(metavar="FIELD=VALUE...")]
+Arguments = Annotated[list[str], typer.Argument(metavar="FIELD=VALUE")]
 
 app = typer.Typer(
-    help="Run a recipe's step; the scripts in steps/ do this for you.\n\n"
+    help="Run a step of a recipe. The scripts in steps/ do this for you.\n\n"
     "Example: pysnid step run make_features task=diarization data=data/tapes out=data/features",
     no_args_is_help=True,
 )
@@ -30,12 +30,22 @@ def run_(
     arguments: Arguments,
     launcher: Annotated[
         Path | None,
-        typer.Option(help="Called with CMD, NAME, OUT and a number, to run so many jobs."),
+        typer.Option(
+            metavar="FILE",
+            help="The script that runs the jobs. It is called with CMD, NAME, OUT and their number.",
+        ),
     ] = None,
-    cmd: Annotated[str, typer.Option(help="The job runner.")] = "run.sh",
-    nj: Annotated[int, typer.Option(min=0, help="The most jobs; 0 is one to a core.")] = 0,
+    cmd: Annotated[str, typer.Option(metavar="RUNNER", help="The job runner.")] = "run.sh",
+    nj: Annotated[
+        int,
+        typer.Option(
+            metavar="N", min=0, help="The most jobs to run. With 0, there is one for each core."
+        ),
+    ] = 0,
 ) -> None:
-    """Share what a step has left to do among jobs, wait for them, and write its output.
+    """Run a step, and write its output.
+
+    It shares what the step has left to do among jobs, and waits for them.
 
     Example: pysnid step run --launcher utils/run_jobs.sh train_gmm features=f data=d out=exp/gmm
     """
@@ -65,7 +75,7 @@ def job(out: Path, number: Annotated[int, typer.Argument(min=1)]) -> None:
 
 @app.command()
 def check(name: str, arguments: Arguments, stage: Annotated[int, typer.Option()]) -> None:
-    """Fail unless the output of a step, in a stage that is being skipped, is up to date.
+    """Check that the output of a skipped step is up to date.
 
     Example: pysnid step check --stage 2 train_gmm features=feats data=data/speech out=exp/gmm
     """
@@ -79,7 +89,9 @@ def check(name: str, arguments: Arguments, stage: Annotated[int, typer.Option()]
 
 @app.command()
 def take_edits(arguments: Arguments) -> None:
-    """Take the edits in a folder of results, and any corrections, into its decisions.
+    """Take in the edits in a folder of results.
+
+    They go into its decisions, as do any corrections that you give.
 
     Example: pysnid step take-edits data=data/tapes out=exp/results corrections=tape.eaf
     """
@@ -92,7 +104,9 @@ def take_edits(arguments: Arguments) -> None:
 
 @app.command()
 def lock(work: Path, command: list[str]) -> None:
-    """Become COMMAND, holding a work folder's lock until it and all its children have ended.
+    """Run COMMAND while holding a work folder's lock.
+
+    The lock lasts until COMMAND and all its children have ended.
 
     Example: pysnid step lock work -- ./run.sh
     """
@@ -114,7 +128,7 @@ def _out_and_others(name: str, arguments: list[str]) -> tuple[Path, list[str]]:
         else:
             others.append(word)
     if not out:
-        raise UserError(f"{name} needs out; see --help")
+        raise UserError(f"{name} needs out=DIR, the folder for its output; see --help")
     return Path(out), others
 
 

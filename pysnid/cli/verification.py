@@ -64,7 +64,11 @@ def embed(
     if period is not None and window is None:
         raise UserError("--period is the time between windows, so give --window too")
     if is_data_dir(out):
-        raise UserError("is a data directory, whose tables would be replaced; choose another", out)
+        raise UserError(
+            "is a data directory, whose tables would be replaced; choose another folder for the "
+            "embeddings",
+            out,
+        )
     if window is None:
         data = open_trial_clips(sources, channel)
     else:  # Windows are for diarization, so the recordings get the ids that its recipe gives them.
@@ -116,7 +120,8 @@ def verify(
         typer.Option(metavar="FILE.png", help="Draw the DET curve. The trials must have labels."),
     ] = None,
     p_target: Annotated[
-        float, typer.Option(help="The prior probability of a target trial, for minDCF.")
+        float,
+        typer.Option(metavar="P", help="The prior probability of a target trial, for minDCF."),
     ] = 0.01,
     voice_model: VoiceModel = None,
     scorer: ScorerFolder = None,
@@ -188,9 +193,10 @@ def calibrate(
     ],
     channel: Channel = None,
 ) -> None:
-    """Calibrate a speaker network of your own, so that every command can use it.
+    """Calibrate a speaker network of your own.
 
-    It writes a small file beside the network. Keep the two files together.
+    Until you do, only embed and verify can use the network. This writes a small file beside it.
+    Keep the two files together.
 
     Example: pysnid calibrate singers --voice-model resnet34.onnx
     """

@@ -9,20 +9,27 @@ from pysnid.cli.options import Encoder
 from pysnid.cli.sounds import Out, Seed, require, write_figures
 from pysnid.errors import UserError
 
-Network = Annotated[str, typer.Option(metavar="builtin|campplus|FILE", help="The network.")]
+Network = Annotated[
+    str, typer.Option(metavar="builtin|campplus|FILE", help="The network that embeds the voices.")
+]
 
 app = typer.Typer(help="Fit the scorer that says whether two voices are one.", no_args_is_help=True)
 
 
 @app.command()
 def train(
-    sets: Annotated[list[str], typer.Argument(help="Each is FOLD:WEIGHT:DATA_DIRECTORY.")],
+    sets: Annotated[
+        list[str],
+        typer.Argument(help="The sets to learn from, each as FOLD:WEIGHT:DATA_DIRECTORY."),
+    ],
     out: Out,
-    steps: Annotated[int, typer.Option(min=1, help="How many batches to learn from.")],
+    steps: Annotated[int, typer.Option(metavar="N", min=1, help="How many batches to learn from.")],
     encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
-    """Train the views into OUT/all, and again into OUT/foldN without the sets of each fold but 0.
+    """Train the built-in network, its whitening and its cohort.
+
+    OUT/all learns from every set. For each fold N but 0, OUT/foldN learns without that fold's sets.
 
     Example: pysnid voices train --steps 500 0:3:data/singers 1:1:data/others exp/views
     """
@@ -46,13 +53,18 @@ def calibrate(
     ],
     out: Out,
     backing: Annotated[
-        Path | None, typer.Option(help="A data directory of backing, in place of generated tracks.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="A data directory of backing, in place of generated tracks."
+        ),
     ] = None,
     voice_model: Network = "builtin",
     encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
-    """Fit the weights of the views, and write a whole scorer as OUT/all and for each fold.
+    """Fit the weights that turn scores into likelihood ratios.
+
+    It writes a whole scorer as OUT/all, and another for each fold.
 
     Example: pysnid voices calibrate exp/views 1:data/mixes/others exp/scorer
     """
@@ -73,7 +85,9 @@ def measure(
     voice_model: Network = "builtin",
     encoder: Encoder = None,
 ) -> None:
-    """Print figures in which each corpus is heard by the fold that left it out, and keep them.
+    """Measure the scorers on singers whom they have not heard.
+
+    Each corpus is scored by the fold that left it out. The figures are kept in OUT/figures.txt.
 
     Example: pysnid voices measure exp/scorer data exp/unseen
     """

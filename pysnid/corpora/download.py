@@ -32,7 +32,11 @@ def download_ravdess(folder: Path, url: str) -> None:
             if not archive.exists():
                 _download(f"{url.rstrip('/')}/{name}", archive, checksum)
             elif _md5(archive) != checksum:
-                raise UserError("fails its checksum; move it away to download it afresh", archive)
+                raise UserError(
+                    "fails its checksum, so it is damaged or is another file; move it away, and "
+                    "run the command again to download it afresh",
+                    archive,
+                )
             _unpack(archive, draft)
 
 
@@ -45,10 +49,16 @@ def _download(url: str, archive: Path, checksum: str) -> None:
             _fetch_rest(url, partial)
         except (URLError, HTTPException, TimeoutError, ConnectionError, ValueError) as error:
             cause = getattr(error, "reason", error)
-            raise UserError(f"cannot be downloaded: {cause}; run again to carry on", url) from None
+            raise UserError(
+                f"cannot be downloaded: {cause}; run the command again to carry on", url
+            ) from None
     if _md5(partial) != checksum:
         partial.unlink()
-        raise UserError("fails its checksum; run again to download it afresh", url)
+        raise UserError(
+            "fails its checksum, so the download is damaged; run the command again to download "
+            "it afresh",
+            url,
+        )
     partial.replace(archive)
 
 

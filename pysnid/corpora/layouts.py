@@ -64,7 +64,11 @@ def read_corpus(folder: Path) -> Corpus:
         )
     tested = _speakers(corpus.singing, (id_ for fold in folds for id_ in fold.test))
     if untested := people - tested:
-        logger.warning("Enrolled, but with no other song to test on: %s", _names(corpus, untested))
+        logger.warning(
+            "These people are enrolled but never tested, because they have no other song to test "
+            "on: %s",
+            _names(corpus, untested),
+        )
     return replace(corpus, folds=folds)
 
 
@@ -96,7 +100,11 @@ def _complete_people(corpus: Corpus) -> set[str]:
             talkers &= _speakers(corpus.speech, fold.speech)
     for kind, having in (("singing", singers), ("speech", talkers)):
         if lacking := everyone - having:
-            logger.warning("Left out, with no %s to train on: %s", kind, _names(corpus, lacking))
+            logger.warning(
+                "These people are left out, because they have no %s to train on: %s",
+                kind,
+                _names(corpus, lacking),
+            )
     return singers & talkers
 
 
@@ -240,7 +248,11 @@ def _open(folder: Path) -> DataDir:
     if not is_data_dir(folder):
         for clip in data.utterances.values():
             if "/" not in clip.name:
-                raise UserError("is nobody's; move it into its person's folder", folder / clip.name)
+                raise UserError(
+                    "is in no person's folder; move it into the folder of the person who is "
+                    "heard in it",
+                    folder / clip.name,
+                )
     return data
 
 

@@ -38,10 +38,15 @@ def write_cue(
         The recording's length in seconds, or 0 if that is not known.
     """
     if len(items) > _MOST_TRACKS:
-        message = "%s: has the %d longest of %d items, since a cue sheet holds no more"
+        message = "%s: has only the %d longest of %d items, since a cue sheet holds no more"
         logger.warning(message, path.name, _MOST_TRACKS, len(items))
     if '"' in media:
-        logger.warning("%s: some players will not find %s, for its quotes", path.name, media)
+        logger.warning(
+            "%s: some players will not find %s, because its name has quotes in it; rename that "
+            "file if yours does not",
+            path.name,
+            media,
+        )
     longest = sorted(items, key=lambda item: -item.span.duration)[:_MOST_TRACKS]
     # A sheet must have a track.
     tracks = sorted(longest, key=lambda item: item.span) or [Item(0, 0, title=recording)]

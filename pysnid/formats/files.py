@@ -20,7 +20,9 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError("is not UTF-8 text; save it as UTF-8", path, line) from None
+        raise UserError(
+            "is not UTF-8 text; open it, and save it as UTF-8 or as CSV UTF-8", path, line
+        ) from None
     except OSError as error:
         raise UserError(f"cannot be read: {error.strerror}", path) from None
 

@@ -107,7 +107,9 @@ def load_model(folder: str | PathLike[str]) -> Model:
         if isinstance(method, DefaultSettings) and index["settings"].get(ENCODER):
             method = replace(method, encoder=_stored_encoder(folder))
         if _disagree(index["front_ends"], _front_ends(method)):
-            raise UserError("lists other front ends than its settings give; enrol again", path)
+            raise UserError(
+                "is damaged: it lists other front ends than its settings give; enrol again", path
+            )
         if len(index["singers"]) > MAX_SINGERS:
             raise UserError(f"claims more than the {MAX_SINGERS:,} singers allowed", path)
         singers = {}
@@ -115,7 +117,7 @@ def load_model(folder: str | PathLike[str]) -> Model:
             singers[name] = _read_singer(entry, folder, index["format_version"])
             if not method.knows(singers[name].voice):
                 raise UserError(
-                    f"has {name} only as another voice model hears them; enrol again", path
+                    f"knows {name} only through another voice model than its own; enrol again", path
                 )
     except json.JSONDecodeError as error:
         raise UserError(f"is damaged ({error.msg}); enrol again", path, error.lineno) from None

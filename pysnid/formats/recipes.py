@@ -22,7 +22,11 @@ def copy_recipes(folder: Path) -> None:
         if not os.path.lexists(path):
             missing[path] = content
         elif not path.is_file() or path.read_bytes() != content:
-            raise UserError("is in the way; move it, or choose another folder", path)
+            raise UserError(
+                "is in the way of a recipe file, and differs from it; move it away, or choose "
+                "another folder",
+                path,
+            )
     for path, content in missing.items():
         with replacing(path) as draft:
             draft.write_bytes(content)

@@ -121,7 +121,10 @@ def _under_headings(path: Path, columns: Sequence[str]) -> list[Request]:
         if "duo" in rows[0].cells:  # KaraFun's song lists name no singer.
             singer = ""
         else:
-            message = "%s: artist is taken for the singer; if it is not, head it 'original artist'"
+            message = (
+                "%s: the column artist is taken for the singer; if it holds the original "
+                "artists, change its heading to 'original artist'"
+            )
             logger.warning(message, path)
     if all(_STAMP.fullmatch(row["played at"]) for row in rows):  # A history may run backwards.
         rows.sort(key=lambda row: row["played at"])
@@ -161,10 +164,16 @@ def read_bare_table(lines: Sequence[Line], delimiter: str, path: Path) -> list[R
     """Read a table without headings, which has two columns of words and any of numbers or times."""
     rows = [_cells(line, delimiter, path) for line in lines]
     if known := [cell for cell in rows[0] if cell.lower() in _ALIASES]:
-        message = f"has the heading {known[0]!r} among unknown ones; head them singer and title"
+        message = (
+            f"has the heading {known[0]!r} among unknown ones; change the headings to singer and "
+            "title"
+        )
         raise UserError(message, path, lines[0].number)
     if lone := [line for line, row in zip(lines, rows, strict=True) if len(row) < 2]:
-        message = f"has one cell, which may be a singer or a title; put {delimiter!r} between them"
+        message = (
+            "this line has one cell, which may be a singer or a title; write both, with "
+            f"{delimiter!r} between them"
+        )
         raise UserError(message, path, lone[0].number)
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]

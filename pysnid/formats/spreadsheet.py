@@ -72,16 +72,23 @@ class Row:
     def seconds(self, column: str) -> float:
         text = self[column]
         if (seconds := parse_time(text)) is None:
-            raise self.error(f"{column} is {text[:40]!r}; expected seconds, or 1:02:03")
+            raise self.error(
+                f"{column} is {text[:40]!r}; expected seconds, or a time such as 1:02:03"
+            )
         doubt = _FRACTION_OR_THOUSANDS.fullmatch(text)
         if doubt and self.decimal_marks and doubt[1] not in self.decimal_marks:
-            raise self.error(f"{column} is {text}, which may be thousands; use one decimal mark")
+            raise self.error(
+                f"{column} is {text}, which may be thousands or a fraction; use one decimal mark "
+                "in all the rows, and no mark for thousands"
+            )
         return seconds
 
     def span(self) -> Span:
         span = Span(self.seconds("start"), self.seconds("end"))
         if span.duration < 0:
-            raise self.error(f"ends at {span.end} s, before it starts at {span.start} s")
+            raise self.error(
+                f"ends at {span.end} s, before it starts at {span.start} s; correct its times"
+            )
         return span
 
     def is_marked(self, column: str) -> bool:
@@ -137,7 +144,9 @@ def read_spreadsheet(
     header = restore_header([_unprotect(" ".join(cell.split())) for cell in header], header_line)
     columns = _column_names(header, aliases)
     if repeated := [name for name in columns if name and columns.count(name) > 1]:
-        raise UserError(f"has two columns for {repeated[0]!r}", path, header_line)
+        raise UserError(
+            f"has two columns for {repeated[0]!r}; rename or delete one of them", path, header_line
+        )
 
     # A column without a heading is kept too, if a person has typed in it.
     filled: set[int] = set()
@@ -240,7 +249,9 @@ def _records(
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise UserError(
-            f"has a quote that is never closed, or a stray one ({error})", path, line
+            f"has a quote that is never closed, or a stray one ({error}); close or remove it",
+            path,
+            line,
         ) from None
 
 

@@ -169,11 +169,13 @@ def read_tracks(path: Path) -> list[Entry]:
         earlier = last.setdefault(entry.recording, entry)
         if (entry.start is None) != (earlier.start is None):
             lacking = entry if entry.start is None else earlier
-            raise UserError("has no start time, as others do; give it one", path, lacking.line)
+            raise UserError(
+                "this track has no start time, though others do; give it one", path, lacking.line
+            )
         if earlier is not entry and entry.start is not None and entry.start <= (earlier.start or 0):
             message = (
-                f"does not start after line {earlier.line}; put the tracks in order or, "
-                "if these are lengths, head the columns length and title"
+                f"this track does not start after line {earlier.line}; put the tracks in order "
+                "or, if these times are lengths, add the headings length and title above them"
             )
             raise UserError(message, path, entry.line)
         last[entry.recording] = entry
@@ -186,7 +188,9 @@ def read_performers(path: Path) -> list[Entry]:
     if _headings(path):
         rows = _read_table(path)
         if rows and (unread := rows[0].added(("recording", "singer", "number"))):
-            logger.warning("%s: only the names are read, and not %s", path, ", ".join(unread))
+            logger.warning(
+                "%s: only the names are read, and not these columns: %s", path, ", ".join(unread)
+            )
         for row in rows:
             names = request_of(row["singer"].replace(";", "&"), "").singers
             entries.append(Entry(row.line, names, recording=row["recording"]))
@@ -413,7 +417,9 @@ def _tracks_in_lines(path: Path) -> list[Entry]:
     for line, text, found in zip(lines, texts, timed, strict=True):
         times.append(parse_time(found["time"]) if found else None)
         if found and times[-1] is None:
-            raise UserError(f"{found['time']} is no time; write 3:25 or 1:02:03", path, line.number)
+            raise UserError(
+                f"{found['time']} is not a time; write it like 3:25 or 1:02:03", path, line.number
+            )
         bare.append(Line(line.number, found["rest"] if found else text))
     requests = _requests_in(bare, path, are_titles="title" in _lone_heading(filled))
     entries = [Entry(line.number, *each) for line, each in zip(lines, requests, strict=True)]

@@ -361,7 +361,7 @@ class Model:
             One for each clip.
         """
         if not self.singers:
-            raise UserError("the model has no singers; enrol some first")
+            raise UserError("the model has no singers; enrol some people first")
         return self.answers(self.method.compare(clips, self.voices, alike), closed_set)
 
     def answers(self, comparison: Comparison, closed_set: bool = False) -> list[Identification]:

@@ -139,7 +139,11 @@ def diarize(
     if not is_folder(clip):
         return one(clip)
     if hints.regions is not None or hints.corrections:
-        raise UserError("regions and corrections are about one recording; give its file", clip)
+        raise UserError(
+            "has several recordings, but regions and corrections are about one recording; give "
+            "only that recording's file",
+            clip,
+        )
     return {id_: one(*own) for id_, own in recordings_in(clip).items()}
 
 
@@ -359,8 +363,8 @@ def _within(corrections: Sequence[Turn], duration: float) -> list[Turn]:
     for turn in corrections:
         if turn.duration <= 0 or is_beyond(turn.span, duration):
             raise UserError(
-                f"the correction {turn.display_name!r} runs from {turn.start:g} to {turn.end:g} s, "
-                f"but the recording lasts {duration:g} s"
+                f"the correction {turn.display_name!r} runs from {turn.start:g} to {turn.end:g} "
+                f"s, but the recording lasts {duration:g} s; correct its times"
             )
     return [replace(t, end=duration) if t.end > duration + ROUNDING else t for t in corrections]
 

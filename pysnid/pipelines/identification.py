@@ -124,7 +124,8 @@ def enroll(
             filed += outcome.filed
         elif name in singers and not model.method.knows(singers[name].voice):
             raise UserError(
-                f"the voice model is not changed, since it has no usable clip of {name}"
+                f"the voice model is not changed, since it has no usable clip of {name}; give a "
+                "clip in which that person sings or speaks"
             )
     enrolled = Model(model.method, dict(sorted(singers.items())))
     enrolled, afresh = withdraw_moved(enrolled, filed)
@@ -228,7 +229,7 @@ def _enroll_one(
             place = clip.name if isinstance(clip, Utterance) else clip
             place = f"clip {number}" if isinstance(place, tuple) else str(place)
             if method.voiced_seconds(features) == 0:
-                logger.warning("%s: is silent or too short, so adds nothing to %s", place, name)
+                logger.warning("%s: is silent or too short, so it adds nothing to %s", place, name)
                 continue
             usable_clips.append(features)
             origins[digest] = _origin_of(clip, number)
@@ -307,7 +308,11 @@ def people_in(source: Path, channel: int | None = None) -> dict[str, list[Uttera
             loose[clip.speaker] = clip
     if loose and data.speaker_names:
         stray = next(iter(loose.values())).audio.location
-        raise UserError("is in no person's subfolder; move it into one, or elsewhere", str(stray))
+        raise UserError(
+            "is in no person's subfolder; move it into the subfolder of the person who is heard "
+            "in it, or out of this folder",
+            str(stray),
+        )
     names = data.speaker_names | {id_: Path(clip.name).stem for id_, clip in loose.items()}
     return by_person(DataDir(data.utterances, names))
 

@@ -218,13 +218,25 @@ def score(
     ids = sorted(references.timelines if references.timelines or unchecked else uem_regions)
     if not ids:
         place = None if isinstance(reference, Mapping) else reference
-        raise UserError("the reference has no turn that a person made or checked", place)
+        raise UserError(
+            "the reference has no turn that a person made or checked; correct or check some "
+            "turns, or give another reference",
+            place,
+        )
     unasked = hypotheses.keys() - set(ids) - unchecked
-    _warn(hypothesis, "not in the reference, so not scored", unasked)
+    _warn(hypothesis, "not in the reference, so they are not scored", unasked)
     with_turns = {id_ for id_ in ids if references.timelines.get(id_)}
-    _warn(hypothesis, "not in the hypothesis, so all missed", with_turns - hypotheses.keys())
+    _warn(
+        hypothesis,
+        "not in the hypothesis, so all their singing counts as missed",
+        with_turns - hypotheses.keys(),
+    )
     if uem is not None:
-        _warn(uem, "not in the UEM, so scored as without one", set(ids) - uem_regions.keys())
+        _warn(
+            uem,
+            "not in the UEM, so they are scored as if there were no UEM",
+            set(ids) - uem_regions.keys(),
+        )
 
     scores, descriptions = {}, set()
     for id_ in ids:

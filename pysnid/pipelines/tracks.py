@@ -90,10 +90,11 @@ def enroll_confirmed(
             called += f" ({song.title})" if song.title else ""
             solos[song.span] = Filed(name, Origin(called, night, song.span))
         elif song.confirmed and song.is_named:
-            logger.info("%s: not a solo, so not enrolled", file)
+            logger.info("%s: is not a solo, so it is not enrolled", file)
     if not solos:
         raise UserError(
-            "no solo is confirmed; in tracks.csv, type its singer, or yes under confirmed"
+            "no solo is confirmed, so there is nothing to enrol; name or confirm a song first. "
+            "In tracks.csv, type its singer, or type yes under confirmed"
         )
 
     def singing(span: Span) -> Features:

@@ -60,7 +60,8 @@ def find_lists(store: Store, source: Path, told: ListOf | None) -> dict[Path, Li
         except UserError as error:
             if file == source:
                 raise
-            logger.warning("%s; it is passed over", error)  # It may be just a note on the tape.
+            # It may be just a note on the tape.
+            logger.warning("%s; until then, this file is skipped", error)
             continue
         if kind and not bears_our_mark(file):
             lists[file] = kind
@@ -144,7 +145,10 @@ def _by_recording(
         if id_ is None:
             strangers.append(name)
         elif id_ in grouped:
-            problem = f"calls {store.recordings[id_].label} by two names; use one throughout"
+            problem = (
+                f"calls {store.recordings[id_].label} by two names; use the same name for that "
+                "recording in every row"
+            )
             raise UserError(problem, path, own_entries[0].line)
         else:
             grouped[id_] = own_entries
@@ -157,7 +161,11 @@ def _by_recording(
             entries[0].line,
         )
     if strangers:
-        logger.warning("%s: passed over %s, which the project does not have", path, some(strangers))
+        logger.warning(
+            "%s: the rows about %s are skipped, because the project has no such recording",
+            path,
+            some(strangers),
+        )
     return grouped
 
 

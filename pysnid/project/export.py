@@ -65,8 +65,8 @@ from pysnid.timeline import intersect
 
 _SINGER_ID = "pysnid_singer_id"
 _NOT_LINKED = (
-    "%s: is left out, since its labels may not be those of the last run; "
-    "diarize again with --link to export it"
+    "%s: is left out, because the singers are not linked now and its labels may mean other "
+    "people. To export it, turn linking on again, as with `pysnid diarize --link`"
 )
 
 logger = logging.getLogger(__name__)
@@ -105,7 +105,8 @@ def _export_tapes(store: Store, draft: Path, request: Request, watch: Watch) -> 
     exported = select(store, cast, request.selection)
     if store.news or any(_is_behind(store, each.recording) for each in exported):
         message = (
-            "%s: has edits that no run has spread to the other turns yet; diarize again for that"
+            "%s: has edits that have not been applied to the other turns yet; to include their "
+            "effect, diarize again and then export again"
         )
         logger.warning(message, store.folder)
     copies, tracks = {}, {}
@@ -226,11 +227,22 @@ def _is_behind(store: Store, recording: Recording) -> bool:
 def _export_night(store: Store, draft: Path, request: Request, watch: Watch) -> None:
     source = store.folder
     if not (source / TRACK_LIST).is_file():
-        raise UserError(f"has no {TRACK_LIST}; run pysnid tracks again", source)
+        raise UserError(
+            f"has no {TRACK_LIST} yet; cut the tracks first, in the browser or with "
+            "`pysnid tracks`",
+            source,
+        )
     if is_uncut(store):
-        raise UserError("has corrections that its list lacks; run pysnid tracks again", source)
+        raise UserError(
+            "has corrections that are not in the tracks yet; cut the tracks again, in the "
+            "browser or with `pysnid tracks`",
+            source,
+        )
     if request.with_audio and store.is_edited(TRACK_LIST) and (source / DECISIONS).exists():
-        message = "has edits that its tracks lack; run pysnid tracks again"
+        message = (
+            "has edits that are not in the tracks yet; cut the tracks again, in the browser or "
+            "with `pysnid tracks`"
+        )
         raise UserError(message, source / TRACK_LIST)
     copy_files(source, draft, [WARNINGS])
     if not (store.listed() and store.listed()[0].list_versions):
@@ -268,9 +280,16 @@ def _export_early_night(store: Store, draft: Path, request: Request) -> None:
     """Copy the files of an earlier release's night, whose songs have no ids until its next run."""
     source = store.folder
     if request.cutting or request.selection != Selection():
-        raise UserError("is from an earlier release; run pysnid tracks again first", source)
+        raise UserError(
+            "is from an earlier release; cut the tracks again first, in the browser or with "
+            "`pysnid tracks`",
+            source,
+        )
     logger.warning(
-        "%s: is from an earlier release; run pysnid tracks again to get a %s", source, CATALOGUE
+        "%s: is from an earlier release, so the export has no %s. To get one, cut the tracks "
+        "again and then export again",
+        source,
+        CATALOGUE,
     )
     rows = read_track_rows(source / TRACK_LIST, item_originals(store, TRACK_LIST))
     headings = (

@@ -73,10 +73,15 @@ def write_recordings(
         file, label = each.recording.files[0], each.result.label
         path = paths[label]
         if not path.is_file():
-            message = "is no longer there; diarize it again where it is now, or leave out --audio"
+            message = (
+                "is no longer there; put it back, add it to the project from its new place, or "
+                "export without --audio"
+            )
             raise UserError(message, file.path or each.recording.name)
         if file.content and content_of(Audio(path)) != file.content:
-            raise UserError("has changed since it was analysed; diarize its source again", path)
+            raise UserError(
+                "has changed since it was analysed; diarize it again before you export", path
+            )
         place = f"audio/{stems[label]}{'.flac' if each.silent else path.suffix}"
         if each.silent:
             # It keeps its length, so that the times in the tables still hold.
@@ -117,7 +122,11 @@ def write_night_tracks(
         name = tracks.get(song.id, "")
         track = store.folder / name
         if name not in store.files or not track.is_file():
-            raise UserError("lacks one of its tracks; run pysnid tracks again", store.folder)
+            raise UserError(
+                "lacks one of its tracks; cut the tracks again, in the browser or with "
+                "`pysnid tracks`",
+                store.folder,
+            )
         if silent := intersect(night.restricted, [reach_of_copy(song.span)]):
             name = str(Path(name).with_suffix(f".{_without_picture(track.suffix[1:])}"))
             rewrite_track(track, draft / name, song, album, night.numbers[song.id], silent)

@@ -64,8 +64,9 @@ class Methods:
         if self.has_model:
             return model_digest(Path(folder))[:16]
         logger.warning(
-            "%s: the model of the singers is not there, so the names from it stay as they were. "
-            "Give --singers with its new place, or --singers none",
+            "%s: the model of the singers is not there, so the names that came from it stay as "
+            "they were. Put the model back, or give --singers with its new place, or --singers "
+            "none",
             folder,
         )
         return ""

@@ -183,8 +183,8 @@ def _check_singer_count(store: Store, night: Recording, expected: int) -> None:
         soloists.update(() if song.kind is Kind.GROUP else song.singer_ids)
     if len(soloists) != expected:
         logger.warning(
-            "You gave %d as the number of singers, but the tracks have %d; "
-            "listen to them, and correct the songs and singers in %s",
+            "You gave %d as the number of singers, but the tracks have %d; listen to them, and "
+            "correct the songs and singers in the browser or in %s",
             expected,
             len(soloists),
             store.folder / TRACK_LIST,
@@ -252,7 +252,9 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
             night.files[pairs[place]] if place in pairs else AudioFile(is_added=bool(night.files))
         )
         if file.name not in ("", part.name):
-            store.news.append(f"{part.name}: was {file.name}, and keeps its songs")
+            store.news.append(
+                f"{part.name}: is the file that was {file.name}, so it keeps its songs"
+            )
         describe(file, part.name, part.audio)
         file.seconds = round(part.span.duration, 3)
         files.append(file)

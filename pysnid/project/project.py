@@ -310,7 +310,11 @@ class Project:
         """
         with self.holding() as workspace:
             if self.is_night:
-                raise UserError("is a night, whose files cannot be replaced", self.folder)
+                raise UserError(
+                    "is a night, whose files cannot be replaced; start a new project for the new "
+                    "files",
+                    self.folder,
+                )
             workspace.take_in()
             whole_path = Path(os.path.abspath(path))  # noqa: PTH100
             return transfers.replace_recording(workspace, os.fspath(recording), whole_path, channel)

@@ -132,7 +132,10 @@ def find_voice(
     if (clips is None) == (singer is None and recording is None):
         raise UserError("give one thing to search for: clips, a --singer or a --recording")
     if (start is not None or end is not None) and (recording is None or singer is not None):
-        raise UserError("--start and --end are times in a --recording, without --singer")
+        raise UserError(
+            "--start and --end are times in a recording; give them with --recording, and without "
+            "--singer"
+        )
     if top is not None and top < 1:
         raise UserError("--top takes a number from 1 up")
     index = open_index(folder, reading)
@@ -157,7 +160,8 @@ def open_index(folder: Path, reading: Reading) -> Index:
             index = with_edits(index, workspace.store)
     if index.num_incomplete:
         logger.warning(
-            "%s: the index lacks some singing in %d of the recordings; with their audio there, %s",
+            "%s: the index lacks some singing in %d of the recordings, so a search may miss it. "
+            "Make sure that their audio is there, and %s",
             *(folder, index.num_incomplete, _how_to_run(folder)),
         )
     return index
@@ -247,7 +251,10 @@ def singer_query(index: Index, singer: str | SingerId, recording: str | None) ->
     ids = np.unique(singers[fits])
     if len(ids) == 0:
         where = "" if recording is None else f" in {recording}"
-        raise UserError(f"nobody called {singer!r} sings alone{where}; see `pysnid people`")
+        raise UserError(
+            f"nobody called {singer!r} sings alone{where}; look up the name in the list of "
+            "people, which `pysnid people` prints"
+        )
     if len(ids) > 1:
         remedy = "give a time range" if recording else "add --recording to say which one you mean"
         raise UserError(f"{len(ids)} singers are called {singer!r}; {remedy}")
@@ -286,7 +293,10 @@ def hits_of(index: Index, query: Query, top: int | None) -> list[Hit]:
     for row, probability in zip(rows[:count].tolist(), probabilities.tolist(), strict=False):
         hits.append(_hit(index, query, len(hits) + 1, row, probability))
     if not hits and len(rows):
-        message = "%s: no hit is likely; the best has a probability of %.2f, and --top shows it"
+        message = (
+            "%s: no hit is likely to be this person. The best has a probability of %.2f, and "
+            "--top shows it"
+        )
         logger.info(message, query.id, probabilities[0])
     elif not hits:
         logger.info("%s: the project has no other singing to compare it with", query.id)

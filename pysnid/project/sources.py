@@ -52,7 +52,10 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
         except UserError as error:
             if not _is_away(store, source, error):
                 raise
-            message = "%s: cannot be reached, so its recordings stay as they were"
+            message = (
+                "%s: cannot be reached, so its recordings stay as they were. "
+                "If it is on another disk, plug that in"
+            )
             own = (each for each in store.recordings.values() if each.source == source)
             if not all(map(store.transfers_after, own)):
                 logger.warning(message, source)
@@ -109,7 +112,7 @@ def audio_of(store: Store, recording: Recording) -> Audio:
         clips = open_sources([source], channel, references=False).whole_recordings().utterances
         audio = clips[file.key].audio if file.key in clips else audio
     if str(audio.location) != file.path or content_of(audio) != file.content:
-        problem = "is not there, or has changed; put it back, or diarize its source again"
+        problem = "is not there, or has changed; put it back, or add it to the project again"
         raise UserError(problem, file.path)
     return audio
 
@@ -139,7 +142,11 @@ def read_counts(path: Path, labels: Iterable[str]) -> dict[str, int]:
         if not (value.isdecimal() and len(value) < 7 and int(value) > 0):
             raise UserError(f"expected a number of singers, not {value[:40]!r}", path, line)
     if entries.keys().isdisjoint(labels):
-        raise UserError("has the id of none of these recordings", path)
+        raise UserError(
+            "has the id of none of these recordings; start each line with a recording's id, as "
+            "rttm shows it",
+            path,
+        )
     return {label: int(entry.value) for label, entry in entries.items()}
 
 
@@ -147,7 +154,11 @@ def read_regions(path: Path, tier: str | None, names: Mapping[str, str]) -> dict
     """Read where there is singing in each recording, given their file names by label."""
     turns = timelines_of(current_sheets(read_sheets(path, tier, list(names.values())), names))
     if absent := sorted(names.keys() - turns.keys()):
-        logger.warning("%s: gives no singing in %s", path, ", ".join(absent[:10]))
+        logger.warning(
+            "%s: gives no singing in %s, so no singer is looked for there",
+            path,
+            ", ".join(absent[:10]),
+        )
     return {label: union(turn.span for turn in sung(turns.get(label, []))) for label in names}
 
 
@@ -202,7 +213,9 @@ def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -
             still_fits = place in files and is_id_of(recording.label, files[place])
             wanted[recording.id] = recording.label if still_fits else label
         if is_renamed and not is_new and store.corrections(recording):
-            store.news.append(f"{found.clip.name}: was {file.name}, and keeps its corrections")
+            store.news.append(
+                f"{found.clip.name}: is the file that was {file.name}, so it keeps its corrections"
+            )
         with suppress(UserError):  # Its analysis reports that it cannot be read.
             describe(file, found.clip.name, found.clip.audio)
         recording.source, recording.segments, file.key = found.source, found.segments, found.key

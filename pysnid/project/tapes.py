@@ -285,7 +285,7 @@ class Tapes:
             return []
         found = read_diarization(job.result.path / _DIARIZATION)
         self._take(recording, found, self._key(recording))
-        notes = [] if found.singing else ["no singing found"]
+        notes = [] if found.singing else ["no singing found in this recording"]
         return notes + list(_disagreements(self.store, recording, found.disputes))
 
     def _take(self, recording: Recording, found: Diarization, key: str) -> None:
@@ -352,6 +352,6 @@ def _disagreements(
             sound = f"like {likelier}" if likelier else f"unlike the rest of {name}"
             yield (
                 f"pysnid disagrees with the name {name} at {first.start:.1f}-{first.end:.1f} s"
-                f"{more}, which sounds {sound}; your correction stands, "
-                "but is not applied elsewhere"
+                f"{more}, which sounds {sound}; your correction stands, but is not applied "
+                "elsewhere. Listen again in case it was a slip"
             )

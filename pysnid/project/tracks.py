@@ -92,7 +92,11 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     if songs:
         logger.info("%s: %d written; to correct them, edit %s", store.folder, len(audible), listed)
     else:
-        logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
+        logger.info(
+            "No song found, so no track was written. To cut one yourself, add it in the browser, "
+            "or add a row to %s",
+            listed,
+        )
     _list_doubts(store, songs)
 
 
@@ -190,7 +194,9 @@ def _write_lists(store: Store, songs: Sequence[Item], files: Sequence[str], draf
 
 def _saved_meanwhile(store: Store) -> UserError:
     return UserError(
-        "was saved while the tracks were being made; run again", store.folder / TRACK_LIST
+        "was saved while the tracks were being made, so they lack its latest edits; make the "
+        "tracks again",
+        store.folder / TRACK_LIST,
     )
 
 
@@ -206,8 +212,9 @@ def _list_doubts(store: Store, songs: Sequence[Item]) -> None:
             doubts.append(f"track {number} may be by {song.credit}")
     if doubts:
         logger.warning(
-            "These names are too unsure to go into the tracks: %s. Listen to each, and in %s "
-            "correct its singer or type yes under confirmed",
+            "pysnid is unsure of these names, so the tracks say Unknown: %s. Listen to each "
+            "song, and correct or confirm its singer. You can do that in the browser, or in %s, "
+            "where you type yes under confirmed",
             "; ".join(doubts),
             store.folder / TRACK_LIST,
         )

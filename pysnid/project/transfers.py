@@ -83,7 +83,11 @@ def replace_recording(
         drop_copies(store, [new])  # An earlier run may have heard all of it.
     _report(store, old, path, alignment, isinstance(reference, Fingerprint))
     if lost:
-        logger.warning("%s: lacks a part of the tape, so it does not get %s", path, some(lost))
+        logger.warning(
+            "%s: lacks a part of the tape, so these corrections are not carried over to it: %s",
+            path,
+            some(lost),
+        )
     return new.id
 
 
@@ -93,8 +97,8 @@ def stays_out(store: Store, id_: RecordingId) -> bool:
     for successor in store.transfers_after(recording):
         if successor in members:
             logger.warning(
-                "%s: stays out, because %s is in its place; to change that, give it with "
-                "--replaces %s",
+                "%s: stays out of the project, because %s has replaced it. To have it back, undo "
+                "the replacement, or give it with --replaces %s",
                 *(recording.files[0].path, successor.files[0].path, successor.label),
             )
             return True

@@ -44,7 +44,10 @@ def in_processes(work: Callable[..., None]) -> Iterator[Callable[..., None]]:
                 _send(request, process.stdin)
             notes, error = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError):
-            message = "a process of pysnid's was stopped; if the memory is full, use fewer cores"
+            message = (
+                "one of pysnid's processes was stopped, perhaps because the memory was full; "
+                "close other programs or use fewer cores, and try again"
+            )
             raise ChildProcessError(message) from None
         for level, note in notes:
             logger.log(level, "%s", note)

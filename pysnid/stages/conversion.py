@@ -55,7 +55,9 @@ def convert(
     format_ = format_.lower() if format_ else named
     if format_ is None:
         choices = ", ".join(SUFFIXES.values())
-        raise UserError(f"must end in one of {choices}; for a folder, give --format", out)
+        raise UserError(
+            f"must end in one of {choices}; to write a folder of files, give --format", out
+        )
     if named not in (None, format_):
         raise UserError(f"is not the name of a folder, or of a file in the format {format_}", out)
 
@@ -79,7 +81,11 @@ def convert(
     if named is None:
         files = {out / file_name(each.recording, format_): [each] for each in recordings}
         if len({str(path).casefold() for path in files}) < len(recordings):
-            raise UserError("has ids that would share a file name; convert them singly", source)
+            raise UserError(
+                "has recordings whose ids would share a file name; convert them one at a time, "
+                "with --recording",
+                source,
+            )
     elif len(recordings) > 1 and format_ in ONE_RECORDING_FORMATS:
         raise UserError(
             f"is about {len(sheets)} recordings ({some(sorted(sheets))}), and {out.name} can hold "
@@ -103,7 +109,7 @@ def _pick(sheets: dict[str, Sheet], recording: str | None, source: Path) -> dict
     if len(sheets) > 1:
         raise UserError(f"has no recording {recording!r}, only {some(sorted(sheets))}", source)
     if recording.split() != [recording]:
-        raise UserError(f"--recording {recording!r}: an id is one word")
+        raise UserError(f"--recording is {recording!r}, but an id must be one word, without spaces")
     return dict(zip([recording], sheets.values(), strict=False))
 
 
@@ -130,7 +136,10 @@ def _find_audio(sheets: Mapping[str, Sheet], media: Path | None) -> dict[str, Pa
             return dict(zip(sheets, files.values(), strict=True))
         found = _match(sheets, files)
         if missing := sheets.keys() - found.keys():
-            raise UserError(f"has no audio file for {some(sorted(missing))}", media)
+            raise UserError(
+                f"has no audio file for {some(sorted(missing))}; give the folder that holds it",
+                media,
+            )
         return found
     linked = {id_: linked_file(s.document.media, s.path.parent) for id_, s in sheets.items()}
     found = {id_: file for id_, file in linked.items() if file}

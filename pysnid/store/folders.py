@@ -242,7 +242,9 @@ def _acquire(folder: Path, take: Callable[[bool], object], busy: type[Exception]
     try:
         take(False)
     except busy:
-        logger.warning("%s: waiting for another run to finish with it", folder)
+        logger.warning(
+            "%s: another run is using this folder, so pysnid is waiting for it to finish", folder
+        )
         take(True)
     except OSError as error:
         if error.errno not in _UNSUPPORTED:
@@ -254,4 +256,8 @@ def _acquire(folder: Path, take: Callable[[bool], object], busy: type[Exception]
 
 @cache
 def _say_unlocked(folder: Path) -> None:
-    logger.warning("%s: its file system cannot lock; start no other run in this folder", folder)
+    logger.warning(
+        "%s: its file system cannot lock files, so take care to start no other run in this "
+        "folder while this one lasts",
+        folder,
+    )

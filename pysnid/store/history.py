@@ -78,7 +78,10 @@ def _recordings_in(store: Store, steps: Sequence[HistoryStep]) -> list[str]:
 
 def _restore(store: Store, blob: str) -> None:
     if (part := store.get(schema.DECISIONS, blob)) is None:
-        message = "lacks that step, so it cannot be taken back; restore the folder from a backup"
+        message = (
+            "no longer has that step, so it cannot be taken back; restore the folder from a "
+            "backup, or make the opposite edit"
+        )
         raise UserError(message, store.folder / HISTORY)
     for singer, decided in part.singers.items():
         store.decisions.set_singer(singer, decided)

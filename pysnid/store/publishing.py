@@ -102,7 +102,11 @@ def move(source: Path, target: Path) -> None:
         source.replace(target)
     except PermissionError:
         in_use = target if target.exists() else source
-        raise UserError("cannot be updated; close it, and run again", in_use) from None
+        raise UserError(
+            "cannot be updated, probably because another program has it open; close it, and run "
+            "again",
+            in_use,
+        ) from None
 
 
 def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
@@ -123,7 +127,11 @@ def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
                 folder / wanted,
             )
         if name != wanted and earlier.get(name) != [content]:
-            logger.warning("%s: stays as it is; the new result is %s", folder / wanted, name)
+            logger.warning(
+                "%s: has your edits, so it stays as it is; the new result is %s",
+                folder / wanted,
+                name,
+            )
         moves[name], current[name] = source, [content]
 
     # While files move, either version is ours, so a run that is killed here can be repeated.

@@ -44,8 +44,8 @@ TABLES = ("rttm", "rttm.names", TURNS, ITEMS, SINGERS, TRACK_LIST, RECORDING_LIS
 MOST_VERSIONS = 50
 """Of each recording's turns and items. An edit is recognised in any of so many."""
 OLDER_COPY = (
-    "%s: is an older copy, so the edits that it lacks still stand. "
-    "To take one back, change the latest file or run `pysnid undo`"
+    "%s: is an older copy, which lacks some of your later edits. Those edits still stand. To "
+    "take one back, change the latest file, or undo it in the browser or with `pysnid undo`"
 )
 BEFORE_FORGETTING = (
     "%s: was written before a person was forgotten, so it is not read for %s. "

@@ -29,6 +29,11 @@ def test_every_command_has_an_example():
     assert [c.name for c in every if "Example" not in c.help and not hasattr(c, "commands")] == []
 
 
+def test_every_summary_fits_in_the_list_of_commands():
+    every = commands(typer.main.get_command(app))
+    assert [c.name for c in every if c.get_short_help_str(limit=63).endswith("...")] == []
+
+
 def test_help_and_version_load_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "pysnid", "--version"]
     shown = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -63,7 +63,7 @@ def test_only_the_clips_are_unpacked_and_nothing_is_fetched_twice(mirror, tmp_pa
 @pytest.mark.parametrize(("takes_ranges", "second_start"), [(True, 4999), (False, 0)])
 def test_a_broken_download_is_finished_by_the_next(mirror, tmp_path, takes_ranges, second_start):
     mirror.takes_ranges, mirror.breaks_at = takes_ranges, 5000
-    with pytest.raises(UserError, match="run again to carry on"):
+    with pytest.raises(UserError, match="again to carry on"):
         download.download_ravdess(tmp_path, mirror.url)
     assert [path.name for path in tmp_path.iterdir()] == ["song.zip.part"]
     mirror.breaks_at = None

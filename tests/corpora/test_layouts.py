@@ -117,7 +117,7 @@ def test_a_data_directory_keeps_recordings_apart_and_never_tests_an_only_song(tm
     [
         (["a/1.wav", "b/1.wav"], "no singing/ folder"),
         (["speech/a/1.wav"], "no singing/ folder"),
-        (["singing/a/1.wav", "singing/2.wav"], r"2\.wav: is nobody's"),
+        (["singing/a/1.wav", "singing/2.wav"], r"2\.wav: is in no person's folder"),
         (["singing/a/1.wav", "singing/b/1.wav"], "too small"),
         (["singing/a/1.wav", "singing/a/2.wav"], "too small"),
     ],

@@ -128,7 +128,7 @@ def test_a_recording_missing_from_the_answer_is_missed(caplog):
     assert {id_: each.der for id_, each in scores.recordings.items()} == {"a": 0, "b": 100}
     assert scores.total.der == 50
     assert "not scored: c" in caplog.text
-    assert "all missed: b" in caplog.text
+    assert "counts as missed: b" in caplog.text
 
 
 def test_a_uem_may_cover_more_recordings_than_the_reference():

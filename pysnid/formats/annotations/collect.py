@@ -64,7 +64,11 @@ def reference_of(sheets: Mapping[str, Sheet], path: Path) -> Reference:
         sheet.is_edited for sheet in sheets.values()
     )
     if is_other_run and any(sheet.record for sheet in sheets.values()):
-        logger.warning("%s: is pysnid's own result, so its guesses serve as the reference", path)
+        logger.warning(
+            "%s: is pysnid's own result and has no corrections, so its guesses serve as the "
+            "reference",
+            path,
+        )
     timelines, regions = {}, {}
     for id_, sheet in sheets.items():
         if is_other_run or not sheet.is_partial:
@@ -74,7 +78,11 @@ def reference_of(sheets: Mapping[str, Sheet], path: Path) -> Reference:
         elif corrections := sheet.work():
             timelines[id_], regions[id_] = corrections, union(turn.span for turn in corrections)
         else:
-            logger.warning("%s: nothing in %s is corrected or checked yet", sheet.path, id_)
+            logger.warning(
+                "%s: nothing in %s is corrected or checked yet, so that recording has no reference",
+                sheet.path,
+                id_,
+            )
     return Reference(label_safely(timelines), regions)
 
 

@@ -157,11 +157,17 @@ def _parse(path: Path) -> Element:
         root: Element = defusedxml.ElementTree.fromstring(content, forbid_dtd=True)
     except ParseError as error:
         reason = str(error).partition(":")[0]
-        raise UserError(f"is damaged XML: {reason}", path, error.position[0]) from None
+        raise UserError(
+            f"is damaged XML: {reason}; save it again from ELAN, or restore it from a backup",
+            path,
+            error.position[0],
+        ) from None
     except defusedxml.DefusedXmlException:
         raise UserError("has a DOCTYPE, which ELAN never writes; remove it", path) from None
     except (LookupError, ValueError):
-        raise UserError("declares an encoding that cannot be read; use UTF-8", path, 1) from None
+        raise UserError(
+            "declares an encoding that cannot be read; save it as UTF-8", path, 1
+        ) from None
     if root.tag != "ANNOTATION_DOCUMENT":
         raise UserError("is not an ELAN file: it has no ANNOTATION_DOCUMENT", path)
     for descriptor in descriptors(_child(root, "HEADER")):

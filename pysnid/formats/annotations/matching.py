@@ -55,7 +55,11 @@ class Catalogue:
                 return fitting.pop()
         if fitting:
             choices = ", ".join(sorted(fitting))
-            raise UserError(f"fits several recordings; name it after one of {choices}", path)
+            raise UserError(
+                "fits several recordings, so pysnid cannot tell which one it is about; name it "
+                f"after one of {choices}",
+                path,
+            )
         return None
 
 
@@ -98,11 +102,17 @@ def by_recording(
         if is_ours or len(recordings) > 1 or len(set(map(own_id, sheets))) > 1:
             raise UserError(
                 f"is about {own_id(sheets[0])!r}, which is none of the recordings "
-                f"({some(list(recordings))}); name or link it after its audio file",
+                f"({some(list(recordings))}); give it the same name as its audio file, or link it "
+                "to that file in ELAN",
                 sheets[0].path,
             )
         ids = [*recordings] * len(sheets)
-        logger.warning("%s: taken to be about the only recording, %s", sheets[0].path, ids[0])
+        logger.warning(
+            "%s: does not match a recording by name, so it is taken to be about the only "
+            "recording, %s",
+            sheets[0].path,
+            ids[0],
+        )
 
     grouped = defaultdict(list)
     for id_, sheet in zip(ids, sheets, strict=True):
@@ -110,7 +120,9 @@ def by_recording(
             grouped[id_].append(sheet)
     used = {sheet.path for group in grouped.values() for sheet in group}
     if unused := sorted({str(sheet.path) for sheet in sheets if sheet.path not in used}):
-        logger.warning("skipped, because they are about other recordings: %s", some(unused))
+        logger.warning(
+            "These files are skipped, because they are about other recordings: %s", some(unused)
+        )
     return dict(grouped)
 
 

@@ -271,7 +271,9 @@ def _guess_tiers(tiers: Sequence[Tier], path: Path) -> list[Tier]:
     longest = max(total_seconds(label.span for label in tier.intervals) for tier in likely)
     all_but_longest = total_seconds(spans) - longest
     if overlap < _MAX_OVERLAP * all_but_longest and not any(map(_repeats_names, unclear)):
-        logger.info("%s: each of %s is read as a singer", path, [tier.name for tier in likely])
+        logger.info(
+            "%s: each of the tiers %s is read as a singer", path, [tier.name for tier in likely]
+        )
         return likely
     if any(map(_has_participant, likely)) and not any(map(_looks_like_names, unclear)):
         skipped = [tier.name for tier in unclear]
@@ -310,7 +312,7 @@ def _labels_from_texts(tier: Tier, path: Path) -> list[Interval]:
     if not named:  # A tier without any text only marks where there is singing.
         return [label._replace(text=Sound.SINGING.value) for label in labels]
     if blank := [label.start for label in labels if not label.text]:
-        message = "%s: skipped annotations that name no singer: %d, the first at %.1f s"
+        message = "%s: annotations that name no singer are skipped (%d in all, the first at %.1f s)"
         logger.warning(message, path, len(blank), blank[0])
     return named
 

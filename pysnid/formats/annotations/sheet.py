@@ -28,8 +28,9 @@ from pysnid.timeline import (
 )
 
 _NO_RECORD = (
-    "%s: has no record of pysnid's guesses, so your corrections cannot all be told from them. "
-    "Only the segments on its '%s' tier count, and names that differ between a tier and its texts"
+    "%s: has no record of pysnid's guesses any more, so pysnid cannot tell all your corrections "
+    "from them. It takes only the segments on the '%s' tier, and the turns whose text differs "
+    "from their tier's name. Mark any other corrections on that tier"
 )
 
 logger = logging.getLogger(__name__)
@@ -234,7 +235,10 @@ def _check_points(document: Document, roles: Roles, path: Path) -> None:
             document.lines.get(first.span),
         )
     if document.lines:  # A format with tiers keeps its points apart from the singers.
-        message = "%s: skipped labels that mark only a point: %d, the first at %.1f s"
+        message = (
+            "%s: labels that mark only a point are skipped, since a turn needs a start and an "
+            "end (%d in all, the first at %.1f s)"
+        )
         logger.warning(message, path, len(points), first.start)
 
 

@@ -100,7 +100,9 @@ def parse_table(rows: Sequence[Row]) -> list[Document]:
     recording = rows[0][key]
     for row in rows:
         if row[key] and not recording:
-            raise rows[0].error("names no recording, though later rows do")
+            raise rows[0].error(
+                "this row names no recording, though later rows do; fill in its recording"
+            )
         recording = row[key] or recording  # People write it once for a run of rows.
         grouped.setdefault(recording, []).append(row)
     return [_document(group, recording, singer, key) for recording, group in grouped.items()]
@@ -174,7 +176,10 @@ def _singer_column(rows: Sequence[Row]) -> str:
         return others[0]
     candidates = names if len(names) > 1 else others
     listed = ", ".join(headings[name] for name in candidates)
-    message = f"it is not clear which column has the singers ({listed}); call that one singer"
+    message = (
+        f"it is not clear which column has the singers ({listed}); change the heading of that "
+        "column to singer"
+    )
     raise UserError(message, rows[0].path)
 
 

@@ -87,7 +87,11 @@ class Document:
 
 def check_size(num_bytes: int, path: Path) -> None:
     if num_bytes > MAX_BYTES:
-        raise UserError(f"is larger than the {MAX_BYTES >> 20} MiB that annotations may be", path)
+        raise UserError(
+            f"is larger than the {MAX_BYTES >> 20} MiB that an annotation file may be; divide it "
+            "into smaller files",
+            path,
+        )
 
 
 def is_record_line(text: str) -> bool:

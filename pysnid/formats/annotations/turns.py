@@ -49,7 +49,7 @@ def by_recording(rows: Sequence[Row]) -> dict[str, list[Row]]:
         rows = [_with_voices_as_notes(row) for row in rows]
     for row in rows:
         if len(row["recording"].split()) != 1 or not row["label"]:
-            raise row.error("needs a label, and a recording id without spaces")
+            raise row.error("this row needs a label, and a recording id without spaces")
         id_ = restored(row["recording"], [safe_id(PurePosixPath(row["file"]).stem)])
         grouped.setdefault(id_, []).append(row)
     return grouped
@@ -244,7 +244,9 @@ def _as_meant(turn: Turn, original: Turn | None, row: Row) -> Turn:
     if not changed:
         return replace(original, start=turn.start, end=turn.end, confidence=None, checked=True)
     if changed == [Sound.SINGING]:
-        raise row.error("is singing now, so needs its singer under label or name")
+        raise row.error(
+            "this turn is singing now, so it needs its singer; type one under label or name"
+        )
     text = next((cell for cell in changed if cell and cell != Sound.SINGING), turn.label)
     return replace(turn_of(turn.span, tidy(text)), checked=True)
 

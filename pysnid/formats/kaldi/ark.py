@@ -141,7 +141,10 @@ class Scp(Mapping[str, Frames]):
 
     def __getitem__(self, key: str) -> Frames:
         if key not in self._entries:
-            raise UserError(f"has no line for {key}; compute it, or leave that out", self.path)
+            raise UserError(
+                f"has no line for {key}; compute it, or leave that utterance out of the data",
+                self.path,
+            )
         value, line = self._entries[key]
         try:
             return read_matrix(value, key, self.path.parent)

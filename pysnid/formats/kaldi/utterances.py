@@ -107,10 +107,14 @@ class DataDir:
         if tables:
             tables["spk2name"] = names | tables.get("spk2name", {})
             logger.warning(
-                "the ids now start with their speaker, so that both sort alike for Kaldi"
+                "the ids now start with their speaker, because Kaldi needs utterances to sort in "
+                "the same order as their speakers"
             )
         for name in sorted(self.tables.keys() & ARK_TABLES):
-            logger.warning("%s is left out, since its ark has the old ids", name)
+            logger.warning(
+                "%s is left out, since its ark has the old ids; compute it again for the new ones",
+                name,
+            )
         are_whole_recordings = "segments" not in tables and all(
             id_ == old.recording for id_, old in self.utterances.items()
         )

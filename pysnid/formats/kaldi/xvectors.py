@@ -63,9 +63,13 @@ def read_xvectors(path: Path, ids: Collection[str] | None = None) -> dict[str, F
     for id_ in wanted:
         matrix = scp[id_]
         if min(matrix.shape) != 1 or not matrix.any():
-            raise scp.error(id_, f"is not one vector with a direction, but {matrix.shape} values")
+            raise scp.error(id_, f"is not one vector, or is all zeros; its shape is {matrix.shape}")
         if size and matrix.size != size:
-            raise scp.error(id_, f"has {matrix.size} values, but others have {size}")
+            raise scp.error(
+                id_,
+                f"has {matrix.size} values, but others have {size}; compute all the vectors with "
+                "one model",
+            )
         size = matrix.size
         vectors[id_] = matrix.ravel() / np.linalg.norm(matrix)
     return vectors

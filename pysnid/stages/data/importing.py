@@ -106,9 +106,9 @@ def by_spreadsheet(path: Path) -> Labeller:
             for name in (tail, stem, tail.casefold(), stem.casefold()):
                 if row := rows.get(name):
                     if not row["singer"]:
-                        raise row.error(f"gives no singer for {row['file']}")
+                        raise row.error(f"this row gives no singer for {row['file']}; fill one in")
                     return Label(_composed(row["singer"]), _composed(row["song"]) or None)
-        raise UserError(f"has no row in {path}", found.path)
+        raise UserError(f"has no row in {path}; add one that gives its singer", found.path)
 
     return label
 

@@ -90,7 +90,11 @@ def subset(source: Path, out: Path, choice: Choice, rest: Path | None = None) ->
         ids = _pick(data, ids, choice.count, choice, source)
     others = data.utterances.keys() - ids
     if not ids or (rest is not None and not others):
-        raise UserError("this choice leaves no utterance for it", rest if ids else out)
+        raise UserError(
+            "would be empty, because this choice leaves no utterance for it; change the count or "
+            "the lists",
+            rest if ids else out,
+        )
     inputs = [path for path in (source, choice.utterances, choice.singers) if path]
     with publishing(out, _COMMAND, inputs) as draft:
         write_tables(data.subset(ids).in_speaker_order(), draft)
@@ -214,7 +218,7 @@ def combine(sources: Sequence[Path], out: Path) -> int:
     for name in sorted({name for part in parts.values() for name in part.tables}, reverse=True):
         lacking = [source for source, part in parts.items() if name not in part.tables]
         if lacking and name not in PARTIAL:
-            logger.warning("%s is left out, since %s has none", name, lacking[0])
+            logger.warning("%s is left out, since %s has no such table", name, lacking[0])
         else:
             tables[name] = _merge({s / name: p.tables.get(name, {}) for s, p in parts.items()})
     utterances = {id_: clip for part in parts.values() for id_, clip in part.utterances.items()}
@@ -229,5 +233,9 @@ def _merge(tables: dict[Path, dict[str, str]]) -> dict[str, str]:
         for key, value in sorted(table.items()):
             if merged.setdefault(key, value) != value and path.name != "spk2name":
                 other = next(other for other in tables if key in tables[other])
-                raise UserError(f"{key} means something else in {other}; rename one", path)
+                raise UserError(
+                    f"{key} means something else in {other}; rename it in one of the two "
+                    "directories",
+                    path,
+                )
     return merged

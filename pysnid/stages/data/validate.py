@@ -45,7 +45,7 @@ from pysnid.formats.spreadsheet import parse_time
 from pysnid.pipelines.batch import Progress, quietly
 
 _Segments = dict[str, tuple[str, Audio]]
-_FIX = "`pysnid data fix` mends it"
+_FIX = "run `pysnid data fix` to correct this"
 
 logger = logging.getLogger(__name__)
 
@@ -260,7 +260,7 @@ def fix(folder: Path, drop_unreadable: bool = False, dry_run: bool = False) -> l
         old, new = ({n: digest(f / n) for n in table_names(f)} for f in (folder, draft))
         changed = sorted(name for name in old | new if old.get(name) != new.get(name))
         if changed and not dry_run:
-            logger.info("%s: the tables as they were", _back_up(folder))
+            logger.info("The earlier tables are kept in %s", _back_up(folder))
             for name in changed:
                 if name in new:
                     with replacing(folder / name) as table:
@@ -308,7 +308,7 @@ def _pruned(data: DataDir, folder: Path) -> DataDir:
         if dropped := sorted(data.tables[name].keys() - table.keys()):
             logger.warning("%s: dropping %s", folder / name, ", ".join(dropped))
         if name in DERIVED and table.keys() != data.ids(Key.of(name)):
-            logger.warning("%s: is incomplete; dropping it, to be computed again", folder / name)
+            logger.warning("%s: is incomplete, so it is dropped; compute it again", folder / name)
             del pruned.tables[name]
         if name == "text" and not any(table.values()):
             table.update(dict.fromkeys(data.utterances, ""))

@@ -53,7 +53,10 @@ def identify(
     """Write the decisions of each model .../KIND/NAME to OUT/KIND_NAME.tsv, with every score."""
     systems = {f"{path.absolute().parent.name}_{path.name}": path for path in models}
     if len(systems) < len(models):
-        raise UserError("two models have the same name, so their decisions would share a file")
+        raise UserError(
+            "two models have the same name, so their decisions would share a file; rename one of "
+            "their folders"
+        )
     method = load_model(models[0]).method
     stored = StoredFeatures(features, method.front_ends())
     batches = _batches(read_data_dir(data, references=False).utterances.values(), stored)
@@ -105,7 +108,9 @@ def _enrol_each(
 ) -> None:
     """Add each data directory's clips to a copy of `start`. A job's item is NAME/PERSON."""
     if len({folder.name for folder in data}) < len(data):
-        raise UserError("two data directories have the same name, so their models would too")
+        raise UserError(
+            "two data directories have the same name, so their models would too; rename one of them"
+        )
     stored = StoredFeatures(features, start.method.enrolment_front_ends())
     enrolments = {}
     for folder in data:

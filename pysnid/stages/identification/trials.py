@@ -90,7 +90,9 @@ def make_trials(run: Run, corpus: Path, most: int = 20_000, seed: int = 0) -> No
                 logger.info("%s: %d trials, %d target", run.out / name, len(trials), targets)
                 if targets in (0, len(trials)):
                     logger.warning(
-                        "%s: all its trials have one label, so it gives no EER", run.out / name
+                        "%s: all its trials have one label, but an EER needs both target and "
+                        "nontarget trials",
+                        run.out / name,
                     )
 
     run.publish(write, (data, spoken, songs, most, seed))

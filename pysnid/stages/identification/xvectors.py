@@ -89,7 +89,12 @@ class _Embeddings:
         """By the recipe's id of each clip that has one."""
         found = read_xvectors(self._path, list(self._keys.values()))
         if lacking := [key for key in self._keys.values() if key not in found]:
-            logger.warning("%s: lacks %d clips, such as %s", self._path, len(lacking), lacking[0])
+            logger.warning(
+                "%s: lacks %d clips, such as %s, so they go without an embedding",
+                self._path,
+                len(lacking),
+                lacking[0],
+            )
         return {id_: found[key] for id_, key in self._keys.items() if key in found}
 
     def centres(self, part: str, names: Sequence[str]) -> Floats:

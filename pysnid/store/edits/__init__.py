@@ -302,4 +302,7 @@ class StaleError(UserError):
     """The recording has changed since the person saw it."""
 
     def __init__(self) -> None:
-        super().__init__("this was changed elsewhere just now, so nothing was done; look again")
+        super().__init__(
+            "this was changed elsewhere just now, so your edit was not made; look at it again, "
+            "and repeat the edit if you still want it"
+        )

@@ -135,7 +135,9 @@ class Editor:
                 remove_item(store, self._recording(edit.recording), edit.item)
             case edits.RemoveRecording():
                 if store.is_night:
-                    raise UserError("a night is one recording, which stays; drop a song instead")
+                    raise UserError(
+                        "a night is one recording, which cannot be removed; drop a song instead"
+                    )
                 self._change_corrections(edit.recording, is_removed=edit.removed)
                 verb = "removing" if edit.removed else "putting back"
                 yield f"{verb} {self._recording(edit.recording).name}"
@@ -198,9 +200,15 @@ class Editor:
         is_restricted = find_item(result_of(store, recording), id_).kind is Kind.RESTRICTED
         is_about_voices = (edit.kind, edit.singers, edit.confirmed) != (None, None, None)
         if is_restricted and is_about_voices:
-            raise UserError(f"{called} is restricted, so its kind and singer cannot be changed")
+            raise UserError(
+                f"{called} is restricted, because its singer has withdrawn consent, so its kind "
+                "and singer cannot be changed"
+            )
         if edit.kind == Kind.RESTRICTED:
-            raise UserError("only `pysnid forget` makes an item restricted")
+            raise UserError(
+                "an item cannot be made restricted by hand; to restrict a person's singing, "
+                "forget that person, as `pysnid forget` does"
+            )
         item = ItemEditor(store, recording, id_, edit.within, self._least_like)
         if edit.title is not None:
             item.change(title=tidy(edit.title) or ("" if store.is_night else None))

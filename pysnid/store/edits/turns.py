@@ -167,8 +167,8 @@ def within(span: Span, recording: Recording, shortest: float = SHORTEST) -> Span
     seconds = recording.seconds or span.end
     if is_beyond(span, seconds) or not round(min(span.end, seconds) - span.start, 3) >= shortest:
         raise UserError(
-            f"the time from {span.start:g} to {span.end:g} s must last {shortest} s or more, "
-            f"and lie within the recording's {seconds:g} s"
+            f"the time from {span.start:g} to {span.end:g} s must last {shortest} s or more, and "
+            f"lie within the recording's {seconds:g} s; correct its start or its end"
         )
     return to_milliseconds(Span(span.start, min(span.end, seconds)))
 

@@ -170,7 +170,12 @@ def rttm_against(path: Path, store: Store, sheets: Sequence[Sheet]) -> list[Shee
         if (recording := recording_of(sheet, store)) is None:
             labels = ", ".join(each.label for each in store.members()[:5])
             line = min(sheet.document.lines.values(), default=None)
-            raise UserError(f"{sheet.recording} is none of the recordings ({labels})", path, line)
+            raise UserError(
+                f"{sheet.recording} is none of the recordings ({labels}); correct the recording's "
+                "id",
+                path,
+                line,
+            )
         lines = {(to_milliseconds(turn.span), turn.label) for turn in sheet.turns}
         versions = dict(earlier_turns(store, recording))
         if path.parent == store.folder:  # Lines that are missing from our own file were deleted.

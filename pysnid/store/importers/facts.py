@@ -161,5 +161,9 @@ def _by_recording(store: Store, rows: list[Row], is_inside: bool) -> list[tuple[
         raise strangers[0].error(f"recording is {strangers[0]['recording'][:40]!r}; {expected}")
     if strangers:
         names = some([row["recording"] or f"line {row.line}" for row in strangers])
-        logger.warning("%s: passed over %s, which the project does not have", rows[0].path, names)
+        logger.warning(
+            "%s: the rows about %s are skipped, because the project has no such recording",
+            rows[0].path,
+            names,
+        )
     return [(store.recordings[id_], row) for id_, row in found.items()]

@@ -344,7 +344,8 @@ class Intake:
                 if other != path and singing(added, span) != singing(theirs, span):
                     raise UserError(
                         f"changes {recording.label} at {span.start:.1f} s in another way than "
-                        f"{other} does; make the two agree there, or undo one of the edits",
+                        f"{other} does; make the two files agree there, or take the edit out of "
+                        "one of them",
                         path,
                     )
         self._added[recording.id].append((path, added))
@@ -365,9 +366,14 @@ class Intake:
                 sheets[recording.id] = sheet
             elif is_ours:
                 line = min(sheet.document.lines.values(), default=None)
-                raise UserError(f"{own_id(sheet)} is none of this folder's recordings", path, line)
+                raise UserError(
+                    f"{own_id(sheet)} is none of this folder's recordings; correct the "
+                    "recording's id, or move this file out of the folder",
+                    path,
+                    line,
+                )
             else:
-                logger.warning("%s: passed over, being about another recording", path)
+                logger.warning("%s: is skipped, because it is about another recording", path)
         return sheets
 
 

@@ -80,7 +80,10 @@ def item_edits(store: Store, changes: Sequence[ListChange]) -> Iterator[RowEdit]
             importer, row = next(iter(names.values()))
             yield RowEdit(importer.name_voice(singer, row.credit), row.line)
         else:
-            logger.info("One singer was given several names, so each name goes to its own rows")
+            logger.info(
+                "You gave one singer several names, so each name applies only to the rows in "
+                "which you typed it"
+            )
     for importer in importers:
         yield from importer.edits()
 

@@ -30,7 +30,10 @@ from pysnid.store.results import result_of
 from pysnid.store.store import BEFORE_FORGETTING, ITEMS, OLDER_COPY, TABLES, TRACK_LIST, Store
 from pysnid.timeline import Span
 
-_UNKNOWN = "%s: is not from this folder's result for %s, so its kinds and singers are passed over"
+_UNKNOWN = (
+    "%s: is not from this folder's result for %s, so its kinds and singers are skipped. Only its "
+    "titles, notes and times are taken in"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -291,7 +294,11 @@ def _by_recording(store: Store, rows: Sequence[Row], is_ours: bool) -> dict[str,
         else:
             strangers.add(name)
     if strangers:
-        logger.warning("%s: passed over the items of %s", rows[0].path, some(sorted(strangers)))
+        logger.warning(
+            "%s: the items of %s are skipped, because the project has no such recording",
+            rows[0].path,
+            some(sorted(strangers)),
+        )
     return grouped
 
 
@@ -301,7 +308,9 @@ def _emptied(
     """Find the recordings whose rows were all deleted, with the version that the file had."""
     listed = store.listed()
     if not rows and len(listed) > 1:
-        logger.warning("%s: has no rows, which is taken for an accident", path)
+        logger.warning(
+            "%s: has no rows. pysnid takes that for an accident, and drops no item", path
+        )
         return
     editions = [parse_version(row)[1] or 0 for row in rows] or [store.edition]
     for recording in listed:

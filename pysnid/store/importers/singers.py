@@ -25,8 +25,8 @@ THEIR_ITEMS = "items (note)"
 
 _ITEMS = re.compile(r"(\S+: item [0-9][0-9, ]*(; |$))*")
 _STILL_NAMED = (
-    "%s:%d: %s is still %s, because the model knows them by that name; "
-    "type another name, or run again with --singers none"
+    "%s:%d: %s is still %s, because the model knows them by that name. Type another name, or "
+    "stop using the model, as with --singers none"
 )
 _OTHER_KIND = (
     "a soloist cannot become a group here, nor a group a soloist; "
@@ -155,7 +155,9 @@ def _name_edits(
 
     if singer_of(text) is not None:
         if (other := _labelled(text, numbered_singers(store))) is None:
-            raise row.error(f"there is no {text} to merge with; type a name or a listed label")
+            raise row.error(
+                f"there is no {text} to merge with; type a name, or a label that is in this list"
+            )
         yield NameSinger(singer, "")
         yield MergeSingers(singer, None if other == singer else other)
         return

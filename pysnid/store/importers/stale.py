@@ -12,12 +12,13 @@ from pysnid.store.store import Store, file_digest
 from pysnid.store.time_map import TimeMap
 
 _PASSED_OVER = (
-    "%s: has the times of %s from before it was replaced, so any new edits of it there are passed "
-    "over. Make them in the latest results or, if you have corrected the times, rename the file"
+    "%s: has the times of %s from before it was replaced, so any new edits of that recording in "
+    "this file are skipped. Make them in the latest results. If you have corrected the times in "
+    "this file, rename it and give it again"
 )
 _NAMES_THEM = (
-    "%s: names a person who has been forgotten, so it is passed over. "
-    "Take them out of it, and give it again"
+    "%s: names a person who has been forgotten, so it is skipped. Take them out of it, and give "
+    "it again"
 )
 
 logger = logging.getLogger(__name__)

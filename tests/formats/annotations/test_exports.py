@@ -123,4 +123,4 @@ def test_refused_with_the_cause(tmp_path, name, text, cause):
 
 def test_points_among_turns_are_reported(tmp_path, caplog):
     assert read(tmp_path, "a.txt", "1.0\t5.2\tAna\n9.0\t9.0\tCy\n61.0\t63.0\tBo\n") == TURNS
-    assert "only a point: 1, the first at 9.0 s" in caplog.text
+    assert "1 in all, the first at 9.0 s" in caplog.text

@@ -115,7 +115,7 @@ def test_blank_labels_are_regions_unless_others_have_names(tmp_path, caplog):
     assert read(tmp_path / "a.csv") == [(0, 1, "singing")]
     (tmp_path / "a.txt").write_text("0\t1\tZoë\n1\t2\t\n2\t3\tZoe\u0308\n", "utf-8")
     assert read(tmp_path / "a.txt") == [(0, 1, "Zoë"), (2, 3, "Zoë")]
-    assert "1, the first at 1.0 s" in caplog.text
+    assert "1 in all, the first at 1.0 s" in caplog.text
 
 
 def test_a_folder_is_matched_by_media_then_by_name(tmp_path, caplog):
