@@ -32,7 +32,7 @@ def run_(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The script that runs the jobs. It is called with CMD, NAME, OUT and their number.",
+            help="The script that runs the jobs. It gets CMD, NAME, OUT and their number.",
         ),
     ] = None,
     cmd: Annotated[str, typer.Option(metavar="RUNNER", help="The job runner.")] = "run.sh",

@@ -92,11 +92,7 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     if songs:
         logger.info("%s: %d written; to correct them, edit %s", store.folder, len(audible), listed)
     else:
-        logger.info(
-            "No song found, so no track was written. To cut one yourself, add it in the browser, "
-            "or add a row to %s",
-            listed,
-        )
+        logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
     _list_doubts(store, songs)
 
 

@@ -65,7 +65,7 @@ def test_turns_are_no_list(written, text):
     ("text", "message"),
     [
         ("One 2:10\nTwo 3:25\n", ":1: has times that may be starts or lengths"),
-        ("3:25 One\n2:10 Two\n", ":2: does not start after line 1"),
+        ("3:25 One\n2:10 Two\n", ":2: this track does not start after line 1"),
         ("Side A\n1. One\nSide B\n1. Two\n", ":3: begins another side"),
         ("One - Ana\nTwo - Ana\n", ":1: seems to have each title before its singer"),
         (CUE.replace("25:15", "25:80"), ":11: expected minutes:seconds:frames"),

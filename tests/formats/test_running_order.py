@@ -64,7 +64,7 @@ def test_an_artist_is_the_singer_only_for_want_of_another(read):
         ("Ana,Queen,Flash\nBob,ABBA,SOS\n", r":1: has more cells .* row of headings"),
         ("Ana,Flash\nBob,Hello, Goodbye\n", r":2: has more cells .* quotes"),
         ("Ana,Queen - Flash\nBob,ABBA - SOS\n", r":1: could be split at its comma or at its dash"),
-        ("Ana,Flash\nBob,SOS\nJolene\n", r":3: has one cell"),
+        ("Ana,Flash\nBob,SOS\nJolene\n", r":3: this line has one cell"),
         ("1,Ana\n2,Bob\n", r":1: may hold singers or titles"),
         ("Sänger,Song\nAna,Flash\n", r":1: has the heading 'Song' among unknown ones"),
         ('Ana,Flash\nBob,"SOS\n', r":2: has a quote"),

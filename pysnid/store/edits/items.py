@@ -293,8 +293,8 @@ def _making_way(store: Store, neighbour: ItemCorrection, span: Span) -> list[Ite
     parts = [part for part in subtract([neighbour.span], [span]) if part.duration >= SHORTEST]
     if not parts:
         raise UserError(
-            f"the item from {span.start:g} to {span.end:g} s covers all of the item at "
-            f"{neighbour.span.start:g} s; join the two, or drop that one first"
+            f"the item from {span.start:g} to {span.end:g} s covers that at "
+            f"{neighbour.span.start:g} s; join the two, or drop that one"
         )
     if parts[0].start >= span.end:
         return [replace(neighbour, span=parts[0], fixed_start=True)]

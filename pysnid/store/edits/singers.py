@@ -177,6 +177,4 @@ def _confirmed_spans(store: Store, singer: SingerId) -> dict[str, list[Span]]:
 
 def _check_alike(one: Voices | None, other: Voices | None) -> None:
     if one and other and one is not other:
-        raise UserError(
-            "a soloist and a group cannot be one singer; first mark both as solo, or both as group"
-        )
+        raise UserError("a soloist and a group are never one; first mark the turns as either")
