@@ -128,7 +128,7 @@ def _publish(draft: Path, folder: Path, command: str, manners: Manners) -> None:
             )
         if name != wanted and earlier.get(name) != [content]:
             logger.warning(
-                "%s: has your edits, so it stays as it is; the new result is %s",
+                "%s: has your work in it, so it stays as it is; the new result is %s",
                 folder / wanted,
                 name,
             )
