@@ -64,7 +64,7 @@ def test_the_page_and_the_list_add_up(night, open_tab, table):
 def test_a_deleted_list_does_not_make_the_page_start_afresh(night, open_tab):
     tab = open_tab(night).do("title", item=0, text="Kept")
     (night / "tracks.csv").unlink()
-    with pytest.raises(UserError, match="cut the tracks again"):
+    with pytest.raises(UserError, match="run pysnid tracks again"):
         tab.do("cut")
     assert Project(night).result("night").items[0].title == "Kept"
 
