@@ -172,8 +172,11 @@ fi
 
 network=(--voice-model "$voice_model")
 if [ -n "$voice_model" ] && stage 8 "Calibrate the speaker network" && [ "$stage" -le 8 ]; then
+  # Items are found with the weights of stage 6. Without those, every fold gets the ones that ship.
+  start=$work/exp/scorer
+  [ -d "$start" ] || start=$work/exp/views
   pysnid voices calibrate --seed "$seed" "${network[@]}" ${backing[@]+"${backing[@]}"} \
-    "$work/exp/views" "${mixes[@]}" "$work/exp/network"
+    "$start" "${mixes[@]}" "$work/exp/network"
   cat "$work/exp/network/left_out.csv"
 fi
 

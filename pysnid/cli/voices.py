@@ -79,7 +79,7 @@ def measure(
     """
     from itertools import chain
 
-    from pysnid.lab.benchmarks import items, memos, tapes, verification
+    from pysnid.lab.benchmarks import duets, items, memos, night, tapes, verification
     from pysnid.lab.benchmarks.harness import Scorers
 
     network, folder = _networks(voice_model, encoder)
@@ -88,6 +88,8 @@ def measure(
         verification.measure(data, unseen),
         tapes.measure(data, unseen),
         items.measure(data, unseen),
+        duets.measure(data, unseen),
+        night.measure(data, unseen),
         memos.measure(data, unseen, folder),
     )
     write_figures(figures, "pysnid voices measure", [scorers, data], out)

@@ -29,16 +29,16 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -12.52, "sum": 13.91, "second": 4.2, "verses": 0.22},
+    "builtin": {"bias": -16.78, "sum": 21.17, "second": 1.25, "verses": -0.23},
     "network": {
-        "bias": -9.52,
-        "sum": 11.7,
-        "second": 3.76,
-        "verses": 0.3,
-        "between": -1.34,
-        "builtin_second": 8.59,
+        "bias": -10.27,
+        "sum": 13.63,
+        "second": 5.81,
+        "verses": 0.11,
+        "between": -3.75,
+        "builtin_second": 7.36,
     },
-    "known": {"bias": -5.34, "sum": 11.18, "second": 16.12, "cohort": -5.57, "soloist": -1.07},
+    "known": {"bias": -7.21, "sum": 13.02, "second": 15.85, "cohort": -2.89, "soloist": -1.24},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
 `python -m pysnid.lab.training.duet_trials` prints."""

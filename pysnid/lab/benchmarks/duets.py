@@ -15,7 +15,7 @@ from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.frontend.base import Features, extract
 from pysnid.items.catalogue import catalogue, covering
 from pysnid.items.item import Item, Kind
-from pysnid.lab.benchmarks.harness import Figure, default_scorer, error_rate, share
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, error_rate, share
 from pysnid.lab.benchmarks.items import listed_items
 from pysnid.lab.benchmarks.night import Repertoire, enrolled, matching_track, repertoire
 from pysnid.metrics.der import compare
@@ -36,10 +36,11 @@ MANNERS = {
 }
 
 
-def measure(data: Path) -> Iterator[Figure]:
-    method = DefaultDiarizer(scorer=default_scorer())
+def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
+    # The choir whose members sing half of the duets is in the same fold as MIR-1K.
+    method = DefaultDiarizer(scorer=scorers["mir1k"])
     yield from on_tapes(data / "duets", method)
-    yield _false_duets(data, method)
+    yield _false_duets(data, scorers)
     yield from _in_tracks(data, method)
 
 
@@ -59,12 +60,14 @@ def on_tapes(folder: Path, method: DefaultDiarizer) -> Iterator[Figure]:
     yield _rate("duets: catalogued as a duet of the right two people", outcomes)
 
 
-def _false_duets(data: Path, method: DefaultDiarizer) -> Figure:
+def _false_duets(data: Path, scorers: Scorers) -> Figure:
     """None of these recordings has a duet. An item counts if `diarize` or `tracks` calls it one."""
-    outcomes = []
-    for clip in read_data_dir(data / "tapes").utterances.values():
+    outcomes, tapes = [], read_data_dir(data / "tapes")
+    for id_, clip in tapes.utterances.items():
+        method = DefaultDiarizer(scorer=scorers.for_soloists((tapes.turns or {})[id_], data))
         _, items = _diarized(extract(clip.audio.blocks(), method.front_ends()), method)
         outcomes += [item.kind is Kind.DUET for item in items if item.kind.is_sung]
+    method = DefaultDiarizer(scorer=scorers["mir1k"])
     for path in sorted(data.glob("parties/*.opus")):
         features = extract(Audio(path).blocks(), night_front_ends(None, method))
         outcomes += [song.kind is Kind.DUET for song in songs_in(features, method=method)]

@@ -20,7 +20,7 @@ from pysnid.formats.kaldi.datadir import DataDir, read_data_dir
 from pysnid.frontend.base import extract
 from pysnid.identification.model import Model
 from pysnid.items.item import Item
-from pysnid.lab.benchmarks.harness import Figure, default_scorer, new_model_method
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, new_model_method
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import night_front_ends, songs_in
 from pysnid.simulate.night_mixer import Line, NightSettings, mix_night
@@ -40,25 +40,26 @@ Repertoire: TypeAlias = dict[tuple[str, int], list[Line]]
 """The lines of each song, by singer and song number."""
 
 
-def measure(data: Path) -> Iterator[Figure]:
-    songs = repertoire(read_corpus(data / "mir1k"))
+def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
+    songs, scorer = repertoire(read_corpus(data / "mir1k")), scorers["mir1k"]
     nights = {name: read_data_dir(data / "night" / name) for name in ("voice", "backing")}
     regulars = sorted({song.credit for song in _truth(nights["voice"])})
     others = sorted({singer for singer, _ in songs} - set(regulars))
-    model = enrolled(songs, regulars, default_scorer())
+    model = enrolled(songs, regulars, scorer)
     for name, night in nights.items():
-        yield from _judge(f"night/{name}", night, model)
+        yield from _judge(f"night/{name}", night, model, scorer)
     with tempfile.TemporaryDirectory() as scratch:
         speech = [Audio(file.path).read() for file in find_audio(data / "speech")]
         for cast, known in (
             ("their singers", model),
-            ("others", enrolled(songs, others, default_scorer())),
+            ("others", enrolled(songs, others, scorer)),
         ):
             for condition, settings in CONDITIONS.items():
                 rng, folder = np.random.default_rng(0), Path(scratch, cast, condition)
                 mix = mix_night(_programme(songs, [*known.singers], rng), speech, settings, rng)
                 write_mixes([("night", mix)], folder, folder, ["m4a" if settings.phone else "wav"])
-                yield from _judge(f"mixed, {cast}, {condition}", read_data_dir(folder), known)
+                name = f"mixed, {cast}, {condition}"
+                yield from _judge(name, read_data_dir(folder), known, scorer)
 
 
 def repertoire(corpus: Corpus) -> Repertoire:
@@ -92,8 +93,8 @@ def _programme(
     return [programme[index] for index in rng.permutation(len(programme))]
 
 
-def _judge(name: str, night: DataDir, model: Model) -> Iterator[Figure]:
-    method = DefaultDiarizer(scorer=default_scorer())
+def _judge(name: str, night: DataDir, model: Model, scorer: Scorer) -> Iterator[Figure]:
+    method = DefaultDiarizer(scorer=scorer)
     truth = _truth(night)
     features = extract(_audio(night).blocks(), night_front_ends(model, method))
     answers = songs_in(features, (), model, method), songs_in(features, method=method)

@@ -14,7 +14,7 @@ from pysnid.corpora.layouts import read_singers
 from pysnid.formats.audio import Audio
 from pysnid.formats.kaldi.tables import Trial
 from pysnid.frontend.timbre import PITCH, Timbre, voiced_rows
-from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers
+from pysnid.lab.benchmarks.harness import SHIPPED, Figure, Scorers, share
 from pysnid.metrics.detection import Detection
 from pysnid.pipelines.features import features_of
 from pysnid.pipelines.identification import by_person
@@ -43,7 +43,7 @@ _AUDIO: dict[str, Literal["real", "constructed"]] = {
     "in other rooms": "constructed",
     "one side at 8 kHz": "constructed",
 }
-_MEASURES = {"EER": "%", "the larger error rate at its lowest": "%", "minDCF": "", "Cllr": "bits"}
+_MEASURES = {"the larger error rate at its lowest": "%", "minDCF": "", "Cllr": "bits"}
 
 
 class Piece(NamedTuple):
@@ -89,13 +89,12 @@ def measure(data: Path, scorers: Scorers = SHIPPED) -> Iterator[Figure]:
                 counts = f"{targets} target and {nontargets} nontarget trials"
                 yield Figure(f"{corpus}, {task}: EER of {counts}", detection.eer, "%", _AUDIO[task])
     for task, detections in found.items():
-        rows = [
-            (d.eer, 100 * np.maximum(*d.curve()).min(), d.min_dcf(), d.cllr) for d in detections
-        ]
+        what = f"Mean of {len(detections)} corpora, {task}"
+        # A corpus's trials share its few singers, so the interval resamples the corpora.
+        yield share(f"{what}: EER", [(d.eer, 100) for d in detections], _AUDIO[task])
+        rows = [(100 * np.maximum(*d.curve()).min(), d.min_dcf(), d.cllr) for d in detections]
         for (name, unit), mean in zip(_MEASURES.items(), np.mean(rows, 0).tolist(), strict=True):
-            yield Figure(
-                f"Mean of {len(detections)} corpora, {task}: {name}", mean, unit, _AUDIO[task]
-            )
+            yield Figure(f"{what}: {name}", mean, unit, _AUDIO[task])
 
 
 def in_its_room(piece: Piece, rooms: Sequence[Samples]) -> Samples:
