@@ -51,7 +51,7 @@ SCRIPTS = (
 LONGEST_REQUEST = 2**14
 """Bytes."""
 
-_MEDIA = re.compile(r"audio\.mp3|[0-9]+-[0-9]+\.jpg")
+_MEDIA = re.compile(r"audio\.(?:flac|mp3)|[0-9]+-[0-9]+\.jpg")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -151,7 +151,9 @@ def _app(session: ReviewSession, token: str) -> Starlette:
             root = file.parents[2]
             real = root.resolve() / file.relative_to(root)
             if real.resolve() == real and real.is_file():
-                return FileResponse(real)
+                return FileResponse(
+                    real, media_type="audio/flac" if real.suffix == ".flac" else None
+                )
         raise HTTPException(404)
 
     def reading(read: Callable[..., object]) -> Callable[[Request], Response]:

@@ -24,10 +24,10 @@ VERSIONS = {
     "Music": 1,
     "SoundNetwork": 1,
     "Timbre": 1,
-    "diarization": 2,
+    "diarization": 3,
     "identification": 1,
     "index": 1,
-    "media": 1,
+    "media": 2,
     "simulation": 1,
     "voiceprints": 2,
 }

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,9 @@ def test_nothing_of_them_is_left_and_nothing_of_the_others_is_lost(diarize, pysn
     assert [(r["name"], r["address"]) for r in person.rows("out/singers.csv")] == [("Leon", "Sète")]
     assert "restricted" in [row["label"] for row in person.rows("out/turns.tsv")]
     assert (
-        loudness("out/report/a/audio.mp3", 13, 21) < 1e-3 < loudness("out/report/a/audio.mp3", 0, 8)
+        loudness("out/report/a/audio.flac", 13, 21)
+        < 1e-3
+        < loudness("out/report/a/audio.flac", 0, 8)
     )
     assert "nothing to undo" in pysnid("undo", "out", status=1).err
 
@@ -97,7 +100,7 @@ def test_every_export_is_silent_there(diarize, pysnid):
     pysnid("forget", "out", "Yifen", "--yes")
     pysnid("export", "out", "--out", "handed", "--audio", "--tracks")
     assert files_with_secrets("handed") == []
-    for path in ("handed/audio/a.flac", "handed/report/a/audio.mp3"):
+    for path in ("handed/audio/a.flac", "handed/report/a/audio.flac"):
         assert loudness(path, 13, 21) < 1e-3 < loudness(path, 0, 8)
     assert len([*Path("handed/tracks").rglob("*.flac")]) == 2
 
@@ -106,11 +109,11 @@ def test_it_needs_no_audio(diarize, pysnid):
     shutil.move("tapes", "unplugged")
     pysnid("forget", "out", "Yifen", "--yes")
     assert files_with_secrets() == []
-    assert not Path("out/report/a/audio.mp3").exists()
+    assert not Path("out/report/a/audio.flac").exists()
     assert [len(voices) for voices in read_roster(Path("out")).values()] == [1, 1]
     shutil.move("unplugged", "tapes")
     assert diarize() == AFTER
-    assert loudness("out/report/a/audio.mp3", 13, 21) < 1e-3
+    assert loudness("out/report/a/audio.flac", 13, 21) < 1e-3
 
 
 @pytest.mark.parametrize("has_audio", [True, False])
@@ -127,7 +130,7 @@ def test_a_search_never_finds_them(diarize, pysnid, has_audio):
 def test_it_asks_first(diarize, pysnid, person, monkeypatch, answer, status):
     before = person.contents("out")
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
-    assert "a: 8 s will be restricted" in pysnid("forget", "out", "Yifen", status=status).out
+    assert "a.wav: 8 s will be restricted" in pysnid("forget", "out", "Yifen", status=status).out
     assert (person.contents("out") == before) == bool(status)
 
 
@@ -144,9 +147,49 @@ def test_a_model_forgets_them_if_it_is_given_and_is_named_if_it_is_not(diarize, 
 
 def test_a_name_that_fits_two_people_or_nobody_is_refused(tape):
     tape.edit([NameSinger(1, "Ana"), NameSinger(2, "Ana")])
-    for name, message in (("Ana", "give one of id:1, id:2"), ("Bo", "no singer called 'Bo'")):
+    for name, message in (("Ana", "id:1 in tape, id:2 in tape"), ("Bo", "no singer called 'Bo'")):
         with pytest.raises(UserError, match=message):
             tape.forget(name)
+
+
+def test_a_label_means_whoever_shows_it_now(diarize, pysnid):
+    write_wav(Path("tapes/c.wav"), sing(make_voices(3)[2], 8, 4))
+    diarize("--link")
+    diarize("--no-link")  # The stranger was singer3 across the project, and is now c's singer1.
+    assert "no singer called" in pysnid("forget", "out", "singer3", "--yes", status=1).err
+    *_, stranger = pysnid("people", "out").out.splitlines()
+    for name in ("singer1", stranger.split("\t")[-1]):
+        assert [*Project("out").forget(name, dry_run=True).segments] == ["c"]
+
+
+def test_the_other_voice_of_a_duet_stays_whose_it_is(tape, guesses):
+    guesses[-1] = replace(guesses[-1], label="singer3")  # Alone, it is heard as a stranger's.
+    tape.forget("singer1")
+    assert tape.result("tape").items[-1].singer_ids == (2,)
+
+
+def test_any_spelling_goes_and_a_part_of_the_name_is_reported(tape):
+    tape.edit([NameSinger(1, "Zoë Kovač")])
+    notes = {"typed": "Zoe\u0308  Kovac\u030c", "remark": "Zoë leads"}
+    tape.edit([SetItem("tape", 3, notes=notes)])
+    assert tape.folder / "items.csv" in tape.forget("Zoë Kovač").remaining
+    assert tape.result("tape").item(3).notes == {"typed": "(restricted)", "remark": "Zoë leads"}
+
+
+def test_an_archives_list_does_not_bring_the_name_back(tape, tmp_path, caplog):
+    box, facts = tmp_path / "box.csv", tmp_path / "facts.csv"
+    box.write_text("start,singer,title,home\n5,Yifen,One,Mill Lane\n20,Bo,Two,Sète\n", "utf-8")
+    facts.write_text("recording,place\ntape,Yifen's kitchen\n")
+    for path in (box, facts):
+        tape.correct(path)
+    assert {box, facts} <= set(tape.forget("Yifen").remaining)
+    tape.correct(facts)
+    assert "facts.csv: names a person who has been forgotten" in caplog.text
+    box.write_text(box.read_text("utf-8").replace("Two", "Second"), "utf-8")
+    tape.correct(box)
+    tape.run()
+    assert tape.result("tape").items[2].title == "Second"
+    assert files_with_secrets(tape.folder) == []
 
 
 def test_a_longer_name_of_someone_elses_stays(tape):
@@ -160,11 +203,16 @@ def test_a_longer_name_of_someone_elses_stays(tape):
 @pytest.mark.parametrize("has_audio", [True, False])
 def test_a_night_loses_their_tracks_and_keeps_the_others(night_of, person, has_audio):
     night = night_of("Yifen", "Singer 1", "Singer 1 & Yifen")
+    night.configure(album="Yifen's party")
+    night.edit([SetItem("night", night.result("night").items[1].id, title="For Yifen")])
+    night.run()
     if not has_audio:
         night.folder.with_name("night.wav").unlink()
     night.forget("Yifen")
     assert files_with_secrets(night.folder) == []
-    assert [path.name for path in night.folder.glob("*.flac")] == ["02 Singer 1 - Song 2.flac"]
+    assert [path.name for path in night.folder.glob("*.flac")] == [
+        "02 Singer 1 - For (restricted).flac"
+    ]
     kinds = [row["kind"] for row in person.rows(night.folder / "tracks.csv")]
     assert kinds == ["restricted", "solo", "restricted"]
     night.export(handed := night.folder.with_name("handed"), audio=True)

@@ -153,6 +153,7 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     ]
     assert done["results/turns.tsv"].count("\tyes\t") == 1
     assert not (tmp_path / "data/demo").exists()
+    (tmp_path / "exp/paper/results/report.html").unlink()  # Scoring does without stage 8.
     recipe(*options, "--stage", 9)
 
 
