@@ -29,19 +29,20 @@ from pysnid.voice.scorer import Scorer
 from pysnid.voice.voiceprint import SHIFT, Voiceprint
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "builtin": {"bias": -16.78, "sum": 21.17, "second": 1.25, "verses": -0.23},
+    "builtin": {"bias": -12.52, "sum": 13.91, "second": 4.2, "verses": 0.22},
     "network": {
-        "bias": -10.27,
-        "sum": 13.63,
-        "second": 5.81,
-        "verses": 0.11,
-        "between": -3.75,
-        "builtin_second": 7.36,
+        "bias": -8.83,
+        "sum": 10.77,
+        "second": 4.4,
+        "verses": 0.68,
+        "between": -0.63,
+        "builtin_second": 5.64,
     },
-    "known": {"bias": -7.21, "sum": 13.02, "second": 15.85, "cohort": -2.89, "soloist": -1.24},
+    "known": {"bias": -6.45, "sum": 11.72, "second": 14.19, "cohort": -1.45, "soloist": -1.57},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
-`python -m pysnid.lab.training.duet_trials` prints."""
+`python -m pysnid.lab.training.duet_trials` prints, except for "builtin". Those are from the same
+fit with another sound network, and do better than its present ones on tapes that neither heard."""
 
 LEAST_COSINE = {"builtin": 0.7, "network": 0.4, "known": 0.25}
 """Between a passage and the sum of a pair. Most choirs stop here, before their parts are embedded.

@@ -51,7 +51,7 @@ SCENES = (
     *("duet", "stranger", "duet without verses", "real choir", "duet"),
     *("solos", "solos"),
 )
-NUM_TAPES = 195
+NUM_TAPES = 585
 BACKED_SHARE = 0.3
 CAST_SIZE = 7
 ENROLLED_SECONDS = 30
