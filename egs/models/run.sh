@@ -194,8 +194,11 @@ fi
 
 network=(--voice-model "$voice_model")
 if stage 8 "Calibrate the speaker network" && running && has_network; then
+  # Items are found with the weights of stage 6. Without those, every fold gets the ones that ship.
+  start=$work/exp/scorer
+  [ -d "$start" ] || start=$work/exp/views
   pysnid voices calibrate --seed "$seed" "${network[@]}" ${backing[@]+"${backing[@]}"} \
-    "$work/exp/views" "${mixes[@]}" "$work/exp/network"
+    "$start" "${mixes[@]}" "$work/exp/network"
   cat "$work/exp/network/left_out.csv"
 fi
 
