@@ -2,9 +2,8 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from io import BytesIO
 from typing import IO, ClassVar, Self, TypeAlias
 
@@ -19,6 +18,8 @@ CHUNK = 30 * SAMPLE_RATE
 
 Features: TypeAlias = Mapping[str, Frames]
 """One recording's frames from each of several front ends, by the front end's name."""
+
+Transform: TypeAlias = Callable[[Samples], Frames]
 
 
 class FrontEnd(ABC):
@@ -73,16 +74,21 @@ class FrontEnd(ABC):
 
 
 class SpectralFrontEnd(FrontEnd):
-    """A front end that starts from `spectra_of`. Those extracted together share that transform."""
+    """A front end that starts from spectra. Those with equal transforms compute them only once."""
 
     hop: ClassVar[int] = HOP
 
+    @property
+    def transform(self) -> Transform:
+        """It gives a row for each hop. By default, that is a magnitude spectrum."""
+        return spectra_of
+
     def analyse(self, samples: Samples) -> Frames:
-        return self.of_spectra(spectra_of(samples))
+        return self.of_spectra(self.transform(samples))
 
     @abstractmethod
     def of_spectra(self, spectra: Frames) -> Frames:
-        """Compute the features from magnitude spectra, which must not be modified."""
+        """Compute the features from the rows of `transform`, which must not be modified."""
 
 
 class PagedFeatures(Mapping[str, Frames]):
@@ -131,16 +137,11 @@ class Extraction:
         # Once glibc has freed a large block, it keeps smaller ones for reuse. Otherwise it hands
         # each chunk's arrays back to the system, and the page faults cost a quarter of the time.
         np.empty(30 * 2**20, dtype=np.uint8)
-        shared = [
-            name
-            for name, front_end in front_ends.items()
-            if isinstance(front_end, SpectralFrontEnd)
-        ]
-        groups = [shared] if shared else []
-        groups += [[name] for name in front_ends if name not in shared]
-        self._feeds = []
-        for names in groups:
-            self._feeds.append(_Feed({name: front_ends[name] for name in names}, seed, sinks))
+        groups: dict[Transform | str, dict[str, FrontEnd]] = defaultdict(dict)
+        for name, front_end in front_ends.items():
+            shared = front_end.transform if isinstance(front_end, SpectralFrontEnd) else name
+            groups[shared][name] = front_end
+        self._feeds = [_Feed(group, seed, sinks) for group in groups.values()]
 
     def listen(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """Yield the same blocks, and analyse each chunk once the audio around it has passed."""
@@ -159,7 +160,7 @@ class Extraction:
 
 
 class _Feed:
-    """Cuts the blocks into chunks, for one front end or all the spectral ones."""
+    """Cuts the blocks into chunks, for one front end or for all that share a transform."""
 
     def __init__(
         self, front_ends: Mapping[str, FrontEnd], seed: int, sinks: Mapping[str, IO[bytes]]
@@ -188,15 +189,17 @@ class _Feed:
         end, seed = self._lead + self._chunk, next(self._seeds)
         held = self._pending[0] if len(self._pending) == 1 else np.concatenate(self._pending)
         samples, first, stop = held[: end + self._reach], self._lead // self._hop, end // self._hop
-        spectra = cache(partial(spectra_of, samples))
+        spectra = None
         for name, front_end in self._front_ends.items():
             if isinstance(front_end, SpectralFrontEnd):
+                if spectra is None:
+                    spectra = front_end.transform(samples)
                 start = max(first - front_end.context, 0)
-                frames = front_end.of_spectra(spectra()[start : stop + front_end.context])
+                frames = front_end.of_spectra(spectra[start : stop + front_end.context])
             else:
                 start, frames = 0, front_end.seeded(seed).analyse(samples)
             chunk_frames = frames[first - start : stop - start]
-            self._sinks[name].write(chunk_frames.astype("<f4", copy=False).tobytes())
+            self._sinks[name].write(np.ascontiguousarray(chunk_frames, "<f4").data)
             self._widths[name] = frames.shape[1]
         self._pending = [held[end - self._reach :]]
         self._held, self._lead = len(self._pending[0]), self._reach

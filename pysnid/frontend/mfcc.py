@@ -6,16 +6,17 @@ own features can take the place of the MFCCs.
 
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Mask, Samples
 from pysnid.errors import UserError
-from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.base import CHUNK, SpectralFrontEnd
 from pysnid.frontend.spectra import NATS_PER_DECIBEL, count_frames
 
-FRAME_LENGTH = 400
+FRAME_LENGTH, FRAME_SHIFT = 400, 160
 FFT_LENGTH = 512
 PRE_EMPHASIS = 0.97
 LIFTER = 22
@@ -23,6 +24,10 @@ INT16_SCALE = 32768.0
 FLOOR = float(np.finfo(np.float32).eps)
 """Kaldi's floor under every energy, so log(FLOOR) marks digital silence."""
 FRAMES_PER_BLOCK = 192
+_CHUNK = CHUNK // 3
+"""So many samples' spectra stay in the processor's cache."""
+RAW_ENERGY = -1
+"""The last column of `PowerSpectra`."""
 WINDOWS = {"povey": np.hanning(FRAME_LENGTH) ** 0.85, "hamming": np.hamming(FRAME_LENGTH)}
 
 NUM_BINS = 80
@@ -33,8 +38,52 @@ _FBANK_FLOOR = 1e-12
 
 
 @dataclass(frozen=True)
-class Mfcc(FrontEnd):
+class PowerSpectra:
+    """Kaldi's transform, on the scale of 16-bit samples.
+
+    A row has the squares of each bin's real and imaginary part, and then the frame's raw energy.
+    """
+
+    window: str = "povey"
+
+    def __call__(self, samples: Samples) -> Frames:
+        num_frames = count_frames(len(samples), FRAME_SHIFT)
+        spectra = np.empty((num_frames, FFT_LENGTH + 3), dtype=np.float32)
+        if num_frames == 0:
+            return spectra
+        padded = np.pad(samples, ((FRAME_LENGTH - FRAME_SHIFT) // 2, FRAME_LENGTH), "symmetric")
+        padded = padded[: (num_frames - 1) * FRAME_SHIFT + FRAME_LENGTH]
+        offsets, energies = _offsets_and_energies(padded, FRAME_SHIFT)
+        spectra[:, RAW_ENERGY] = INT16_SCALE**2 * energies
+        # The overlapping frames share one pass of pre-emphasis.
+        emphasised = np.zeros_like(padded)
+        np.multiply(padded[:-1], -PRE_EMPHASIS, out=emphasised[1:])
+        emphasised += padded
+        frames = sliding_window_view(emphasised, FRAME_LENGTH)[::FRAME_SHIFT]
+        leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
+        # Kaldi takes a frame's first sample for its own predecessor.
+        firsts = (1 - PRE_EMPHASIS) * (padded[::FRAME_SHIFT][:num_frames] - offsets)
+        buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
+        taper = np.zeros(FFT_LENGTH, dtype=np.float32)
+        taper[:FRAME_LENGTH] = INT16_SCALE * WINDOWS[self.window]
+        for start in range(0, num_frames, FRAMES_PER_BLOCK):
+            rows = slice(start, start + FRAMES_PER_BLOCK)
+            block = buffer[: len(frames[rows])]
+            np.subtract(frames[rows], leftover[rows], out=block[:, :FRAME_LENGTH])
+            block[:, 0] = firsts[rows]
+            block *= taper
+            # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
+            parts = np.fft.rfft(block, norm="ortho").view(np.float32)
+            np.square(parts, out=spectra[rows, :RAW_ENERGY])
+        return spectra
+
+
+@dataclass(frozen=True)
+class Mfcc(SpectralFrontEnd):
     """25 ms frames every 10 ms. Column 0 is the log energy, and the rest are c1 onward."""
+
+    hop: ClassVar[int] = FRAME_SHIFT
+    chunk: ClassVar[int] = _CHUNK
 
     num_mel_bins: int = 23
     num_ceps: int = 13
@@ -52,46 +101,25 @@ class Mfcc(FrontEnd):
                 f"from 0 to {SAMPLE_RATE // 2}"
             )
 
-    def analyse(self, samples: Samples) -> Frames:
-        mel, energies = mel_energies(samples, self.num_mel_bins, self.low_freq, self.high_freq)
+    @property
+    def transform(self) -> PowerSpectra:
+        return PowerSpectra()
+
+    def of_spectra(self, spectra: Frames) -> Frames:
+        mel = mel_energies(spectra, self.num_mel_bins, self.low_freq, self.high_freq)
         cepstra = np.log(np.maximum(mel, FLOOR)) @ _liftered_dct(self.num_mel_bins, self.num_ceps)
-        cepstra[:, 0] = np.log(np.maximum(energies, FLOOR))
+        cepstra[:, 0] = np.log(np.maximum(spectra[:, RAW_ENERGY], FLOOR))
         return np.asarray(cepstra)
 
 
-def mel_energies(
-    samples: Samples, num_bins: int, low_freq: float, high_freq: float, window: str = "povey"
-) -> tuple[Frames, Floats]:
-    """Each frame's energy in each mel bin, and its raw energy, on the scale of 16-bit samples."""
-    hop = FrontEnd.hop
-    if (num_frames := count_frames(len(samples), hop)) == 0:
-        return np.zeros((0, num_bins), dtype=np.float32), np.zeros(0, dtype=np.float32)
-    padded = np.pad(samples, ((FRAME_LENGTH - hop) // 2, FRAME_LENGTH), mode="symmetric")
-    padded = padded[: (num_frames - 1) * hop + FRAME_LENGTH]
-    offsets, energies = _offsets_and_energies(padded, hop)
-    # The overlapping frames share one pass of pre-emphasis.
-    emphasised = np.zeros_like(padded)
-    np.multiply(padded[:-1], -PRE_EMPHASIS, out=emphasised[1:])
-    emphasised += padded
-    frames = sliding_window_view(emphasised, FRAME_LENGTH)[::hop]
-    leftover = (1 - PRE_EMPHASIS) * offsets[:, None]
-    # Kaldi takes a frame's first sample for its own predecessor.
-    firsts = (1 - PRE_EMPHASIS) * (padded[::hop][:num_frames] - offsets)
-    mel = np.empty((num_frames, num_bins), dtype=np.float32)
-    buffer = np.zeros((FRAMES_PER_BLOCK, FFT_LENGTH), dtype=np.float32)
-    taper = np.pad(INT16_SCALE * WINDOWS[window], (0, FFT_LENGTH - FRAME_LENGTH)).astype(np.float32)
-    for start in range(0, num_frames, FRAMES_PER_BLOCK):
+def mel_energies(spectra: Frames, num_bins: int, low_freq: float, high_freq: float) -> Frames:
+    """Compute each frame's energy in each mel bin from `PowerSpectra`."""
+    mel = np.empty((len(spectra), num_bins), dtype=np.float32)
+    for start in range(0, len(spectra), FRAMES_PER_BLOCK):
         rows = slice(start, start + FRAMES_PER_BLOCK)
-        block = buffer[: len(frames[rows])]
-        np.subtract(frames[rows], leftover[rows], out=block[:, :FRAME_LENGTH])
-        block[:, 0] = firsts[rows]
-        block *= taper
-        # With "ortho" NumPy's scale factor is a float32, which keeps its FFT in float32.
-        parts = np.fft.rfft(block, norm="ortho").view(np.float32)
-        np.square(parts, out=parts)
         for bins, covered, weights in _bands(num_bins, low_freq, high_freq):
-            np.matmul(parts[:, covered], weights, out=mel[rows, bins])
-    return mel, INT16_SCALE**2 * energies
+            np.matmul(spectra[rows, covered], weights, out=mel[rows, bins])
+    return mel
 
 
 @cache
@@ -143,14 +171,21 @@ def _liftered_dct(num_bins: int, num_ceps: int) -> Frames:
 
 
 @dataclass(frozen=True)
-class Fbank(FrontEnd):
+class Fbank(SpectralFrontEnd):
     """Log mel energies of 25 ms frames every 10 ms, for samples on the scale of 16 bits."""
+
+    hop: ClassVar[int] = FRAME_SHIFT
+    chunk: ClassVar[int] = _CHUNK
 
     window: str = "povey"
     """Or "hamming"."""
 
-    def analyse(self, samples: Samples) -> Frames:
-        energies, _ = mel_energies(samples, NUM_BINS, LOW_FREQUENCY, SAMPLE_RATE / 2, self.window)
+    @property
+    def transform(self) -> PowerSpectra:
+        return PowerSpectra(self.window)
+
+    def of_spectra(self, spectra: Frames) -> Frames:
+        energies = mel_energies(spectra, NUM_BINS, LOW_FREQUENCY, SAMPLE_RATE / 2)
         return np.asarray(np.log(np.maximum(energies, _FBANK_FLOOR)))
 
 
@@ -174,8 +209,8 @@ class OwnFeatures(Mfcc):
     def blank(self, num_frames: int) -> Frames:
         return self.laid_out(np.zeros((num_frames, self.own_columns), "f"), np.zeros(num_frames))
 
-    def analyse(self, samples: Samples) -> Frames:
-        if len(samples):
+    def of_spectra(self, spectra: Frames) -> Frames:
+        if len(spectra):
             raise UserError(
                 f"the model or settings are for your own features of {self.own_columns} columns, "
                 "which cannot be computed from audio; run a recipe with --own-features true"

@@ -62,23 +62,27 @@ def _shapes(relief: Frames) -> Frames:
 
 def _matches(shapes: Frames) -> Frames:
     """The columns MATCH to LATER, for the pair of frames on either side of each frame."""
-    padded, matches = np.pad(shapes, ((_FARTHEST + 1,) * 2, (0, 0))), np.zeros((len(shapes), 4))
-    for first in range(0, len(shapes), _AT_ONCE):
-        near = padded[first : first + _AT_ONCE + 2 * _FARTHEST + 2]
-        similarity = near[_FARTHEST:-_FARTHEST] @ near.T
+    # Frames by lags, from 0 up. Those before the first frame are there to be looked back at.
+    ahead = np.zeros((_FARTHEST + len(shapes), _FARTHEST + 1), dtype=np.float32)
+    padded = np.pad(shapes, ((2, _FARTHEST + 1), (0, 0)))
+    for first in range(0, len(shapes) + 1, _AT_ONCE):
+        near = padded[first : first + _AT_ONCE + _FARTHEST + 2]
+        similarity = near[:-_FARTHEST] @ near.T
         pairs = (similarity[:-2, :-2] + similarity[2:, 2:]) / 2
-        # Frames by lags, from -_FARTHEST up.
-        lagged = sliding_window_view(pairs, 2 * _FARTHEST + 1, axis=1).diagonal().T.copy()
-        lagged[:, _FARTHEST - _NEAREST + 1 : _FARTHEST + _NEAREST] = -1
-        matches[first : first + _AT_ONCE] = np.column_stack(
-            [
-                lagged.max(axis=1),
-                lagged.argmax(axis=1) - _FARTHEST,
-                lagged[:, : _FARTHEST - _DISTANT + 1].max(axis=1),
-                lagged[:, _FARTHEST + _DISTANT :].max(axis=1),
-            ]
-        )
-    return matches.astype(np.float32)
+        lagged = sliding_window_view(pairs, _FARTHEST + 1, axis=1).diagonal().T
+        ahead[_FARTHEST - 1 + first :][:_AT_ONCE] = lagged
+    # A match is mutual, so the lags back in time need no products of their own.
+    behind = sliding_window_view(ahead[:, ::-1], _FARTHEST + 1, axis=0).diagonal(axis1=1, axis2=2)
+    # Frames by lags, from -_FARTHEST up.
+    lagged = np.hstack([behind[:, :-1], ahead[_FARTHEST:]])
+    lagged[:, _FARTHEST - _NEAREST + 1 : _FARTHEST + _NEAREST] = -1
+    columns = [
+        lagged.max(axis=1),
+        lagged.argmax(axis=1) - _FARTHEST,
+        lagged[:, : _FARTHEST - _DISTANT + 1].max(axis=1),
+        lagged[:, _FARTHEST + _DISTANT :].max(axis=1),
+    ]
+    return np.stack(columns, axis=1, dtype=np.float32)
 
 
 @cache

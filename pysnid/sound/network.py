@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -49,11 +49,11 @@ class SoundNetwork(SpectralFrontEnd):
 
     @cached_property
     def identity(self) -> str:
-        self._session()  # A bad model is refused here, before any audio is read.
-        return f"SoundNetwork({hashlib.sha256(self._weights()).hexdigest()})"
+        # A bad model is refused here, before any audio is read.
+        return f"SoundNetwork({self._network().digest})"
 
     def of_spectra(self, spectra: Frames) -> Frames:
-        session = self._session()
+        session = self._network().session
         if len(spectra) == 0:
             return np.zeros((0, LEVEL + 1), dtype=np.float32)
         rows, level = describe(spectra)
@@ -61,16 +61,16 @@ class SoundNetwork(SpectralFrontEnd):
         logits = session.run(None, {"rows": padded[None]})[0][0]
         return np.column_stack([logits.repeat(POOLING, axis=0)[: len(rows)], level])
 
-    def _session(self) -> Any:
-        if (session := _opened(self._weights())) is None:
-            raise self._refusal("is damaged, or is not a sound model")
-        return session
-
-    def _weights(self) -> bytes:
+    def _network(self) -> "_Opened":
+        path = Path(self.model or SHIPPED)
         try:
-            return Path(self.model or SHIPPED).read_bytes()
+            status = path.stat()
+            network = _opened(path, (status.st_ino, status.st_size, status.st_ctime_ns))
         except OSError as error:
             raise self._refusal(f"the sound model cannot be read ({error.strerror})") from None
+        if network is None:
+            raise self._refusal("is damaged, or is not a sound model")
+        return network
 
     def _refusal(self, problem: str) -> UserError:
         remedy = "give a sounds.onnx from egs/models/run.sh" if self.model else "reinstall pysnid"
@@ -90,9 +90,15 @@ def sealed(graph: bytes) -> bytes:
     return graph + bytes([6 << 3 | 2, SEAL_LENGTH]) + hashlib.sha256(graph).hexdigest().encode()
 
 
+class _Opened(NamedTuple):
+    session: Any
+    digest: str
+
+
 @lru_cache(maxsize=2)
-def _opened(weights: bytes) -> Any:
-    """Open a session, or give None unless the model is intact and has our input and output."""
+def _opened(path: Path, state: object) -> _Opened | None:
+    """Open a model again only when its `state` changes. It must be intact, and of our kind."""
+    weights = path.read_bytes()
     if sealed(weights[: -SEAL_LENGTH - 2]) != weights:
         return None
     probe = np.zeros((1, POOLING, NUM_BANDS + NUM_CUES), dtype=np.float32)
@@ -101,4 +107,6 @@ def _opened(weights: bytes) -> Any:
         (logits,) = session.run(None, {"rows": probe})
     except Exception:  # ONNX Runtime's errors share no other base.
         return None
-    return session if logits.shape == (1, 1, LEVEL) and np.isfinite(logits).all() else None
+    if logits.shape != (1, 1, LEVEL) or not np.isfinite(logits).all():
+        return None
+    return _Opened(session, hashlib.sha256(weights).hexdigest())
