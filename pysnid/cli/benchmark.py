@@ -28,7 +28,9 @@ Topic = Literal[
     "inputs",
     "report",
     "review",
+    "quantization",
     "speed",
+    "everyday",
     "peer",
     "scale",
 ]

@@ -69,7 +69,7 @@ def _with_gates_by_block(graph: GraphProto) -> list[NodeProto]:
     in_blocks = _constant(graph, "in blocks", [0, 0, -1, POOLED_STEPS])
     in_a_row = _constant(graph, "in a row", [0, 0, -1])
     as_columns = _constant(graph, "as columns", [0, 0, 0, 1])
-    nodes = []
+    nodes, by_block = [], set()
     for node in graph.node:
         sources = [makers[name].op_type if name in makers else "" for name in node.input]
         output = node.output[0]
@@ -82,7 +82,10 @@ def _with_gates_by_block(graph: GraphProto) -> list[NodeProto]:
                 ),
                 make_node("Add", [mean, f"{output} means"], [output]),
             ]
-        elif (node.op_type, sources) == ("Mul", ["Conv", "Sigmoid"]):
+            by_block.add(output)
+        elif by_block.isdisjoint(node.input):
+            nodes.append(node)
+        elif node.op_type == "Mul":
             steps, gates = node.input
             nodes += [
                 make_node("Reshape", [steps, in_blocks], [f"{output} blocks"]),
@@ -92,6 +95,7 @@ def _with_gates_by_block(graph: GraphProto) -> list[NodeProto]:
             ]
         else:
             nodes.append(node)
+            by_block.add(output)
     return nodes
 
 
@@ -152,7 +156,7 @@ def _in_integers(graph: GraphProto, observed: dict[str, _Activations]) -> list[N
                 *operand(source),
                 _constant(graph, f"{result} kernel", kernel),
                 _constant(graph, f"{result} kernel scales", scales),
-                _constant(graph, f"{result} kernel zeros", np.zeros(len(kernel), np.int8)),
+                _constant(graph, f"{result} kernel zeros", np.zeros(len(scales), np.int8)),
                 *coding[result],
                 _constant(graph, f"{result} bias", bias),
             ]

@@ -108,6 +108,8 @@ class SpeakerNetwork:
         "campplus" for any export of CAM++. Another network is known by its file's digest.
     size
         The size of an embedding.
+    may_quantize
+        Whether `statistics` uses the quantised copy when it is given a limit. Only CAM++ has one.
     """
 
     def __init__(self, path: Path) -> None:
@@ -128,6 +130,7 @@ class SpeakerNetwork:
             probed = self._examine()
             if not _is_campplus(probed):
                 self.id, self.size = f"onnx-{digest[:16]}", len(probed)
+        self.may_quantize = self.id == hub.CAMPPLUS
         self._features_name = f"fbank_{self.fbank.window}"
 
     def front_ends(self) -> dict[str, FrontEnd]:
@@ -149,7 +152,7 @@ class SpeakerNetwork:
         ).clip(max=len(fbank) - 1)
         total = np.zeros(1 + self.size)
         thinned = _without_held_notes(_floored(fbank[frames], DYNAMIC_RANGE))
-        session = self._session(quantized=self.id == hub.CAMPPLUS and most_seconds < np.inf)
+        session = self._session(quantized=self.may_quantize and most_seconds < np.inf)
         for window in _windows(thinned, most_blocks):
             total += len(window) * self.fbank.shift * np.append(1, _embed(session, window))
         if (noted := _noted.get()) is not None:
@@ -162,7 +165,7 @@ class SpeakerNetwork:
     def prepare(self) -> None:
         """Do what has to be done once on each machine, so that parallel jobs do not all do it."""
         self.whitening()
-        if self.id == hub.CAMPPLUS and not self._has_quantized_copy():
+        if self.may_quantize and not self._has_quantized_copy():
             self._session(quantized=True)
 
     def whitening(self) -> Floats:
@@ -227,7 +230,7 @@ class SpeakerNetwork:
             cosines = [_embed(copy, fbank) @ _embed(exact, fbank) for fbank in unseen]
             if np.mean(cosines) >= LEAST_AGREEMENT:
                 return content
-        logger.info("This export of CAM++ cannot be quantised, so it will run more slowly")
+        logger.warning("%s: cannot be quantised, so this export of CAM++ runs slowly", self.path)
         return self._content
 
     def _fbank_of(self, samples: Samples) -> Frames:

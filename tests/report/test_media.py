@@ -10,7 +10,7 @@ from PIL import Image
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.lab.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.report import spectrogram
-from pysnid.report.media import media_folder, write_media
+from pysnid.report.media import media_folder, write_listening_copy, write_media
 
 RATE = 16_000
 
@@ -121,3 +121,22 @@ def test_every_id_has_its_own_plain_folder(tmp_path):
     assert {folder.parent for folder in folders} == {tmp_path / "report"}
     assert len({folder.name.lower() for folder in folders}) == len(ids)
     assert all(f.name.isascii() and "." not in f.name and len(f.name) < 100 for f in folders)
+
+
+def test_the_listening_copy_is_close_to_the_sound_and_half_the_size_of_plain_flac(tmp_path):
+    samples = np.concatenate([noise(2), 0.01 * noise(2), np.zeros(RATE, np.float32)])
+    write_listening_copy(np.split(samples, [0, 5, 20_001]), tmp_path / "copy.flac")
+    copy, _ = soundfile.read(tmp_path / "copy.flac")
+    assert len(copy) == len(samples)
+    for start in (0, 2 * RATE):  # The rounding of the loud part does not spill into the quiet one.
+        part = slice(start, start + RATE // 10)
+        assert np.std(copy[part] - samples[part]) < 0.3 * np.std(samples[part])
+    assert not copy[4 * RATE :].any()
+    soundfile.write(tmp_path / "plain.flac", samples, RATE)
+    assert (tmp_path / "copy.flac").stat().st_size < 0.55 * (tmp_path / "plain.flac").stat().st_size
+
+
+def test_a_recording_that_passes_full_scale_is_turned_down_and_not_clipped(tmp_path):
+    tone = np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE).astype(np.float32)
+    write_listening_copy([3 * tone], tmp_path / "copy.flac")
+    np.testing.assert_allclose(soundfile.read(tmp_path / "copy.flac")[0], tone, atol=0.01)

@@ -23,6 +23,8 @@ from safetensors import safe_open
 from safetensors.numpy import save
 from store.released.synthetic_audio import write_audio
 
+from pysnid.formats.files import digest
+
 ARCHIVE = Path(__file__).parent / "released/f534322.tar.gz"
 RECIPE = Path(__file__).parents[2] / "egs/diadems/run.sh"
 WHISPER, REVISION = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
@@ -245,3 +247,25 @@ def test_the_latest_list_of_tracks_is_not_called_an_older_copy(pysnid, caplog):
     pysnid("tracks", "--out", "tracks")
     assert "tracks.csv: took in" in caplog.text
     assert "older copy" not in caplog.text
+
+
+def test_an_mp3_to_listen_to_stays_until_the_audio_is_back(pysnid, copied):
+    def sounds():
+        """The folder's files of sound, and the one that the page plays."""
+        script = (media / "turns.js").read_text("utf-8")
+        played = json.loads(script.removeprefix("showRecording(").removesuffix(");\n"))["audio"]
+        return [path.name for path in media.glob("audio.*")], played
+
+    media = Path("linked/report/one")
+    soundfile.write(media / "audio.mp3", *soundfile.read("tapes/one.wav", frames=16000))
+    # The archive leaves out the release's own MP3 files, and this one has to pass for one.
+    if (ledger := Path("linked/.pysnid/written.json")).exists():
+        ours = {"report/one/audio.mp3": [digest(media / "audio.mp3")]}
+        ledger.write_text(json.dumps(json.loads(ledger.read_bytes()) | ours))
+    Path("tapes").rename("unplugged")
+    pysnid("diarize", "--out", "linked")
+    assert sounds() == (["audio.mp3"], "audio.mp3")
+
+    Path("unplugged").rename("tapes")
+    pysnid("diarize", "tapes", "--out", "linked")
+    assert sounds() == (["audio.flac"], "audio.flac")
