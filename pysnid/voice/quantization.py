@@ -1,9 +1,10 @@
-"""A copy of CAM++ that runs in 8-bit integers, about three times as fast.
+"""A copy of CAM++ that runs in 8-bit integers, more than twice as fast.
 
 It is made on the user's machine, since the weights are not ours to ship. ONNX Runtime's own
 quantiser leaves the biases as they are, and its embeddings then stray much further.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -21,6 +22,8 @@ POOLED_STEPS = 100
 """CAM++'s layers run at half the frame rate, and each has a gate for every so many steps."""
 LARGEST_WEIGHT = 63
 """Seven bits. With eight, the sums overflow on a processor that lacks the VNNI instructions."""
+LIMIT_BITS, MEAN_STEPS = 4, 4
+"""The significant bits of a tensor's limits, and the unit of its means in steps of its integers."""
 
 _RUNTIME_DOMAIN = "com.microsoft"
 
@@ -32,9 +35,21 @@ class _Activations(NamedTuple):
     high: float
     means: Floats
 
+    @classmethod
+    def coarse(cls, low: float, high: float, means: Floats) -> "_Activations":
+        """Round the measures. Their last digits depend on the processor, and the copy must not."""
+        widened = cls(-_rounded_up(-low), _rounded_up(high), means)
+        step = MEAN_STEPS * widened.scale
+        return widened._replace(means=step * np.rint(means / step))
+
     @property
     def scale(self) -> float:
         return max(self.high - self.low, 1e-6) / 255
+
+
+def _rounded_up(limit: float) -> float:
+    mantissa, exponent = math.frexp(max(limit, 0))
+    return math.ldexp(math.ceil(mantissa * 2**LIMIT_BITS), exponent - LIMIT_BITS)
 
 
 def quantize(network: bytes, examples: Sequence[Frames]) -> bytes:
@@ -119,10 +134,11 @@ def _observe(model: ModelProto, examples: Sequence[Frames]) -> dict[str, _Activa
                 lows[name].append(tensor.min())
                 highs[name].append(tensor.max())
                 means[name].append(tensor.reshape(len(tensor), -1).mean(axis=1))
-    return {
-        name: _Activations(min(0, *lows[name]), max(0, *highs[name]), np.mean(means[name], axis=0))
-        for name in means
-    }
+    observed = {}
+    for name in means:
+        low, high = float(min(lows[name])), float(max(highs[name]))
+        observed[name] = _Activations.coarse(low, high, np.mean(means[name], axis=0, dtype=float))
+    return observed
 
 
 def _in_integers(graph: GraphProto, observed: dict[str, _Activations]) -> list[NodeProto]:
@@ -186,7 +202,7 @@ def _rounded(
     scales = (np.abs(taps).max(axis=(1, 2)) / LARGEST_WEIGHT).clip(min=1e-7)
     exact = taps / scales[:, np.newaxis, np.newaxis]
     rounded = np.rint(exact)
-    mean_error = (exact - rounded).sum(axis=2) @ source.means
+    mean_error = (exact - rounded).sum(axis=2, dtype=float) @ source.means
     whole_bias = np.rint((bias / scales + mean_error) / source.scale).clip(-(2**30), 2**30)
     return rounded.reshape(kernel.shape).astype(np.int8), scales, whole_bias.astype(np.int32)
 

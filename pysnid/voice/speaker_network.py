@@ -60,8 +60,8 @@ _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
 
 # For the quantised copy.
-QUANTIZATION_VERSION = 1
-"""Raise it when the copy changes."""
+QUANTIZATION_VERSION = 2
+"""Raise it when the copy changes, and with it the versions of what the cache holds of voices."""
 LEAST_AGREEMENT = 0.97
 """The mean cosine between the copy's embeddings and the original's. It is usually 0.99."""
 

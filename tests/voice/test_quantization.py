@@ -78,6 +78,12 @@ def test_the_copy_computes_what_the_original_does(copy_of_layer, num_blocks):
     assert np.linalg.norm(rounded - exact) < 0.04 * np.linalg.norm(exact)
 
 
+def test_the_last_digits_of_the_examples_do_not_change_the_copy(copy_of_layer):
+    """They differ from one kind of processor to another."""
+    examples = [steps(2, seed) * np.float32(1 + 1e-6) for seed in range(10)]
+    assert quantize(gated_layer(), examples) == copy_of_layer
+
+
 def test_no_sum_can_overflow_on_a_processor_without_vnni(copy_of_layer):
     """AVX2 adds two products of a weight and a byte in 16 signed bits."""
     graph = onnx.load_from_string(copy_of_layer).graph
