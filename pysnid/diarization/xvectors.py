@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.cluster.hierarchy import average, fcluster
-from scipy.spatial.distance import pdist
+import scipy
 
 from pysnid.arrays import Floats
 from pysnid.diarization.default import DefaultDiarizer
@@ -37,9 +36,11 @@ class XvectorDiarizer(Diarizer):
         is_sung = np.searchsorted(np.ravel(task.regions), middles) % 2 == 1
         middles, labels = middles[is_sung], np.ones(1, dtype=int)
         if len(middles) > 1:
-            tree = average(pdist(vectors[is_sung], "cosine"))
-            count = max(fcluster(tree, self.threshold, "distance").max(), task.count.minimum)
-            labels = fcluster(tree, min(count, task.count.maximum or count), "maxclust")
+            hierarchy = scipy.cluster.hierarchy
+            tree = hierarchy.linkage(vectors[is_sung], "average", "cosine")
+            found = hierarchy.fcluster(tree, self.threshold, "distance").max()
+            count = max(found, task.count.minimum)
+            labels = hierarchy.fcluster(tree, min(count, task.count.maximum or count), "maxclust")
         changes = np.flatnonzero(np.diff(labels))
         edges = (middles[changes] + middles[changes + 1]) / 2
         turn_labels = labels[np.append(changes, -1)].tolist()
@@ -53,6 +54,7 @@ class XvectorDiarizer(Diarizer):
 
 def thresholds_for(recordings: Sequence[Floats]) -> list[float]:
     """List the thresholds worth trying, since the range of distances depends on the embedder."""
+    pdist = scipy.spatial.distance.pdist
     distances = np.concatenate([[0], *(pdist(windows[:, 2:], "cosine") for windows in recordings)])
     low, high = np.percentile(distances, [5, 100])
     return [round(float(threshold), 4) for threshold in np.linspace(low, high, NUM_THRESHOLDS)]

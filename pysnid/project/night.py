@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.arrays import SAMPLE_RATE, Frames, Samples
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
@@ -27,17 +27,25 @@ from pysnid.project.progress import Watch
 from pysnid.store import history, schema
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import Corrections, Decisions
+from pysnid.store.fingerprints import FRAME_SECONDS, BandEnergies
 from pysnid.store.folders import BOOKKEEPING, note_written, written_files
 from pysnid.store.identities import accept_songs
 from pysnid.store.night_analysis import Section, joined, sections_of
 from pysnid.store.placement import place_items
 from pysnid.store.publishing import move
-from pysnid.store.recognition import SAME_LENGTH, content_of, describe, fingerprint_of, pair_files
+from pysnid.store.recognition import (
+    SAME_LENGTH,
+    content_of,
+    describe,
+    fingerprint_of,
+    packed_fingerprint,
+    pair_files,
+)
 from pysnid.store.records import NIGHT, AudioFile, Recording, SourceOptions
 from pysnid.store.results import night_key, refresh, result_of
 from pysnid.store.sources import open_night
 from pysnid.store.store import TRACK_LIST, Store
-from pysnid.timeline import Span
+from pysnid.timeline import Span, to_frames
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +95,7 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
         raise UserError(
             "only the default method finds songs; remove --method from the configuration"
         )
-    front_ends = tracks.night_front_ends(methods.model, method)
+    front_ends = tracks.night_front_ends(methods.model, method) | {"bands": BandEnergies()}
     sections = sections_of(audio, methods.cache)
     _analyse_sections(sections, lambda section: section.analysis.features(front_ends), watch)
 
@@ -105,6 +113,7 @@ def listen(store: Store, audio: Night, methods: Methods, watch: Watch) -> None:
     )
     with joined(sections, front_ends, methods.cache.folder) as features:
         songs = tracks.songs_in(features, audio.joins, methods.model, method, hints, as_corrected)
+        _note_fingerprints(night, audio, features["bands"])
     spans = found or [song.span for song in songs]
     # Adding a file is no reason to regroup the songs of a list that a person has worked on.
     is_extended = store.decisions != Decisions() and any(file.is_added for file in night.files)
@@ -263,6 +272,16 @@ def take_fingerprints(store: Store, audio: Night) -> None:
     """Note how each file sounds, so that a converted copy is known too."""
     for file, part in zip(store.recordings[NIGHT].files, audio.parts, strict=True):
         file.fingerprint = file.fingerprint or fingerprint_of(replace(part.audio, muted=()))
+
+
+def _note_fingerprints(night: Recording, audio: Night, energies: Frames) -> None:
+    """Spare `take_fingerprints` a decode of each file that was heard whole."""
+    for file, part in zip(night.files, audio.parts, strict=True):
+        own = Span(part.span.start, part.span.start + part.seconds)
+        # The last frames reach into the next file.
+        frames = energies[to_frames(own, FRAME_SECONDS)][:-2]
+        if len(frames) and not (file.fingerprint or part.audio.muted):
+            file.fingerprint = packed_fingerprint(frames)
 
 
 def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None:

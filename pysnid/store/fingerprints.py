@@ -7,16 +7,19 @@ levels, so a recording that shares only a part with another does not.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pysnid.arrays import SAMPLE_RATE, Floats, Samples
+from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Samples
 from pysnid.formats.audio import Audio
+from pysnid.frontend.base import FrontEnd
+from pysnid.frontend.spectra import count_frames
 
 _WINDOW, _HOP = 1024, 512
+_TAPER = np.hanning(_WINDOW).astype(np.float32)
 FRAME_SECONDS = _HOP / SAMPLE_RATE
 _BAND_EDGES = np.round(np.geomspace(200, 3400, 13) * _WINDOW / SAMPLE_RATE).astype(int)
 """Twelve bands in the telephone's range, which every codec and sample rate keeps."""
@@ -73,21 +76,32 @@ def band_energies(audio: Audio) -> Floats:
 
 
 def band_energies_in(blocks: Iterable[Samples]) -> Floats:
-    taper = np.hanning(_WINDOW).astype(np.float32)
-
-    def of_frames(samples: Floats) -> Floats:
-        spectra = scipy.fft.rfft(sliding_window_view(samples, _WINDOW)[::_HOP] * taper)
-        power = np.abs(spectra[:, : _BAND_EDGES[-1]]) ** 2
-        return np.add.reduceat(power, _BAND_EDGES[:-1], axis=1)
-
     pieces, rest = [], np.zeros(0, np.float32)
     for block in blocks:
         rest = np.concatenate([rest, block])
         if len(rest) >= _WINDOW:
-            pieces.append(of_frames(rest))
+            pieces.append(_of_whole_frames(rest))
             rest = rest[len(pieces[-1]) * _HOP :]
-    pieces.append(of_frames(np.pad(rest, (0, _WINDOW - len(rest)))))
+    pieces.append(_of_whole_frames(np.pad(rest, (0, _WINDOW - len(rest)))))
     return np.concatenate(pieces)
+
+
+@dataclass(frozen=True)
+class BandEnergies(FrontEnd):
+    """The same energies as a front end, for a recording that is being decoded anyway."""
+
+    hop: ClassVar[int] = _HOP
+    chunk: ClassVar[int] = 512 * _HOP
+
+    def analyse(self, samples: Samples) -> Frames:
+        energies = _of_whole_frames(np.pad(samples, (0, _WINDOW)))
+        return energies[: count_frames(len(samples), _HOP)]
+
+
+def _of_whole_frames(samples: Samples) -> Frames:
+    frames = sliding_window_view(samples, _WINDOW)[::_HOP]
+    power = np.abs(scipy.fft.rfft(frames * _TAPER)[:, : _BAND_EDGES[-1]]) ** 2
+    return np.add.reduceat(power, _BAND_EDGES[:-1], axis=1)
 
 
 def _levels(energies: Floats, frames_per_row: int) -> Floats:

@@ -75,7 +75,11 @@ def seconds_of(audio: Audio) -> float:
 
 def fingerprint_of(audio: Audio) -> str:
     """Decode a whole recording, and pack its fingerprint as an `AudioFile` holds it."""
-    return pack(asdict(Fingerprint.of(band_energies(audio))))
+    return packed_fingerprint(band_energies(audio))
+
+
+def packed_fingerprint(energies: Floats) -> str:
+    return pack(asdict(Fingerprint.of(energies)))
 
 
 def describe(file: AudioFile, name: str, audio: Audio) -> None:

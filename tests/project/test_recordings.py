@@ -12,6 +12,9 @@ import soxr
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.store.fingerprints import Fingerprint, band_energies
+from pysnid.store.opening import load_store
+from pysnid.store.recognition import unpack
+from pysnid.store.records import NIGHT
 
 RATE = 16_000
 COPIES = {
@@ -161,3 +164,15 @@ def test_real_excerpts_match_their_copies_and_no_other(real_data, tmp_path):
     for file, fingerprint, name in zip(files, fingerprints, [*COPIES] * 4, strict=False):
         convert(file, tmp_path / name)
         assert fingerprint.matches(band_energies(Audio(tmp_path / name))), (file, name)
+
+
+def test_a_night_is_fingerprinted_in_the_decode_of_its_analysis(pysnid, monkeypatch):
+    monkeypatch.delattr("pysnid.project.night.fingerprint_of")
+    # A loud file must not leak into the faint one beside it.
+    for name, seconds, gain in (("1.wav", 7.33, 1), ("2.wav", 9.07, 0.01), ("3.wav", 8, 1)):
+        write_wav(Path(name), gain * song(seconds, int(name[0])))
+    pysnid("tracks", "1.wav", "2.wav", "3.wav", "--out", "out")
+    files = load_store(Path("out")).recordings[NIGHT].files
+    energies = [band_energies(Audio(Path(file.path))) for file in files]
+    matches = [[*map(Fingerprint(**unpack(file.fingerprint)).matches, energies)] for file in files]
+    assert np.array_equal(matches, np.eye(3))

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats
 from pysnid.errors import UserError
@@ -137,7 +137,7 @@ def _trials(embeddings: _Embeddings, table: Path, fuse: bool) -> Iterator[Trial]
 
 def _decide(names: Sequence[str], scores: Floats, is_calibrated: bool) -> Identification:
     ranking = [names[index] for index in np.argsort(-scores)] if np.ptp(scores) else [UNKNOWN]
-    confidence = special.softmax(scores).max() if is_calibrated else max(scores.max(), 0)
+    confidence = scipy.special.softmax(scores).max() if is_calibrated else max(scores.max(), 0)
     by_name = dict(zip(names, scores.tolist(), strict=True))
     return Identification(ranking[0], float(confidence), "".join(ranking[1:2]), by_name)
 
