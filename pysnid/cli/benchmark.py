@@ -33,6 +33,7 @@ Topic = Literal[
     "everyday",
     "peer",
     "scale",
+    "cores",
 ]
 
 

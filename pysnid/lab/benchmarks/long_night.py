@@ -14,6 +14,7 @@ from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.lab.benchmarks.harness import PYSNID, Figure, run
+from pysnid.pipelines.batch import allotted_cores
 from pysnid.pipelines.identification import enroll
 from pysnid.store.models import save_model
 
@@ -21,6 +22,8 @@ SECONDS, RATE = 3 * 3600, 48_000
 
 
 def measure(data: Path, seconds: float = SECONDS) -> Iterator[Figure]:
+    cores = min(2, allotted_cores())
+    where = "on one core" if cores == 1 else "on two cores"
     night = read_data_dir(data / "night" / "backing")
     (source,) = (each.audio for each in night.utterances.values())
     regulars = {turn.label for turns in (night.turns or {}).values() for turn in turns}
@@ -29,8 +32,16 @@ def measure(data: Path, seconds: float = SECONDS) -> Iterator[Figure]:
         _record(source, seconds, recording)
         save_model(enroll(singing=_first_songs(data / "mir1k", regulars)), model)
         for name, options in (("numbered", []), ("named", ["--singers", str(model)])):
-            cost = run([*PYSNID, "tracks", recording, "--out", Path(scratch, name), *options], 2)
-            what = f"{seconds / 60:.0f} minutes of 48 kHz stereo AAC to {name} tracks, on two cores"
+            command: list[str | Path] = [
+                *PYSNID,
+                "tracks",
+                recording,
+                "--out",
+                Path(scratch, name),
+                *options,
+            ]
+            cost = run(command, cores)
+            what = f"{seconds / 60:.0f} minutes of 48 kHz stereo AAC to {name} tracks, {where}"
             yield Figure(what, cost.seconds, "s", "constructed")
             yield Figure(f"{what}, processor time", cost.cpu_seconds, "s", "constructed")
             yield Figure(f"{what}, peak memory", cost.megabytes, "MB", "constructed")

@@ -1,4 +1,4 @@
-"""What large jobs cost: many recordings, a day's tape, and a whole experiment."""
+"""What large jobs cost on one core: a day's tape, and each of the two recipes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,58 +9,63 @@ import numpy as np
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.formats.rttm import read_rttm
 from pysnid.lab.benchmarks.harness import PYSNID, Figure, read_night, run, write_tape
+from pysnid.store.folders import CACHE
 
-NUM_RECORDINGS = 100
-SECONDS_EACH = 120
+NUM_RECORDINGS, SECONDS_EACH = 100, 120
+CORPUS = f"{NUM_RECORDINGS} recordings of {SECONDS_EACH} s"
 
 
 def measure(data: Path) -> Iterator[Figure]:
     night = read_night(data)
-    for part in (_corpus, _long_tape):
+    for part in (_long_tape, _corpus):
         with TemporaryDirectory() as scratch:
             for name, value, unit in part(night, Path(scratch)):
                 yield Figure(name, value, unit, "constructed")
     with TemporaryDirectory() as scratch:
         run((*PYSNID, "init", scratch))
         recipe = Path(scratch, "egs/snid_karaoke/run.sh")
-        cost = run((recipe, "--corpus", data / "ravdess", "--nj", "1"))
-    yield Figure(
-        "The default method over RAVDESS's whole experiment",
-        cost.cpu_seconds / 60,
-        "CPU min",
-        "real",
-    )
+        minutes = run((recipe, "--corpus", data / "ravdess", "--nj", "1")).cpu_seconds / 60
+    yield Figure("The default method over RAVDESS's whole experiment", minutes, "CPU min", "real")
+
+
+def write_corpus(folder: Path, night: Samples) -> None:
+    length = SECONDS_EACH * SAMPLE_RATE
+    folder.mkdir()
+    for number, start in enumerate(np.linspace(0, len(night) - length, NUM_RECORDINGS, dtype=int)):
+        write_tape(folder / f"{number}.wav", night[start : start + length], repeats=1)
+
+
+def recipe_on(corpus: Path, recipes: Path) -> list[str | Path]:
+    """Copy the recipes into a folder, and give the command that diarizes the corpus."""
+    run((*PYSNID, "init", recipes))
+    return [recipes / "egs/diadems/run.sh", "--data", corpus]
 
 
 def _corpus(night: Samples, at: Path) -> Iterator[tuple[str, float, str]]:
-    length, hours = SECONDS_EACH * SAMPLE_RATE, NUM_RECORDINGS * SECONDS_EACH / 3600
-    (at / "corpus").mkdir()
-    for number, start in enumerate(np.linspace(0, len(night) - length, NUM_RECORDINGS, dtype=int)):
-        write_tape(at / "corpus" / f"{number}.wav", night[start : start + length], repeats=1)
-    run((*PYSNID, "init", at / "recipes"))
-    recipe = (at / "recipes/egs/diadems/run.sh", "--data", at / "corpus")
-    one, two = (run((*recipe, "--nj", str(nj), "--work", at / str(nj)), nj) for nj in (1, 2))
-    written = sum(path.stat().st_size for path in (at / "1").rglob("*") if path.is_file())
-    yield f"The recipe on {NUM_RECORDINGS} recordings, --nj 1", one.seconds, "s"
-    yield "The same with --nj 2, as fast by", one.seconds / two.seconds, "times"
-    diarize = (*PYSNID, "diarize", at / "corpus", "--out")
-    alone, both = (run((*diarize, at / f"out{cores}"), cores) for cores in (1, 2))
-    yield "pysnid diarize on that folder, on one core", alone.seconds, "s"
-    yield "The same on two cores, as fast by", alone.seconds / both.seconds, "times"
-    yield "CPU time per hour of audio", one.cpu_seconds / hours, "s"
-    yield "Disk per hour of audio", written / 2**20 / hours, "MB"
-    yield "Peak memory of any process", one.megabytes, "MB"
+    write_corpus(at / "corpus", night)
+    cost = run([*recipe_on(at / "corpus", at / "recipes"), "--nj", "1", "--work", at / "work"])
+    name, hours = f"The recipe on {CORPUS}", NUM_RECORDINGS * SECONDS_EACH / 3600
+    yield f"{name}: for each hour", cost.cpu_seconds / hours, "CPU s"
+    yield f"{name}: disk for each hour", _megabytes_in(at / "work") / hours, "MB"
+    yield f"{name}: peak memory of any process", cost.megabytes, "MB"
 
 
 def _long_tape(night: Samples, at: Path) -> Iterator[tuple[str, float, str]]:
     seconds = []
     for repeats in (4, 40):
         write_tape(at / "tape.wav", night, repeats)
-        cost = run((*PYSNID, "diarize", at / "tape.wav", "--out", at / str(repeats)))
-        name = f"pysnid diarize, {repeats * len(night) / SAMPLE_RATE / 3600:.1f} h"
-        labels = {turn.label for turn in read_rttm(at / str(repeats) / "rttm").get("tape", [])}
-        seconds.append(cost.seconds)
-        yield name, cost.seconds, "s"
+        out, hours = at / str(repeats), repeats * len(night) / SAMPLE_RATE / 3600
+        cost = run((*PYSNID, "diarize", at / "tape.wav", "--out", out))
+        name, cached = f"pysnid diarize, {hours:.1f} h", _megabytes_in(out / CACHE)
+        labels = {turn.label for turn in read_rttm(out / "rttm").get("tape", [])}
+        seconds.append(cost.cpu_seconds)
+        yield name, cost.cpu_seconds, "CPU s"
         yield f"{name}: peak memory", cost.megabytes, "MB"
+        yield f"{name}: cache for each hour", cached / hours, "MB"
+        yield f"{name}: other files for each hour", (_megabytes_in(out) - cached) / hours, "MB"
         yield f"{name}: singers found, of 6", len(labels), ""
     yield "Ten times the tape takes", seconds[1] / seconds[0], "times"
+
+
+def _megabytes_in(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6

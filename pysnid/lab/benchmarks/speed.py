@@ -73,8 +73,6 @@ def _measure(data: Path, at: Path) -> Iterator[tuple[str, float, str]]:
         ours.append(run((*diarize, "--corrections", at / "tape.txt")))
         theirs += [_in_a_row(mfccs)] if has_kaldi else []
     yield from _figures("The same after a correction, against MFCCs", ours, theirs)
-    shutil.rmtree(at / "out")
-    yield "pysnid diarize on two cores", run(diarize, cores=2).seconds, "s"
     yield "Log-likelihood per frame: ours", read_ark(at / "ll.ark")[:, 0].mean(), ""
     if has_kaldi:
         yield "Log-likelihood per frame: Kaldi", read_ark(at / "kaldi.ll").mean(), ""
