@@ -46,6 +46,9 @@ def _one_clip(data: Path, at: Path) -> Iterator[Figure]:
     yield from _figures("identify the clip", _least("identify", model, clip))
     diarizing = [_diarize(clip, at / f"clip{number}") for number in range(ROUNDS)]
     yield from _figures("diarize the clip", min(diarizing, key=lambda cost: cost.cpu_seconds))
+    with_empty_cache = "env", f"XDG_CACHE_HOME={at / 'empty'}", *PYSNID
+    first = run([*with_empty_cache, "diarize", clip, "--out", at / "first"])
+    yield from _figures("diarize the clip, in the first run on a computer", first)
 
     loaded = pysnid.load_model(model)
     seconds = _second_call(lambda: pysnid.identify(loaded, clip))
