@@ -28,9 +28,12 @@ Topic = Literal[
     "inputs",
     "report",
     "review",
+    "quantization",
     "speed",
+    "everyday",
     "peer",
     "scale",
+    "cores",
 ]
 
 
