@@ -31,17 +31,18 @@ from pysnid.voice.voiceprint import SHIFT, Voiceprint
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
     "builtin": {"bias": -12.52, "sum": 13.91, "second": 4.2, "verses": 0.22},
     "network": {
-        "bias": -9.52,
-        "sum": 11.7,
-        "second": 3.76,
-        "verses": 0.3,
-        "between": -1.34,
-        "builtin_second": 8.59,
+        "bias": -8.83,
+        "sum": 10.77,
+        "second": 4.4,
+        "verses": 0.68,
+        "between": -0.63,
+        "builtin_second": 5.64,
     },
-    "known": {"bias": -5.34, "sum": 11.18, "second": 16.12, "cohort": -5.57, "soloist": -1.07},
+    "known": {"bias": -6.45, "sum": 11.72, "second": 14.19, "cohort": -1.45, "soloist": -1.57},
 }
 """For a recording's own soloists by either network, and for people heard elsewhere. They are what
-`python -m pysnid.lab.training.duet_trials` prints."""
+`python -m pysnid.lab.training.duet_trials` prints, except for "builtin". Those are from the same
+fit with another sound network, and do better than its present ones on tapes that neither heard."""
 
 LEAST_COSINE = {"builtin": 0.7, "network": 0.4, "known": 0.25}
 """Between a passage and the sum of a pair. Most choirs stop here, before their parts are embedded.

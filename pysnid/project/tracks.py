@@ -197,7 +197,9 @@ def _write_lists(store: Store, songs: Sequence[Item], files: Sequence[str], draf
 
 def _saved_meanwhile(store: Store) -> UserError:
     return UserError(
-        "was saved while the tracks were being made; run again", store.folder / TRACK_LIST
+        "was saved while the tracks were being made, so they lack its latest edits; make the "
+        "tracks again",
+        store.folder / TRACK_LIST,
     )
 
 
@@ -213,8 +215,9 @@ def _list_doubts(store: Store, songs: Sequence[Item]) -> None:
             doubts.append(f"track {number} may be by {song.credit}")
     if doubts:
         logger.warning(
-            "These names are too unsure to go into the tracks: %s. Listen to each, and in %s "
-            "correct its singer or type yes under confirmed",
+            "pysnid is unsure of these names, so the tracks say Unknown: %s. Listen to each "
+            "song, and correct or confirm its singer. You can do that in the browser, or in %s, "
+            "where you type yes under confirmed",
             "; ".join(doubts),
             store.folder / TRACK_LIST,
         )

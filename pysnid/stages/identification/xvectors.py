@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pysnid.arrays import Floats
 from pysnid.errors import UserError
@@ -89,7 +89,12 @@ class _Embeddings:
         """By the recipe's id of each clip that has one."""
         found = read_xvectors(self._path, list(self._keys.values()))
         if lacking := [key for key in self._keys.values() if key not in found]:
-            logger.warning("%s: lacks %d clips, such as %s", self._path, len(lacking), lacking[0])
+            logger.warning(
+                "%s: lacks %d clips, such as %s, so they go without an embedding",
+                self._path,
+                len(lacking),
+                lacking[0],
+            )
         return {id_: found[key] for id_, key in self._keys.items() if key in found}
 
     def centres(self, part: str, names: Sequence[str]) -> Floats:
@@ -137,7 +142,7 @@ def _trials(embeddings: _Embeddings, table: Path, fuse: bool) -> Iterator[Trial]
 
 def _decide(names: Sequence[str], scores: Floats, is_calibrated: bool) -> Identification:
     ranking = [names[index] for index in np.argsort(-scores)] if np.ptp(scores) else [UNKNOWN]
-    confidence = special.softmax(scores).max() if is_calibrated else max(scores.max(), 0)
+    confidence = scipy.special.softmax(scores).max() if is_calibrated else max(scores.max(), 0)
     by_name = dict(zip(names, scores.tolist(), strict=True))
     return Identification(ranking[0], float(confidence), "".join(ranking[1:2]), by_name)
 
