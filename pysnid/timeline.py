@@ -271,3 +271,11 @@ def with_changes(layer: Iterable[Span], changes: Sequence[Turn]) -> list[Span]:
 def alone(turns: Sequence[Turn]) -> list[Turn]:
     """Keep the singing in which no other label sings too. Only that may teach a voiceprint."""
     return crop(sung(turns), subtract([Span(0.0, math.inf)], overlap_of(turns)))
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """Format a time as a player shows it, such as 2:03, 2:03.5 or 1:02:03."""
+    minutes, second = divmod(round(seconds, decimals), 60)
+    hour, minute = divmod(int(minutes), 60)
+    tail = f"{second:0{3 + decimals if decimals else 2}.{decimals}f}"
+    return f"{hour}:{minute:02}:{tail}" if hour else f"{minute}:{tail}"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from pysnid.items.item import Item
 from pysnid.project.changes import Change, RecordingChange, Relabelling
-from pysnid.report.style import clock
 from pysnid.store.results import Result, result_of
 from pysnid.store.store import Store
+from pysnid.timeline import clock
 
 _LEAST_SHIFT = 0.05
 """Seconds. An edge that has moved by less has only been rounded."""

@@ -34,7 +34,7 @@ def app(
     port: Port = 0,
     no_browser: NoBrowser = False,
 ) -> None:
-    """Open pysnid in your browser, where you can do everything from start to finish.
+    """Do everything in your browser, from start to finish.
 
     Leave this command running while you work, and press Ctrl-C to end it.
 
@@ -60,9 +60,9 @@ def review(
     ] = None,
     encoder: Encoder = None,
 ) -> None:
-    """Open one project in your browser, to listen to it and correct it. Ctrl-C ends it.
+    """Listen to a project in your browser, and correct it.
 
-    Each correction is saved at once, and the other files in DIR follow.
+    Each correction is saved at once, and the other files in DIR follow. Ctrl-C ends it.
 
     Example: pysnid review results
     """

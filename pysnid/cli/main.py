@@ -85,8 +85,8 @@ def _start(
 ) -> None:
     """Find out who is singing in your recordings, and when.
 
-    Use diarize to catalogue tapes, tracks to cut a karaoke night into songs, and review to correct
-    either in your browser. To learn about any command, add --help after it.
+    Use app to do everything in your browser. In the terminal, diarize catalogues tapes, and tracks
+    cuts a karaoke night into songs. To learn about any command, add --help after it.
 
     Example: pysnid diarize tapes --out results
     """

@@ -54,7 +54,8 @@ def _merges(store: Store, index: Index, solos: dict[SingerId, list[_Solo]]) -> I
 
 
 def _splits(store: Store, index: Index, solos: dict[SingerId, list[_Solo]]) -> Iterator[Question]:
-    asked = [answer.first for answer in store.decisions.corrections(NIGHT).answers]
+    answers = store.decisions.corrections(NIGHT).answers
+    asked = [answer.first for answer in answers] + [a.second for a in answers if a.same]
     for own in solos.values():
         for solo in own:
             song, others = solo[0], [other for other in own if other is not solo]

@@ -60,6 +60,7 @@ def run_in_steps(
     list of str
         A message for each recording that could not be read.
     """
+    progress(Progress("Preparing", 0, 0))
     with project.holding() as workspace:
         store, tapes = workspace.store, workspace.tapes
         workspace.take_in()

@@ -43,7 +43,7 @@ from pysnid.store.recognition import outline_of
 from pysnid.store.records import Recording
 from pysnid.store.results import digest_of_turns, refresh
 from pysnid.store.store import Store
-from pysnid.timeline import Span, Turn, intersect
+from pysnid.timeline import Span, Turn, clock, intersect
 
 WORTH_PROCESSES = 1200.0
 """Seconds of new audio. For less, starting processes takes longer than they save."""
@@ -359,7 +359,7 @@ def _disagreements(
             more = f" and {len(others)} more" if others else ""
             sound = f"like {likelier}" if likelier else f"unlike the rest of {name}"
             yield (
-                f"pysnid disagrees with the name {name} at {first.start:.1f}-{first.end:.1f} s"
+                f"pysnid disagrees with the name {name} at {clock(first.start)}-{clock(first.end)}"
                 f"{more}, which sounds {sound}; your correction stands, but is not applied "
                 "elsewhere. Listen again in case it was a slip"
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 
 from pysnid.formats.files import write_text
-from pysnid.report.style import clock
+from pysnid.timeline import clock
 
 PAGE = "report.html"
 ASSETS = "report"

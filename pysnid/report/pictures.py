@@ -18,7 +18,8 @@ from pysnid.metrics.detection import Detection
 from pysnid.report.confusion import count_confusions
 from pysnid.report.lanes import Lane, lay_out
 from pysnid.report.results import Accuracy, Decision, Recording
-from pysnid.report.style import FAINT, GREY, INK, clock, colour, ticks
+from pysnid.report.style import FAINT, GREY, INK, colour, ticks
+from pysnid.timeline import clock
 
 FONT = "DejaVu Sans"
 STYLE = {

@@ -40,13 +40,6 @@ class Palette:
         return {label: self._given[label] for label in labels}
 
 
-def clock(seconds: float) -> str:
-    """Format a time as a player shows it, such as 2:03 or 1:02:03."""
-    minutes, second = divmod(round(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
-
-
 TICK_STEPS = (0.1, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 """Seconds between the ticks of a time axis."""
 

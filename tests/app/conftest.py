@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pysnid.app.edits import EditRequest
 
+from pysnid.app.library import Library
+from pysnid.app.requests import read_action
 from pysnid.app.server import Server
-from pysnid.app.session import ReviewSession
 from pysnid.edits import RemoveItem, SetItem
 from pysnid.formats.audio import write_wav
 from pysnid.project.album import tracks
@@ -66,7 +66,7 @@ def night(tapes, tmp_path):
     (tmp_path / "tracks").mkdir()
     rows = "start,end,singer,title\n0,7,Singer 1,A\n12,19,Singer 2,B\n24,31,Singer 1,C\n"
     (tmp_path / "tracks/tracks.csv").write_text(rows)
-    tracks(tapes / "one.wav", tmp_path / "tracks", audio_format="flac")
+    tracks(tapes / "one.wav", tmp_path / "tracks", audio_format="flac", voice_model="builtin")
     return tmp_path / "tracks"
 
 
@@ -74,7 +74,8 @@ class Tab:
     """Edits what it last saw, as the page does."""
 
     def __init__(self, session, key):
-        self.session, self.key, self.view = session, key, session.view(key)
+        self.session, self.key, self.view = session, key, session.recording(key)
+        self.history = session.overview()["history"]
 
     def id_of(self, name):
         return next(person["id"] for person in self.view["people"] if person["name"] == name)
@@ -103,22 +104,33 @@ class Tab:
         if item is not None:
             *span, singers = self.items("start", "end", "singers")[item]
             sent = {"on": "item", "span": span, "singer": next(iter(singers), None)} | sent
-        seen = self.view["history"] if verb in ("undo", "redo") else self.view
+        seen = self.history if verb in ("undo", "redo") else self.view
         singers = [*map(self.id_of, known), *new]
         request = {"verb": verb, "version": seen["version"], "singers": singers, **sent}
-        self.view = self.session.edit(self.key, EditRequest.read(request))
+        answer = self.session.edit(read_action(request), self.key)
+        self.view, self.history = answer["recording"], answer["history"]
+        self.changes, self.notes = answer["changes"], answer["notes"]
         return self
+
+    def reload(self):
+        return Tab(self.session, self.key)
+
+    def cut(self):
+        self.session.chores.cut("Friday", "flac").wait()
+        return self.reload()
 
 
 @pytest.fixture
-def open_tab():
-    """Of a folder, or of another tab's session."""
-    with ExitStack() as sessions:
+def open_tab(monkeypatch):
+    """Of a folder, or of another tab's session. The files follow only when that is closed."""
+    monkeypatch.setattr("pysnid.app.worker.QUIET", 1000)
+    with ExitStack() as libraries:
 
         def open_tab(place, key="one", **options):
             if isinstance(place, Path):
-                session = ReviewSession(place, **options)
-                sessions.callback(session.close)
+                library = Library.of_project(place, **options)
+                libraries.callback(library.close)
+                session = library.session(library.only)
             else:
                 session = place.session
             return Tab(session, "night" if session.is_night else key)
@@ -128,11 +140,12 @@ def open_tab():
 
 @pytest.fixture
 def serve():
+    """Serves a project, or a folder of projects, and gives the address."""
     with ExitStack() as servers:
 
         def serve(folder):
-            server = servers.enter_context(Server())
-            thread = threading.Thread(target=server.serve, args=[ReviewSession(folder)])
+            server = servers.enter_context(Server(Library.of_folder(folder)))
+            thread = threading.Thread(target=server.serve)
             thread.start()
             servers.callback(thread.join)
             servers.callback(server.stop)

@@ -17,12 +17,12 @@ def test_songs_are_corrected_at_once_and_cut_when_asked(night, open_tab, table, 
     assert tab.items("singer", "confirmed")[-1] == ("Singer 3", False)
     tab.do("drop", item=2).do("mark", item=3, text="instrument")
     tab.do("join", item=0).do("undo").do("merge", item=1, known=["Bo"])
-    assert tab.view["isUncut"]
+    assert tab.session.overview()["isUncut"]
     assert table(night / "tracks.csv")[0]["singer"] == "Singer 1"
     with pytest.raises(UserError, match="pysnid tracks"):
         Project(night).export(tmp_path / "deposit")
 
-    assert not tab.do("cut").view["isUncut"]
+    assert not tab.cut().session.overview()["isUncut"]
     rows = table(night / "tracks.csv")
     assert [(float(row["start"]), row["singer"], row["kind"]) for row in rows] == [
         (1, "Ana", "solo"),
@@ -65,25 +65,52 @@ def test_a_deleted_list_does_not_make_the_page_start_afresh(night, open_tab):
     tab = open_tab(night).do("title", item=0, text="Kept")
     (night / "tracks.csv").unlink()
     with pytest.raises(UserError, match="run pysnid tracks again"):
-        tab.do("cut")
+        tab.cut()
     assert Project(night).result("night").items[0].title == "Kept"
 
 
 def test_confirmed_solos_are_enrolled_beside_the_tracks(night, open_tab):
-    tab = open_tab(night)
-    with pytest.raises(UserError, match="no solo is confirmed"):
-        tab.do("enroll", text="friends")
-    with pytest.raises(UserError, match="plain name"):
-        tab.do("name", item=0, new=["Ana"]).do("enroll", text="../friends")
-    tab.do("enroll", text="friends")
+    tab = open_tab(night).do("name", item=0, new=["Ana"])
+    assert tab.session.chores.learn_songs().wait() == {
+        "learned": ["Ana, from 1 song"],
+        "skipped": ["B: the singer has no name yet", "C: the singer has not been confirmed"],
+    }
     assert [*load_model(night.with_name("friends")).singers] == ["Ana"]
+
+
+def test_default_titles_stay_in_order_and_speech_is_no_song(tapes, open_tab, table, tmp_path):
+    folder = tmp_path / "tracks"
+    tracks(tapes / "one.wav", folder, audio_format="flac")
+    tab = open_tab(folder)
+    while tab.view["items"]:
+        tab.do("drop", item=0)
+    for start in (24, 0, 12):
+        tab.do("add", on="segment", span=[start, start + 7])
+    assert tab.items("title") == [("Song 1",), ("Song 2",), ("Song 3",)]
+    tab.do("name", item=2, new=["Ana"]).do("mark", item=0, text="speech")
+    assert tab.items("title")[1:] == [("Song 1",), ("Song 2",)]
+    tab.cut()
+    files = sorted(path.name for path in folder.glob("*.flac"))
+    assert (len(files), files[-1]) == (2, "02 Ana - Song 2.flac")
+    assert "Unknown" not in (folder / "report.html").read_text("utf-8")
+
+
+def test_a_question_about_two_songs_is_not_asked_again(night, open_tab):
+    tab = open_tab(night).do("give", item=2, new=[""]).do("withdraw", item=2)
+    first, second = tab.session.question("night")["voices"]
+    assert {first["title"], second["title"]} == {"A", "C"}
+    tab.do("answer", text="same", span=first["span"], to=second["span"])
+    assert tab.items("singer")[0] == tab.items("singer")[2]
+    assert tab.session.question("night") is None
 
 
 def test_the_copy_to_listen_to_is_no_part_of_the_night(tapes, open_tab, tmp_path):
     shutil.copy(tapes / "two.wav", tmp_path)
     (tmp_path / "tracks.csv").write_text("start,end,singer,title\n0,7,Ana,A\n")
     tracks(tmp_path, tmp_path, audio_format="flac")
-    tab = open_tab(tmp_path).do("cut")
+    tab = open_tab(tmp_path)
+    tab.session.media("night", "sound")
+    tab.cut()
     assert len(tracks(tmp_path, tmp_path).night.parts) == 1
     assert len(list(tmp_path.glob("cache/*/*/audio.flac"))) == 1
-    assert tab.session.media("night", "audio.flac").exists()
+    assert tab.session.media("night", "sound").exists()

@@ -2,7 +2,8 @@ import shutil
 
 import pytest
 
-from pysnid.app.session import ReviewSession
+from pysnid.app.library import Library
+from pysnid.app.requests import read_action
 from pysnid.edits import SetItem, StaleError
 from pysnid.errors import UserError
 from pysnid.project.project import Project
@@ -136,9 +137,9 @@ def test_tabs_and_commands_share_one_history(out, open_tab):
     with pytest.raises(StaleError):  # It has not seen the step that it would undo.
         tab.do("undo")
     tab = open_tab(tab).do("undo")
-    assert tab.view["notes"] == ["two.wav has changed"]
+    assert tab.changes == ["two.wav has changed."]
     assert open_tab(tab, "two").view["items"] == found
-    assert Project(out).undo().description == "the title of item 1"
+    assert Project(out).undo().description == "changing the title of item 1"
     assert open_tab(tab).do("redo").items("title")[0] == ("Mine",)
     Project(out).edit([SetItem("one", Project(out).result("one").items[0].id, title="Script")])
     assert open_tab(tab).do("undo").items("title")[0] == ("Mine",)
@@ -175,9 +176,8 @@ def test_a_stale_tab_is_refused_and_a_spreadsheets_edit_is_kept(out, open_tab, t
 
 
 def test_the_files_follow_with_the_settings_of_a_command_in_between(
-    out, diarize, open_tab, on_disk, monkeypatch
+    out, diarize, open_tab, on_disk
 ):
-    monkeypatch.setattr("pysnid.app.follower.QUIET", 1000)
     tab = open_tab(out).do("title", item=0, text="First")
     diarize(out, num_singers=1)
     tab.session.close()
@@ -186,9 +186,9 @@ def test_the_files_follow_with_the_settings_of_a_command_in_between(
 
 def test_answers_split_and_merge_voices_as_the_command_does(out, diarize, open_tab, on_disk):
     tab = open_tab(diarize(out, num_singers=1))
-    asked = tab.session.question("one")
-    assert (asked["first"][0] + asked["second"][0]) // 12 % 2 == 1  # One song of each voice.
-    tab.do("answer", text="different", span=[*asked["first"]], to=[*asked["second"]])
+    first, second = (voice["span"] for voice in tab.session.question("one")["voices"])
+    assert (first.start + second.start) // 12 % 2 == 1  # One song of each voice.
+    tab.do("answer", text="different", span=first, to=second)
     tab.session.close()
     assert sorted(tab.singers()[:2]) == [A, B]
     assert tab.singers()[:2] == tab.singers()[2:]
@@ -203,8 +203,10 @@ def test_a_question_spans_a_collection(out, diarize, open_tab):
     tab.do("give", turn=1, new=[""])
     asked = tab.session.question("two")
     assert asked["elsewhere"] == "one"
-    assert (asked["first"][0] // 12, asked["second"][0] // 12 % 2) == (1, 0)
-    pair = {"span": [*asked["first"]], "to": [*asked["second"]], "elsewhere": "one"}
+    here, there = asked["voices"]
+    assert (here["name"], there["name"], there["file"]) == ("singer3", A, "one.wav")
+    assert (here["span"].start // 12, there["span"].start // 12 % 2) == (1, 0)
+    pair = {"span": here["span"], "to": there["span"], "elsewhere": "one"}
     assert tab.do("answer", text="unsure", **pair).session.question("two") is None
     assert tab.do("undo").do("answer", text="same", **pair).singers()[:2] == [B, A]
 
@@ -215,7 +217,7 @@ def test_without_its_recording_an_edit_is_still_saved(tapes, diarize, open_tab, 
     audio.unlink()
     shutil.rmtree(tmp_path / "moved/cache")
     for _ in range(2):
-        assert "cannot be relabelled" in tab.do("mark", turn=0, text="speech").view["notes"][0]
+        assert "cannot be relabelled" in tab.do("mark", turn=0, text="speech").notes[0]
     assert corrections_in(tmp_path / "moved").turns
 
 
@@ -225,7 +227,10 @@ def test_a_linked_singer_is_named_merged_and_split_everywhere(
     tab = open_tab(diarize(out, link=True))
     assert open_tab(tab, "two").singers()[:2] == [B, A]
     tab.do("name", turn=0, new=["Ana"])
-    assert tab.view["notes"] == ["In two.wav, 0:07 of singer1 is now Ana"]
+    assert tab.changes == [
+        "0:14 of singer1 is now Ana.",
+        "In two.wav, 0:07 of singer1 is now Ana.",
+    ]
     assert open_tab(tab, "two").singers()[:2] == [B, "Ana"]
     assert tab.do("merge", turn=0, known=[B]).singers() == ["Ana"] * 4
     assert tab.do("undo").singers() == ["Ana", B] * 2
@@ -243,7 +248,7 @@ def test_a_linked_singer_is_named_merged_and_split_everywhere(
 def test_a_soloist_does_not_merge_with_a_group(out, diarize, open_tab, link):
     tab = open_tab(diarize(out, link=link)).do("name", turn=0, new=["Ana"])
     group = tab.do("mark", item=1, text="group").singers()[1]
-    with pytest.raises(UserError, match="never one"):
+    with pytest.raises(UserError, match="cannot be merged with a group"):
         tab.do("merge", turn=0, known=[group])
 
 
@@ -272,6 +277,75 @@ def test_a_recipes_results_are_found_and_follow(tapes, open_tab, on_disk, tmp_pa
 
 def test_other_folders_are_refused_with_a_remedy(out, tapes):
     with pytest.raises(UserError, match="not a folder that diarize"):
-        ReviewSession(tapes)
+        Library.of_project(tapes)
     with pytest.raises(UserError, match="leave out --enroll"):
-        ReviewSession(out, model=out.with_name("friends"))
+        Library.of_project(out, model=out.with_name("friends"))
+
+
+def test_dragging_over_a_neighbour_names_it(out, open_tab):
+    tab = open_tab(out).do("title", item=1, text="Zwei").do("move", item=0, to=[0, 14])
+    assert tab.changes == ["Item 1 now ends at 0:14.", "“Zwei” now starts at 0:14."]
+    with pytest.raises(UserError, match="cover the whole item that starts at 0:14"):
+        tab.do("move", item=0, to=[0, 21])
+
+
+def test_colours_progress_and_place_last_through_names_and_restarts(out, open_tab):
+    def colours(tab):
+        return {lane["singer"]: lane["colour"] for lane in tab.view["singers"]}
+
+    def listed(tab):
+        rows = tab.session.overview()["recordings"]
+        return [(round(row["checked"], 1), row["isFinished"]) for row in rows]
+
+    tab = open_tab(out)
+    before = colours(tab)
+    assert len(set(before.values())) == 2
+    assert listed(tab) == [(0, False), (0, False)]
+    assert colours(tab.do("name", turn=-1, new=["Aaron"])) == before
+    tab.do("confirm", item=1).do("mark", item=0, text="speech")
+    open_tab(tab, "two").do("finish")
+    tab.session.note_place("one", 13.5)
+    tab.session.close()
+
+    tab = open_tab(out)
+    assert colours(tab) == before
+    assert listed(tab) == [(0.3, False), (0, True)]
+    assert (tab.view["place"], tab.session.overview()["last"]) == (13.5, "one")
+
+
+def test_a_moved_recording_is_located_by_its_sound(tapes, diarize, open_tab, tmp_path):
+    audio = shutil.copy(tapes / "two.wav", tmp_path / "one.wav")
+    project = diarize(tmp_path / "project", data=audio)
+    (tmp_path / "disk").mkdir()
+    audio.rename(tmp_path / "disk/renamed.wav")
+    tab = open_tab(project).do("name", turn=0, new=["Ana"])
+    assert tab.view["missing"] == [str(audio)]
+    with pytest.raises(UserError, match="does not have the missing recording"):
+        tab.session.chores.locate(str(tapes / "one.wav")).wait()
+    assert tab.session.chores.locate(str(tmp_path / "disk")).wait() == ["one.wav"]
+    (row,) = tab.session.overview()["recordings"]
+    tab = open_tab(tab, row["key"])
+    assert (tab.view["missing"], tab.singers()[0]) == ([], "Ana")
+
+
+def test_people_are_split_offered_again_rejected_and_merged(out, diarize, open_tab):
+    def everyone():
+        return [(person["name"], person["recordings"]) for person in session.people()["people"]]
+
+    def do(verb, **sent):
+        return session.edit(read_action({"verb": verb, "singer": ana, **sent}))
+
+    tab = open_tab(diarize(out, link=True))
+    session, ana = tab.session, tab.id_of(A)
+    do("name", text="Ana")
+    assert everyone() == [("Ana", 2), (B, 2)]
+    assert [len(each["songs"]) for each in session.person(ana)["recordings"]] == [2, 1]
+    do("split", elsewhere="two")
+    assert everyone() == [("Ana", 1), (B, 2), ("singer3", 1)]
+    likeliest = session.person(ana)["candidates"][0]
+    assert (likeliest["singer"], likeliest["key"]) == ("singer3", "two")
+    do("reject", singers=[likeliest["singer_id"]])
+    assert "singer3" not in [hit["singer"] for hit in session.person(ana)["candidates"]]
+    tab.reload().do("undo")
+    do("merge", singer=likeliest["singer_id"], singers=[ana])
+    assert everyone() == [("Ana", 2), (B, 2)]

@@ -209,7 +209,7 @@ def test_a_bad_row_is_named_and_nothing_changes(run, person):
     for cells, message in (
         ({"kind": "song"}, "items.csv:3: kind is 'song'; expected one of: solo, duet"),
         ({"end": "03:25:00"}, "items.csv:3: .* lasts only 60.0 s; for 3 min 25 s, type 0:03:25"),
-        ({"end": "41"}, "items.csv:3: the item from 5 to 41 s covers that at 20 s; join"),
+        ({"end": "41"}, "items.csv:3: this would cover the whole item that starts at 0:20;"),
         ({"recording": "nope"}, "items.csv:3: recording is 'nope'; expected one of: 007, other"),
         (None, "items.csv: has no row of 007, whose titles and notes would be lost"),
     ):

@@ -239,7 +239,7 @@ def test_a_trial_of_linking_leaves_each_recording_its_own_numbers(out):
         project.run()
         assert labels(project, "two") == expected
     last = project.result("two").singing[-1].singer
-    assert project.edit([NameSinger(last, "Ana", "two")]).description == "singer2 is Ana"
+    assert project.edit([NameSinger(last, "Ana", "two")]).description == "naming singer2 as Ana"
 
 
 def test_respelling_one_of_two_namesakes_merges_nobody(out):

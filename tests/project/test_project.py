@@ -298,7 +298,7 @@ def test_unknown_names_nobody(tape, text):
 
 def test_an_edit_says_what_it_changed(tape):
     change = tape.edit([NameSinger(SINGER_1, "Ana", "tape")])
-    assert change.description == "singer1 is Ana"
+    assert change.description == "naming singer1 as Ana"
     assert change.recordings["tape"].relabelled == [("singer1", "Ana", 14)]
     assert change.recordings["tape"].items == [2, 4]
 

@@ -474,7 +474,7 @@ def test_a_slip_is_named_and_stays_local(pysnid, person, write_tape, caplog):
     )
     Path("mine.rttm").write_text("".join(lines))
     pysnid("diarize", "long.wav", "--out", "out", "--corrections", "mine.rttm")
-    assert "disagrees with the name Bob at 24.5-29.5 s, which sounds like Ana" in caplog.text
+    assert "disagrees with the name Bob at 0:24-0:30, which sounds like Ana" in caplog.text
     turns = read_rttm(Path("out/rttm"))["long"]
     heard = [turn.label for n in range(8) for turn in turns if turn.start <= 6 * n + 3 < turn.end]
     assert heard == ["Ana", "Bob", "Ana", "Bob", "Bob", "Bob", "Ana", "Bob"]

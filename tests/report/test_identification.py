@@ -54,6 +54,12 @@ def test_a_cell_plays_its_mistakes_and_every_system_has_its_own(visit, decide, t
     page.select_option("#system", label="J = 1 (1)")
     assert page.locator(".play:visible").all_inner_texts() == ["c.wav"]
 
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    page.wait_for_timeout(200)  # The browser restores the menu after the page has loaded.
+    chosen = page.inner_text("#system option:checked")
+    assert chosen.startswith(page.inner_text(".summary").split(" · ")[0])
+
 
 def test_a_plain_run_keeps_names_as_text(visit, decide, awkward_names, tmp_path):
     write_identification_report([], [decide(name, "x") for name in awkward_names], tmp_path / "out")

@@ -48,6 +48,38 @@ def test_each_song_plays_its_own_track(visit, hum, awkward_names, tmp_path):
     assert page.locator(".play:visible").count() == 3
 
 
+def test_friends_can_step_download_and_see_the_song_on_a_lock_screen(visit, hum, tmp_path):
+    songs, files = (
+        [Item(0, 9, ("Ana",), "One"), Item(9, 18, ("Bo",), "Two")],
+        ["1.flac", "2 #.flac"],
+    )
+    (tmp_path / "out").mkdir()
+    for file in files:
+        encode([hum.read()[:144_000]], tmp_path / "out" / file, codec="flac")
+    write_night_report(songs, files, tmp_path / "out", name="Friday", duration=18)
+    page = visit(tmp_path / "out")
+    assert "pysnid" not in page.inner_text("body")
+    for button, title, artist in (
+        ("Next", "One", "Ana"),
+        ("Next", "Two", "Bo"),
+        ("Previous", "One", "Ana"),
+    ):
+        page.get_by_role("button", name=button).click()
+        page.wait_for_function(
+            "title => navigator.mediaSession.metadata?.title === title", arg=title
+        )
+        assert page.evaluate("navigator.mediaSession.metadata.artist") == artist
+    assert page.locator("a[download]").last.get_attribute("href") == "./2%20%23.flac"
+
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").split(",")[0])
+
+    light = brightness()
+    page.emulate_media(color_scheme="dark")
+    assert brightness() < 64 < 192 < light
+
+
 def test_clips_of_a_video_show_their_picture(visit, tmp_path):
     (tmp_path / "out").mkdir()
     with av.open(tmp_path / "out" / "01.mp4", "w") as clip:

@@ -5,8 +5,8 @@ from PIL import Image, ImageColor
 
 from pysnid.report.pictures import draw_accuracy, draw_confusion, draw_timeline
 from pysnid.report.results import Accuracy, Decision, Recording
-from pysnid.report.style import clock, colour, ticks
-from pysnid.timeline import Turn
+from pysnid.report.style import colour, ticks
+from pysnid.timeline import Turn, clock
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -60,6 +60,7 @@ def test_empty_results_give_a_picture(tmp_path, draw, results):
 
 def test_times_are_round_and_read_like_a_players():
     assert [clock(s) for s in (0, 59.6, 123, 3723)] == ["0:00", "1:00", "2:03", "1:02:03"]
+    assert [clock(s, 1) for s in (3.24, 59.96, 3723.5)] == ["0:03.2", "1:00.0", "1:02:03.5"]
     assert list(ticks(130, most=5)) == [0, 30, 60, 90, 120]
     assert list(ticks(0.2, most=5)) == [0]
     assert len(ticks(1e6, most=5)) == 6

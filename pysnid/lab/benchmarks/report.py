@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
 NO_BROWSER = "needs Playwright (in the test extra) and chromium on PATH"
-_QUIET_FLAGS = (
+QUIET_FLAGS = (
     "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
@@ -76,7 +76,7 @@ def open_browser(*flags: str) -> Iterator["Browser"]:
     with sync_playwright() as playwright:
         program = shutil.which("chromium")
         with playwright.chromium.launch(
-            executable_path=program, args=[*_QUIET_FLAGS, *flags]
+            executable_path=program, args=[*QUIET_FLAGS, *flags]
         ) as browser:
             yield browser
 

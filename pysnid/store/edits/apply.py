@@ -34,7 +34,7 @@ from pysnid.store.edits.turns import LeastLike, move_turn, set_accompaniment, se
 from pysnid.store.records import Recording
 from pysnid.store.results import refresh, result_of, voice_turns
 from pysnid.store.store import Store
-from pysnid.timeline import Sound, Span, Turn, Voices, intersect, subtract, sung
+from pysnid.timeline import Sound, Span, Turn, Voices, clock, intersect, subtract, sung
 
 _MILLISECOND = 0.001
 
@@ -71,57 +71,58 @@ class Editor:
             case edits.MoveTurn():
                 recording = self._tape(edit.recording)
                 move_turn(store, recording, self._turn_at(recording, edit), edit.to)
-                yield f"the edges of the turn at {_times(edit.to)}"
+                yield f"moving a turn to {_times(edit.to)}"
             case edits.SetAccompaniment():
                 recording = self._tape(edit.recording)
                 set_accompaniment(store, recording, edit.playing, edit.silent, edit.withdrawn)
-                yield from (f"instruments at {_times(span)}" for span in edit.playing)
-                yield from (f"no instruments at {_times(span)}" for span in edit.silent)
+                yield from (f"marking instruments at {_times(span)}" for span in edit.playing)
+                yield from (f"taking off instruments at {_times(span)}" for span in edit.silent)
             case edits.SetAnnotations():
                 was, now = store.decisions.corrections(edit.recording).annotations, edit.annotations
                 self._change_corrections(edit.recording, annotations=now)
                 # Every ELAN file is kept, but only a second link shows that somebody changed it.
                 if replace(was, elan=now.elan) != now or now.elan.count("<MEDIA_DESCRIPTOR") > 1:
-                    yield "its notes, tiers and links"
+                    yield "changing its notes, tiers and links"
             case edits.NameSinger():
                 heard_in = self._recording(edit.recording) if edit.recording else None
                 singer, name = self._singer(edit.singer), clean_name(edit.name)
                 called = self._called(singer, heard_in)
                 name_singer(store, singer, name, heard_in)
-                yield f"{called} is {name}" if name else f"that {called} has no name"
+                yield f"naming {called} as {name}" if name else f"taking the name off {called}"
             case edits.DescribeSinger():
                 singer = self._singer(edit.singer)
                 if edit.notes is not None:
                     added = edit.notes.keys() - store.decisions.singer(singer).notes.keys()
                     check_headings(added, SINGER_COLUMNS)
                     self._change_singer(singer, notes=dict(edit.notes))
-                    yield f"notes on {self._called(singer)}"
+                    yield f"changing the notes on {self._called(singer)}"
                 if edit.sound is not None:
                     self._change_singer(singer, sound=edit.sound)
-                    yield f"{self._called(singer)} is {edit.sound}"
+                    yield f"marking {self._called(singer)} as {edit.sound}"
             case edits.MarkSinger():
                 singer = self._singer(edit.singer)
                 self._change_singer(singer, voices=edit.voices)
-                kinds = {
-                    Voices.SOLO: "a soloist",
-                    Voices.GROUP: "a group",
-                    None: "no longer marked",
-                }
-                yield f"that {self._called(singer)} is {kinds[edit.voices]}"
+                kinds = {Voices.SOLO: "a soloist", Voices.GROUP: "a group", None: "undecided"}
+                yield f"marking {self._called(singer)} as {kinds[edit.voices]}"
             case edits.MergeSingers():
                 singer = self._singer(edit.singer)
                 into = None if edit.into is None else self._singer(edit.into)
                 other = self._called(into or Cast(store).head(singer))
-                yield f"that {self._called(singer)} is {'' if into else 'not '}{other}"
+                called = self._called(singer)
+                yield (
+                    f"merging {called} with {other}"
+                    if into
+                    else f"separating {called} from {other}"
+                )
                 merge_singers(store, singer, into)
             case edits.SplitSinger():
                 recording, singer = self._recording(edit.recording), self._singer(edit.singer)
                 to, called = self._singer(edit.to, recording), self._called(singer, recording)
                 split_singer(store, recording, singer, to, edit.confirmed_within)
-                yield f"that {called} is {self._called(to, recording)} in {recording.name}"
+                yield f"changing {called} to {self._called(to, recording)} in {recording.name}"
             case edits.SameSinger():
                 (self._answer_on_songs if store.is_night else self._answer)(edit)
-                yield f"an answer about {_times(edit.first)}"
+                yield f"answering a question about the voice at {clock(edit.first[0])}"
             case edits.SetItem():
                 yield from self._set_item(edit)
             case edits.SplitItem():
@@ -131,7 +132,7 @@ class Editor:
                 yield f"joining {self._item_called(edit.recording, edit.item)} and its neighbour"
                 join_items(store, self._recording(edit.recording), edit.item, edit.other)
             case edits.RemoveItem():
-                yield f"dropping {self._item_called(edit.recording, edit.item)}"
+                yield f"removing {self._item_called(edit.recording, edit.item)}"
                 remove_item(store, self._recording(edit.recording), edit.item)
             case edits.RemoveRecording():
                 if store.is_night:
@@ -146,7 +147,7 @@ class Editor:
             case edits.LimitSingers():
                 recording = self._tape(edit.recording)
                 self._change_corrections(recording.id, max_singers=edit.max_singers)
-                yield f"the number of singers in {recording.name}"
+                yield f"setting the number of singers in {recording.name}"
 
     def _describe_recording(self, edit: edits.DescribeRecording) -> Iterable[str]:
         recording = self._recording(edit.recording)
@@ -163,10 +164,10 @@ class Editor:
                 notes[spellings.setdefault(tidy(heading).lower(), tidy(heading))] = text.strip()
             filled = {heading: text for heading, text in notes.items() if text}
             self._change_corrections(recording.id, notes=filled)
-            yield f"notes on {recording.name}"
+            yield f"changing the notes on {recording.name}"
         if edit.checked is not None:
             self._change_corrections(recording.id, is_checked=edit.checked)
-            yield f"that {recording.name} is {'' if edit.checked else 'not '}checked"
+            yield f"marking {recording.name} as {'' if edit.checked else 'not '}checked"
 
     def _set_turns(self, edit: edits.SetTurns) -> Iterable[str]:
         store, recording = self._store, self._tape(edit.recording)
@@ -187,15 +188,19 @@ class Editor:
         for turn in turns:
             who = self._called(turn.singer, recording) if turn.singer else turn.label
             who = "no singing" if turn.sound is Sound.SILENCE else who
-            yield f"{who} at {_times(turn.span)}" if turn.checked else f"the voice of {who}"
+            if turn.checked:
+                yield f"marking {_times(turn.span)} as {who}"
+            else:
+                yield f"keeping the voice of {who}"
         for span in subtract(edit.withdrawn, (turn.span for turn in turns)):
-            yield f"that {_times(span)} is no longer checked"
+            yield f"unconfirming {_times(span)}"
 
     def _set_item(self, edit: edits.SetItem) -> Iterable[str]:
         store, recording, id_ = self._store, self._recording(edit.recording), edit.item
         if id_ is None or edit.start is not None or edit.end is not None:
             id_ = move_item(store, recording, id_, edit.start, edit.end)
-            yield f"{'the cut of' if edit.item else 'a new'} {self._item_called(recording.id, id_)}"
+            verb = "moving the edges of" if edit.item else "adding"
+            yield f"{verb} {self._item_called(recording.id, id_)}"
         called = self._item_called(recording.id, id_)
         is_restricted = find_item(result_of(store, recording), id_).kind is Kind.RESTRICTED
         is_about_voices = (edit.kind, edit.singers, edit.confirmed) != (None, None, None)
@@ -212,19 +217,19 @@ class Editor:
         item = ItemEditor(store, recording, id_, edit.within, self._least_like)
         if edit.title is not None:
             item.change(title=tidy(edit.title) or ("" if store.is_night else None))
-            yield f"the title of {called}"
+            yield f"changing the title of {called}"
         if edit.notes is not None:
             earlier = find_item(result_of(store, recording), id_).notes
             columns = TRACK_COLUMNS if store.is_night else ITEM_COLUMNS
             check_headings(edit.notes.keys() - earlier.keys(), columns)
             notes = {**earlier, **edit.notes}
             item.change(notes={heading: text for heading, text in notes.items() if text})
-            yield f"notes on {called}"
+            yield f"changing the notes on {called}"
         if edit.confirmed is False and edit.singers is None:
             item.withdraw()
         if edit.kind is not None:
             item.set_kind(edit.kind)
-            yield f"the kind {edit.kind} for {called}"
+            yield f"marking {called} as {edit.kind}"
         if edit.singers is not None:
             singers = [Cast(store).head(self._singer(ref, recording)) for ref in edit.singers]
             shown = find_item(result_of(store, recording), id_)
@@ -233,14 +238,14 @@ class Editor:
             if edit.confirmed is False:
                 item.withdraw()
             credit = " & ".join(self._called(singer, recording) for singer in singers)
-            yield f"{credit or 'nobody'} for {called}"
+            yield f"giving {called} to {credit or 'nobody'}"
         if edit.confirmed:
             item.confirm()
         if edit.confirmed is not None:
-            yield f"that {called} is {'' if edit.confirmed else 'not '}confirmed"
+            yield f"{'confirming' if edit.confirmed else 'unconfirming'} {called}"
         if edit.accompanied is not None:
             item.set_accompanied(edit.accompanied)
-            yield f"the accompaniment of {called}"
+            yield f"changing the accompaniment of {called}"
 
     def _answer(self, edit: edits.SameSinger) -> None:
         """Within a recording the diarizer weighs the answer. Across two, it merges or splits."""
@@ -377,4 +382,4 @@ def singer_at(store: Store, recording: Recording, span: Span) -> SingerId | None
 
 
 def _times(span: Span) -> str:
-    return f"{span.start:.1f}-{span.end:.1f} s"
+    return f"{clock(span.start, 1)}-{clock(span.end, 1)}"

@@ -22,7 +22,7 @@ from pysnid.store.results import (
     result_of,
 )
 from pysnid.store.store import Store
-from pysnid.timeline import Sound, Span, Turn, Voices, crop, is_beyond, subtract, union
+from pysnid.timeline import Sound, Span, Turn, Voices, clock, crop, is_beyond, subtract, union
 
 _SOUNDS = {Kind.SPEECH: Sound.SPEECH, Kind.INSTRUMENTAL: Sound.INSTRUMENT}
 
@@ -295,8 +295,8 @@ def _making_way(store: Store, neighbour: ItemCorrection, span: Span) -> list[Ite
     parts = [part for part in subtract([neighbour.span], [span]) if part.duration >= SHORTEST]
     if not parts:
         raise UserError(
-            f"the {store.item_noun} from {span.start:g} to {span.end:g} s covers that at "
-            f"{neighbour.span.start:g} s; join the two, or drop that one"
+            f"this would cover the whole {store.item_noun} that starts at "
+            f"{clock(neighbour.span.start)}; join the two, or remove that one first"
         )
     if parts[0].start >= span.end:
         return [replace(neighbour, span=parts[0], fixed_start=True)]

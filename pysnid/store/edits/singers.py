@@ -178,5 +178,5 @@ def _confirmed_spans(store: Store, singer: SingerId) -> dict[str, list[Span]]:
 def _check_alike(one: Voices | None, other: Voices | None) -> None:
     if one and other and one is not other:
         raise UserError(
-            "a soloist and a group are never one; first mark their singing as the one or the other"
+            "a soloist cannot be merged with a group; first mark both as solos, or both as groups"
         )

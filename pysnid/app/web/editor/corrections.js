@@ -16,7 +16,7 @@ const MARKED = { solo: "a solo", group: "a group", speech: "speech", instrument:
 
 /** Reads a time such as 83.5, 1:23,5 or 1:02:03. */
 function readClock(text) {
-  if (!/^(\d+:)?(\d+:(?=[0-5]?\d([.,:]|$)))?\d+([.,]\d*)?$/.test(text))
+  if (!/^\d+(:[0-5]?\d){0,2}([.,]\d*)?$/.test(text))
     throw new Refusal("Type a time as minutes and seconds, such as 2:03 or 2:03.5.");
   return text.replace(",", ".").split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0);
 }
@@ -61,7 +61,7 @@ export class Corrections {
   }
 
   name(mark, anchor, person = this.#selection.singerOf(mark), offersGiving = true) {
-    const [save, name] = [this.#saver(mark), isolated(person.name)];
+    const save = this.#saver(mark);
     const noun = this.#selection.standsForItem(mark) ? itemNoun() : "part";
     askForName({
       person,
@@ -69,7 +69,8 @@ export class Corrections {
       anchor,
       otherwise: offersGiving && [`Change the singer of only this ${noun}…`, () => this.give(mark, anchor)],
       save: (meant, text) => {
-        const done = text ? `${name} is now ${isolated(text)}` : "The name is taken off";
+        let done = text ? "The name is saved" : "The name is taken off";
+        if (typeof meant === "number") done = "The two are now one person";
         return save({ verb: "name", singer: person.id, singers: [meant] }, done);
       },
     });

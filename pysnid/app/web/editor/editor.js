@@ -5,7 +5,7 @@ import { learnSongs } from "../pages/friends.js";
 import { cutTracks } from "../pages/handover.js";
 import { tell } from "../parts/news.js";
 import { Player } from "../parts/player.js";
-import { editable, note, refill } from "../parts/widgets.js";
+import { editable, note, refillIfChanged } from "../parts/widgets.js";
 import { project } from "../project.js";
 import { get, post, Refusal } from "../server.js";
 import { isolated, make } from "../shared/elements.js";
@@ -41,7 +41,8 @@ export function openEditor(key, at) {
     const isNew = recording.duration !== timeline?.recording.duration;
     if (isNew) element.replaceChildren(heading, stage, panel, contents(selection, corrections, controls.goTo));
     // Drawing the same marks again would take away the signs of what the last edit has changed.
-    if (recording.version === selection.recording?.version) selection.recording = recording;
+    const isSame = recording.version === selection.recording?.version;
+    if (isSame) selection.recording = recording;
     else selection.show(recording);
     if (isNew) {
       timeline = new Timeline(sheet, recording, `report/${key}`, pick, listenFrom);
@@ -53,8 +54,8 @@ export function openEditor(key, at) {
       timeline.show(selection.lanes);
     }
     if (recording.sound) player.load(`report/${key}/${recording.sound}`);
-    selection.choose(selection.chosen);
-    refill(heading, ...headingOf(selection, corrections, ask, neighbours()));
+    if (!isSame) selection.choose(selection.chosen);
+    refillIfChanged(heading, ...headingOf(selection, corrections, ask, neighbours()));
     if (isNew) begin(recording.place);
   }
 

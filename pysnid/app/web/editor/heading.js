@@ -16,7 +16,7 @@ export function headingOf(selection, corrections, ask, neighbours) {
     const sung = selection.items.filter((song) => song.singers.length);
     const confirmed = `${sung.filter((song) => song.confirmed).length} confirmed`;
     const tracks = make("a", { href: "#handover", className: "button main" }, "Get the tracks");
-    const lag = isUncut ? "The tracks are not cut again yet." : "";
+    const lag = isUncut ? "The tracks do not have your latest changes yet." : "";
     return [row(make("h2", {}, `${counted(sung.length, "song")}, ${confirmed}`), make("p", { className: "note grows" }, lag), questions, tracks), ...warnings(recording)];
   }
 

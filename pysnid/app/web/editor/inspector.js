@@ -37,7 +37,8 @@ export function inspector(selection, corrections, actions) {
   function heading(mark) {
     const item = selection.standsForItem(mark) && selection.itemOf(mark);
     if (!item) return make("h2", {}, isSegment(mark) ? "Selection" : isSound(mark) ? mark.lane.name : "Turn");
-    const title = make("bdi", {}, item.title || `${capitalised(itemNoun())} ${item.index + 1}`);
+    const untitled = project.overview.isNight ? item.kind : `item ${item.index + 1}`;
+    const title = make("bdi", {}, item.title || capitalised(untitled));
     return make("h2", {}, editable(title, `Change the title of ${itemNoun()} ${item.index + 1}`, (at) => corrections.title(item, at)));
   }
 

@@ -5,10 +5,10 @@ import { stopExcerpt } from "../parts/excerpts.js";
 import { fileButton } from "../parts/files.js";
 import { showHits } from "../parts/hits.js";
 import { nameKey } from "../parts/singers.js";
-import { lengthInWords, note, refill, row, swatch } from "../parts/widgets.js";
+import { lengthInWords, note, refill, refillIfChanged, row, swatch } from "../parts/widgets.js";
 import { doChore, project } from "../project.js";
 import { get, Refusal, upload } from "../server.js";
-import { counted, isolated, make, markCurrent } from "../shared/elements.js";
+import { counted, isolated, make } from "../shared/elements.js";
 import { friendsCard } from "./friends.js";
 import { personCard } from "./person.js";
 
@@ -24,12 +24,12 @@ export function openPeople(wanted) {
   function fillList() {
     const fitting = people.filter(({ name }) => nameKey(name).includes(nameKey(search.value)));
     const more = fitting.length > MOST_ROWS && note(`There are ${fitting.length - MOST_ROWS} more. Type a name to find one.`);
-    refill(list, ...fitting.slice(0, MOST_ROWS).map(personLink), more);
-    markCurrent(list, list.children[fitting.findIndex(({ id }) => id === chosen)]);
+    refillIfChanged(list, ...fitting.slice(0, MOST_ROWS).map(personLink), more);
   }
 
   function personLink(person) {
     const link = make("a", { href: `#people/${person.id}` }, swatch(person), make("bdi", { className: "note" }, person.about));
+    if (person.id === chosen) link.ariaCurrent = "true";
     link.onclick = (event) => {
       event.preventDefault();
       choose(person.id);

@@ -5,7 +5,7 @@ import { progressStrip } from "../parts/jobs.js";
 import { textBox } from "../parts/dialogs.js";
 import { sentence } from "../parts/news.js";
 import { choosePlace } from "../parts/places.js";
-import { bullets, button, card, lengthInWords, menu, note, percent, refill, row } from "../parts/widgets.js";
+import { bullets, button, card, lengthInWords, menu, note, percent, refillIfChanged, row } from "../parts/widgets.js";
 import { announce, project, readState } from "../project.js";
 import { post, Refusal, upload } from "../server.js";
 import { cell, clock, counted, make } from "../shared/elements.js";
@@ -24,15 +24,12 @@ export function openRecordings() {
   const [failures, list] = [make("section", { className: "card stack warning", role: "alert" }), make("div", { className: "stack" })];
   const element = make("div", { className: "page" }, dropZone(), failures, list);
   const fillList = project.overview.isNight ? nightsFiles(list) : tapeList(list);
-  let shownFailures;
 
   function showFailures() {
     const messages = [...refusedUploads, ...project.state.failures];
     failures.hidden = !messages.length;
-    if (messages.join() === shownFailures) return;
-    shownFailures = messages.join();
     const heading = make("h2", {}, "This could not be used. Your other files are not affected.");
-    refill(failures, heading, bullets(messages.map(sentence)), row(button("Dismiss", dismissFailures)));
+    refillIfChanged(failures, heading, bullets(messages.map(sentence)), row(button("Dismiss", dismissFailures)));
   }
 
   acceptDrops(element, addFiles);
@@ -106,7 +103,7 @@ function nightsFiles(element) {
     if (night?.isReady && !wasReady && !refusedUploads.length) location.hash = `edit/${night.key}`;
     wasReady = night?.isReady;
     const songs = night?.isReady && make("a", { href: `#edit/${night.key}`, className: "button main" }, "Go to the songs");
-    refill(element, night && card("The night’s files, in order", bullets(project.overview.files), row(songs)), networkNote());
+    refillIfChanged(element, night && card("The night’s files, in order", bullets(project.overview.files), row(songs)), networkNote());
   };
 }
 
@@ -125,10 +122,10 @@ function tapeList(element) {
     const { recordings, last } = project.overview;
     const seconds = recordings.reduce((sum, recording) => sum + (recording.duration ?? 0), 0);
     const finished = recordings.filter((recording) => recording.isFinished).length;
-    const heading = `${counted(recordings.length, "recording")}, ${lengthInWords(seconds)}, ${finished} finished`;
+    const heading = [counted(recordings.length, "recording"), seconds && lengthInWords(seconds), `${finished} finished`].filter(Boolean).join(", ");
     const latest = recordings.find(({ key, isReady }) => key === last && isReady);
     const goOn = latest && make("a", { href: `#edit/${last}`, className: "button main" }, `Go on with ${latest.name}`);
-    refill(summary, make("h2", { className: "grows" }, heading), goOn);
+    refillIfChanged(summary, make("h2", { className: "grows" }, heading), goOn);
 
     const isWanted = (recording) => recording.name.toLowerCase().includes(search.value.trim().toLowerCase());
     const wanted = recordings.filter(FILTERS[filter.value][1]).filter(isWanted);
@@ -136,9 +133,9 @@ function tapeList(element) {
       limit *= 2;
       fill();
     };
-    refill(body, ...wanted.slice(0, limit).map(recordingRow));
-    refill(more, wanted.length > limit && button(`Show more of the ${wanted.length}`, showMore));
-    refill(foot, networkNote());
+    refillIfChanged(body, ...wanted.slice(0, limit).map(recordingRow));
+    refillIfChanged(more, wanted.length > limit && button(`Show more of the ${wanted.length}`, showMore));
+    refillIfChanged(foot, networkNote());
     section.hidden = !recordings.length;
   }
 

@@ -7,6 +7,7 @@ import { button, lengthInWords, mainButton } from "./widgets.js";
 
 const STAGES = {
   Reading: "Reading the files",
+  Preparing: "Getting ready to listen, which takes longer the first time",
   Diarizing: "Listening for songs and singers",
   Listening: "Listening for songs and singers",
   Cutting: "Cutting the tracks",

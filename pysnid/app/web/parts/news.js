@@ -10,6 +10,6 @@ export function tell(text, isTrouble = false) {
 
 /** pysnid words its messages for a terminal. A file's name at the start keeps its letters. */
 export function sentence(message) {
-  const text = /^[a-z]+,? (?![^:]*\.\w+:)/.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
+  const text = /^(?!pysnid)[a-z]+,? (?![^:]*\.\w+:)/.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
   return /[.?!…]$/.test(text) ? text : `${text}.`;
 }

@@ -78,6 +78,13 @@ export function refill(element, ...children) {
   (namesakes.length === 1 ? namesakes[0] : controls()[place])?.focus({ preventScroll: true });
 }
 
+/** Leaves alone what would look the same, since a click on a control is lost if that is replaced. */
+export function refillIfChanged(element, ...children) {
+  const wanted = children.filter(Boolean);
+  const isSame = wanted.length === element.children.length && wanted.every((child, index) => child.isEqualNode(element.children[index]));
+  if (!isSame) refill(element, ...wanted);
+}
+
 export function lengthInWords(seconds) {
   if (seconds < 55) return counted(Math.round(seconds), "second");
   const minutes = Math.round(seconds / 60);
