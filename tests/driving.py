@@ -126,6 +126,8 @@ class Page:
                 .filter((element) => element.checkVisibility())"""
 
         def names():
-            return {each.get_attribute("outerHTML"): each.accessible_name for each in self.run(script)}
+            return {
+                each.get_attribute("outerHTML"): each.accessible_name for each in self.run(script)
+            }
 
         return [control for control, name in self.wait(names).items() if not name]

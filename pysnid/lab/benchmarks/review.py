@@ -1,6 +1,8 @@
-"""What a few questions correct, and how long a person waits for the review page."""
+"""What a few questions correct, and how long a person waits for the application."""
 
+import json
 import logging
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,52 +14,56 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
 
-import numpy as np
 import soundfile
 
-from pysnid.app.edits import EditRequest
-from pysnid.app.follower import QUIET
-from pysnid.app.session import ReviewSession
+from pysnid.app.library import Library
+from pysnid.app.requests import read_action
 from pysnid.app.views import View
+from pysnid.app.worker import QUIET
 from pysnid.arrays import SAMPLE_RATE
 from pysnid.diarization.default import DefaultDiarizer
-from pysnid.diarization.questions import Query, Solos, excerpt
-from pysnid.diarization.recall import using_cache
-from pysnid.diarization.result import Answer
 from pysnid.formats.kaldi.datadir import read_data_dir
+from pysnid.lab.benchmarks import questions
 from pysnid.lab.benchmarks.harness import Figure, default_scorer
-from pysnid.lab.benchmarks.report import NO_BROWSER, USABLE, has_browser, open_browser
+from pysnid.lab.benchmarks.report import NO_BROWSER, has_browser, open_browser
 from pysnid.lab.benchmarks.tapes import Tape
-from pysnid.metrics.der import ErrorTimes
 from pysnid.project.project import Project
 from pysnid.store import schema
-from pysnid.timeline import Span, Voices, crop
 
-QUESTIONS, DRAWS, RECORDINGS = 3, 100, 1000
+RECORDINGS = 1000
 SETTLING = 5
 """Seconds for a new server to load what the first edit needs, while a person listens."""
 
-Chooser = Callable[[Solos, Sequence[Answer]], Query | None]
-
-_TIME_EDIT = """async (edit) => {
+_TIME_EDIT = """async ([key, action]) => {
+    const { saveEdit } = await import("../../assets/edits.js");
     const started = performance.now();
-    if (!(await send(edit, null, "Done"))) throw new Error($("#news").textContent);
+    await saveEdit(() => action, "Done", key);
     await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
 }"""
+_GET = "async (path) => (await fetch(path)).json()"
+_IS_LISTED = "() => document.querySelector('#recordings a') && performance.now()"
+_IS_DRAWN = """() => document.querySelector("#lanes canvas")
+    && [...document.images].every((image) => image.complete)
+    && performance.now()"""
 
 logger = logging.getLogger(__name__)
 
 
 def measure(data: Path) -> Iterator[Figure]:
     tapes = _read(data / "tapes")
-    yield from questions("tapes", tapes)
-    yield from questions("turns/solo_eval", _read(data / "turns/solo_eval"))
+    yield from questions.on_tapes("tapes", tapes)
+    yield from questions.on_tapes("turns/solo_eval", _read(data / "turns/solo_eval"))
+    yield from questions.on_parties(data)
     if not has_browser():
         logger.warning("the times in the browser %s", NO_BROWSER.replace("needs", "need"))
     with TemporaryDirectory() as scratch:
-        yield from waits(tapes, Path(scratch))
+        yield from _waits(tapes, Path(scratch))
+        yield from _during_analysis(data / "tapes/audio", Path(scratch, "600"))
+        yield from _opening(_multiplied(Path(scratch, "600")))
 
 
 def _read(folder: Path) -> list[Tape]:
@@ -70,50 +76,7 @@ def _read(folder: Path) -> list[Tape]:
     ]
 
 
-def questions(name: str, tapes: Sequence[Tape]) -> Iterator[Figure]:
-    rng = np.random.default_rng(0)
-
-    def at_random(solos: Solos, _: Sequence[Answer]) -> Query:
-        turns = [turn for turn in solos.turns if turn.voices is not Voices.GROUP]
-        seconds = np.array([turn.duration for turn in turns])
-        first, second = rng.choice(len(turns), 2, p=seconds / seconds.sum())
-        return Query(0.0, excerpt([turns[first]]), excerpt([turns[second]]))
-
-    def confusion(choose: Chooser, slip: float = 0.0) -> float:
-        total = sum((_asked(tape, choose, slip, rng) for tape in tapes), ErrorTimes())
-        return total.percent(total.confusion)
-
-    def figure(what: str, value: float) -> Figure:
-        return Figure(f"{name}: {what}", value, "%", "constructed")
-
-    yield figure("confusion with no questions", before := confusion(lambda *_: None))
-    yield figure(f"after up to {QUESTIONS} questions a recording", confusion(Solos.query))
-    random = statistics.mean(confusion(at_random) for _ in range(DRAWS // 5))
-    yield figure(f"after {QUESTIONS} random ones (mean of {DRAWS // 5})", random)
-    slipped = [confusion(Solos.query, 0.1) for _ in range(DRAWS)]
-    yield figure(f"with one answer in ten wrong (mean of {DRAWS})", statistics.mean(slipped))
-    worse = 100 * statistics.mean(each > before for each in slipped)
-    yield figure("of those draws, worse than with no questions", worse)
-
-
-def _asked(tape: Tape, choose: Chooser, slip: float, rng: np.random.Generator) -> ErrorTimes:
-    def singer(span: Span) -> str | None:
-        heard = crop(tape.reference, [span])
-        return max(heard, key=lambda turn: turn.duration).label if heard else None
-
-    first = now = Solos(tape.features, tape.found, (), tape.method.scorer)
-    answers: list[Answer] = []
-    with using_cache(tape.memory):
-        while len(answers) < QUESTIONS and (query := choose(now, answers)):
-            one, other = singer(query.first), singer(query.second)
-            same = (one == other) != (rng.random() < slip) if one and other else None
-            answers.append(Answer(query.first, query.second, same))
-            if (turns := first.heeding(answers)) != now.turns:
-                now = replace(first, turns=turns)
-    return tape.errors(now.turns)
-
-
-def waits(tapes: Sequence[Tape], scratch: Path) -> Iterator[Figure]:
+def _waits(tapes: Sequence[Tape], scratch: Path) -> Iterator[Figure]:
     """Each long tape is the nine, end to end."""
     for name, seconds in (("10 minutes", 600), ("2 hours", 7200)):
         tape, out = scratch / f"tape{seconds}.wav", scratch / str(seconds)
@@ -123,7 +86,6 @@ def waits(tapes: Sequence[Tape], scratch: Path) -> Iterator[Figure]:
         project.add(tape)
         project.run()
         yield from _editing(name, out, tape.stem)
-    yield from _opening(_multiplied(scratch / "600"))
 
 
 def _write_tape(path: Path, tapes: Sequence[Tape], seconds: int) -> None:
@@ -151,15 +113,16 @@ def _requests(view_now: Callable[[], View], share: float) -> Iterator[dict[str, 
 
 
 def _editing(name: str, out: Path, key: str) -> Iterator[Figure]:
-    session, costs = ReviewSession(out), []
-    view_now = partial(session.view, key)
+    session, costs = Library.of_project(out).session(out.name), []
     session.question(key)  # An answer follows a question, which has made the voiceprints for it.
-    for request in _requests(view_now, 0.2):
-        _wait_until_idle()
-        view = view_now()  # As the page does when the files have followed.
-        seen = view["history"] if request["verb"] == "undo" else view
+    for request in _requests(partial(session.recording, key), 0.2):
+        time.sleep(QUIET)  # A person listens between edits, and the files follow meanwhile.
+        while session.state()["isBehind"]:
+            time.sleep(0.1)
+        view = session.recording(key)
+        seen = session.overview()["history"] if request["verb"] == "undo" else view
         started = time.thread_time()
-        session.edit(key, EditRequest.read(request | {"version": seen["version"]}))
+        session.edit(read_action(request | {"version": seen["version"]}), key)
         costs.append(time.thread_time() - started)
     session.close()
     for what, value in (("median", statistics.median(costs)), ("slowest", max(costs))):
@@ -167,22 +130,45 @@ def _editing(name: str, out: Path, key: str) -> Iterator[Figure]:
     if not has_browser():
         return
     with _served(out) as address, open_browser() as browser, browser.new_page() as page:
-        page.goto(address)
-        page.wait_for_function(USABLE)
+        page.goto(f"{address}#edit/{key}")
+        page.wait_for_function(_IS_DRAWN)
         page.wait_for_timeout(1000 * (QUIET + SETTLING))
-        page.evaluate(f"request('questions/{key}')")
-        requests = _requests(partial(page.evaluate, f"request('recordings/{key}')"), 0.6)
-        times = [page.evaluate(_TIME_EDIT, request) for request in requests]
+        page.evaluate(_GET, f"questions/{key}")
+        view_now, times = partial(page.evaluate, _GET, f"recordings/{key}"), []
+        for request in _requests(view_now, 0.6):
+            is_undo = request["verb"] == "undo"
+            seen = page.evaluate(_GET, "overview")["history"] if is_undo else view_now()
+            times.append(page.evaluate(_TIME_EDIT, [key, request | {"version": seen["version"]}]))
     yield Figure(f"{name}: from the slowest edit to the page", max(times), "s", "constructed")
 
 
-def _wait_until_idle() -> None:
-    """A person listens between edits. The files follow meanwhile, and the next edit reads them."""
-    time.sleep(QUIET + 0.1)
-    used = 0.0
-    while time.process_time() - used > 0.01:
-        used = time.process_time()
-        time.sleep(0.2)
+def _during_analysis(source: Path, project: Path) -> Iterator[Figure]:
+    """Add tapes to a copy of a project, and keep asking for what its pages show."""
+    out = Path(shutil.copytree(project, project.with_name("growing")))
+    with _served(out) as address:
+
+        def ask(path: str, sent: object = None) -> Any:
+            origin = f"http://{urlsplit(address).netloc}"
+            body = None if sent is None else json.dumps(sent).encode()
+            with build_opener(ProxyHandler({})).open(
+                Request(address + path, body, {"Origin": origin})
+            ) as answer:
+                return json.load(answer)
+
+        opened = f"recordings/{ask('overview')['recordings'][0]['key']}"
+        ask(opened)
+        time.sleep(QUIET + SETTLING)
+        ask("sources", str(source.resolve()))
+        times = []
+        while any(job["task"] == "analyse" for job in ask("state")["jobs"]):
+            for path in ("state", "overview", opened, "people"):
+                started = time.perf_counter()
+                ask(path)
+                times.append(time.perf_counter() - started)
+                time.sleep(0.05)
+    for what, value in (("median", statistics.median(times)), ("slowest", max(times))):
+        measure = f"while nine tapes are analysed: the {what} of {len(times)} answers"
+        yield Figure(measure, 1000 * value, "ms", "constructed")
 
 
 def _multiplied(out: Path) -> Path:
@@ -206,10 +192,16 @@ def _opening(out: Path) -> Iterator[Figure]:
         return
     with open_browser() as browser, browser.new_page() as page, _served(out) as address:
         page.goto(address, wait_until="commit")
-        seconds = float(page.wait_for_function(USABLE).json_value()) / 1000
-    yield Figure(
-        f"{RECORDINGS:,} recordings: from the address to a usable page", seconds, "s", "constructed"
-    )
+        listed = float(page.wait_for_function(_IS_LISTED).json_value())
+        clicked = page.evaluate(
+            "document.querySelector('#recordings a').click(), performance.now()"
+        )
+        drawn = float(page.wait_for_function(_IS_DRAWN).json_value())
+    waits = {"the address to their list": listed, "a click to the editor": drawn - clicked}
+    for what, milliseconds in waits.items():
+        yield Figure(
+            f"{RECORDINGS:,} recordings: from {what}", milliseconds / 1000, "s", "constructed"
+        )
 
 
 @contextmanager
