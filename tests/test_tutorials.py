@@ -17,12 +17,14 @@ import pytest
 from stand_ins import write_network
 
 from pysnid.formats.audio import write_wav
+from pysnid.formats.audio.writing import encode
 from pysnid.formats.rttm import write_rttm
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.timeline import Turn
 from pysnid.voice.speaker_network import WHITENING_VERSION, open_network
 
-PAGES = sorted((Path(__file__).parents[1] / "docs/tutorials").glob("*.md"))
+FOLDER = Path(__file__).parents[1] / "docs/tutorials"
+PAGES = sorted(FOLDER.glob("*.md"))
 
 
 def script_of(page):
@@ -31,6 +33,62 @@ def script_of(page):
     script, num_installs = re.subn(r"^.*\b(pip|pipx|uv tool) install .*\n", "", text, flags=re.M)
     assert num_installs == 1
     return script
+
+
+@pytest.fixture
+def browser_that_leaves(tmp_path, monkeypatch):
+    """It saves the page that it is sent to, and then presses Ctrl-C in the terminal."""
+    script = tmp_path / "browser.py"
+    script.write_text(
+        "import os, pathlib, signal, sys, urllib.request as web\n"
+        "page = web.build_opener(web.ProxyHandler({})).open(sys.argv[1]).read()\n"
+        "pathlib.Path('page.html').write_bytes(page)\n"
+        "os.kill(os.getppid(), signal.SIGINT)\n"
+    )
+    monkeypatch.setenv("BROWSER", f"{shlex.join([sys.executable, str(script)])} %s")
+    monkeypatch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+def write_two_songs(path, seconds):
+    songs = [np.pad(sing(voice, seconds), (0, 8 * 16_000)) for voice in make_voices(2)]
+    encode(songs, Path(path), codec="aac" if path.endswith(".m4a") else "pcm_s16le")
+
+
+def typed_list(name):
+    """Give the text that the tutorial has its reader type."""
+    return re.search(r"^```text\n(.*?)^```", (FOLDER / name).read_text("utf-8"), re.S | re.M)[1]
+
+
+@pytest.fixture
+def archive(browser_that_leaves):
+    Path("tapes").mkdir()
+    write_two_songs("tapes/side_a.wav", 12)
+    write_wav(Path("clip.wav"), sing(make_voices(2)[1], 8, seed=5))
+    Path("side_a.txt").write_text(typed_list("archive.md"))
+
+    def check(shown):
+        assert "New project for field recordings" in Path("page.html").read_text("utf-8")
+        assert Path("pysnid-projects").is_dir()
+        assert re.search(r"^clip\t1\tside_a\t.*\tsinger2\t", shown.stdout, re.M)
+        assert "singer2,Harvest song" in Path("catalogue/items.csv").read_text("utf-8")
+        assert len(list(Path("catalogue").rglob("side_a.eaf"))) == 1
+
+    return check
+
+
+@pytest.fixture
+def karaoke(browser_that_leaves):
+    write_two_songs("night.m4a", 12)
+    Path("queue.txt").write_text(typed_list("karaoke.md"))
+
+    def check(_):
+        assert "New karaoke night" in Path("page.html").read_text("utf-8")
+        tracks = sorted(path.name for path in Path("for-friends").glob("*.m4a"))
+        assert tracks == ["01 Ana - Moon River.m4a", "02 Bo - Jolene.m4a"]
+        assert Path("for-friends/report.html").is_file()
+
+    return check
 
 
 @pytest.fixture

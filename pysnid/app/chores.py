@@ -61,6 +61,9 @@ class Chores:
             "take_list", path=str(path), recording=id_ or None, list_of=list_of or None
         )
 
+    def drop_order(self) -> Job:
+        return self._start("drop_order")
+
     def cut(self, album: str, audio_format: str) -> Job:
         return self._start("cut", album=album, audio_format=audio_format)
 

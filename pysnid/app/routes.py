@@ -46,6 +46,7 @@ _CHORES: dict[str, dict[str, Reader]] = {
     "locate": {"place": _path},
     "search": {"ticket": text},
     "take_list": {"ticket": text, "recording": text, "list_of": text},
+    "drop_order": {},
     "cut": {"album": text, "audio_format": text},
     "export": {
         "formats": list_of(text),

@@ -67,7 +67,8 @@ class Tasks:
         try:
             return list(map(hit_view, self._project.search({"clip": clip}, top=MOST_HITS)))
         except UserError as error:
-            raise UserError(_without_folder(str(error), Path(clip))) from None
+            # A person knows an uploaded file only by its name.
+            raise UserError(str(error).replace(clip, Path(clip).name)) from None
 
     def forget(self, singer: int, model: str | None) -> None:
         self._project.forget(f"id:{singer}", model)
@@ -77,18 +78,24 @@ class Tasks:
     def take_list(self, path: str, recording: str | None, list_of: Any) -> list[str]:
         """Take in one of the archive's lists, or a night's running order. Returns what was said."""
         if self._project.is_night:
-            self._run(lambda: self._project.add(order=path))
-            return []
-        with _noting() as notes:
+            with _noting("pysnid.items.order") as notes:
+                self._run(lambda: self._project.add(order=path))
+            return notes
+        with _noting("pysnid") as notes:
             self._project.correct(path, list_of=list_of, recording=recording)
         self._run()
-        return [_without_folder(note, Path(path)) for note in notes]
+        return [note.removeprefix(f"{path}: ") for note in notes]
 
-    def cut(self, album: str, audio_format: str) -> int:
-        """Cut a night's tracks, and count them."""
+    def drop_order(self) -> None:
+        self._run(lambda: self._project.add(order="none"))
+
+    def cut(self, album: str, audio_format: str) -> dict[str, Any]:
+        """Cut a night's tracks. Returns their `count`, and the titles that are `doubtful`."""
         self._run(lambda: self._project.configure(album=album, audio_format=audio_format))
         with self._project.reading() as workspace:
-            return len([file for file in track_files(workspace.store) if file])
+            files = [file for file in track_files(workspace.store) if file]
+        songs = self._project.result(NIGHT).items
+        return {"count": len(files), "doubtful": [song.title for song in songs if song.is_in_doubt]}
 
     def export(self, archive: str, options: dict[str, Any]) -> None:
         """Write a zip file. `options` are for `Project.export`."""
@@ -195,9 +202,9 @@ def _readable_parts(source: Path, on_failure: Callable[[str], None]) -> list[str
 
 
 @contextmanager
-def _noting() -> Iterator[list[str]]:
-    """Collect what pysnid says meanwhile. The list is filled at the end."""
-    logger, handler, notes = logging.getLogger("pysnid"), BufferingHandler(10_000), list[str]()
+def _noting(module: str) -> Iterator[list[str]]:
+    """Collect what a part of pysnid says meanwhile. The list is filled at the end."""
+    logger, handler, notes = logging.getLogger(module), BufferingHandler(10_000), list[str]()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -206,8 +213,3 @@ def _noting() -> Iterator[list[str]]:
         notes += [record.getMessage() for record in handler.buffer]
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
-
-
-def _without_folder(message: str, path: Path) -> str:
-    """A person knows an uploaded file only by its name."""
-    return message.replace(str(path), path.name)

@@ -64,6 +64,7 @@ def project_view(store: Store) -> View:
         "isNight": store.is_night,
         "isSynthetic": is_synthetic(store),
         "isUncut": store.is_night and is_uncut(store),
+        "hasOrder": any(options.order for options in store.sources.values()),
         "voiceModel": store.settings.voice_model,
         "formats": store.settings.formats,
         "audioFormat": store.settings.audio_format,

@@ -91,7 +91,7 @@ def cut_tracks(store: Store, audio: Night, watch: Watch) -> None:
     if songs:
         logger.info("%s: %d written; to correct them, edit %s", store.folder, len(cuts), listed)
     else:
-        logger.info("No song found, so no track was written. To cut one, add a row to %s", listed)
+        logger.info("pysnid found no song, so it cut no track. To cut one, add a row to %s", listed)
     _list_doubts(store, [song for song in songs if song.kind is not Kind.SPEECH])
 
 

@@ -239,8 +239,10 @@ class Store:
         self._set_aside.clear()
         path, text = self.folder / DECISIONS, self._as_text()
         if not (path.is_file() and path.read_bytes() == text.encode()):
-            with replacing(path) as draft:
-                write_text(draft, text)
+            with replacing(path) as draft, draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())  # Or else a power cut could leave an empty file.
         for line in self.news:
             logger.info("%s", line)
         self.news.clear()

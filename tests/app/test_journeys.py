@@ -114,7 +114,8 @@ def test_an_archivist_goes_from_tapes_to_a_catalogue(tapes, visit, downloads, tm
     page.click("nav a", "Hand over")
     assert page.unnamed_controls() == []
     page.choose_files("Choose a list", tmp_path / "box.csv")
-    page.find("#news", "box.csv has been taken in")
+    page.find("dialog h2", "box.csv has been taken in")
+    page.press(Keys.ESCAPE)
     page.click("label", "ELAN")
     page.click("button", "Download the catalogue")
     files = downloaded(page, downloads)

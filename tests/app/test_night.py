@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 
 import pytest
@@ -114,3 +115,21 @@ def test_the_copy_to_listen_to_is_no_part_of_the_night(tapes, open_tab, tmp_path
     assert len(tracks(tmp_path, tmp_path).night.parts) == 1
     assert len(list(tmp_path.glob("cache/*/*/audio.flac"))) == 1
     assert tab.session.media("night", "sound").exists()
+
+
+def test_a_running_order_is_used_and_dropped_and_its_doubts_are_told(tapes, open_tab, tmp_path):
+    async def content():
+        yield b"Ana - Moon River\n"
+
+    night = tmp_path / "tracks"
+    tracks(tapes / "one.wav", night, audio_format="flac", num_songs=4)
+    tab = open_tab(night)
+    chores = tab.session.chores
+    ticket = asyncio.run(chores.uploads.receive("lists", "queue.txt", 17, content()))
+    (note,) = chores.take_list(ticket, "", "").wait()
+    assert "fits in more than one way" in note
+    assert tab.session.overview()["hasOrder"]
+    assert chores.cut("Friday", "flac").wait() == {"count": 4, "doubtful": ["Moon River"]}
+    chores.drop_order().wait()
+    assert not tab.session.overview()["hasOrder"]
+    assert tab.reload().items("title") == [(f"Song {n}",) for n in range(1, 5)]

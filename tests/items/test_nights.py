@@ -141,7 +141,7 @@ def test_a_recording_with_no_song_says_so_and_gives_no_track(samples, tmp_path, 
     write_wav(tmp_path / "night.wav", samples)
     with caplog.at_level("INFO"):
         cut_night([tmp_path / "night.wav"], tmp_path / "out")
-    assert "No song found" in caplog.text
+    assert "found no song" in caplog.text
     assert not list((tmp_path / "out").glob("*.m*"))
 
 

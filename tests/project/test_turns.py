@@ -14,7 +14,7 @@ from pysnid.diarization.result import Diarization
 from pysnid.formats.diarization import write_diarization
 from pysnid.formats.rttm import read_rttm
 from pysnid.stages.runner import Run
-from pysnid.timeline import Turn
+from pysnid.timeline import Turn, clock
 
 EVERY_FORMAT = "--format", "eaf,textgrid,audacity,csv"
 FILES = ["rttm", "turns.tsv", "tape.eaf", "tape.TextGrid", "tape.txt", "tape.csv"]
@@ -47,7 +47,7 @@ def replace_in(path, old, new, count=-1):
 @pytest.mark.parametrize("name", FILES)
 def test_an_edit_in_any_file_is_kept_and_confirms_that_turn_alone(run, person, name):
     turn = person.type_name(f"out/{name}", 1, "Alto")
-    assert f"out/{name}: took in Alto at {turn[0]:.1f}" in run()
+    assert f"out/{name}: took in your edits: marking {clock(turn[0], 1)}-" in run()
     after = person.contents("out")
     assert "took in" not in run()
     assert person.contents("out") == after

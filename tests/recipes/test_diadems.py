@@ -146,7 +146,7 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     recipe(*options, "--data", tapes, "--stop-stage", 8)
     rttm = tmp_path / "exp/paper/results/rttm"
     rttm.write_text(rttm.read_text().replace("singer1", "Alto", 1))
-    assert "took in Alto" in recipe(*options).stderr
+    assert re.search("took in your edits: marking .* as Alto", recipe(*options).stderr)
     done = results(tmp_path)
     assert [line.split()[1] for line in done["results/rttm"].splitlines() if "Alto" in line] == [
         "tape1"

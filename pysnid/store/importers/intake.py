@@ -265,9 +265,11 @@ class Intake:
             if corrections.turns is not before.corrections(id_).turns:
                 added = set(corrections.turns) - set(before.corrections(id_).turns)
                 self._refuse_rivals(store.recordings[id_], path, added)
-        record_step(store, before, f"{in_words(editor.words) or 'the layout'}, from {path.name}")
+        record_step(
+            store, before, f"{in_words(editor.words) or 'changing the layout'}, from {path.name}"
+        )
         if editor.words:
-            store.news.append(f"{path}: took in {in_words(editor.words)}")
+            store.news.append(f"{path}: took in your edits: {in_words(editor.words)}")
 
     def apply(self, editor: Editor, edits: Iterable[RowEdit], path: Path) -> None:
         for edit, line in edits:

@@ -31,7 +31,7 @@ from pysnid.store.importers.items import RowEdit, newly_listed
 from pysnid.store.records import Recording, SavedFile
 from pysnid.store.results import result_of
 from pysnid.store.store import Store
-from pysnid.timeline import Span, Voices, shared_seconds
+from pysnid.timeline import Span, Voices, clock, shared_seconds
 
 LISTED_PERFORMERS = "listed performers"
 """The heading of the note for names that no voice in their item could be given."""
@@ -216,8 +216,7 @@ class TapeList:
         lines, unlisted = [], []
         for number, item in enumerate(self._items(), 1):
             if entry := matched.get(item.id or 0):
-                minutes, seconds = divmod(int(item.start), 60)
-                lines.append(f"\n  item {number} at {minutes}:{seconds:02} ({item.kind}): {entry}")
+                lines.append(f"\n  item {number} at {clock(item.start)} ({item.kind}): {entry}")
             elif item.kind is not Kind.SPEECH:
                 unlisted.append(str(number))
         count = f"{len(matched)} of {len(self._entries)}"

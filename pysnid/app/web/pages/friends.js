@@ -1,9 +1,9 @@
 // Remembering a night's singers, so that their songs are named on the next one.
 
-import { openDialog, openForm, textBox } from "../parts/dialogs.js";
+import { inform, openForm, textBox } from "../parts/dialogs.js";
 import { fileButton } from "../parts/files.js";
 import { sentence } from "../parts/news.js";
-import { bullets, button, card, field, menu, note, row, workButton } from "../parts/widgets.js";
+import { bullets, card, field, menu, note, row, workButton } from "../parts/widgets.js";
 import { doChore } from "../project.js";
 import { Refusal, upload } from "../server.js";
 import { make } from "../shared/elements.js";
@@ -53,6 +53,5 @@ function nameMemos(chosen) {
 function showOutcome({ learned, skipped }) {
   const part = (title, lines) => (lines.length ? [make("h3", {}, title), bullets(lines.map(sentence))] : []);
   const title = learned.length ? "These friends will be known next time" : "Nobody was learned";
-  const close = row(button("Close", () => dialog.close()));
-  const dialog = openDialog({ title, className: "wide" }, ...part("Learned", learned), ...part("Skipped", skipped), close);
+  inform(title, ...part("Learned", learned), ...part("Skipped", skipped));
 }

@@ -1,12 +1,12 @@
 // Taking in the archive's own lists, and handing over the catalogue or the night's tracks.
 
-import { textBox } from "../parts/dialogs.js";
+import { inform, textBox } from "../parts/dialogs.js";
 import { fileButton } from "../parts/files.js";
 import { sentence, tell } from "../parts/news.js";
-import { card, field, menu, note, row, tickBox, workButton } from "../parts/widgets.js";
+import { bullets, card, field, menu, note, row, tickBox, workButton } from "../parts/widgets.js";
 import { doChore, project } from "../project.js";
 import { Refusal, upload } from "../server.js";
-import { counted, make } from "../shared/elements.js";
+import { counted, isolated, make } from "../shared/elements.js";
 import { friendsCard } from "./friends.js";
 
 const ANNOTATIONS = { eaf: "ELAN files", textgrid: "Praat TextGrids", audacity: "Audacity labels", cue: "Cue sheets" };
@@ -26,15 +26,17 @@ const LISTS = [
 
 export function openHandOver() {
   const element = make("div", { className: "page" });
+  const dropOrder = workButton("Stop using the list", () => doChore("drop_order"), "button");
   let wasReady;
 
   function refresh() {
     const { isNight, recordings, folder } = project.overview;
     const isReady = recordings.some((recording) => recording.isReady);
+    dropOrder.hidden = !project.overview.hasOrder;
     if (isReady === wasReady) return; // What has been typed and ticked stays.
     wasReady = isReady;
     if (!isReady) return element.replaceChildren(note("There is nothing to hand over until a recording has been heard."));
-    const cards = isNight ? [tracksCard(), orderCard(), friendsCard()] : [catalogueCard(), listsCard()];
+    const cards = isNight ? [tracksCard(), orderCard(dropOrder), friendsCard()] : [catalogueCard(), listsCard()];
     element.replaceChildren(make("div", { className: "columns" }, ...cards), note(`The project’s own files are in ${folder}.`));
   }
 
@@ -43,7 +45,11 @@ export function openHandOver() {
 }
 
 export async function cutTracks(album = project.overview.name, format = project.overview.audioFormat) {
-  const count = await doChore("cut", { album, audio_format: format });
+  const { count, doubtful } = await doChore("cut", { album, audio_format: format });
+  if (doubtful.length) {
+    const text = "pysnid is not sure who sings these songs, so their tracks say “Unknown”. Confirm or correct each singer, and get the tracks again.";
+    inform("Some tracks have no name yet", make("p", {}, text), bullets(doubtful));
+  }
   tell(`The night is cut into ${counted(count, "track")}, in ${project.overview.folder}.`);
 }
 
@@ -99,7 +105,9 @@ function listsCard() {
 
 async function takeList(file, recording = "", kind = "") {
   const notes = await doChore("take_list", { ticket: await upload("lists", file), recording, list_of: kind });
-  tell([`${file.name} has been taken in.`, ...notes.map(sentence)].join(" "));
+  const title = `${isolated(file.name)} has been taken in`;
+  tell(`${title}.`);
+  if (notes.length) inform(title, bullets(notes.map(sentence)));
 }
 
 function tracksCard() {
@@ -124,10 +132,10 @@ function tracksCard() {
   );
 }
 
-function orderCard() {
+function orderCard(dropButton) {
   return card(
     "Use the sign-up list",
-    note("If you kept a list of who sang what, pysnid takes the names and titles from it. Write one song to a line, such as “Ana, Jolene”."),
-    row(fileButton("Choose a list…", ([{ file }]) => takeList(file))),
+    note("If you kept a list of who sang what, pysnid takes the names and titles from it. Write one song to a line, such as “Ana - Jolene”."),
+    row(fileButton("Choose a list…", ([{ file }]) => takeList(file)), dropButton),
   );
 }

@@ -108,7 +108,7 @@ async function askToForget(person, show) {
     tell(`${name} has been forgotten.`);
     await show(null);
   }
-  const hint = "This is for somebody who has withdrawn their consent. It cannot be undone.";
+  const hint = "This is for somebody who has withdrawn their consent. It cannot be undone, and nor can your earlier corrections afterwards.";
   const options = { title: `Forget ${name}?`, hint, saveText: "Forget for good", isDangerous: true, className: "wide", save };
   const { saveButton } = openForm(options, bullets(effects.filter(Boolean)));
   saveButton.nextElementSibling.focus();

@@ -88,6 +88,11 @@ export function askForText({ value, save, ...options }) {
   input.select();
 }
 
+/** Says how something has turned out. */
+export function inform(title, ...content) {
+  const dialog = openDialog({ title, className: "wide" }, ...content, row(button("Close", () => dialog.close())));
+}
+
 /** Resolves to the value of the choice that is made, or to null. A choice is [text, value]. */
 export function decide(title, text, choices) {
   return new Promise((resolve) => {
