@@ -62,6 +62,8 @@ def _shapes(relief: Frames) -> Frames:
 
 def _matches(shapes: Frames) -> Frames:
     """The columns MATCH to LATER, for the pair of frames on either side of each frame."""
+    if len(shapes) == 0:
+        return np.zeros((0, 4), dtype=np.float32)
     # Frames by lags, from 0 up. Those before the first frame are there to be looked back at.
     ahead = np.zeros((_FARTHEST + len(shapes), _FARTHEST + 1), dtype=np.float32)
     padded = np.pad(shapes, ((2, _FARTHEST + 1), (0, 0)))

@@ -26,6 +26,11 @@ def test_pitch_classes_count_in_thirds_of_a_semitone_from_a():
     assert frames[:, CHROMA].argmax(axis=1).tolist() == [0, 9]
 
 
+def test_no_samples_give_no_frames():
+    samples = tune([220])
+    assert Music().analyse(samples[:0]).shape == (0, Music().analyse(samples).shape[1])
+
+
 def test_chunks_give_the_frames_of_the_whole():
     samples = tune(np.random.default_rng(0).uniform(100, 400, 150))
     chunked = extract([samples], {"music": Music()})["music"]
