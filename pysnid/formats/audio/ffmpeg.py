@@ -174,7 +174,7 @@ class StreamDecoder(Decoder):
         """Each frame with its time, if it has one. None in place of a frame marks damage."""
         clock, start = self._clock, self._packet_before(seconds)
         with open_container(self._file) as container:
-            stream = container.streams[self._index]
+            stream = cast(av.AudioStream, container.streams[self._index])
             tick = float(stream.time_base or 1)
             if stream.codec_context.name == "flac":
                 stream.codec_context.options = {"err_detect": "crccheck+explode"}

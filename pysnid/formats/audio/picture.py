@@ -153,7 +153,7 @@ def _plan(shot: _Shot, is_last: bool) -> _Plan | None:
     for number, packet in enumerate(_from_key_frame(shot)):
         if packet.pts is None:
             return None
-        time = shot.time(packet.pts, packet.stream)
+        time = shot.time(packet.pts, cast(av.VideoStream, packet.stream))
         if packet.is_keyframe and time <= shot.start:
             times, key_time = {}, time
         elif not times:

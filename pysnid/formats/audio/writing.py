@@ -68,9 +68,13 @@ def add_sound(
 
     The codec and the options are FFmpeg's. A rate that the codec lacks is resampled, and more
     channels than it can hold are mixed to mono. From the first block that passes full scale, the
-    audio is turned down to fit. For FLAC, `bits` may be 24.
+    audio is turned down to fit. For FLAC, `bits` may be 24. An MP3's bit rate is its average.
     """
-    rates = av.Codec(codec, "w").audio_rates or [rate]
+    encoder = av.Codec(codec, "w")
+    if is_mp3 := encoder.canonical_name == "mp3":
+        # At a constant rate, the LAME of PyAV 19.2 holds back more than FFmpeg can take at the end.
+        options = {"abr": "1", **options}
+    rates = encoder.audio_rates or [rate]
     stored_rate = min((other for other in rates if other >= rate), default=max(rates))
     most_channels = 8 if codec == "flac" else 2
     filled = (_planes(block, most_channels) for block in blocks if len(block))
@@ -94,9 +98,7 @@ def add_sound(
             written += frame.samples
         yield from stream.encode(None)
 
-    if stream.codec_context.codec.canonical_name == "mp3":
-        return _with_priming_in_first_packet(encoded())
-    return encoded()
+    return _with_priming_in_first_packet(encoded()) if is_mp3 else encoded()
 
 
 def _with_priming_in_first_packet(packets: Iterator[Packet]) -> Iterator[Packet]:

@@ -31,6 +31,13 @@ def test_another_reader_finds_the_title_and_the_length(tmp_path, codec, suffix):
     assert found.info.length == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("bit_rate", [128_000, 320_000])
+def test_a_long_mp3_at_a_high_bit_rate_is_whole(tmp_path, bit_rate):
+    blocks = [tones(440, 660, rate=48_000)] * 3
+    encode(blocks, tmp_path / "a.mp3", codec="libmp3lame", rate=48_000, bit_rate=bit_rate)
+    assert len(soundfile.read(tmp_path / "a.mp3")[0]) == 3 * 48_000
+
+
 def test_channels_keep_their_order_and_their_timing(tmp_path):
     samples = tones(440, 660, rate=44_100)
     encode([samples], tmp_path / "a.mp3", codec="libmp3lame", rate=44_100, bit_rate=192_000)
