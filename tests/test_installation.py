@@ -4,10 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pysnid.formats.audio import write_wav
@@ -71,7 +71,7 @@ def test_an_installed_recipe_runs(source, tmp_path, package, options, result):
     run(*pip, "install", "--no-deps", "--no-compile", package(source))
     # The dependencies are lent by this environment. Its own pysnid is not.
     (packages,) = home.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(np.__file__).parents[1]))
     assert files_in(packages / "pysnid/recipes") == recipes
 
     bare = {"cwd": tmp_path, "env": {"PATH": os.defpath, "HOME": str(tmp_path)}}

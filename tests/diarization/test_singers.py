@@ -177,5 +177,6 @@ def test_synthetic_voices_are_told_apart_at_any_level(gain):
 
 @pytest.mark.parametrize("bad", [{"piece_seconds": ()}, {"min_contrast": 0}, {"switch_cost": -1}])
 def test_impossible_settings_are_refused(bad):
-    with pytest.raises(UserError, match="the search needs"):
+    (name,) = bad
+    with pytest.raises(UserError, match=f"--search.{name.replace('_', '-')} "):
         SearchSettings(**bad)

@@ -105,7 +105,8 @@ def test_after_a_full_disk_it_carries_on(recipe, options, unbroken, tmp_path):
         pytest.skip("mounting a small disk needs root on Linux")
     try:
         full = recipe(*options, "--work", tmp_path, status=1)
-        assert "No space left" in full.stderr
+        # libsndfile does not say why it could not write the listening copy.
+        assert "No space left" in full.stderr or "is the disk full?" in full.stderr
         assert not [*tmp_path.rglob("feats.scp")]
         subprocess.run(["mount", "-o", "remount,size=100m", tmp_path], check=True)
         recipe(*options, "--work", tmp_path)

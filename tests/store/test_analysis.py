@@ -78,10 +78,9 @@ def test_each_command_decodes_a_recording_once(pysnid, monkeypatch, tmp_path):
     pysnid(*command, "--num-singers", 1)
     assert decodes == {"tape.wav": 1}
 
-    # A night's recording is decoded once more, for the fingerprint by which it is known again.
     pysnid("tracks", "tape.wav", "--singers", "model", "--out", "night")
     pysnid("tracks", "tape.wav", "--singers", "model", "--out", "night", "--album", "Again")
-    assert decodes == {"tape.wav": 3}
+    assert decodes == {"tape.wav": 2}
 
 
 def test_an_ark_that_is_cut_short_is_made_again_and_a_stopped_runs_draft_goes(counted):

@@ -14,12 +14,12 @@ from pysnid.formats.audio import write_wav
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.voice.hub import FILE
 
-# The stand-in's file has another digest than the real one, and passes for CAM++ by that.
+# The stand-in's file has another digest and size than the real one, and passes for CAM++ by those.
 PYSNID = """
 import sys
 from pysnid.cli.main import main
 from pysnid.voice import hub, speaker_network
-hub.SHA256, speaker_network.NUM_VOICES = sys.argv.pop(1), 2
+hub.SHA256, speaker_network.CAMPPLUS_SIZE, speaker_network.NUM_VOICES = sys.argv.pop(1), 48, 3
 main()
 """
 
@@ -117,7 +117,6 @@ def test_asking_for_it_by_name_makes_that_an_error_but_a_model_needs_no_hub(run,
     assert not (tmp_path / "out").exists()
     hub.requests.clear()
     run("identify", "model", "people", **elsewhere)
-    assert "warning" not in run(
-        "diarize", "people", "--out", "out", "--singers", "model", **elsewhere
-    )
+    run("diarize", "people", "--out", "out", "--singers", "model", **elsewhere)
+    assert network_of(tmp_path / "out") == str(tmp_path / "model/network/campplus.onnx")
     assert hub.requests == []
