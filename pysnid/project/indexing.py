@@ -21,11 +21,13 @@ from pysnid.frontend.base import rows_of
 from pysnid.items.item import Item
 from pysnid.items.performance import telling_rows
 from pysnid.pipelines.batch import Progress, each, quietly
+from pysnid.project.methods import Methods
 from pysnid.project.workspace import Workspace
 from pysnid.store import schema
+from pysnid.store.analysis import Analysis
 from pysnid.store.cache import version_of
 from pysnid.store.cast import Cast
-from pysnid.store.embedded import take_embedded
+from pysnid.store.embedded import keeping_embedded, take_embedded
 from pysnid.store.folders import DECISIONS
 from pysnid.store.index import (
     INDEX,
@@ -84,8 +86,7 @@ def update_index(
         loses the parts that have changed.
     """
     store = workspace.store
-    # The paper's method runs no network unless it is given one, and nor do a user's own features.
-    if not (store.settings.voice_model and store.settings.can_analyse):
+    if not _has_index(store):
         (store.folder / INDEX).unlink(missing_ok=True)
         return
     scorer, old = workspace.methods.linker, read_index(store.folder)
@@ -105,6 +106,17 @@ def update_index(
     else:
         index = Index.of(contents, origin, decisions, scorer.is_builtin)
     write_index(index, store.folder)
+
+
+def embed_ahead(store: Store, methods: Methods, recording: Recording, analysis: Analysis) -> None:
+    """Run the speaker network on a tape's parts, so that `update_index` need not.
+
+    It writes only in the cache, so a recipe's jobs can share this work.
+    """
+    if _has_index(store) and methods.linker.speaker_network:
+        parts = parts_of(result_of(store, recording), recording)
+        with keeping_embedded(analysis):
+            _tape_vectors(analysis, methods.linker, parts, parts)
 
 
 def with_edits(index: Index, store: Store) -> Index:
@@ -140,6 +152,11 @@ def parts_of(result: Result, recording: Recording) -> list[Part]:
             is_group = person.voices is Voices.GROUP
             parts.append(Part(singer, person.display_name, is_group, *file, extent, alone))
     return parts
+
+
+def _has_index(store: Store) -> bool:
+    """The paper's method runs no network unless it is given one, and nor do a user's features."""
+    return bool(store.settings.voice_model and store.settings.can_analyse)
 
 
 def _is_same(contents: Contents, before: Contents) -> bool:
@@ -233,7 +250,12 @@ def _embed_tape(
     parts: Sequence[Part],
     missing: Sequence[Part],
 ) -> list[VoiceVector | None]:
-    analysis = workspace.tapes.analysis(recording)
+    return _tape_vectors(workspace.tapes.analysis(recording), scorer, parts, missing)
+
+
+def _tape_vectors(
+    analysis: Analysis, scorer: Scorer, parts: Sequence[Part], missing: Sequence[Part]
+) -> list[VoiceVector | None]:
     features = analysis.features(vector_front_ends(scorer))
     num_frames = len(rows_of(features, "timbre"))
     usable = _usable(take_embedded(analysis), parts, scorer, num_frames)

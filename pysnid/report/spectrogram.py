@@ -11,7 +11,6 @@ from typing import IO
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from PIL import Image
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
 from pysnid.frontend.spectra import magnitudes
@@ -50,6 +49,8 @@ class Spectrogram:
         self._analyse(np.pad(pending, (0, WINDOW - 1)))
 
     def write_tiles(self, folder: Path) -> None:
+        from PIL import Image  # Most processes that import this module write no picture.
+
         # The loudest 0.5 % is black. Digital silence does not count, and so stays white.
         counts = np.cumsum(self._histogram[1:])
         black = max(RANGE, 1 + int(np.searchsorted(counts, 0.995 * counts[-1])))

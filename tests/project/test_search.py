@@ -210,3 +210,19 @@ def test_what_the_diarizer_has_embedded_is_not_embedded_again(
         monkeypatch.setattr("pysnid.project.project.update_index", update_index)
         project.run()
     assert project.search(made / "second.wav")[0].probability > 0.99
+
+
+def test_embedding_ahead_gives_the_same_index_and_leaves_the_network_nothing_to_do(
+    project, campplus, monkeypatch
+):
+    project.configure(voice_model=campplus)
+    project.run()
+    before = (project.folder / INDEX).read_bytes()
+    (project.folder / INDEX).unlink()
+    with project.holding() as workspace:
+        for recording in workspace.store.listed():
+            analysis = workspace.tapes.analysis(recording)
+            indexing.embed_ahead(workspace.store, workspace.methods, recording, analysis)
+        monkeypatch.setattr(SpeakerNetwork, "statistics", None)
+        indexing.update_index(workspace)
+    assert (project.folder / INDEX).read_bytes() == before

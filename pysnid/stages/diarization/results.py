@@ -20,7 +20,9 @@ from pysnid.metrics.boundaries import BoundaryCounts
 from pysnid.paper.dcap import DcapSettings, segment
 from pysnid.pipelines import scoring
 from pysnid.project.files import TIMELINES, shown
+from pysnid.project.indexing import embed_ahead
 from pysnid.project.media import listening, media_entry
+from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
 from pysnid.project.project import NONE, Project
 from pysnid.report import results as report
@@ -171,9 +173,10 @@ def _note_recipe(
 
 
 def _draw_timelines(run: Run, truth: DataDir, found: Answers, analyses: Cache) -> dict[str, Path]:
-    """Draw each recording in a job, which also makes the page's media if the cache lacks them."""
+    """Draw each recording in a job, which also does the slow parts of publishing it."""
     store, clips = load_store(run.out), truth.whole_recordings().utterances
     recordings = {recording.label: recording for recording in store.listed()}
+    methods = Methods(store)
 
     def picture_of(label: str) -> report.Recording:
         return shown(store, recordings[label], result_of(store, recordings[label]), truth)
@@ -184,9 +187,11 @@ def _draw_timelines(run: Run, truth: DataDir, found: Answers, analyses: Cache) -
     def draw(label: str, folder: Path) -> None:
         from pysnid.report.pictures import draw_timeline
 
+        analysis = Analysis.of(clips[label], analyses)
         if lacks_media(label):
-            analysis = Analysis.of(clips[label], analyses)
             analysis.features({}, listening(analysis))
+        if not recordings[label].published:  # Otherwise, the index has most of its parts.
+            embed_ahead(store, methods, recordings[label], analysis)
         draw_timeline(picture_of(label), folder / _TIMELINE, collar=COLLAR)
 
     return run.jobs(
