@@ -15,9 +15,11 @@ EGS = Path(__file__).parents[2] / "egs"
 
 @pytest.fixture(scope="session")
 def start_recipe():
+    """Most of a small job's time is its start, so there is one job unless a test gives --nj."""
+
     def start(name, *options, environment=None):
         return subprocess.Popen(
-            [EGS / name / "run.sh", *map(str, options)],
+            [EGS / name / "run.sh", "--nj", "1", *map(str, options)],
             env=os.environ | {"PYSNID_PYTHON": sys.executable} | (environment or {}),
             cwd=Path(sys.prefix),
             stdout=subprocess.PIPE,

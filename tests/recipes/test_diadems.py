@@ -27,7 +27,7 @@ def options(tapes):
 @pytest.fixture(scope="module")
 def unbroken(recipe, options, tmp_path_factory):
     work = tmp_path_factory.mktemp("unbroken")
-    recipe(*options, "--work", work, "--nj", 1)
+    recipe(*options, "--work", work)
     return work
 
 
@@ -83,7 +83,7 @@ def test_a_clustering_threshold_needs_no_earlier_stage(recipe, options, tmp_path
 
 
 def test_killed_at_any_moment_it_carries_on(start_recipe, recipe, options, unbroken, tmp_path):
-    moments = Random(0)
+    options, moments = (*options, "--nj", 2), Random(0)
     for stage in (1, 4, 8):
         process = start_recipe(*options, "--work", tmp_path)
         next(line for line in process.stderr if line.startswith(f"Stage {stage}"))

@@ -33,7 +33,7 @@ def run_demo(recipe, work, jobs, environment):
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     environment = os.environ | {"train_cmd": "run.sh"}
-    return cache(lambda recipe: run_demo(recipe, tmp_path_factory.mktemp(recipe), "3", environment))
+    return cache(lambda recipe: run_demo(recipe, tmp_path_factory.mktemp(recipe), "1", environment))
 
 
 def test_the_diarization_demo_tells_its_soloists_apart(local):
