@@ -27,7 +27,7 @@ def options(tapes):
 @pytest.fixture(scope="module")
 def unbroken(recipe, options, tmp_path_factory):
     work = tmp_path_factory.mktemp("unbroken")
-    recipe(*options, "--work", work, "--nj", 1)
+    recipe(*options, "--work", work)
     return work
 
 
@@ -83,7 +83,7 @@ def test_a_clustering_threshold_needs_no_earlier_stage(recipe, options, tmp_path
 
 
 def test_killed_at_any_moment_it_carries_on(start_recipe, recipe, options, unbroken, tmp_path):
-    moments = Random(0)
+    options, moments = (*options, "--nj", 2), Random(0)
     for stage in (1, 4, 8):
         process = start_recipe(*options, "--work", tmp_path)
         next(line for line in process.stderr if line.startswith(f"Stage {stage}"))
@@ -105,7 +105,8 @@ def test_after_a_full_disk_it_carries_on(recipe, options, unbroken, tmp_path):
         pytest.skip("mounting a small disk needs root on Linux")
     try:
         full = recipe(*options, "--work", tmp_path, status=1)
-        assert "No space left" in full.stderr
+        # libsndfile does not say why it could not write the listening copy.
+        assert "No space left" in full.stderr or "is the disk full?" in full.stderr
         assert not [*tmp_path.rglob("feats.scp")]
         subprocess.run(["mount", "-o", "remount,size=100m", tmp_path], check=True)
         recipe(*options, "--work", tmp_path)
