@@ -46,7 +46,7 @@ def project(item_spans, pysnid):
             edits.NameSinger(items[1].singer_ids[0], "Zoë"),
             edits.NameSinger(items[2].singer_ids[0], "Bogdan"),
             edits.SetItem(id_, items[1].id, title="=AC/DC?", notes={"mode": "dorian"}),
-            edits.SetItem(id_, items[2].id, title="Secret", notes={"address": "Mill Lane"}),
+            edits.SetItem(id_, items[2].id, title="Secret", notes={"home_street": "Mill Lane"}),
         ]
     )
     project.run()
@@ -84,7 +84,7 @@ def test_json_and_csv_agree_even_when_the_disk_is_unplugged(project, person, mon
     assert [item["id"] for item in recording["items"]] == ids
     assert [int(row["pysnid_item_id"]) for row in rows] == ids
     assert [json.loads(row["pysnid_singers"]) for row in rows] == names
-    assert [*rows[0]][9:13] == ["confirmed", "mode", "address", "pysnid_item_id"]
+    assert [*rows[0]][9:13] == ["confirmed", "mode", "home_street", "pysnid_item_id"]
     (row,) = person.rows("handed/recordings.csv")
     assert (row["place"], row["pysnid_sha256"]) == ("Sète", checksum)
     assert str(tmp_path).encode() not in b"".join(person.contents("handed").values())
@@ -95,7 +95,7 @@ def test_one_singers_export_has_nothing_of_the_others(project, pysnid, person, c
     everything = person.contents("handed")
     text = b"".join(content + bytes(path) for path, content in everything.items())
     assert [
-        w for w in (b"Bogdan", b"Secret", b"Mill Lane", b"address", b"group1") if w in text
+        w for w in (b"Bogdan", b"Secret", b"Mill Lane", b"home_street", b"group1") if w in text
     ] == []
     assert "side_A:4" in caplog.text
     (recording,) = catalogue()["recordings"]

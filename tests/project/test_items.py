@@ -67,9 +67,16 @@ def test_a_kind_that_is_typed_back_brings_back_its_name_and_its_group(tape, slip
     assert corrections(tape)[::2] == ["20-25 Fiona", "30-40 Fiona"]
 
 
-@pytest.mark.parametrize(("start", "end"), [(4.5, 16), (70, 80), (17, 17.01)])
-def test_an_item_cannot_swallow_another_or_lie_nowhere(tape, start, end):
-    with pytest.raises(UserError, match=f"from {start:g} to"):
+@pytest.mark.parametrize(
+    ("start", "end", "message"),
+    [
+        (4.5, 16, "whole item that starts at 0:05"),
+        (70, 80, "from 70 to"),
+        (17, 17.01, "from 17 to"),
+    ],
+)
+def test_an_item_cannot_swallow_another_or_lie_nowhere(tape, start, end, message):
+    with pytest.raises(UserError, match=message):
         tape.edit([SetItem("tape", None, start, end)])
     assert (listed(tape), tape.history()) == (FOUND, ([], []))
 

@@ -174,7 +174,7 @@ def test_a_group_is_linked_as_one_and_named_by_people_alone(run, marks, pysnid, 
     run("--link", "--singers", "model")
     assert marks() == [("Ana", "solo"), ("group2", "group")] * 2
     person.set_cell("out/singers.csv", 1, name="singer1")
-    assert "singers.csv:3: a soloist and a group" in run("--link", "--singers", "model", status=1)
+    assert "singers.csv:3: a soloist cannot" in run("--link", "--singers", "model", status=1)
     person.set_cell("out/singers.csv", 1, name="Ana (group)")
     run("--link", "--singers", "model")
     assert marks() == [("Ana", "solo"), ("Ana", "group")] * 2

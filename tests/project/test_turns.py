@@ -97,7 +97,7 @@ def test_a_correction_can_be_withdrawn(run, person):
     person.set_cell("out/turns.tsv", 0, checked="yes")
     run()
     person.set_cell("out/turns.tsv", 1, checked="no")
-    assert "no longer checked" in run()
+    assert "unconfirming 0:06.0-0:12.0" in run()
     assert [name for *_, name in person.checked("out")] == ["singer1"]
     assert "Alto" not in person.names("out")
     text = Path("out/tape.txt").read_text()
@@ -292,7 +292,7 @@ def test_the_papers_method_keeps_edits_too(run, person):
 def test_linked_names_are_kept_until_their_sheet_and_roster_are_moved_away(run, person):
     run("--link")
     person.set_cell("out/singers.csv", 1, name="Alto", Village="Sète")
-    assert "singer2 is Alto" in run()
+    assert "naming singer2 as Alto" in run()
     Path("tapes/tape.wav").rename("tapes/renamed.wav")
     Path("out/singers.csv").unlink()
     run("--link")
@@ -410,7 +410,7 @@ def test_clearing_a_cell_undoes_a_tiers_name(run, person):
     replace_in("out/tape.eaf", 'TIER_ID="singer1"', 'TIER_ID="Ada"')
     run("--link")
     person.set_cell("out/singers.csv", 0, name="")
-    assert "Ada has no name" in run("--link")
+    assert "taking the name off Ada" in run("--link")
     assert person.names("out") == TWO
 
 

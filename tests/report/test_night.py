@@ -72,7 +72,7 @@ def test_friends_can_step_download_and_see_the_song_on_a_lock_screen(visit, hum,
     assert page.locator("a[download]").last.get_attribute("href") == "./2%20%23.flac"
 
     def brightness():
-        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        colour = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         return int(colour.removeprefix("rgb(").split(",")[0])
 
     light = brightness()

@@ -188,7 +188,7 @@ def test_a_folder_of_tracks_keeps_its_edits_and_takes_in_the_last_one(pysnid, pe
         rows = person.rows("tracks/tracks.csv")
         assert cells(rows, "recording", "start", "end", "singer", "title", "confirmed", "key") == [
             ("one.wav", "0.0", "7.4", "Ana", "Jolene", "yes", "C#m"),
-            ("one.wav", "36.5", "67.4", "Bo B & Зоя", "Song 3", "yes", ""),
+            ("one.wav", "36.5", "67.4", "Bo B & Зоя", "Song 2", "yes", ""),
             ("two.wav", "23.6", "31.4", "Singer 3", "Калинка", "", "Am"),
         ]
         for row in rows:
@@ -237,7 +237,7 @@ def test_converted_recordings_keep_their_work_and_another_gets_none(pysnid, pers
     pysnid("tracks", "tapes/first.mp3", "tapes/two.flac", "--out", "tracks")
     assert cells(person.rows("tracks/tracks.csv"), "recording", "title") == [
         ("first.mp3", "Jolene"),
-        ("first.mp3", "Song 3"),
+        ("first.mp3", "Song 2"),
         ("two.flac", "Калинка"),
     ]
 
