@@ -59,6 +59,7 @@ def test_features_are_a_kaldi_data_directory(unbroken):
     assert (folder / "spk2utt").read_text() == "tape1 tape1\ntape2 tape2\n"
 
 
+@pytest.mark.slow
 def test_stages_and_jobs_change_nothing(recipe, options, unbroken, tmp_path):
     recipe(*options, "--work", tmp_path, "--nj", 2, "--stop-stage", 3)
     early = recipe(*options, "--work", tmp_path, "--stage", 5, status=1)
@@ -82,6 +83,7 @@ def test_a_clustering_threshold_needs_no_earlier_stage(recipe, options, tmp_path
     assert singers_with(1000, "--stage", 5) == (1, arks)
 
 
+@pytest.mark.slow
 def test_killed_at_any_moment_it_carries_on(start_recipe, recipe, options, unbroken, tmp_path):
     options, moments = (*options, "--nj", 2), Random(0)
     for stage in (1, 4, 8):
@@ -99,6 +101,7 @@ def test_killed_at_any_moment_it_carries_on(start_recipe, recipe, options, unbro
     assert results(tmp_path) == results(unbroken)
 
 
+@pytest.mark.slow
 def test_after_a_full_disk_it_carries_on(recipe, options, unbroken, tmp_path):
     mount = ["mount", "-t", "tmpfs", "-o", "size=200k", "tmpfs", tmp_path]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
@@ -158,6 +161,7 @@ def test_without_data_it_goes_on_with_its_corpus_and_takes_in_edits(recipe, tape
     recipe(*options, "--stage", 9)
 
 
+@pytest.mark.slow
 def test_a_second_run_does_nothing_and_a_purged_cache_heals(recipe, options, tmp_path):
     options = *options, "--work", tmp_path, "--link", "true"
     recipe(*options)
@@ -176,6 +180,7 @@ def test_a_second_run_does_nothing_and_a_purged_cache_heals(recipe, options, tmp
     assert copy.read_bytes() == (tmp_path / "exp/paper/results/singers.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_work_folder_keeps_its_voice_model(recipe, tapes, tmp_path, campplus):
     options = ("--data", tapes, "--dev", tapes, "--link", "true", "--work", tmp_path, "--nj", 2)
     recipe("diadems", *options, "--voice-model", campplus)

@@ -131,6 +131,7 @@ def test_two_spellings_of_a_name_are_one_person(corpus, tmp_path):
     assert singer.speech_seconds > 0 and singer.singing_seconds > 0
 
 
+@pytest.mark.slow
 def test_the_demo_runs_with_a_speaker_network(recipe, tmp_path, campplus):
     recipe("snid_karaoke", "--work", tmp_path, "--voice-model", campplus)
     tracks = (tmp_path / "exp/default/tracks/tracks.csv").read_text("utf-8-sig")

@@ -49,7 +49,9 @@ def test_the_karaoke_demo_ends_with_a_named_track_for_each_song(local):
     assert all((folder / track["file"]).is_file() for track in tracks)
 
 
-@pytest.mark.parametrize("recipe", RESULTS)
+@pytest.mark.parametrize(
+    "recipe", ["diadems", pytest.param("snid_karaoke", marks=pytest.mark.slow)]
+)
 def test_slurm_and_the_number_of_jobs_change_no_result(slurm, local, tmp_path, recipe):
     cluster = run_demo(recipe, tmp_path, "2", slurm | {"train_cmd": "slurm.sh"})
     for name in RESULTS[recipe]:

@@ -142,6 +142,7 @@ def test_whitening_finds_a_person_behind_what_varies_in_everyone():
     assert (first @ second.T).argmax(axis=1).tolist() == [*range(10)]
 
 
+@pytest.mark.slow
 def test_the_recipe_runs_from_clips_to_figures(torch, tmp_path, monkeypatch):
     monkeypatch.setenv("PYSNID_PYTHON", sys.executable)
     command = [ROOT / "egs/models/run.sh", "--work", tmp_path, "--steps", "2"]
