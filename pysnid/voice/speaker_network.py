@@ -332,7 +332,7 @@ def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floa
         matrix: Floats = np.load(path)
         if matrix.shape == (size, size) and np.isfinite(matrix).all():
             return matrix
-    logger.info("Preparing the voice model for singing. This is done once, and takes a moment")
+    logger.info("Preparing the voice model for singing. This is done once, and can take a minute")
     embeddings = np.array([[*map(embed, augmented)] for augmented in _generated_voices()])
     matrix = fit_whitening(embeddings[:, :-1], embeddings[:, -1])
     _keep(path, lambda draft: np.save(draft, matrix))
