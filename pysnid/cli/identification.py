@@ -129,9 +129,10 @@ def identify(
 
     Example: pysnid identify friends clips > singers.tsv
     """
+    from pysnid import batch
     from pysnid.formats.identifications import decision_line, header_line
     from pysnid.formats.model import load_model
-    from pysnid.pipelines import batch, identification
+    from pysnid.pipelines import identification
     from pysnid.pipelines.methods import with_voice_model
     from pysnid.store.sources import open_sources
 

@@ -49,7 +49,7 @@ def run_(
 
     Example: pysnid step run --launcher utils/run_jobs.sh train_gmm features=f data=d out=exp/gmm
     """
-    from pysnid.pipelines.batch import allotted_cores
+    from pysnid.batch import allotted_cores
     from pysnid.stages.runner import Run
 
     out, arguments = _out_and_others(name, arguments)

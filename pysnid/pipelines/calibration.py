@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pysnid.batch import Progress, each, quietly
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.metrics.detection import Detection
-from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of
 from pysnid.voice.calibration import CosineScale
 from pysnid.voice.embedder import embeddings_of

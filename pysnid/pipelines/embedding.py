@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pysnid.arrays import Floats
+from pysnid.batch import Progress, each, quietly
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.frontend.timbre import voiced_rows
-from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, Clips, clips_by_person, features_of, utterances_in
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
 from pysnid.timeline import Span, to_frames

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pysnid.batch import Progress, each, quietly
 from pysnid.errors import UserError
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import is_anonymous, one_line
@@ -21,7 +22,6 @@ from pysnid.identification.learned import Origin
 from pysnid.identification.model import Identification, Model, Singer
 from pysnid.methods import with_scorer
 from pysnid.names import name_key, names_nobody
-from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.pipelines.features import Clip, features_of, is_folder, utterances_in
 from pysnid.pipelines.methods import (
     NO_ENCODER,

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import Floats
+from pysnid.batch import Progress, quietly
 from pysnid.formats.ids import safe_id
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem, Trial, check_ids, read_trials, refuse
 from pysnid.metrics.detection import Detection
-from pysnid.pipelines.batch import Progress, quietly
 from pysnid.pipelines.embedding import clip_voiceprints
 from pysnid.pipelines.features import Clip, Clips, clips_by_person
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from pysnid.batch import Progress, Rising, quietly
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.formats.model import is_model, load_model
 from pysnid.frontend.base import extract
 from pysnid.identification.model import Model
 from pysnid.methods import method_from
-from pysnid.pipelines.batch import Progress, Rising, quietly
 from pysnid.pipelines.methods import choose_identifier
 from pysnid.pipelines.tracks import Album, enroll_confirmed
 from pysnid.pipelines.voice_model import VoiceModel

@@ -14,13 +14,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from pysnid.batch import Progress, each, quietly
 from pysnid.errors import UserError
 from pysnid.formats.audio.night import Night
 from pysnid.formats.files import digest_of
 from pysnid.frontend.base import rows_of
 from pysnid.items.item import Item
 from pysnid.items.performance import telling_rows
-from pysnid.pipelines.batch import Progress, each, quietly
 from pysnid.project.methods import Methods
 from pysnid.project.workspace import Workspace
 from pysnid.store import schema

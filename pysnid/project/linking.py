@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pysnid.batch import each
 from pysnid.diarization.overlaps import has_open_group, with_known_duets
 from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.files import digest_of, read_text, write_text
-from pysnid.pipelines.batch import each
 from pysnid.pipelines.linking import Linker, turns_by_label, voiceprints
 from pysnid.project.progress import Watch
 from pysnid.project.tapes import Tapes, recalling

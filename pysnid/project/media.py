@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.batch import ahead_of
 from pysnid.formats.files import write_text
-from pysnid.pipelines.batch import ahead_of
 from pysnid.store.analysis import Analysis, Listener
 from pysnid.store.cache import Entry
 from pysnid.store.recognition import OUTLINE_SECONDS, outline_in

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pysnid.arrays import SAMPLE_RATE, Frames, Samples
+from pysnid.batch import each
 from pysnid.diarization.default import DefaultDiarizer
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
@@ -21,7 +22,6 @@ from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.items.item import Item, Kind
 from pysnid.items.naming import NightHints
 from pysnid.pipelines import tracks
-from pysnid.pipelines.batch import each
 from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
 from pysnid.store import history, schema

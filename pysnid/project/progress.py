@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import NamedTuple
 
-from pysnid.pipelines import batch
+from pysnid import batch
 
 
 class Progress(NamedTuple):

@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pysnid.arrays import Mask
+from pysnid.batch import each
 from pysnid.errors import UserError
 from pysnid.formats.kaldi.datadir import Utterance
 from pysnid.formats.kaldi.tables import OnProblem
 from pysnid.names import name_key
-from pysnid.pipelines.batch import each
 from pysnid.pipelines.features import Clip, Clips, features_of, utterances_in
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer, ready
 from pysnid.project.files import tallies_of

@@ -10,6 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from pysnid.arrays import Samples
+from pysnid.batch import allotted_cores, each
 from pysnid.diarization.method import Diarizer
 from pysnid.diarization.result import Diarization, Dispute
 from pysnid.errors import UserError
@@ -19,7 +20,6 @@ from pysnid.formats.files import digest_of
 from pysnid.frontend.base import Features, FrontEnd
 from pysnid.identification.model import Model
 from pysnid.methods import is_importable
-from pysnid.pipelines.batch import allotted_cores, each
 from pysnid.pipelines.diarization import (
     Hints,
     diarize_features,

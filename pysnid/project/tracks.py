@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pysnid.batch import each
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.night import Night
@@ -19,7 +20,6 @@ from pysnid.formats.audio.tracks import (
 from pysnid.formats.files import digest_of, write_text
 from pysnid.formats.item_list import TRACK_COLUMNS, ItemRow, track_cells, write_list
 from pysnid.items.item import Item, Kind
-from pysnid.pipelines.batch import each
 from pysnid.project.files import WARNINGS, is_synthetic, with_added
 from pysnid.project.progress import Watch
 from pysnid.report.night import write_night_report

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pysnid import Project
+from pysnid import Project, batch
 from pysnid.formats.audio import write_wav
-from pysnid.pipelines import batch
 from pysnid.project import tapes
 from pysnid.project.workers import in_processes
 from pysnid.simulate.voices import make_voices, sing

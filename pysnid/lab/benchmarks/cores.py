@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pysnid.batch import allotted_cores
 from pysnid.errors import UserError
 from pysnid.lab.benchmarks.harness import PYSNID, Figure, read_night, run, write_tape
 from pysnid.lab.benchmarks.scale import CORPUS, recipe_on, write_corpus
-from pysnid.pipelines.batch import allotted_cores
 
 
 def measure(data: Path) -> Iterator[Figure]:

@@ -9,12 +9,12 @@ import numpy as np
 import soxr
 
 from pysnid.arrays import SAMPLE_RATE, Samples
+from pysnid.batch import allotted_cores
 from pysnid.corpora.layouts import read_corpus
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.writing import encode
 from pysnid.formats.kaldi.datadir import read_data_dir
 from pysnid.lab.benchmarks.harness import PYSNID, Figure, run
-from pysnid.pipelines.batch import allotted_cores
 from pysnid.pipelines.identification import enroll
 from pysnid.store.models import save_model
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from pysnid.batch import allotted_cores
 from pysnid.corpora.layouts import read_singers
 from pysnid.formats.files import read_text, write_text
 from pysnid.formats.kaldi.datadir import is_data_dir, read_data_dir
@@ -20,7 +21,6 @@ from pysnid.formats.spreadsheet import write_spreadsheet
 from pysnid.identification.default import DefaultMethod
 from pysnid.lab.training import clip_trials, mix_trials
 from pysnid.lab.training.back_end import EVERYTHING, fit_trimmed, fit_weights, folds_of, losses
-from pysnid.pipelines.batch import allotted_cores
 from pysnid.store.publishing import publishing
 from pysnid.voice.calibration import BIAS, Trial
 from pysnid.voice.scorer import (

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from pysnid.batch import Progress, quietly
 from pysnid.errors import UserError
 from pysnid.formats.annotations.collect import current_sheets, reference_of
 from pysnid.formats.annotations.reading import is_annotation
@@ -27,7 +28,6 @@ from pysnid.formats.kaldi.datadir import (
 )
 from pysnid.formats.kaldi.tables import OnProblem, refuse, write_table
 from pysnid.formats.spreadsheet import Row, read_spreadsheet
-from pysnid.pipelines.batch import Progress, quietly
 from pysnid.store.annotations import read_sheets
 from pysnid.store.folders import DIARIZE, RECIPE_RESULTS, check_owner, owner_of
 from pysnid.store.publishing import publishing

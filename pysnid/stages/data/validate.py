@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from pysnid.batch import Progress, quietly
 from pysnid.errors import UserError
 from pysnid.formats import rttm
 from pysnid.formats.audio import MAX_OVERSHOOT, Audio, Command
@@ -42,7 +43,6 @@ from pysnid.formats.kaldi.tables import (
     table_names,
 )
 from pysnid.formats.spreadsheet import parse_time
-from pysnid.pipelines.batch import Progress, quietly
 
 _Segments = dict[str, tuple[str, Audio]]
 _FIX = "run `pysnid data fix` to correct this"

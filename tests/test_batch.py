@@ -2,8 +2,8 @@ from itertools import count
 
 import pytest
 
+from pysnid.batch import ahead_of
 from pysnid.errors import UserError
-from pysnid.pipelines.batch import ahead_of
 
 
 def test_items_made_ahead_come_in_order_and_so_does_an_error():
