@@ -13,7 +13,7 @@ from pysnid.identification.embedding import EmbeddingMethod
 from pysnid.identification.model import Identification, Model
 from pysnid.items.item import Item, Kind
 from pysnid.items.order import Request, follow_order
-from pysnid.items.performance import Performance, group_songs
+from pysnid.items.performance import Performance, group_songs, voiceprints_of
 from pysnid.items.together import Together
 from pysnid.timeline import Span
 from pysnid.voice.clustering import SingerCount
@@ -151,6 +151,8 @@ def _credit_singers(
     if not (songs := list(by_index.values())):
         return {}
     count = SingerCount(hints.num_singers or 1, hints.num_singers)
+    if not hints.no_duets:
+        voiceprints_of([part for song in songs for part in song.parts])  # For the odds below.
     duet_odds = [0 if hints.no_duets else song.odds_of_duet / FALSE_DUET_COST for song in songs]
 
     # First split every song that would be a duet if its voices had the greatest possible support.
@@ -199,7 +201,7 @@ def _credit_parts(
     for song in songs:
         parts += song
         is_duet_part += [len(song) > 1] * len(song)
-    voiceprints = [part.voiceprint for part in parts]
+    voiceprints = voiceprints_of(parts)
     log_odds = parts[0].scorer.score(voiceprints, voiceprints, Condition.NIGHT)
     groups = group_songs(log_odds, np.array(is_duet_part), count)
 

@@ -5,7 +5,7 @@ A `Performance` gives one song's voiceprint, and the two parts that might be the
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -22,6 +22,7 @@ from pysnid.timeline import Span, Voices, frame_mask, runs, to_frames
 from pysnid.voice.clustering import NOBODY, SingerCount, cluster_voices
 from pysnid.voice.neighbours import FrameSample, squared_distances
 from pysnid.voice.scorer import Condition, Scorer
+from pysnid.voice.speaker_network import embed_in_parallel
 from pysnid.voice.voiceprint import SHIFT, SOUNDS, Voiceprint, sound_statistics, timbre_statistics
 
 FRONT_ENDS: dict[str, FrontEnd] = {"harmonics": Harmonics(), "timbre": Timbre()}
@@ -55,7 +56,7 @@ class Split(NamedTuple):
     """The normalised cut: from 0, if no frame has a neighbour in the other part, to about 1."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Performance:
     """A song, or one voice's part of it."""
 
@@ -64,6 +65,7 @@ class Performance:
     """Its frames of FRONT_ENDS. There is at least one."""
     scorer: Scorer
     most_seconds: float = SONG_SECONDS
+    _voiceprint: Voiceprint | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, song: Item, night: Features, scorer: Scorer) -> Self:
@@ -75,8 +77,14 @@ class Performance:
     def spans(self) -> list[Span]:
         return spans_of(self.rows)
 
-    @cached_property
+    @property
     def voiceprint(self) -> Voiceprint:
+        # In Python 3.11, a cached_property would let only one thread embed at a time.
+        if self._voiceprint is None:
+            self._voiceprint = self._embed()
+        return self._voiceprint
+
+    def _embed(self) -> Voiceprint:
         voice = self.scorer.voiceprint(self.night, self.rows, self.most_seconds) or self._silence()
         if not self.scorer.is_builtin:
             return voice
@@ -124,6 +132,11 @@ class Performance:
     @cached_property
     def _split(self) -> Split | None:
         return split_song(rows_of(self.night, "harmonics")[self.rows])
+
+
+def voiceprints_of(performances: Sequence[Performance]) -> list[Voiceprint]:
+    """Embed them on several cores, since this is most of a night's work. Each keeps its result."""
+    return embed_in_parallel(lambda performance: performance.voiceprint, performances)
 
 
 def telling_rows(song: Item, sounds: Floats) -> Integers:

@@ -16,7 +16,7 @@ import logging
 import os
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -26,6 +26,7 @@ import numpy as np
 import scipy
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
+from pysnid.batch import Item, Result, allotted_cores, each
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.mfcc import NUM_BINS, Fbank
@@ -49,6 +50,8 @@ LONGEST_GAP = 20
 """Rows of 20 ms. A shorter gap between voiced frames is a consonant, which tells who sings too."""
 FULL_CHANGE, LEAST_SHARE = 0.75, 0.2
 """Frames whose spectrum changes by fewer nats within 40 ms are thinned, down to this share."""
+MOST_THREADS = 4
+"""Each thread that runs the network holds its own activations."""
 
 _WINDOW_OF_FAMILY = {"3d-speaker": "povey", "wespeaker": "hamming"}
 _FAMILY_OF_INPUT = {"x": "3d-speaker", "feature": "3d-speaker", "feats": "wespeaker"}
@@ -95,6 +98,24 @@ def noting_embedded() -> Iterator[list[Embedded]]:
         yield segments
     finally:
         _noted.reset(token)
+
+
+def embed_in_parallel(embed: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Embed several voices of one recording at once. They are noted as if embedded in turn."""
+
+    def embed_and_note(item: Item) -> tuple[Result, list[Embedded]]:
+        with noting_embedded() as segments:
+            return embed(item), segments
+
+    results = []
+    for _, outcome in each(embed_and_note, items, workers=min(allotted_cores(), MOST_THREADS)):
+        if isinstance(outcome, UserError):
+            raise outcome
+        result, segments = outcome
+        results.append(result)
+        if (noted := _noted.get()) is not None:
+            noted += segments
+    return results
 
 
 class SpeakerNetwork:
