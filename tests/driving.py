@@ -97,6 +97,13 @@ class Page:
             self.news()
         return self.news()
 
+    def press_to_leave(self, keys):
+        """Type what opens another document. No script can run while the browser swaps the two."""
+        address = self.driver.current_url
+        ActionChains(self.driver, 0).send_keys(keys).perform()
+        self.wait(lambda: self.driver.current_url != address, "another page")
+        self.find("nav a")
+
     def news(self):
         self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
         self.wait(lambda: not self.run("return document.body.classList.contains('busy')"))

@@ -76,7 +76,7 @@ def test_an_archivist_goes_from_tapes_to_a_catalogue(tapes, visit, downloads, tm
     (tmp_path / "box.csv").write_text("recording,place\none,Upper village\n")
     page = visit(tmp_path / "projects")
     page.click("#new-archive")
-    page.press("Tapes & co #1" + ENTER)
+    page.press_to_leave("Tapes & co #1" + ENTER)
     page.choose_files("Choose files", tapes / "one.wav", tapes / "two.wav", tmp_path / "bad.wav")
     page.find("[role=alert]", "bad.wav")
     page.find("#recordings a", "two.wav")
@@ -136,7 +136,7 @@ def test_a_host_goes_from_a_night_to_tracks(tapes, visit, downloads, tmp_path):
         seen.extend(page.run(script))
 
     page.click("#new-night")
-    page.press("Friday" + ENTER)
+    page.press_to_leave("Friday" + ENTER)
     page.click("button", "Choose a folder")
     page.find("dialog .row button", "Home")
     page.find("dialog input").clear()
