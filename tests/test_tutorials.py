@@ -21,7 +21,8 @@ from pysnid.formats.audio.writing import encode
 from pysnid.formats.rttm import write_rttm
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.timeline import Turn
-from pysnid.voice.speaker_network import WHITENING_VERSION, open_network
+from pysnid.voice.speaker_network import open_network
+from pysnid.voice.whitening import WHITENING_VERSION
 
 FOLDER = Path(__file__).parents[1] / "docs/tutorials"
 PAGES = sorted(FOLDER.glob("*.md"))

@@ -11,10 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from pysnid.diarization.result import Diarization
 from pysnid.errors import UserError
 from pysnid.formats.annotations.writing import formats_in
-from pysnid.formats.audio.night import Night
 from pysnid.formats.kaldi.tables import OnProblem, refuse
 from pysnid.formats.model import load_model
 from pysnid.formats.running_order import read_running_order
@@ -24,11 +22,10 @@ from pysnid.pipelines.diarization import singer_count
 from pysnid.pipelines.features import Clip, Clips
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.project import archive_lists, files, forgetting, night, sources, tracks, transfers
+from pysnid.project import archive_lists, forgetting, night, running, sources, transfers
 from pysnid.project.changes import Change
 from pysnid.project.finding import find_recording
 from pysnid.project.forgetting import Forgetting
-from pysnid.project.indexing import update_index
 from pysnid.project.methods import changed_settings
 from pysnid.project.night_questions import best_night_question
 from pysnid.project.progress import Progress, Watch
@@ -39,18 +36,15 @@ from pysnid.project.workspace import Keeper, Workspace
 from pysnid.store import history
 from pysnid.store.annotations import read_sheets
 from pysnid.store.cast import Cast, Person
-from pysnid.store.checksums import take_checksums
 from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.store.edits import Edit, RemoveRecording, StaleError
-from pysnid.store.folders import DECISIONS, DIARIZE, TRACKS, check_owner, owner_of
+from pysnid.store.folders import DIARIZE, TRACKS, check_owner, owner_of
 from pysnid.store.importers.intake import has_edited_files
-from pysnid.store.migrations.unversioned import adopt_track_list
 from pysnid.store.opening import PROJECT_OWNERS
 from pysnid.store.records import NIGHT, Recording, Settings, SourceOptions
 from pysnid.store.results import Result, result_of
-from pysnid.store.store import TRACK_LIST, Store
+from pysnid.store.store import Store
 from pysnid.voice.scorer import Scorer
-from pysnid.voice.speaker_network import noting_embedded
 
 PathText: TypeAlias = str | PathLike[str]
 NONE, DEFAULT = "none", "default"
@@ -227,7 +221,7 @@ class Project:
         with self.holding() as workspace:
             workspace.forget_methods()
             if self.is_night:
-                self._scan_night(workspace, given, options)
+                running.open_night(workspace, given, options)
                 return [NIGHT]
             store = workspace.store
             workspace.take_in()
@@ -352,67 +346,9 @@ class Project:
         watch = Watch(progress, cancel)
         with self.holding() as workspace:
             if self.is_night:
-                self._run_night(workspace, watch)
+                running.run_night(workspace, self._keeper.save, watch)
                 return []
-            store = workspace.store
-            workspace.take_in()
-            workspace.forget_methods()
-            transfers.hand_over_labels(store)
-            for recording in store.members():
-                workspace.tapes.diarizer(recording)  # A bad setting is refused before it is saved.
-            if store.recordings and (store.news or (self.folder / DECISIONS).exists()):
-                self._keeper.save()
-            failures = workspace.tapes.analyse(watch, waiting)
-            if self.take_waiting_lists():
-                failures = workspace.tapes.analyse(watch, waiting)
-            self.publish(watch, waiting=waiting)
-            return failures
-
-    def accept(self, diarizations: Mapping[str, Diarization]) -> None:
-        """Take what a recipe's jobs have found, by label, in place of an analysis of our own."""
-        with self.holding() as workspace:
-            workspace.forget_methods()
-            for recording in workspace.store.members():
-                if recording.label in diarizations:
-                    workspace.tapes.accept(recording, diarizations[recording.label])
-            if self.take_waiting_lists():
-                workspace.relabel(workspace.store.listed())
-            workspace.settle(Watch())
-
-    def take_waiting_lists(self) -> bool:
-        """Take in the lists of items that could not be read before their recordings' analysis."""
-        with self.holding() as workspace:
-            if not (workspace.take_in().is_waiting or workspace.corrections):
-                return False
-            workspace.settle(Watch())
-            workspace.begin_intake()
-            waiting, workspace.corrections = workspace.corrections, []
-            workspace.take_in()
-            for take_again in waiting:
-                take_again()
-            workspace.corrections = []
-            return True
-
-    def publish(
-        self,
-        watch: Watch,
-        add_files: Callable[[Path], None] | None = None,
-        waiting: Container[RecordingId] = (),
-    ) -> None:
-        """Link the tapes' singers and write their files. It is the last part of `run`."""
-        with self.holding() as workspace:
-            store = workspace.store
-            sources.forget_unread(store, waiting)
-            if not store.recordings:
-                return
-            sources.take_fingerprints(store, workspace.present)
-            take_checksums(store.listed())
-            workspace.settle(watch)
-            files.publish(workspace.tapes, workspace.linking, watch, add_files)
-            update_index(workspace, watch.stage("Indexing"))
-            if not store.settings.cache:
-                kept = (each.label for each in store.members())
-                workspace.methods.cache.prune(list(kept))
+            return running.run_tapes(workspace, self._keeper.save, watch, waiting)
 
     # Reading
 
@@ -599,7 +535,7 @@ class Project:
         with self.holding() as workspace:
             store = workspace.store
             if self.is_night and not (store.listed() and store.recordings[NIGHT].source):
-                self._scan_night(workspace, (), {})
+                running.open_night(workspace, (), {})
             workspace.take_in()
             if recording:
                 workspace.relabel([self._listed(store, recording)])
@@ -690,39 +626,6 @@ class Project:
         if recording is None or not store.has_blob(recording.hypothesis):
             raise UserError(f"has no result for a recording with the id {id_!r}", self.folder)
         return recording
-
-    def _scan_night(
-        self, workspace: Workspace, given: Sequence[str], options: Mapping[str, Any]
-    ) -> Night:
-        store = workspace.store
-        last = next(iter(store.sources.values()), SourceOptions())
-        has_list = (self.folder / TRACK_LIST).exists()
-        # Once a person has worked on the songs, the options that found them stay.
-        is_decided = store.decisions.recordings or store.decisions.singers
-        if given and not (has_list and (is_decided or store.is_edited(TRACK_LIST))):
-            last = SourceOptions(order=last.order if has_list else ())
-        audio = workspace.night_audio = night.scan_night(store, given, last, options)
-        recording = store.recordings[NIGHT]
-        if has_list and not (recording.hypothesis or recording.list_versions):
-            adopt_track_list(store, recording)
-        workspace.take_in()
-        return audio
-
-    def _run_night(self, workspace: Workspace, watch: Watch) -> None:
-        store, audio = workspace.store, workspace.night_audio or self._scan_night(workspace, (), {})
-        workspace.take_in()
-        workspace.forget_methods()
-        if store.news:
-            self._keeper.save()
-        with noting_embedded() as embedded:
-            night.listen(store, audio, workspace.methods, watch)
-        night.take_fingerprints(store, audio)
-        take_checksums(store.listed())
-        self.take_waiting_lists()
-        Cast(store).give_numbers()
-        tracks.cut_tracks(store, audio, watch)
-        self._keeper.save()
-        update_index(workspace, night=audio, embedded=embedded)
 
 
 def _whole(path: PathText | None) -> str | None:

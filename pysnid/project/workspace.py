@@ -85,6 +85,19 @@ class Workspace:
             self.intake.take_folder()
         return self.intake
 
+    def take_waiting_lists(self) -> bool:
+        """Take in the lists of items that could not be read before their recordings' analysis."""
+        if not (self.take_in().is_waiting or self.corrections):
+            return False
+        self.settle(Watch())
+        self.begin_intake()
+        waiting, self.corrections = self.corrections, []
+        self.take_in()
+        for take_again in waiting:
+            take_again()
+        self.corrections = []
+        return True
+
     def apply(self, edits: Sequence[Edit]) -> str:
         """Carry out edits as one step of the history, and describe it."""
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
@@ -24,7 +24,9 @@ from pysnid.store.folders import (
     owner_of,
     written_files,
 )
-from pysnid.store.opening import load_store
+
+if TYPE_CHECKING:
+    from pysnid.store.store import Store
 
 _CACHED = re.compile(rf"{CACHE}/[0-9a-f]{{16,}}[./]")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
@@ -174,7 +176,7 @@ def _listed_recordings(folder: Path) -> DataDir:
     """Read the recordings that a folder of results is about, or that a recipe has prepared."""
     if (folder / DECISIONS).is_file():
         listed_now = {}
-        recordings = load_store(folder).recordings.values()
+        recordings = _store_of(folder).recordings.values()
         # If two recordings had the same path, the one still in the project comes last, and wins.
         for recording in sorted(recordings, key=lambda recording: bool(recording.source)):
             label, file = recording.label, recording.files[0]
@@ -182,6 +184,12 @@ def _listed_recordings(folder: Path) -> DataDir:
         return DataDir(listed_now)
     listed = next(filter(is_data_dir, (folder / RECORDINGS, folder / "recordings")), None)
     return read_data_dir(listed, references=False).whole_recordings() if listed else DataDir({})
+
+
+def _store_of(folder: Path) -> "Store":
+    from pysnid.store.opening import load_store  # Most sources are no project, and need not wait.
+
+    return load_store(folder)
 
 
 def open_night(paths: Sequence[Path], leave_out: Container[Path] = ()) -> Night:
@@ -245,7 +253,7 @@ def find_audio(path: Path) -> list[Found]:
     if owner_of(path) != TRACKS:
         return found
     # Tracks only repeat the recordings beside them, so they count only if there is nothing else.
-    cut = load_store(path).files if (path / DECISIONS).is_file() else {}
+    cut = _store_of(path).files if (path / DECISIONS).is_file() else {}
     tracks = {*written_files(path), *cut}
     return [file for file in found if file.name not in tracks] or found
 

@@ -22,8 +22,9 @@ from pysnid.voice.calibration import weighed
 from pysnid.voice.embedder import unit
 from pysnid.voice.pair_features import narrowness_of
 from pysnid.voice.scorer import SHIPPED, Scorer, rows_with_voice
-from pysnid.voice.speaker_network import MOST_SECONDS, WHITENING_VERSION, Embedded
+from pysnid.voice.speaker_network import MOST_SECONDS, Embedded
 from pysnid.voice.voiceprint import FRAME_COLUMNS, SHIFT, sound_statistics
+from pysnid.voice.whitening import WHITENING_VERSION
 
 CALIBRATION = SHIPPED / "search.json"
 """The weights for the built-in network alone, and for a speaker network with it."""

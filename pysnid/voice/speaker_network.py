@@ -1,13 +1,8 @@
 """A pretrained speaker network of the 3D-Speaker or WeSpeaker family, from an ONNX file.
 
-Its embeddings are whitened by within-class covariance normalisation (WCCN) on generated voices,
-which needs no labels and suits any network. The whitening also suppresses the direction of a held
-note. A network trained on speech gives everyone's held notes much the same embedding, since little
-is left of them after mean normalisation.
-
 A caller that limits how much is embedded has many voices to compare, and gets CAM++'s quantised
-copy. That copy and the whitening are computed on the user's machine, since they derive from weights
-that are not ours to ship.
+copy. That copy and the whitening of the embeddings are computed on the user's machine, since they
+derive from weights that are not ours to ship.
 """
 
 import hashlib
@@ -15,7 +10,6 @@ import itertools
 import logging
 import os
 import threading
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -34,6 +28,8 @@ from pysnid.frontend.spectra import NATS_PER_DECIBEL
 from pysnid.onnx_runtime import open_session
 from pysnid.voice import hub
 from pysnid.voice.embedder import unit
+from pysnid.voice.user_cache import cached_path, keep
+from pysnid.voice.whitening import cached_whitening, generated_voices
 
 BLOCK = 200
 """Frames. CAM++ pools so many, and ONNX Runtime gets a partial block wrong."""
@@ -62,18 +58,10 @@ _CAMPPLUS_PROBE = (-0.04, -0.02, 0.01, -0.01, -0.09, 0.01, 0.05, 0.05, -0.02, 0.
 _opened: dict[str, tuple[object, "SpeakerNetwork"]] = {}
 _opening = threading.Lock()
 
-# For the quantised copy.
 QUANTIZATION_VERSION = 2
 """Raise it when the copy changes, and with it the versions of what the cache holds of voices."""
 LEAST_AGREEMENT = 0.97
 """The mean cosine between the copy's embeddings and the original's. It is usually 0.99."""
-
-# For the whitening.
-WHITENING_VERSION = 1
-"""Raise it when the generated audio or the arithmetic changes. The calibration depends on both."""
-NUM_VOICES, GENERATED_SECONDS = 40, 4
-SHRINKAGE = 0.7
-"""The whitening is shrunk toward the identity, since generated voices are only rough models."""
 
 logger = logging.getLogger(__name__)
 
@@ -193,7 +181,7 @@ class SpeakerNetwork:
         """The matrix that turns down how one voice varies. The first call on a machine is slow."""
         with self._lock:
             if self._whitening is None:
-                self._whitening = cached_whitening(self.id, self.size, self._embed_samples)
+                self._whitening = cached_whitening(self.id, self.size, self._embed_all)
             return self._whitening
 
     def _examine(self) -> Floats:
@@ -204,7 +192,7 @@ class SpeakerNetwork:
             metadata = session.get_modelmeta().custom_metadata_map
             family = metadata.get("framework") or _FAMILY_OF_INPUT[source.name]
             self.fbank = Fbank(_WINDOW_OF_FAMILY[family])
-            probed = self._embed_samples(_probe())
+            probed = _embed(session, self._fbank_of(_probe()))
             # A network that takes only one length would fail on the first real clip.
             _embed(session, np.zeros((2 * BLOCK, NUM_BINS), dtype=np.float32))
         except Exception:  # ONNX Runtime's errors share no other base.
@@ -225,15 +213,15 @@ class SpeakerNetwork:
             return self._sessions[quantized]
 
     def _has_quantized_copy(self) -> bool:
-        return os.path.isfile(_cache_folder() / self._quantized_name)  # noqa: PTH113, never raises.
+        return os.path.isfile(cached_path(self._quantized_name))  # noqa: PTH113, never raises.
 
     def _open_quantized(self) -> Any:
         """Open the copy in the user's cache, or make it and keep it there."""
-        path = _cache_folder() / self._quantized_name
+        path = cached_path(self._quantized_name)
         with suppress(Exception):  # It is missing or damaged.
             return open_session(path)
         content = self._quantized_content()
-        _keep(path, lambda draft: draft.write_bytes(content))
+        keep(path, lambda draft: draft.write_bytes(content))
         return open_session(content)
 
     def _quantized_content(self) -> bytes:
@@ -242,7 +230,7 @@ class SpeakerNetwork:
 
         first, second, unseen = (
             [self._fbank_of(samples) for samples in copies]
-            for copies in itertools.islice(_generated_voices(), 3)
+            for copies in itertools.islice(generated_voices(), 3)
         )
         exact = self._session(quantized=False)
         with suppress(Exception):  # ONNX Runtime's errors share no other base.
@@ -257,8 +245,9 @@ class SpeakerNetwork:
     def _fbank_of(self, samples: Samples) -> Frames:
         return _floored(self.fbank.analyse(samples), DYNAMIC_RANGE)
 
-    def _embed_samples(self, samples: Samples) -> Floats:
-        return _embed(self._session(quantized=False), self._fbank_of(samples))
+    def _embed_all(self, clips: Sequence[Samples]) -> list[Floats]:
+        session = self._session(quantized=False)  # The threads could not take the lock.
+        return embed_in_parallel(lambda samples: _embed(session, self._fbank_of(samples)), clips)
 
 
 def open_network(path: str) -> SpeakerNetwork:
@@ -344,71 +333,3 @@ def _probe() -> Samples:
 def _is_campplus(probed: Floats) -> bool:
     start = probed[: len(_CAMPPLUS_PROBE)]
     return len(start) == len(_CAMPPLUS_PROBE) and np.allclose(start, _CAMPPLUS_PROBE, atol=0.015)
-
-
-def cached_whitening(network_id: str, size: int, embed: Callable[[Samples], Floats]) -> Floats:
-    """Read a network's whitening from the user's cache, or compute it and keep it there."""
-    path = _cache_folder() / f"whitening-{WHITENING_VERSION}-{network_id}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        matrix: Floats = np.load(path)
-        if matrix.shape == (size, size) and np.isfinite(matrix).all():
-            return matrix
-    logger.info("Preparing the voice model for singing. This is done once, and can take a minute")
-    embeddings = np.array([[*map(embed, augmented)] for augmented in _generated_voices()])
-    matrix = fit_whitening(embeddings[:, :-1], embeddings[:, -1])
-    _keep(path, lambda draft: np.save(draft, matrix))
-    return matrix
-
-
-def fit_whitening(augmented: Floats, held_notes: Floats) -> Floats:
-    """Compute the matrix from unit embeddings, shapes (n_voices, n_copies, size) and (n, size)."""
-    size = augmented.shape[-1]
-    deviations = (augmented - augmented.mean(axis=1, keepdims=True)).reshape(-1, size)
-    nuisance = (_scatter(deviations) + _scatter(held_notes)) / 2
-    variances, axes = np.linalg.eigh((1 - SHRINKAGE) * nuisance + SHRINKAGE * np.eye(size))
-    return np.asarray(axes / np.sqrt(variances) @ axes.T)
-
-
-def _scatter(vectors: Floats) -> Floats:
-    """Compute the scatter about zero, scaled to the trace of the identity."""
-    scatter = vectors.T.astype(np.float64) @ vectors
-    return np.asarray(scatter * len(scatter) / max(np.trace(scatter), 1e-12))
-
-
-def _generated_voices() -> Iterator[list[Samples]]:
-    """Each voice sings twice and speaks: as it is, through a room and microphone, and backed.
-
-    The last copy is of held notes.
-    """
-    from pysnid.simulate import room, voices
-    from pysnid.simulate.backing import generate_backing
-
-    rng = np.random.default_rng(0)
-    for number, voice in enumerate(voices.make_voices(NUM_VOICES, seed=7)):
-        performances = (
-            voices.sing(voice, GENERATED_SECONDS, 3 * number),
-            voices.sing(voice, GENERATED_SECONDS, 3 * number + 1, key=rng.uniform(200, 400)),
-            voices.speak(voice, GENERATED_SECONDS, number),
-        )
-        augmented = []
-        for clean in performances:
-            distant = room.through_microphone(room.in_some_room(clean, None, rng), 6, rng)
-            distant = room.add_noise(distant, rng.uniform(-45, -20), rng)
-            distant = room.low_pass(distant, rng.uniform(3500, 9000))
-            backing = generate_backing(len(clean), rng)
-            backing = room.at_level(backing, room.rms(clean) * room.from_db(rng.uniform(-10, 0)))
-            augmented += [clean, distant, clean + backing]
-        yield [*augmented, room.add_noise(voices.hold(voice, GENERATED_SECONDS, number), -45, rng)]
-
-
-def _keep(path: Path, write: Callable[[Path], object]) -> None:
-    """Put a file into the user's cache, whole or not at all."""
-    with suppress(OSError):  # The cache only saves time.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}{path.suffix}")
-        write(draft)
-        draft.replace(path)
-
-
-def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pysnid")  # noqa: PTH111

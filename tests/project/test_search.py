@@ -207,7 +207,7 @@ def test_what_the_diarizer_has_embedded_is_not_embedded_again(
     project.configure(voice_model=campplus)
     project.add(made / "second.wav")
     with monkeypatch.context() as monkeypatch:
-        monkeypatch.setattr("pysnid.project.project.update_index", update_index)
+        monkeypatch.setattr("pysnid.project.running.update_index", update_index)
         project.run()
     assert project.search(made / "second.wav")[0].probability > 0.99
 

@@ -18,8 +18,8 @@ from pysnid.voice.hub import FILE
 PYSNID = """
 import sys
 from pysnid.cli.main import main
-from pysnid.voice import hub, speaker_network
-hub.SHA256, speaker_network.CAMPPLUS_SIZE, speaker_network.NUM_VOICES = sys.argv.pop(1), 48, 3
+from pysnid.voice import hub, speaker_network, whitening
+hub.SHA256, speaker_network.CAMPPLUS_SIZE, whitening.NUM_VOICES = sys.argv.pop(1), 48, 3
 main()
 """
 

@@ -8,7 +8,7 @@ from stand_ins import write_network
 from pysnid.errors import UserError
 from pysnid.frontend.base import extract
 from pysnid.simulate.voices import hold, sing, speak
-from pysnid.voice import speaker_network
+from pysnid.voice import whitening
 from pysnid.voice.embedder import unit
 from pysnid.voice.speaker_network import BLOCK, MOST_SECONDS, SpeakerNetwork, open_network
 
@@ -77,29 +77,27 @@ def test_held_notes_are_shortened_and_level_changes_nothing(tmp_path):
 def test_whitening_turns_down_only_what_varies_within_a_voice():
     takes = np.zeros((1, 2, 4))
     takes[0, :, 0] = 1, -1
-    matrix = speaker_network.fit_whitening(takes, held_notes=np.array([[0.0, 1, 0, 0]]))
-    nuisance = speaker_network.SHRINKAGE + 2 * (1 - speaker_network.SHRINKAGE)
-    expected = (
-        np.array([nuisance, nuisance, speaker_network.SHRINKAGE, speaker_network.SHRINKAGE]) ** -0.5
-    )
+    matrix = whitening.fit_whitening(takes, held_notes=np.array([[0.0, 1, 0, 0]]))
+    nuisance = whitening.SHRINKAGE + 2 * (1 - whitening.SHRINKAGE)
+    expected = np.array([nuisance, nuisance, whitening.SHRINKAGE, whitening.SHRINKAGE]) ** -0.5
     np.testing.assert_allclose(matrix, np.diag(expected), atol=1e-9)
 
 
 def test_the_whitening_is_cached_and_heals(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(speaker_network, "NUM_VOICES", 2)
+    monkeypatch.setattr(whitening, "NUM_VOICES", 2)
     calls = []
 
-    def embed(samples):
-        calls.append(1)
-        return unit(samples[8000:8004])
+    def embed(clips):
+        calls.extend(clips)
+        return [unit(samples[8000:8004]) for samples in clips]
 
-    first = speaker_network.cached_whitening("net", 4, embed)
-    np.testing.assert_array_equal(speaker_network.cached_whitening("net", 4, embed), first)
+    first = whitening.cached_whitening("net", 4, embed)
+    np.testing.assert_array_equal(whitening.cached_whitening("net", 4, embed), first)
     assert len(calls) == 20
     (cached,) = (tmp_path / "pysnid").iterdir()
     cached.write_bytes(cached.read_bytes()[:50])
-    np.testing.assert_array_equal(speaker_network.cached_whitening("net", 4, embed), first)
+    np.testing.assert_array_equal(whitening.cached_whitening("net", 4, embed), first)
     assert len(calls) == 40
 
 

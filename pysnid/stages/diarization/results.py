@@ -25,6 +25,7 @@ from pysnid.project.media import listening, media_entry
 from pysnid.project.methods import Methods
 from pysnid.project.progress import Watch
 from pysnid.project.project import NONE, Project
+from pysnid.project.running import accept_tapes, publish_tapes
 from pysnid.report import results as report
 from pysnid.report.page import PAGE
 from pysnid.stages.comparison import write_tallies
@@ -92,7 +93,7 @@ def write_results(
             _scan_alone(project, workspace.store, data, settings)
             if corrections:
                 project.correct(corrections, tier)
-            project.accept(found)
+            accept_tapes(workspace, found)
     drawn = _draw_timelines(run, truth, found, analyses)
 
     def add_timelines(draft: Path) -> None:
@@ -100,7 +101,8 @@ def write_results(
         for label, stem in file_stems(drawn).items():
             shutil.copyfile(drawn[label] / _TIMELINE, draft / TIMELINES / f"{stem}.png")
 
-    project.publish(Watch(), add_timelines)
+    with project.holding() as workspace:
+        publish_tapes(workspace, Watch(), add_timelines)
     run.note_current(inputs(), with_results=False)
     rttm, page = (published_as(run.out, name) for name in ("rttm", PAGE))
     logger.info("Wrote %s; open %s to listen", rttm, page)
