@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
-from pysnid.cli.options import VoiceModel
+from pysnid.cli.options import OneOffVoiceModel
 from pysnid.errors import UserError
 
 Topic = Literal[
@@ -42,7 +42,7 @@ def benchmark(
         Topic, typer.Argument(metavar="TOPIC", help=f"One of {', '.join(get_args(Topic))}.")
     ],
     data: Annotated[Path, typer.Argument(help="The folder of benchmark recordings.")],
-    voice_model: VoiceModel = None,
+    voice_model: OneOffVoiceModel = None,
 ) -> None:
     """Measure the figures that the manual reports.
 

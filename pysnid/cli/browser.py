@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 Port = Annotated[
     int,
     typer.Option(
-        min=0, max=65535, help="The port to use. By default, any that is free.", show_default=False
+        metavar="N",
+        min=0,
+        max=65535,
+        help="The port to use. By default, any that is free.",
+        show_default=False,
     ),
 ]
 NoBrowser = Annotated[
@@ -28,7 +32,7 @@ def app(
     folder: Annotated[
         Path,
         typer.Argument(
-            metavar="[FOLDER]", help="The folder that holds your projects. It is made if need be."
+            metavar="FOLDER", help="The folder that holds your projects. It is made if need be."
         ),
     ] = Path("~/pysnid-projects"),
     port: Port = 0,

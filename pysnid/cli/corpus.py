@@ -41,7 +41,7 @@ Together = Annotated[
         metavar="SHARE",
         min=0,
         max=1,
-        help="In harmony or unison, the share that both sing at once.",
+        help="The share of a duet in harmony or unison during which both sing at once.",
     ),
 ]
 Backing = Literal["corpus", "generated", "none"]
@@ -93,7 +93,11 @@ def mix_turns(
     clips: Clips,
     out: Out,
     style: Annotated[
-        Style, typer.Option(help="Soloists in turn, leaders and a choir out of doors, or a duet.")
+        Style,
+        typer.Option(
+            help="Choose solo for soloists in turn, field for leaders and a choir out of doors, "
+            "or duet for one duet."
+        ),
     ] = "solo",
     recordings: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many recordings to mix.")

@@ -119,7 +119,14 @@ def identify(
     scores: Annotated[
         bool, typer.Option("--scores", help="Add a column with each singer's score.")
     ] = False,
-    voice_model: VoiceModel = None,
+    voice_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="campplus|builtin|FILE",
+            help="Use another network that has heard everyone in the model. By default, the "
+            "model's own network is used.",
+        ),
+    ] = None,
     channel: Channel = None,
 ) -> None:
     """Say which of the enrolled people sings each clip.

@@ -63,9 +63,9 @@ Encoder = Annotated[
     str | None,
     typer.Option(
         metavar="DIR|none",
-        help="A new model with the built-in network also uses an encoder, which is downloaded "
-        "once (151 MB). Give a copy of openai/whisper-tiny instead, or none to do without "
-        "it.",
+        help="With the built-in network, a new model also uses a part of Whisper to name people. "
+        "It is downloaded once (151 MB). Give a folder with a copy of openai/whisper-tiny instead, "
+        "or none to do without it.",
     ),
 ]
 VoiceModel = Annotated[
@@ -75,5 +75,13 @@ VoiceModel = Annotated[
         help="The network that compares voices. By default, a project or model keeps the one "
         "that it has. A new one gets $PYSNID_VOICE_MODEL, or else campplus, which is "
         "downloaded once.",
+    ),
+]
+OneOffVoiceModel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="campplus|builtin|FILE",
+        help="The network that compares voices. The default is $PYSNID_VOICE_MODEL, or else "
+        "campplus, which is downloaded once.",
     ),
 ]

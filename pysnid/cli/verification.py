@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pysnid.cli.console import carrying_on, progress
-from pysnid.cli.options import Channel, Sources, VoiceModel, audio_alone
+from pysnid.cli.options import Channel, OneOffVoiceModel, Sources, audio_alone
 from pysnid.errors import UserError
 
 EMBED = "pysnid embed"
@@ -41,7 +41,7 @@ def embed(
             help="The time from the start of one window to the next. The default is half a window.",
         ),
     ] = None,
-    voice_model: VoiceModel = None,
+    voice_model: OneOffVoiceModel = None,
     scorer: ScorerFolder = None,
     channel: Channel = None,
 ) -> None:
@@ -123,7 +123,7 @@ def verify(
         float,
         typer.Option(metavar="P", help="The prior probability of a target trial, for minDCF."),
     ] = 0.01,
-    voice_model: VoiceModel = None,
+    voice_model: OneOffVoiceModel = None,
     scorer: ScorerFolder = None,
     channel: Channel = None,
 ) -> None:

@@ -231,7 +231,11 @@ def _musical_items(
     hypotheses = map(live, sorted(PRIORS, key=abs))
     best = min(hypotheses, key=lambda items: abs(len(items) - num_songs))
     if len(best) != num_songs:
-        logger.warning("The nearest to %d songs that can be heard is %d", num_songs, len(best))
+        logger.warning(
+            "You asked for %d songs, but the nearest number that pysnid can find is %d",
+            num_songs,
+            len(best),
+        )
     return best
 
 
