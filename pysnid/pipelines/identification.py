@@ -244,6 +244,11 @@ def _enroll_one(
     return _Enrolment(singer, list(learned.values()), problems, filed)
 
 
+def tape_id(content: str, channel: int | None) -> str:
+    """Give the id under which a model notes the turns of a tape."""
+    return digest_of(content, channel)
+
+
 def _origin_of(clip: Clip, number: int) -> Origin:
     if isinstance(clip, str | PathLike):
         return Origin(one_line(Path(clip).name))
@@ -255,7 +260,7 @@ def _origin_of(clip: Clip, number: int) -> Origin:
     name = f"{clip.name} at {audio.start:.1f} s"
     if not isinstance(clip, Solo):
         return Origin(name)
-    recording = digest_of(content_of(audio) or clip.recording, audio.channel)
+    recording = tape_id(content_of(audio) or clip.recording, audio.channel)
     return Origin(name, recording, Span(audio.start, audio.end))
 
 

@@ -89,7 +89,7 @@ def enroll_confirmed(
 ) -> Model:
     """Teach a model each confirmed solo. One whose name has been corrected moves to that name."""
     first, front_ends = album.night.parts[0], model.method.enrolment_front_ends()
-    night = f"{zlib.crc32(ascii((first.name, round(first.span.duration, 1))).encode()):08x}"
+    night = night_id(first.name, first.span.duration)
     spellings = {name_key(name): name for name in model.singers}
     solos: dict[Span, Filed] = {}
     for song, file in zip(album.songs, album.files, strict=True):
@@ -123,6 +123,11 @@ def enroll_confirmed(
         singer = replace(model.singers[name], songs=model.singers[name].songs | middles)
         model = replace(model, singers={**model.singers, name: singer})
     return model
+
+
+def night_id(name: str, seconds: float) -> str:
+    """Give the id under which a model notes a night's songs, from the night's first file."""
+    return f"{zlib.crc32(ascii((name, round(seconds, 1))).encode()):08x}"
 
 
 def _learners(model: Model, night: str, song: Span) -> set[str]:

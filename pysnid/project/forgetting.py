@@ -11,10 +11,10 @@ from pysnid.formats.audio.media import is_recording
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import tidy
 from pysnid.formats.model import is_model, load_model
-from pysnid.names import name_key
 from pysnid.project import tracks
 from pysnid.project.finding import find_singer
 from pysnid.project.indexing import update_index
+from pysnid.project.unlearning import without_subject
 from pysnid.project.workspace import Workspace
 from pysnid.report.media import media_folder
 from pysnid.store.cast import Cast
@@ -82,9 +82,14 @@ def find_subject(store: Store, name: str, model: Path | None) -> Subject:
     # They may be heard only in a recording that has left, or nowhere any more.
     singer = singer or find_singer(store, name, store.recordings.values())
     if singer := singer or Cast(store).named(name):
-        return Subject.of(store, singer)
-    if model and _spellings_in(model, {name}):
-        return Subject(frozenset(), frozenset({name}))
+        subject, former_names = Subject.of(store, singer), set[str]()
+        for folder in filter(None, (model, _own_model(store))):
+            known = load_model(folder)
+            former_names |= known.singers.keys() - without_subject(known, store, subject).singers
+        return Subject.of(store, singer, former_names)
+    stranger = Subject(frozenset(), frozenset({name}))
+    if model and _knows(model, store, stranger):
+        return stranger
     problem = f"has no singer called {name!r}; give a name or an id that `pysnid people` shows"
     raise UserError(problem, store.folder)
 
@@ -98,9 +103,9 @@ def plan(store: Store, subject: Subject, model: Path | None) -> Forgetting:
             for file, span in zip(recording.files, recording.file_spans, strict=True):
                 if len(recording.files) == 1 or intersect([span], spans):
                     remaining.append(Path(file.path))
-    own_model = Path(store.settings.singers)
-    is_another = store.settings.singers and not (model and own_model.resolve() == model.resolve())
-    if is_another and is_model(own_model) and _spellings_in(own_model, subject.names):
+    own_model = _own_model(store)
+    is_given = own_model and model and own_model.resolve() == model.resolve()
+    if own_model and not is_given and _knows(own_model, store, subject):
         remaining.append(own_model)
 
     deleted = []
@@ -113,7 +118,7 @@ def plan(store: Store, subject: Subject, model: Path | None) -> Forgetting:
             remaining.append(path)
     remaining += _outside_files_naming(store, subject)
     names = {id_: NIGHT if store.is_night else store.recordings[id_].name for id_ in segments}
-    knowing = model if model and _spellings_in(model, subject.names) else None
+    knowing = model if model and _knows(model, store, subject) else None
     return Forgetting(segments, deleted, knowing, list(dict.fromkeys(remaining)), names)
 
 
@@ -125,10 +130,7 @@ def forget(workspace: Workspace, subject: Subject, planned: Forgetting) -> None:
     store = workspace.store
     if planned.model:
         with claimed(planned.model, ENROLL):
-            model = load_model(planned.model)
-            for name in _spellings_in(planned.model, subject.names):
-                model = model.without(name)
-            save_model(model, planned.model)
+            save_model(without_subject(load_model(planned.model), store, subject), planned.model)
     for path in (*planned.deleted, *(store.folder / BOOKKEEPING).glob("saved.*")):
         path.unlink()
         store.saved.pop(path.name, None)
@@ -185,9 +187,14 @@ def _outside_files_naming(store: Store, subject: Subject) -> list[Path]:
     return [path for path in paths if subject.is_named_in(_text_of(path))]
 
 
-def _spellings_in(model: Path, names: frozenset[str] | set[str]) -> list[str]:
-    keys = set(map(name_key, names))
-    return [name for name in load_model(model).singers if name_key(name) in keys]
+def _own_model(store: Store) -> Path | None:
+    folder = Path(store.settings.singers)
+    return folder if store.settings.singers and is_model(folder) else None
+
+
+def _knows(folder: Path, store: Store, subject: Subject) -> bool:
+    model = load_model(folder)
+    return without_subject(model, store, subject) is not model
 
 
 def _files_naming(store: Store, subject: Subject) -> Iterator[Path]:

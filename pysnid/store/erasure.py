@@ -42,7 +42,7 @@ class Subject:
     ids
         Theirs, and those of all the voices that are merged or linked into them.
     names
-        Every name that any of those has.
+        Every name that any of those has, or still has in a model or a running order.
     other_names
         Those of everyone else, some of which may contain one of theirs.
     """
@@ -52,7 +52,8 @@ class Subject:
     other_names: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, store: Store, singer: SingerId) -> Self:
+    def of(cls, store: Store, singer: SingerId, former_names: Iterable[str] = ()) -> Self:
+        """A former name stays theirs, unless someone else who sings here has it now."""
         cast = Cast(store)
         ids = {id_ for id_ in store.identities if cast.head(id_) == singer}
         for recording in store.recordings.values():
@@ -60,6 +61,12 @@ class Subject:
                 if cast.singer_of(recording, voice) == singer:
                     ids.add(voice)
         names, other_names = set[str](), set[str]()
+        for name in {*former_names, *(store.identities[id_].matched_as for id_ in ids)} - {""}:
+            namesake = cast.named(name)
+            if namesake is None:
+                names.add(name)
+            elif not cast.recordings_of(namesake):
+                ids.add(namesake)
         for id_, identity in store.identities.items():
             called = {store.decisions.singer(id_).name, identity.enrolled_as} - {""}
             (names if id_ in ids else other_names).update(called)

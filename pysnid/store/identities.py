@@ -186,6 +186,8 @@ def enrolled_singer(store: Store, name: str) -> SingerId:
     if (singer := Cast(store).named(name)) is None:
         singer = store.new_singer()
         store.identities[singer].enrolled_as, store.identities[singer].is_linked = name, True
+    else:
+        store.identities[singer].matched_as = name
     return singer
 
 

@@ -240,6 +240,9 @@ class Identity:
         The earlier singer whom they were then taken for.
     enrolled_as
         The name under which a model or a running order knows this person.
+    matched_as
+        The same, for a singer who had been given that name already. It names nobody, and only lets
+        `forget` find them there after they have been renamed.
     is_forgotten
         Whether the person has been erased. Their row in an older list then counts for nothing.
     """
@@ -249,6 +252,7 @@ class Identity:
     is_linked: bool = False
     linked_to: SingerId | None = None
     enrolled_as: str = ""
+    matched_as: str = ""
     is_forgotten: bool = False
 
 

@@ -311,6 +311,7 @@ IDENTITY = record_of(
     is_linked=("is_linked", FLAG),
     linked_to=("linked_to", WHOLE),
     enrolled_as=("enrolled_as", TEXT),
+    matched_as=("matched_as", TEXT),
     is_forgotten=("forgotten", FLAG),
 )
 HISTORY = list_of(row_of(HistoryStep, TEXT, TEXT, TEXT))

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pysnid import Project, UserError, load_model
+from pysnid import Item, Project, UserError, enroll, load_model, save_model
 from pysnid.edits import NameSinger, NewSinger, SetItem
 from pysnid.formats.audio import Audio, write_wav
+from pysnid.project.album import enroll_night
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.store.roster import read_roster
 
@@ -143,6 +144,56 @@ def test_a_model_forgets_them_if_it_is_given_and_is_named_if_it_is_not(diarize, 
     pysnid("forget", "out", "Yifen", "--singers", "model", "--yes")
     assert [*load_model("model").singers] == ["Leon"]
     assert files_with_secrets() == files_with_secrets("model") == []
+
+
+def test_a_model_forgets_the_turns_that_it_learned_under_an_earlier_name(diarize, pysnid):
+    pysnid("enroll", "--singing", "tapes", "--turns", "out", "--out", "model")
+    assert sorted(load_model("model").singers) == ["Leon", "Yifen"]
+    project = Project("out")
+    (id_,) = (id_ for id_, person in project.singers().items() if person.name == "Yifen")
+    project.edit([NameSinger(id_, "Yvonne")])
+    project.forget("Yvonne", "model")
+    assert [*load_model("model").singers] == ["Leon"]
+    assert files_with_secrets("model") == []
+
+
+@pytest.mark.parametrize("has_a_memo", [False, True])
+def test_a_model_unlearns_their_song_and_keeps_the_rest_of_a_namesake(night_of, has_a_memo):
+    night = night_of("Singer 1", "Singer 2")
+    model = night.folder.with_name("friends")
+    memos = {"Leon": [(sing(make_voices(3)[2], 8, 7), 16000)]}
+    if has_a_memo:
+        memos["Bo"] = [(sing(make_voices(2)[1], 8, 7), 16000)]
+    save_model(enroll(singing=memos), model)
+    before = {name: singer.seconds for name, singer in load_model(model).singers.items()}
+    song = night.result("night").items[0]
+    night.edit([NameSinger(song.singer_ids[0], "Bo"), SetItem("night", song.id, confirmed=True)])
+    enroll_night(night, model)
+    assert load_model(model).singers["Bo"].seconds > before.get("Bo", 0)
+
+    night.edit([NameSinger(song.singer_ids[0], "Robert")])
+    night.forget("Robert", model)
+    after = {name: singer.seconds for name, singer in load_model(model).singers.items()}
+    assert after == pytest.approx(before)
+
+
+def test_the_name_that_a_running_order_has_for_them_goes_too(night_of, monkeypatch):
+    night = night_of("Singer 1", "Singer 2")
+    (singer,) = night.result("night").items[0].singer_ids
+    night.edit([NameSinger(singer, "Yifen")])
+
+    def songs_in(features, joins, model, method, hints, as_corrected):
+        names = [request.singers or ("Singer 1",) for request in hints.order]
+        return [Item(0, 3, names[0], "One", 0.9), Item(4, 7, names[1], "Two", 0.9)]
+
+    monkeypatch.setattr("pysnid.pipelines.tracks.songs_in", songs_in)
+    (order := night.folder / "queue.txt").write_text("Yifen - One\nLeon - Two\n")
+    night.add(order=order)
+    night.run()
+    night.edit([NameSinger(singer, "Yvonne")])
+    assert order in night.forget("Yvonne").remaining
+    order.unlink()
+    assert files_with_secrets(night.folder) == []
 
 
 def test_a_name_that_fits_two_people_or_nobody_is_refused(tape):
