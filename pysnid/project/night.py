@@ -18,18 +18,20 @@ from pysnid.formats.audio.night import Night
 from pysnid.formats.audio.tracks import CODECS, DEFAULT_FORMAT, check_format
 from pysnid.formats.files import digest_of
 from pysnid.formats.ids import one_line
-from pysnid.formats.kaldi.datadir import Utterance
+from pysnid.formats.kaldi.datadir import Utterance, is_data_dir
 from pysnid.items.item import Item, Kind
 from pysnid.items.naming import NightHints
 from pysnid.pipelines import tracks
 from pysnid.project.methods import Methods
+from pysnid.project.night_clock import move_files
 from pysnid.project.progress import Watch
-from pysnid.store import history, schema
+from pysnid.store import history
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import Corrections, Decisions
 from pysnid.store.fingerprints import FRAME_SECONDS, BandEnergies
 from pysnid.store.folders import BOOKKEEPING, note_written, written_files
 from pysnid.store.identities import accept_songs
+from pysnid.store.index import INDEX
 from pysnid.store.night_analysis import Section, joined, sections_of
 from pysnid.store.placement import place_items
 from pysnid.store.publishing import move
@@ -65,7 +67,7 @@ def scan_night(
     has_list = (store.folder / TRACK_LIST).exists()
     is_restored = not store.has_any_output() and _is_same_night(store, audio)
     if not (has_list or is_restored) and (TRACK_LIST in store.files or not store.recordings):
-        _start_afresh(store, audio)
+        _start_afresh(store, _is_same_night(store, audio))
     night = store.recordings.setdefault(NIGHT, Recording(NIGHT, NIGHT))
     _recognise_files(store, night, audio, must_have_all=has_list)
     if any(file.is_added for file in night.files):  # The counts were of a shorter night.
@@ -253,7 +255,7 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
                 store.folder / TRACK_LIST,
             )
     if any(span.start != start for span, start in moves.items()):
-        _shift(store, night, moves)
+        move_files(store, night, moves)
 
     files = []
     for place, part in enumerate(audio.parts):
@@ -268,6 +270,42 @@ def _recognise_files(store: Store, night: Recording, audio: Night, must_have_all
         file.seconds = round(part.span.duration, 3)
         files.append(file)
     night.files = files
+
+
+def remove_file(store: Store, path: str) -> None:
+    """Take a file out of the night, with its songs. The work on the other files stays.
+
+    The file itself is not touched, and need not be there. The tracks follow at the next run.
+    """
+    night = store.recordings.get(NIGHT)
+    if night is None or path not in (file.path for file in night.files):
+        raise UserError("is no longer part of this night", Path(path).name)
+    if any(is_data_dir(Path(source)) for source in store.sources):
+        raise UserError("comes from a Kaldi data directory, so it cannot be taken out", path)
+    spans = zip(night.files, night.file_spans, strict=True)
+    if not (kept := [(file, span) for file, span in spans if file.path != path]):
+        _start_afresh(store, is_same_night=False)
+        store.sources = {}
+        (store.folder / INDEX).unlink(missing_ok=True)
+        with store.publishing():  # An empty draft clears away a list that had no tracks.
+            return
+
+    options = store.sources[night.source]
+    earlier_key = night_key(night, options, store.settings.voice_model)
+    starts, seconds = {}, 0.0
+    for _, span in kept:
+        starts[span], seconds = seconds, round(seconds + span.duration, 1)
+    move_files(store, night, starts)
+    night.files, night.seconds = [file for file, _ in kept], seconds
+    # Its folder may still hold the file, so the others become sources by themselves.
+    options = replace(options, num_songs=None, num_singers=None)
+    store.sources = {file.path: options for file in night.files}
+    night.source = night.files[0].path
+    night.doubts = [doubt for doubt in night.doubts if not doubt.startswith(f"{Path(path).name}: ")]
+    if store.decisions != Decisions():  # As when a file is added, such a list is not regrouped.
+        key = night_key(night, options, store.settings.voice_model)
+        night.analysed = night.analysed.replace(earlier_key, key)
+    refresh(store, night)
 
 
 def take_fingerprints(store: Store, audio: Night) -> None:
@@ -286,60 +324,17 @@ def _note_fingerprints(night: Recording, audio: Night, energies: Frames) -> None
             file.fingerprint = packed_fingerprint(frames)
 
 
-def _shift(store: Store, night: Recording, starts: Mapping[Span, float]) -> None:
-    """Move all that is known of each file to its new start, since one was added before it."""
-
-    def moved(span: Span) -> Span:
-        file = max((each for each in starts if each.start <= span.start), default=min(starts))
-        return Span(*(round(time - file.start + starts[file], 3) for time in span))
-
-    def moved_rows(blob: str) -> str:
-        rows = []
-        for row in store.get(schema.ITEM_ROWS, blob) or ():
-            rows.append(replace(row, start=moved(row.span).start, end=moved(row.span).end))
-        return store.put(schema.ITEM_ROWS, sorted(rows, key=lambda row: row.span))
-
-    corrections, hypothesis = store.corrections(night), store.hypothesis(night)
-    items = sorted(
-        (replace(i, span=moved(i.span)) for i in corrections.items), key=lambda i: i.span
-    )
-    dropped = [
-        Span(max(g.start, f.start), min(g.end, f.end)) for g in corrections.dropped for f in starts
-    ]
-    restricted = tuple(sorted(map(moved, corrections.restricted)))
-    gaps = sorted(moved(gap) for gap in dropped if gap.duration > 0)
-    answers = [
-        a._replace(first=moved(a.first), second=moved(a.second)) for a in corrections.answers
-    ]
-    corrections = replace(corrections, items=tuple(items), answers=tuple(answers))
-    store.decisions.set_corrections(
-        NIGHT, replace(corrections, dropped=tuple(gaps), restricted=restricted)
-    )
-    songs = [replace(s, start=moved(s.span).start, end=moved(s.span).end) for s in hypothesis.songs]
-    spans = tuple(sorted(map(moved, hypothesis.item_spans)))
-    hypothesis = replace(hypothesis, item_spans=spans, songs=tuple(songs))
-    night.hypothesis = store.put(schema.HYPOTHESIS, hypothesis)
-    night.voices = {id_: list(map(moved, segments)) for id_, segments in night.voices.items()}
-    for id_, places in night.former_voices.items():
-        night.former_voices[id_] = [list(map(moved, segments)) for segments in places]
-    night.items = {id_: moved(span) for id_, span in night.items.items()}
-    night.list_versions = [v._replace(blob=moved_rows(v.blob)) for v in night.list_versions]
-    for file in store.saved.values():
-        file.rows = {id_: (version, moved_rows(blob)) for id_, (version, blob) in file.rows.items()}
-    store.undoable, store.redoable = [], []  # Their times are on the old clock.
-
-
 def _is_same_night(store: Store, audio: Night) -> bool:
     """Whether all the files that the project knows are among these."""
     known = {file.content for night in store.recordings.values() for file in night.files}
     return bool(known) and known <= {content_of(part.audio) for part in audio.parts} - {""}
 
 
-def _start_afresh(store: Store, audio: Night) -> None:
-    """Forget the songs, since their list has been deleted."""
+def _start_afresh(store: Store, is_same_night: bool) -> None:
+    """Forget the songs, since their list has been deleted or their only file has left."""
     if store.decisions != Decisions():
         store.set_aside()
-    is_same_night, earlier = _is_same_night(store, audio), store.decisions.corrections(NIGHT)
+    earlier = store.decisions.corrections(NIGHT)
     if not is_same_night:
         _move_tracks_away(store)
     night = store.recordings.pop(NIGHT, None)
