@@ -216,8 +216,13 @@ class Project:
         listed = [paths] if isinstance(paths, str | PathLike) else paths
         return self.scan([os.path.abspath(path) for path in listed], options)  # noqa: PTH100
 
-    def scan(self, given: Sequence[str], options: Mapping[str, Any]) -> list[RecordingId]:
-        """`add`, for absolute paths and for options that are fields of `SourceOptions` already."""
+    def scan(
+        self, given: Sequence[str], options: Mapping[str, Any], keep_missing: bool = False
+    ) -> list[RecordingId]:
+        """`add`, for absolute paths and for options that are fields of `SourceOptions` already.
+
+        With `keep_missing`, a tape whose file has left its folder stays in the project.
+        """
         with self.holding() as workspace:
             workspace.forget_methods()
             if self.is_night:
@@ -231,7 +236,7 @@ class Project:
                 wanted = {path: replace(old, **options) for path, old in store.sources.items()}
             else:
                 raise UserError("has no recordings yet; give their files or folder", self.folder)
-            found = sources.scan(store, wanted)
+            found = sources.scan(store, wanted, keep_missing)
             workspace.present.update(found)
             # A recording that was removed stays out when its folder is scanned, unless it is named.
             named = [id_ for id_ in found if store.recordings[id_].files[0].path in given]

@@ -39,10 +39,13 @@ class Found(NamedTuple):
     """Its id, if the source is a data directory."""
 
 
-def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
+def scan(
+    store: Store, given: Mapping[str, SourceOptions], keep_missing: bool = False
+) -> dict[str, Audio]:
     """Look through these sources, and return the audio of each recording in them, by its id.
 
-    A source that the project has, and that cannot be reached, keeps its recordings.
+    A source that the project has, and that cannot be reached, keeps its recordings. With
+    `keep_missing`, so does one that has lost only some of their files.
     """
     found: dict[object, Found] = {}
     scanned = []
@@ -69,7 +72,7 @@ def scan(store: Store, given: Mapping[str, SourceOptions]) -> dict[str, Audio]:
     places = (each.clip.audio.location for each in present)
     check_inputs(store.folder, (place for place in places if isinstance(place, Path)))
 
-    recordings = _recognise(store, present, scanned)
+    recordings = _recognise(store, present, scanned, keep_missing)
     # Sources that were given together share their files of counts and regions.
     sharing = defaultdict(list)
     for recording in recordings:
@@ -186,7 +189,9 @@ def _recordings_in(source: str, data: DataDir) -> list[Found]:
     return recordings
 
 
-def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -> list[Recording]:
+def _recognise(
+    store: Store, present: Sequence[Found], scanned: Sequence[str], keep_missing: bool
+) -> list[Recording]:
     """Give each present recording its record. Those of the scanned sources that get none leave."""
 
     def is_scanned(recording: Recording) -> bool:
@@ -202,7 +207,10 @@ def _recognise(store: Store, present: Sequence[Found], scanned: Sequence[str]) -
     pairs = pair_files([each.files[0] for each in known], [each.clip for each in present])
     paired = {known[old].id for old in pairs.values()}
     paths = {str(each.clip.audio.location) for each in present}
-    _leave(store, [recording for recording in expected if recording.id not in paired], paths)
+    leaving = [recording for recording in expected if recording.id not in paired]
+    if keep_missing:
+        leaving = [each for each in leaving if each.files[0].path in paths or not each.hypothesis]
+    _leave(store, leaving, paths)
 
     files = {
         n: Path(str(each.clip.audio.location)) for n, each in enumerate(present) if not each.key
