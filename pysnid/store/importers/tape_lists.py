@@ -9,7 +9,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -216,6 +216,8 @@ class TapeList:
         lines, unlisted = [], []
         for number, item in enumerate(self._items(), 1):
             if entry := matched.get(item.id or 0):
+                if self._keeps_title(item, entry):
+                    entry = replace(entry, title=item.title)
                 lines.append(f"\n  item {number} at {clock(item.start)} ({item.kind}): {entry}")
             elif item.kind is not Kind.SPEECH:
                 unlisted.append(str(number))
@@ -231,10 +233,10 @@ class TapeList:
 
     def _title_edits(self, number: int, item: Item, entry: Entry | None) -> Iterator[RowEdit]:
         id_, title = item.id or 0, entry.title if entry else ""
-        # A row that names its item is a person's word about that item, and no guess.
-        if self._has_own_title(item) and not (entry and entry.item and title):
+        if self._keeps_title(item, entry):
             if entry and title and name_key(title) != name_key(item.title):
-                self._warn(f"item {number} keeps your title {item.title!r}", entry.line)
+                kept = f"item {number} keeps your title {item.title!r}"
+                self._warn(f"{kept}, although the list has {title!r}", entry.line)
         else:
             self._given.titles[id_] = title
             if title != item.title:
@@ -308,6 +310,10 @@ class TapeList:
 
     def _has_own_title(self, item: Item) -> bool:
         return bool(item.title) and item.title != self._earlier.titles.get(item.id or 0)
+
+    def _keeps_title(self, item: Item, entry: Entry | None) -> bool:
+        """A row that names its item is a person's word about that item, and no guess."""
+        return self._has_own_title(item) and not (entry and entry.item and entry.title)
 
     def _is_named_by_a_person(self, singer: SingerId) -> bool:
         """Whether they have a typed name that is neither in this list nor from it."""
