@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,8 +47,12 @@ class Background:
         return self._is_due or any(job.task == WRITE for job in self.running())
 
     @property
-    def has_waiting(self) -> bool:
-        return bool(self._notebook.notes.waiting)
+    def waiting(self) -> list[Path]:
+        return list(map(Path, self._notebook.notes.waiting))
+
+    @property
+    def is_analysing(self) -> bool:
+        return any(job.task == ANALYSE for job in self.running())
 
     def running(self) -> list[Job]:
         return list(self._running.values())
@@ -80,16 +84,26 @@ class Background:
 
     # Analysing
 
-    def add(self, source: Path) -> None:
+    def add(self, source: Path, is_copy: bool = False) -> None:
         """Note a file or folder for the next analysis, which `analyse` or a restart begins."""
         with self._lock, self._notebook.writing() as notes:
             notes.waiting = list(dict.fromkeys([*notes.waiting, str(source)]))
             self._added_meanwhile.add(str(source))
+            if is_copy:
+                notes.copies.append(str(source))
+
+    def drop_waiting(self, in_use: Container[Path]) -> None:
+        """Give up the analysis of all that waits, and delete our copies that are not `in_use`."""
+        with self._lock, self._notebook.writing() as notes:
+            for copy in map(Path, notes.copies):
+                if copy not in in_use:
+                    copy.unlink(missing_ok=True)
+            notes.waiting, notes.copies, notes.is_paused = [], [], False
 
     def analyse(self) -> None:
         with self._lock, self._notebook.writing() as notes:
             notes.is_paused = False
-            if notes.waiting and all(job.task != ANALYSE for job in self.running()):
+            if notes.waiting and not self.is_analysing:
                 self._added_meanwhile.clear()
                 self.start(ANALYSE, sources=list(notes.waiting))
 
@@ -172,4 +186,5 @@ class Background:
                     notes.waiting = [
                         path for path in notes.waiting if path in self._added_meanwhile
                     ]
+                    notes.copies = [path for path in notes.copies if path in notes.waiting]
             self.resume()

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pysnid.app.background import ANALYSE, Background
+from pysnid.app import people
+from pysnid.app.adding import RECORDINGS, DuplicateError, files_of, twin_of
+from pysnid.app.background import Background
 from pysnid.app.jobs import Job
 from pysnid.app.places import chosen_recordings
 from pysnid.app.uploads import Uploads
@@ -16,6 +18,7 @@ from pysnid.names import names_nobody
 from pysnid.project.project import Project
 from pysnid.store.decisions import RecordingId, SingerId
 from pysnid.store.folders import CACHE
+from pysnid.store.sources import walk
 
 
 class Chores:
@@ -26,7 +29,7 @@ class Chores:
     ) -> None:
         self._project, self._background = project, background
         self.friends, self._encoder = friends, encoder
-        self.uploads = Uploads(project.folder)
+        self.uploads = Uploads(project.folder, self._add_dropped)
         # It lies in the cache, which forgetting a person empties.
         self.archive = (
             project.folder / CACHE / "download" / f"{safe_file_name(project.folder.name)}.zip"
@@ -37,10 +40,14 @@ class Chores:
         self._background.add(chosen_recordings(place))
         self._background.analyse()
 
+    def remove_file(self, path: str) -> Job:
+        if self._background.is_analysing:  # It would bring the file back.
+            raise UserError("pysnid is still listening; let that finish, or cancel it first")
+        return self._start("remove_file", path=path)
+
     def copy(self, recording: RecordingId) -> None:
         """Make the copy to listen to, unless the night's analysis is about to."""
-        is_analysing = any(job.task == ANALYSE for job in self._background.running())
-        if not (self._project.is_night and is_analysing):
+        if not (self._project.is_night and self._background.is_analysing):
             self._background.start("copy", recording=recording)
 
     def locate(self, place: str) -> Job:
@@ -67,10 +74,16 @@ class Chores:
     def cut(self, album: str, audio_format: str) -> Job:
         return self._start("cut", album=album, audio_format=audio_format)
 
-    def export(self, **options: Any) -> Job:
+    def export(self, album: str = "", audio_format: str = "", **options: Any) -> Job:
         if any(job.task == "export" for job in self._background.running()):
             raise UserError("a download is being prepared already; wait for it, or cancel it")
-        return self._start("export", archive=str(self.archive), options=options)
+        return self._start(
+            "export",
+            archive=str(self.archive),
+            album=album,
+            audio_format=audio_format,
+            options=options,
+        )
 
     def learn_songs(self) -> Job:
         return self._start("learn_songs", model=self._night_model(), encoder=self._encoder)
@@ -94,11 +107,11 @@ class Chores:
             encoder=self._encoder,
         )
 
-    def forgetting(self, singer: SingerId) -> dict[str, Any]:
+    def forgetting(self, singer: SingerId, version: str) -> dict[str, Any]:
         """Say what forgetting somebody would do."""
         with self._background.editing():
-            project = Project(self._project.folder)
-            plan = project.forget(f"id:{singer}", self._model_to_forget_in(), dry_run=True)
+            project, model = Project(self._project.folder), self._model_to_forget_in()
+            plan = people.forget(project, singer, version, model, dry_run=True)
         seconds = sum(span.duration for spans in plan.segments.values() for span in spans)
         return {
             "seconds": seconds,
@@ -108,11 +121,31 @@ class Chores:
             "remaining": list(map(str, plan.remaining)),
         }
 
-    def forget(self, singer: SingerId) -> Job:
-        if self._background.has_waiting:  # Its run would analyse them, and hold the folder so long.
-            raise UserError("some recordings have not been listened to yet; let that finish first")
+    def forget(self, singer: SingerId, version: str) -> Job:
+        if self._background.waiting:  # Its run would analyse them, and hold the folder so long.
+            raise UserError(
+                "some recordings have not been listened to yet; let that finish, or leave them out"
+            )
         self._background.stop_all()  # Any of them might write the voice into the cache again.
-        return self._start("forget", singer=singer, model=self._model_to_forget_in())
+        return self._start(
+            "forget", singer=singer, version=version, model=self._model_to_forget_in()
+        )
+
+    def _add_dropped(self, upload: Path, place: Path) -> Path:
+        """Have an upload wait for its analysis at this place, unless its content is here."""
+        with self._project.reading() as workspace:
+            added = [*files_of(workspace.store), *self._background.waiting]
+        if twin := twin_of(upload, added):
+            raise DuplicateError(upload.name, twin)
+        # A recording that has been removed has left its copy behind.
+        folder = self._project.folder / RECORDINGS
+        folder.mkdir(exist_ok=True)
+        if twin := twin_of(upload, (file.path for file in walk(folder))):
+            self._background.add(twin)
+            return twin
+        place.parent.mkdir(parents=True, exist_ok=True)
+        self._background.add(upload.replace(place), is_copy=True)
+        return place
 
     def _start(
         self, task: str, on_end: Callable[[], object] | None = None, **arguments: Any

@@ -79,13 +79,13 @@ class Library:
             raise UserError("give the project a name")
         taken = {path.name.casefold() for path in self.place.iterdir()}
         if name.casefold() in {*taken, FRIENDS}:
-            raise UserError(f"the name {name} is taken; choose another")
+            raise UserError(f"the name {title} is taken; choose another")
         project = Project(self.place / name, night=is_night)
         if is_night:
             friends = self.place / FRIENDS
             project.configure(album=title, singers=friends if is_model(friends) else None)
         else:
-            project.configure(link=True)
+            project.configure(album=title, link=True)  # A folder's name cannot hold every title.
         return name
 
     def view(self) -> dict[str, Any]:
@@ -121,10 +121,16 @@ def _is_project(folder: Path) -> bool:
 def _summary(folder: Path) -> dict[str, Any]:
     project, decisions = Project(folder), folder / DECISIONS
     changed = (decisions if decisions.exists() else folder).stat().st_mtime
-    summary: dict[str, Any] = {"name": folder.name, "isNight": project.is_night, "changed": changed}
+    summary: dict[str, Any] = {
+        "name": folder.name,
+        "title": folder.name,
+        "isNight": project.is_night,
+        "changed": changed,
+    }
     try:
         with project.reading() as workspace:
             recordings = workspace.store.members()
+            summary["title"] = workspace.store.settings.album or folder.name
     except UserError as error:
         return summary | {"trouble": str(error)}
     seconds = sum(recording.seconds or 0.0 for recording in recordings)

@@ -19,6 +19,8 @@ class Notes:
     ----------
     waiting
         The files and folders that have been added, and whose analysis has not ended.
+    copies
+        Those of them that are copies which the application has made of dropped files.
     is_paused
         Whether a person has cancelled that analysis.
     failures
@@ -30,6 +32,7 @@ class Notes:
     """
 
     waiting: list[str] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
     is_paused: bool = False
     failures: list[str] = field(default_factory=list)
     last: str = ""

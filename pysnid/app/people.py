@@ -4,7 +4,11 @@ from collections import defaultdict
 from dataclasses import asdict
 
 from pysnid.app.views import Colours, View, key_of, merges, person_summary
+from pysnid.edits import StaleError
 from pysnid.errors import UserError
+from pysnid.formats.files import digest_of
+from pysnid.project.actions import Action
+from pysnid.project.forgetting import Forgetting
 from pysnid.project.project import Project
 from pysnid.project.questions import answered_pairs
 from pysnid.project.search import Hit, candidates_for, open_index
@@ -59,11 +63,47 @@ def person_view(project: Project, singer: SingerId, colours: Colours) -> View:
             "recordings": [_songs_in(store, cast, each, person.id) for each in recordings],
             "candidates": list(map(hit_view, candidates)),
             "merges": merges(store, cast, [person.id]),
+            "version": _version_of(store, cast, person.id),
         }
+
+
+def check_seen(store: Store, action: Action) -> None:
+    """Refuse an action on a person who is no longer as the page showed them.
+
+    Its `version` is that of the person who was shown. Anybody else in it was only picked from a
+    list, and must not have been merged away since.
+    """
+    cast = Cast(store)
+    singers = [singer for singer in (action.singer, *action.singers) if isinstance(singer, int)]
+    if not set(singers) <= store.identities.keys():
+        raise StaleError
+    is_merged = action.verb != "separate" and any(cast.head(each) != each for each in singers)
+    if is_merged or action.version not in (_version_of(store, cast, each) for each in singers):
+        raise StaleError
+
+
+def forget(
+    project: Project, singer: SingerId, version: str, model: str | None, dry_run: bool = False
+) -> Forgetting:
+    """`Project.forget`, if they are still as the page showed them."""
+    with project.holding() as workspace:
+        project.catch_up()
+        check_seen(workspace.store, Action("forget", version, singer=singer))
+        return project.forget(f"id:{singer}", model, dry_run)
 
 
 def hit_view(hit: Hit) -> View:
     return asdict(hit) | {"key": key_of(hit.recording)}
+
+
+def _version_of(store: Store, cast: Cast, singer: SingerId) -> str:
+    """Digest who somebody is and how much they sing where. Work on other people leaves it alone."""
+    head, voices = cast.head(singer), []
+    for recording in store.members():
+        for voice, seconds in sorted(recording.heard.items()):
+            if cast.singer_of(recording, voice) == head:
+                voices.append((recording.id, voice, float(seconds)))
+    return digest_of(head, cast.name(head), voices)
 
 
 def _songs_in(store: Store, cast: Cast, recording: Recording, singer: SingerId) -> View:

@@ -27,7 +27,7 @@ from pysnid.app.requests import (
     text,
 )
 from pysnid.app.session import Session
-from pysnid.app.uploads import LIMITS, RECORDINGS
+from pysnid.app.uploads import LIMITS
 from pysnid.app.views import SOUND
 from pysnid.report import page
 
@@ -42,20 +42,24 @@ _MEDIA = re.compile(rf"{SOUND}|[0-9]+-[0-9]+\.jpg")
 _TYPES = {".css": "text/css", ".js": "text/javascript"}
 _MEDIA_TYPES = {".flac": "audio/flac", ".mp3": "audio/mpeg", ".jpg": "image/jpeg"}
 _flag, _whole, _path = exactly(bool), exactly(int), exactly(str)
+_TRACKS: dict[str, Reader] = {"album": text, "audio_format": text}
+_PERSON: dict[str, Reader] = {"singer": _whole, "version": text}
 _CHORES: dict[str, dict[str, Reader]] = {
     "locate": {"place": _path},
+    "remove_file": {"path": _path},
     "search": {"ticket": text},
     "take_list": {"ticket": text, "recording": text, "list_of": text},
     "drop_order": {},
-    "cut": {"album": text, "audio_format": text},
+    "cut": _TRACKS,
     "export": {
+        **_TRACKS,
         "formats": list_of(text),
         "recordings": list_of(text),
         **dict.fromkeys(("audio", "tracks", "by_singer", "even_loudness"), _flag),
     },
     "learn_songs": {},
     "learn_memos": {"names": list_of(text), "tickets": list_of(text), "are_sung": _flag},
-    "forget": {"singer": _whole},
+    "forget": _PERSON,
 }
 """The methods of `Chores` that a page may call, with their arguments."""
 
@@ -102,8 +106,6 @@ def _project_routes(library: Library) -> list[BaseRoute]:
             raise HTTPException(400)
         name = request.query_params.get("name", "")
         ticket = await session.chores.uploads.receive(kind, name, int(size), request.stream())
-        if kind == RECORDINGS:
-            session.background.add(session.folder / RECORDINGS)
         return JSONResponse({"ticket": ticket})
 
     return [
@@ -121,9 +123,10 @@ def _project_routes(library: Library) -> list[BaseRoute]:
         post("/edits", lambda session, sent: session.edit(read_action(sent))),
         post("/search/{key}", lambda session, sent, key: session.search(key, span(sent))),
         post("/places/{key}", lambda session, sent, key: session.note_place(key, seconds(sent))),
-        post("/forgetting", lambda session, sent: session.chores.forgetting(_whole(sent))),
+        post("/forgetting", _forgetting),
         post("/sources", lambda session, sent: session.chores.add(_path(sent))),
         post("/analyse", lambda session, _: session.background.analyse()),
+        post("/leave_out", lambda session, _: session.leave_out()),
         post("/cancel", lambda session, sent: session.background.cancel(_whole(sent))),
         post("/dismiss", lambda session, _: session.dismiss_failures()),
         post("/chores/{name}", _start_chore),
@@ -136,6 +139,10 @@ def _start_chore(session: Session, sent: object, name: str) -> object:
         raise HTTPException(404)
     job: Job = getattr(session.chores, name)(**read_fields(sent, _CHORES[name]))
     return job.view()
+
+
+def _forgetting(session: Session, sent: object) -> object:
+    return session.chores.forgetting(**read_fields(sent, _PERSON))
 
 
 def _media(session: Session, key: str, name: str) -> Response:

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pysnid.app.library import Library
 from pysnid.app.routes import first_page, routes
+from pysnid.app.wording import for_page
 from pysnid.edits import StaleError
 from pysnid.errors import UserError
 
@@ -107,16 +108,18 @@ def _application(library: Library, token: str) -> Starlette:
         yield
         await run_in_threadpool(library.close)
 
+    def refuse(request: Request, error: Exception) -> Response:
+        message = str(error)
+        if project := request.path_params.get("project"):
+            message = for_page(message, library.place / project)
+        return PlainTextResponse(message, 409 if isinstance(error, StaleError) else 400)
+
     return Starlette(
         routes=[Mount("/{token}", routes=routes(library))],
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"]),
             Middleware(_Guard, token=token),
         ],
-        exception_handlers=dict.fromkeys((UserError, OSError, ClientDisconnect), _refuse),
+        exception_handlers=dict.fromkeys((UserError, OSError, ClientDisconnect), refuse),
         lifespan=lifespan,
     )
-
-
-def _refuse(_: Request, error: Exception) -> Response:
-    return PlainTextResponse(str(error), 409 if isinstance(error, StaleError) else 400)

@@ -8,13 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pysnid.app import news, people, views, worker
-from pysnid.app.background import ANALYSE, Background
+from pysnid.app.adding import files_of
+from pysnid.app.background import Background
 from pysnid.app.chores import Chores
 from pysnid.app.media import find_media
 from pysnid.app.notebook import Notebook
 from pysnid.app.views import Colours, View
 from pysnid.edits import StaleError
 from pysnid.errors import UserError
+from pysnid.project import night, sources
 from pysnid.project.actions import Action, edits_for, edits_for_person
 from pysnid.project.changes import Change
 from pysnid.project.locating import missing_files
@@ -74,13 +76,12 @@ class Session:
     def state(self) -> View:
         """It is cheap enough to ask for twice a second. `stamp` changes when the project does."""
         notes, background = self._notebook.notes, self.background
-        jobs = background.running()
         return {
             "stamp": self._reader.stamp(),
-            "jobs": [job.view() for job in jobs],
+            "jobs": [job.view() for job in background.running()],
             "isBehind": background.is_behind,
             "trouble": background.trouble,
-            "isPaused": bool(notes.waiting) and all(job.task != ANALYSE for job in jobs),
+            "isPaused": bool(notes.waiting) and not background.is_analysing,
             "failures": notes.failures,
         }
 
@@ -171,12 +172,25 @@ class Session:
             is_listed = any(recording.id == id_ for recording in store.listed())
         return answer | {"recording": self._view(self._editor, id_) if id_ and is_listed else None}
 
+    def leave_out(self) -> None:
+        """Take back all that has been added and not heard yet."""
+        if self.background.is_analysing:
+            raise UserError("pysnid is listening again; cancel that first")
+        with self.background.editing(), self._editor.holding() as workspace:
+            store = workspace.store
+            for file in [file for each in store.members() for file in each.files if file.is_added]:
+                night.remove_file(store, file.path)
+            sources.forget_unread(store)
+            in_use = set(files_of(store))
+        self.background.drop_waiting(in_use)
+
     def _carry_out(self, action: Action, seen: Result | None, store: Store) -> Change:
         if action.verb in ("undo", "redo"):
             if action.version != views.history_view(store)["version"]:
                 raise StaleError
             return self._editor.undo() if action.verb == "undo" else self._editor.redo()
         if seen is None:
+            people.check_seen(store, action)
             return self._editor.edit(edits_for_person(action, store))
         if action.version != seen.version:
             raise StaleError

@@ -1,6 +1,7 @@
 """Everything that takes long. It runs outside the server, so that the page always answers."""
 
 import logging
+import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -10,15 +11,16 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from pysnid.app import people
+from pysnid.app.adding import add_tapes, night_with
 from pysnid.app.media import make_media
-from pysnid.app.people import MOST_HITS, hit_view
+from pysnid.app.wording import for_page
 from pysnid.errors import UserError
-from pysnid.formats.audio import Audio
-from pysnid.formats.audio.media import in_recorded_order
 from pysnid.formats.files import replacing
 from pysnid.formats.model import is_model, load_model
 from pysnid.pipelines.identification import enroll
 from pysnid.pipelines.tracks import obstacle_to_learning
+from pysnid.project import night
 from pysnid.project.album import enroll_night
 from pysnid.project.locating import locate
 from pysnid.project.progress import Progress
@@ -28,7 +30,6 @@ from pysnid.project.tracks import check_has_list, track_files
 from pysnid.store.folders import BOOKKEEPING, ENROLL, claimed, remove
 from pysnid.store.models import save_model
 from pysnid.store.records import NIGHT
-from pysnid.store.sources import find_audio
 
 
 class Tasks:
@@ -41,17 +42,28 @@ class Tasks:
         self._project, self._progress, self._wanted = Project.open(folder), progress, wanted
 
     def analyse(self, sources: list[str]) -> list[str]:
-        """Add files and folders. Returns a message for each one that could not be read."""
+        """Add files and folders. Returns a message for each one that could not be used."""
         self._progress(Progress("Reading", 0, 0))
-        if self._project.is_night:
-            return self._analyse_night(sources)
-        failures = []
-        for source in sources:
-            try:
-                self._project.add(source)
-            except UserError as error:
-                failures.append(str(error))
-        return failures + run_in_steps(self._project, self._progress, self._wanted)
+        project, paths = self._project, list(map(Path, sources))
+        problems: list[UserError | str] = []
+        if not project.is_night:
+            add_tapes(project, paths, problems.append)
+            problems += run_in_steps(project, self._progress, self._wanted)
+        elif parts := night_with(project, paths, problems.append):
+            self._run(lambda: project.add(parts))
+            self.copy(NIGHT)
+        return [for_page(str(problem), project.folder) for problem in problems]
+
+    def remove_file(self, path: str) -> None:
+        """Take a file out of a night, and cut the tracks of the others again."""
+        with self._project.holding() as workspace:
+            check_has_list(workspace.store)
+            workspace.take_in()
+            night.remove_file(workspace.store, path)
+            workspace.night_audio = None
+        if self._project.recordings():
+            self._run()
+            self.copy(NIGHT)
 
     def write(self) -> None:
         """Bring the project's files up to date with its edits. A night's tracks are cut again."""
@@ -64,14 +76,11 @@ class Tasks:
         return locate(self._project, Path(place))
 
     def search(self, clip: str) -> list[dict[str, Any]]:
-        try:
-            return list(map(hit_view, self._project.search({"clip": clip}, top=MOST_HITS)))
-        except UserError as error:
-            # A person knows an uploaded file only by its name.
-            raise UserError(str(error).replace(clip, Path(clip).name)) from None
+        hits = self._project.search({"clip": clip}, top=people.MOST_HITS)
+        return list(map(people.hit_view, hits))
 
-    def forget(self, singer: int, model: str | None) -> None:
-        self._project.forget(f"id:{singer}", model)
+    def forget(self, singer: int, version: str, model: str | None) -> None:
+        people.forget(self._project, singer, version, model)
 
     # Handing over
 
@@ -80,11 +89,13 @@ class Tasks:
         if self._project.is_night:
             with _noting("pysnid.items.order") as notes:
                 self._run(lambda: self._project.add(order=path))
-            return notes
-        with _noting("pysnid") as notes:
-            self._project.correct(path, list_of=list_of, recording=recording)
-        self._run()
-        return [note.removeprefix(f"{path}: ") for note in notes]
+        else:
+            with _noting("pysnid") as notes:
+                self._project.correct(path, list_of=list_of, recording=recording)
+            self._run()
+        lines = (line.strip() for note in notes for line in note.splitlines())
+        own_name = re.compile(rf"^{re.escape(Path(path).name)}[:,] ")  # It is in the heading.
+        return [own_name.sub("", for_page(line, self._project.folder)) for line in lines]
 
     def drop_order(self) -> None:
         self._run(lambda: self._project.add(order="none"))
@@ -97,9 +108,22 @@ class Tasks:
         songs = self._project.result(NIGHT).items
         return {"count": len(files), "doubtful": [song.title for song in songs if song.is_in_doubt]}
 
-    def export(self, archive: str, options: dict[str, Any]) -> None:
-        """Write a zip file. `options` are for `Project.export`."""
-        self._run()
+    def export(
+        self, archive: str, album: str, audio_format: str, options: dict[str, Any]
+    ) -> dict[str, Any] | None:
+        """Write a zip file. `options` are for `Project.export`.
+
+        A night is `cut` first, and that outcome is returned. The two are one task so that a
+        download goes on even if the page is reloaded.
+        """
+        tracks = None
+        if not self._project.is_night:
+            self._run()
+        elif not (tracks := self.cut(album, audio_format))["count"]:
+            raise UserError(
+                "this night has no songs, so there is nothing to download. To add a song, drag "
+                "across its part of the picture on the page Songs, and press Add"
+            )
         folder = Path(archive).with_suffix("")
         remove(folder.parent)
         self._project.export(folder, **options, progress=self._progress)
@@ -111,6 +135,7 @@ class Tasks:
                     zipped.write(path, path.relative_to(folder.parent))
                 path.unlink()
         remove(folder)
+        return tracks
 
     # Remembering a night's singers
 
@@ -169,36 +194,6 @@ class Tasks:
                 self._project.run(self._progress, cancel, unanalysed(self._project))
 
         giving_way(run, self._wanted)
-
-    def _analyse_night(self, sources: list[str]) -> list[str]:
-        with self._project.reading() as workspace:
-            paths = list(workspace.store.sources)
-        failures: list[str] = []
-        for source in sources:
-            paths += _readable_parts(Path(source), failures.append)
-        if paths:
-            self._run(lambda: self._project.add(list(dict.fromkeys(paths))))
-            self.copy(NIGHT)
-        return failures
-
-
-def _readable_parts(source: Path, on_failure: Callable[[str], None]) -> list[str]:
-    """A night is refused for one bad file, so a folder that has one is given as its other files."""
-    try:
-        files = {found.name: found.path for found in find_audio(source)}
-    except UserError as error:
-        on_failure(str(error))
-        return []
-    readable = {}
-    for name, path in files.items():
-        try:
-            Audio(path).header()
-            readable[name] = path
-        except UserError as error:
-            on_failure(str(error))
-    if readable == files:
-        return [str(source)]
-    return [str(readable[name]) for name in in_recorded_order(readable)]
 
 
 @contextmanager

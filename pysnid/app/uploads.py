@@ -1,36 +1,41 @@
 """Files that a person drops on the page. They stream to a folder inside the project."""
 
-import filecmp
 import itertools
 import shutil
+import threading
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path, PurePosixPath
 
 from starlette.concurrency import run_in_threadpool
 
+from pysnid.app.adding import RECORDINGS
 from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.formats.audio.media import is_recording
 from pysnid.formats.ids import safe_file_name
 from pysnid.store.folders import CACHE, remove
 
-RECORDINGS, LISTS, CLIPS = "recordings", "lists", "clips"
+LISTS, CLIPS = "lists", "clips"
 LIMITS = {RECORDINGS: 200 * 10**9, LISTS: 50 * 10**6, CLIPS: 2 * 10**9}
 """The most bytes that one file of each kind may have."""
 DEEPEST = 8
 """Folders. A file that lies deeper in a dropped folder keeps only the last so many."""
-
-_INCOMING = f"{CACHE}/incoming"
+INCOMING = f"{CACHE}/incoming"
 
 
 class Uploads:
-    """Recordings and lists stay in the project. A clip is deleted as soon as it has been used."""
+    """Recordings and lists stay in the project. A clip is deleted as soon as it has been used.
 
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    `add_recording` is given a recording that has arrived and a free place for it, and returns
+    where the project has it then.
+    """
+
+    def __init__(self, project: Path, add_recording: Callable[[Path, Path], Path]) -> None:
+        self._project, self._add_recording = project, add_recording
         self._received: dict[str, Path] = {}
-        remove(project / _INCOMING)
+        self._lock = threading.Lock()
+        remove(project / INCOMING)
 
     def path_of(self, ticket: str) -> Path:
         if ticket not in self._received:
@@ -39,7 +44,7 @@ class Uploads:
 
     def discard(self, ticket: str) -> None:
         self._received.pop(ticket, None)
-        remove(self._project / _INCOMING / ticket)
+        remove(self._project / INCOMING / ticket)
 
     async def receive(self, kind: str, name: str, size: int, chunks: AsyncIterator[bytes]) -> str:
         """Store a file, and return the ticket by which the page refers to it.
@@ -47,7 +52,7 @@ class Uploads:
         `name` may have folders, as in "1987/side A.wav".
         """
         ticket, path = uuid.uuid4().hex, _safe_path(name)
-        draft = self._project / _INCOMING / ticket / path.name
+        draft = self._project / INCOMING / ticket / path.name
         self._check_size(kind, path.name, size)
         draft.parent.mkdir(parents=True)
         try:
@@ -76,16 +81,13 @@ class Uploads:
         wanted = self._project / kind / path
         if not wanted.resolve().is_relative_to(self._project.resolve()):
             raise UserError("leads out of the project, so nothing is put there", wanted.parent)
-        wanted.parent.mkdir(parents=True, exist_ok=True)
         if kind == LISTS:  # A list is known by its path, so a newer one brings only its changes.
+            wanted.parent.mkdir(parents=True, exist_ok=True)
             return draft.replace(wanted)
         numbered = (wanted.with_stem(f"{wanted.stem} ({n})") for n in itertools.count(2))
-        for place in itertools.chain([wanted], numbered):
-            if not place.exists():
-                return draft.replace(place)
-            if filecmp.cmp(draft, place, shallow=False):
-                return place
-        raise AssertionError("the numbers never end")
+        places = itertools.chain([wanted], numbered)
+        with self._lock:  # Two tabs may each bring a file of one name.
+            return self._add_recording(draft, next(each for each in places if not each.exists()))
 
 
 def _safe_path(name: str) -> PurePosixPath:

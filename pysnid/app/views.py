@@ -58,6 +58,7 @@ def project_view(store: Store) -> View:
     # Every system of a recipe has a folder called "results".
     name = folder.parent.name if store.command == RECIPE_RESULTS else folder.name
     recordings = store.members()
+    files = [file for night in recordings if store.is_night for file in night.files]
     return {
         "name": store.settings.album or name,
         "folder": str(folder),
@@ -70,7 +71,7 @@ def project_view(store: Store) -> View:
         "audioFormat": store.settings.audio_format,
         "history": history_view(store),
         "recordings": [_row(store, cast, recording) for recording in recordings],
-        "files": [file.name for night in recordings if store.is_night for file in night.files],
+        "files": [{"name": file.name, "path": file.path} for file in files],
     }
 
 

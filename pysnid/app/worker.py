@@ -44,6 +44,7 @@ def main() -> None:
             reply(progress=progress)
 
     from pysnid.app.tasks import Tasks
+    from pysnid.app.wording import for_page
 
     logging.basicConfig(format="%(message)s")
     # Waiting for the server's edits is what this process is meant to do.
@@ -51,7 +52,7 @@ def main() -> None:
     try:
         reply(result=getattr(Tasks(Path(folder), report, wanted), task)(**arguments))
     except (UserError, OSError) as error:
-        reply(error=str(error))
+        reply(error=for_page(str(error), Path(folder)))
     sys.stderr.flush()
     os._exit(0)  # Python would wait for any thread that is in the middle of a tape.
 

@@ -37,7 +37,7 @@ class Action:
     verb
         What to do, such as "name" or "move".
     version
-        Of the recording as the person saw it or, for "undo" and "redo", of the history.
+        Of the recording or the singer that was shown or, for "undo" and "redo", of the history.
     on, span, singer
         What is chosen: a "turn", an "item" or any "segment"; its times; and the id of its singer.
     singers

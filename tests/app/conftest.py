@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import shutil
 import threading
@@ -136,6 +137,19 @@ def open_tab(monkeypatch):
             return Tab(session, "night" if session.is_night else key)
 
         yield open_tab
+
+
+@pytest.fixture(scope="session")
+def upload():
+    """Sends a file to a session as the page does, and gives its ticket."""
+
+    def upload(session, kind, name, content):
+        async def chunks():
+            yield content
+
+        return asyncio.run(session.chores.uploads.receive(kind, name, len(content), chunks()))
+
+    return upload
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
-import asyncio
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -65,7 +65,7 @@ def test_the_page_and_the_list_add_up(night, open_tab, table):
 def test_a_deleted_list_does_not_make_the_page_start_afresh(night, open_tab):
     tab = open_tab(night).do("title", item=0, text="Kept")
     (night / "tracks.csv").unlink()
-    with pytest.raises(UserError, match="run pysnid tracks again"):
+    with pytest.raises(UserError, match=r"^this project has no tracks\.csv; put it back"):
         tab.cut()
     assert Project(night).result("night").items[0].title == "Kept"
 
@@ -117,15 +117,51 @@ def test_the_copy_to_listen_to_is_no_part_of_the_night(tapes, open_tab, tmp_path
     assert tab.session.media("night", "sound").exists()
 
 
-def test_a_running_order_is_used_and_dropped_and_its_doubts_are_told(tapes, open_tab, tmp_path):
-    async def content():
-        yield b"Ana - Moon River\n"
+def test_files_join_and_leave_a_night_and_the_work_on_the_others_stays(
+    tapes, open_tab, table, tmp_path
+):
+    first, second = (shutil.copy(tapes / name, tmp_path) for name in ("two.wav", "one.wav"))
+    folder = tmp_path / "tracks"
+    tracks(second, folder, audio_format="flac")
+    tab = open_tab(folder).do("move", item=0, to=[1, 6]).do("name", item=0, new=["Ana"])
+    tab.do("title", item=0, text="Kept")
 
+    tracks([first, second], folder)
+    tab = tab.reload().do("undo")
+    assert ("Kept",) not in tab.items("title")
+    assert (25, "Kept") in tab.do("redo").items("start", "title")
+
+    tab.do("add", on="segment", span=[20, 23]).do("title", item=0, text="Wrong")
+    songs = tab.items("start", "singer")
+    kept = [(round(start - 24, 3), singer) for start, singer in songs if start >= 24]
+    Path(first).unlink()
+    with pytest.raises(UserError, match=r"two\.wav: is part of this night.* remove it on the page"):
+        tab.cut()
+    tab.session.chores.remove_file(first).wait()
+    tab = tab.reload()
+    assert tab.items("start", "singer") == kept
+    files = sorted(path.name for path in folder.glob("*.flac"))
+    assert files == [row["file"] for row in table(folder / "tracks.csv") if row["file"]]
+    assert files[0] == "01 Ana - Kept.flac"
+    assert tab.do("undo").items("singer", "title")[0] == ("Ana", "Song 1")
+
+
+def test_a_night_without_songs_has_no_download(night, open_tab):
+    tab = open_tab(night)
+    while tab.view["items"]:
+        tab.do("drop", item=0)
+    with pytest.raises(UserError, match="has no songs"):
+        tab.session.chores.export(audio=True).wait()
+
+
+def test_a_running_order_is_used_and_dropped_and_its_doubts_are_told(
+    tapes, open_tab, upload, tmp_path
+):
     night = tmp_path / "tracks"
     tracks(tapes / "one.wav", night, audio_format="flac", num_songs=4)
     tab = open_tab(night)
     chores = tab.session.chores
-    ticket = asyncio.run(chores.uploads.receive("lists", "queue.txt", 17, content()))
+    ticket = upload(tab.session, "lists", "queue.txt", b"Ana - Moon River\n")
     (note,) = chores.take_list(ticket, "", "").wait()
     assert "fits in more than one way" in note
     assert tab.session.overview()["hasOrder"]

@@ -11,6 +11,7 @@ from pysnid.app.library import Library
 from pysnid.app.server import Server
 from pysnid.app.uploads import LIMITS
 from pysnid.errors import UserError
+from pysnid.project.album import tracks
 from pysnid.project.project import Project
 
 
@@ -100,8 +101,9 @@ def test_uploads_stay_inside_the_project_and_under_the_limit(tapes, serve, tmp_p
         status, text, _ = ask(address, path, content, "PUT", Origin=origin)
         return "" if status == 200 else text.decode()
 
-    for name, content in (("a.wav", one), ("a.wav", one), ("a.wav", two), ("../../b.wav", two)):
+    for name, content in (("a.wav", one), ("a.wav", two), ("../../b.wav", one[:-2])):
         assert upload(name, content) == ""
+    assert upload("copy.wav", one).startswith("copy.wav: is the same as a.wav")
     assert "c.wav: is not a sound or video file" in upload("c.wav", b"some text")
     monkeypatch.setitem(LIMITS, "recordings", 5)
     assert "is larger than the limit" in upload("d.wav", b"123456")
@@ -109,6 +111,13 @@ def test_uploads_stay_inside_the_project_and_under_the_limit(tapes, serve, tmp_p
     assert sorted(kept) == ["a (2).wav", "a.wav", "b.wav"]
     assert all(path.is_relative_to(tmp_path / "all/tapes/recordings") for path in kept.values())
     assert (kept["a.wav"].read_bytes(), kept["a (2).wav"].read_bytes()) == (one, two)
+
+
+def test_a_night_from_a_list_alone_gets_no_advice_for_a_terminal(tapes, serve, tmp_path):
+    (tmp_path / "tracks.csv").write_text("start,end,singer,title\n0,7,Ana,A\n12,19,Bo,B\n")
+    tracks(tapes / "two.wav", tmp_path, audio_format="flac")
+    status, text, _ = ask(serve(tmp_path), "questions/night")
+    assert (status, text.startswith(b"this project was made without comparing")) == (400, True)
 
 
 def test_only_the_folders_projects_can_be_opened(out, serve, tmp_path):

@@ -1,11 +1,15 @@
 import shutil
+from threading import Event
 
 import pytest
 
 from pysnid.app.library import Library
 from pysnid.app.requests import read_action
+from pysnid.app.tasks import Tasks
+from pysnid.app.wording import for_page
 from pysnid.edits import SetItem, StaleError
 from pysnid.errors import UserError
+from pysnid.formats.running_order import read_running_order
 from pysnid.project.project import Project
 
 A, B = "singer1", "singer2"
@@ -328,12 +332,65 @@ def test_a_moved_recording_is_located_by_its_sound(tapes, diarize, open_tab, tmp
     assert (tab.view["missing"], tab.singers()[0]) == ([], "Ana")
 
 
+def test_an_action_on_a_person_who_has_changed_is_refused(out, open_tab):
+    tab = open_tab(out).do("name", turn=0, new=["Ann"]).do("name", turn=-1, new=["Bo"])
+    session, ann, bo = tab.session, tab.id_of("Ann"), tab.id_of("Bo")
+    shown = [{"singer": id_, "version": session.person(id_)["version"]} for id_ in (ann, bo)]
+    session.edit(read_action({"verb": "merge", "singers": [ann], **shown[1]}))
+    for person in shown:
+        for action in ({"verb": "name", "text": "Cy"}, {"verb": "split", "elsewhere": "one"}):
+            with pytest.raises(StaleError):
+                session.edit(read_action(action | person))
+        with pytest.raises(StaleError):
+            session.chores.forgetting(**person)
+    with pytest.raises(UserError, match="changed elsewhere"):
+        session.chores.forget(**shown[1]).wait()
+    assert tab.reload().singers() == ["Ann"] * 4
+    session.edit(
+        read_action({"verb": "separate", "singer": bo, "version": session.person(ann)["version"]})
+    )
+    assert tab.reload().singers() == ["Ann", "Bo"] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "list_of", "advice"),
+    [
+        ("notes.txt", b"Ma mie\nZwei\n", None, "What the list has"),
+        ("box.txt", b"Ma mie\nZwei\n", "tracks", "The recording that it is about"),
+        ("box.csv", b"recording,title\nthree,Zwei\n", None, "add that recording first"),
+        ("box.docx", b"PK\x03\x04\xff\xfe\x00", None, "save it as plain text"),
+        ("queue.txt", b"RIFF\xff\xfe\x00", "order", "save it as plain text"),
+    ],
+)
+def test_a_refused_list_gets_advice_that_fits_the_page(out, name, content, list_of, advice):
+    (out / "lists").mkdir()
+    (path := out / "lists" / name).write_bytes(content)
+    with pytest.raises(UserError) as refusal:
+        read_running_order(path) if list_of == "order" else Project(out).correct(
+            path, list_of=list_of
+        )
+    message = for_page(str(refusal.value), out)
+    assert (message.startswith(name), advice in message, "--" in message) == (True, True, False)
+
+
+def test_an_import_tells_only_the_titles_that_the_items_have(out, open_tab):
+    open_tab(out).do("title", item=1, text="Mine")
+    (out / "lists").mkdir()
+    (out / "lists/box.csv").write_text("start,title\n0,Eins\n12,Zwei\n")
+    notes = Tasks(out, lambda _: None, Event()).take_list(str(out / "lists/box.csv"), "one", None)
+    assert "item 2 at 0:12 (solo): Mine" in notes
+    assert [note for note in notes if "Zwei" in note] == [
+        "line 3: in one, item 2 keeps your title 'Mine', although the list has 'Zwei'"
+    ]
+
+
 def test_people_are_split_offered_again_rejected_and_merged(out, diarize, open_tab):
     def everyone():
         return [(person["name"], person["recordings"]) for person in session.people()["people"]]
 
     def do(verb, **sent):
-        return session.edit(read_action({"verb": verb, "singer": ana, **sent}))
+        shown = {"singer": ana, "version": session.person(ana)["version"]}
+        return session.edit(read_action({"verb": verb, **shown, **sent}))
 
     tab = open_tab(diarize(out, link=True))
     session, ana = tab.session, tab.id_of(A)

@@ -22,11 +22,11 @@ function begin(isNight) {
   });
 }
 
-function projectRow({ name, isNight, recordings, seconds, changed, trouble }) {
+function projectRow({ name, title, isNight, recordings, seconds, changed, trouble }) {
   const kind = isNight ? "Karaoke night" : counted(recordings, "recording");
   const about = trouble ?? (seconds ? `${kind}, ${lengthInWords(seconds)}` : kind);
   const day = new Date(1000 * changed).toLocaleDateString(undefined, { dateStyle: "medium" });
-  const link = make("a", { href: addressOf(name), className: "link", dir: "auto" }, name);
+  const link = make("a", { href: addressOf(name), className: "link", dir: "auto" }, title);
   return make("tr", {}, cell("what", link), cell("note", about), cell("number note", day));
 }
 

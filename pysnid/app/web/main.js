@@ -2,9 +2,10 @@
 
 import { openEditor } from "./editor/editor.js";
 import { stepThroughHistory } from "./edits.js";
-import { openHandOver } from "./pages/handover.js";
+import { finishDownload, openHandOver } from "./pages/handover.js";
 import { openPeople } from "./pages/people.js";
 import { openRecordings } from "./pages/recordings.js";
+import { showFailures } from "./parts/failures.js";
 import { showHistory } from "./parts/history.js";
 import { showJobs } from "./parts/jobs.js";
 import { listShortcuts, setShortcuts } from "./parts/shortcuts.js";
@@ -31,6 +32,7 @@ function openPage() {
   $("main").replaceChildren(page.element);
   setShortcuts([...(page.shortcuts ?? []), ...EVERYWHERE]);
   showFrame();
+  showFailures();
 }
 
 function firstPage() {
@@ -64,6 +66,7 @@ function showState() {
   $("#saved").classList.toggle("trouble", Boolean(lost || trouble));
   document.body.classList.toggle("busy", project.unsaved > 0);
   showJobs();
+  showFailures();
 }
 
 await readOverview();
@@ -82,3 +85,4 @@ project.addEventListener("changed", () => {
 openPage();
 showState();
 keepUp();
+finishDownload();

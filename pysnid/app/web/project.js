@@ -50,14 +50,22 @@ export async function keepUp() {
 
 /** Has pysnid do a long piece of work, and resolves to its result when that has ended. */
 export async function doChore(name, options = {}) {
-  let job = await post(`chores/${name}`, options);
+  return outcomeOf(await untilEnded(await post(`chores/${name}`, options)));
+}
+
+/** Resolves to the job as it is when it has ended. */
+export async function untilEnded(job) {
   await readState();
   while (!job.hasEnded) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS / 3));
     job = await get(`jobs/${job.id}`);
   }
   await readState();
-  if (job.isCancelled) throw new Refusal("That was cancelled.");
-  if (job.error) throw new Refusal(job.error);
-  return job.result;
+  return job;
+}
+
+export function outcomeOf({ isCancelled, error, result }) {
+  if (isCancelled) throw new Refusal("That was cancelled.");
+  if (error) throw new Refusal(error);
+  return result;
 }

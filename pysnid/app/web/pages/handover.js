@@ -3,9 +3,9 @@
 import { inform, textBox } from "../parts/dialogs.js";
 import { fileButton } from "../parts/files.js";
 import { sentence, tell } from "../parts/news.js";
-import { bullets, card, field, menu, note, row, tickBox, workButton } from "../parts/widgets.js";
-import { doChore, project } from "../project.js";
-import { Refusal, upload } from "../server.js";
+import { bullets, card, field, menu, note, refillIfChanged, row, tickBox, workButton } from "../parts/widgets.js";
+import { doChore, outcomeOf, project, untilEnded } from "../project.js";
+import { post, Refusal, upload } from "../server.js";
 import { counted, isolated, make } from "../shared/elements.js";
 import { friendsCard } from "./friends.js";
 
@@ -23,20 +23,24 @@ const LISTS = [
   ["performers", "The performers on one recording"],
   ["recordings", "Facts about the recordings"],
 ];
+/** Where a tab keeps the job of its download, so that it can still save that after a reload. */
+const DOWNLOAD = `download ${location.pathname}`;
 
 export function openHandOver() {
   const element = make("div", { className: "page" });
   const dropOrder = workButton("Stop using the list", () => doChore("drop_order"), "button");
+  const recordingMenu = menu([]);
   let wasReady;
 
   function refresh() {
     const { isNight, recordings, folder } = project.overview;
     const isReady = recordings.some((recording) => recording.isReady);
     dropOrder.hidden = !project.overview.hasOrder;
+    listRecordings(recordingMenu);
     if (isReady === wasReady) return; // What has been typed and ticked stays.
     wasReady = isReady;
     if (!isReady) return element.replaceChildren(note("There is nothing to hand over until a recording has been heard."));
-    const cards = isNight ? [tracksCard(), orderCard(dropOrder), friendsCard()] : [catalogueCard(), listsCard()];
+    const cards = isNight ? [tracksCard(), orderCard(dropOrder), friendsCard()] : [catalogueCard(), listsCard(recordingMenu)];
     element.replaceChildren(make("div", { className: "columns" }, ...cards), note(`The project’s own files are in ${folder}.`));
   }
 
@@ -44,18 +48,38 @@ export function openHandOver() {
   return { element, refresh };
 }
 
+function listRecordings(element) {
+  const ready = project.overview.recordings.filter(({ isReady }) => isReady).map(({ label, name }) => [label, name]);
+  const chosen = element.value;
+  refillIfChanged(element, ...menu([["", "The one that the list names"], ...ready]).options);
+  element.value = ready.some(([label]) => label === chosen) ? chosen : "";
+}
+
 export async function cutTracks(album = project.overview.name, format = project.overview.audioFormat) {
   const { count, doubtful } = await doChore("cut", { album, audio_format: format });
-  if (doubtful.length) {
-    const text = "pysnid is not sure who sings these songs, so their tracks say “Unknown”. Confirm or correct each singer, and get the tracks again.";
-    inform("Some tracks have no name yet", make("p", {}, text), bullets(doubtful));
-  }
+  tellDoubts(doubtful);
   tell(`The night is cut into ${counted(count, "track")}, in ${project.overview.folder}.`);
 }
 
+function tellDoubts(titles) {
+  const text = "pysnid is not sure who sings these songs, so their tracks say “Unknown”. Confirm or correct each singer, and get the tracks again.";
+  if (titles.length) inform("Some tracks have no name yet", make("p", {}, text), bullets(titles));
+}
+
 async function download(options) {
-  const nothing = { formats: [], recordings: [], audio: false, tracks: false, by_singer: false, even_loudness: false };
-  await doChore("export", { ...nothing, ...options });
+  const nothing = { album: "", audio_format: "", formats: [], recordings: [], audio: false, tracks: false, by_singer: false, even_loudness: false };
+  const { id } = await post("chores/export", { ...nothing, ...options });
+  sessionStorage.setItem(DOWNLOAD, id);
+  await finishDownload();
+}
+
+/** Waits for the zip file that this tab has asked for, if there is one, and saves it. */
+export async function finishDownload() {
+  const id = sessionStorage.getItem(DOWNLOAD);
+  if (!id) return;
+  const job = await untilEnded({ id });
+  sessionStorage.removeItem(DOWNLOAD);
+  tellDoubts(outcomeOf(job)?.doubtful ?? []);
   make("a", { href: "download", download: "" }).click();
   tell("The zip file is ready, and your browser is saving it.");
 }
@@ -88,9 +112,8 @@ function catalogueCard() {
   );
 }
 
-function listsCard() {
-  const recordings = project.overview.recordings.filter(({ isReady }) => isReady).map(({ label, name }) => [label, name]);
-  const [kind, recording] = [menu(LISTS), menu([["", "The one that the list names"], ...recordings])];
+function listsCard(recording) {
+  const kind = menu(LISTS);
   return card(
     "Import the archive’s lists",
     note(
@@ -107,7 +130,8 @@ async function takeList(file, recording = "", kind = "") {
   const notes = await doChore("take_list", { ticket: await upload("lists", file), recording, list_of: kind });
   const title = `${isolated(file.name)} has been taken in`;
   tell(`${title}.`);
-  if (notes.length) inform(title, bullets(notes.map(sentence)));
+  const wayBack = project.overview.isNight && note("Undo does not take this list back. To do that, press “Stop using the list”.");
+  if (notes.length || wayBack) inform(title, bullets(notes.map(sentence)), wayBack || "");
 }
 
 function tracksCard() {
@@ -115,11 +139,8 @@ function tracksCard() {
   const format = menu(SOUND_FORMATS, project.overview.audioFormat);
   const [bySinger, even] = [tickBox(), tickBox()];
   const cut = () => cutTracks(album.value, format.value);
-
-  async function save() {
-    await cut();
-    await download({ audio: true, by_singer: bySinger.checked, even_loudness: even.checked });
-  }
+  const save = () =>
+    download({ album: album.value, audio_format: format.value, audio: true, by_singer: bySinger.checked, even_loudness: even.checked });
 
   return card(
     "Tracks for your friends",

@@ -16,7 +16,7 @@ export function personCard(person, people, show) {
   const name = isolated(person.name);
 
   async function edit(action, done, thenShow = person.id) {
-    await saveEdit(() => ({ singer: person.id, ...action }), done);
+    await saveEdit(() => ({ singer: person.id, version: person.version, ...action }), done);
     await show(thenShow);
   }
 
@@ -93,7 +93,8 @@ function songs(person, edit) {
 }
 
 async function askToForget(person, show) {
-  const plan = await post("forgetting", person.id);
+  const shown = { singer: person.id, version: person.version };
+  const plan = await post("forgetting", shown);
   const name = isolated(person.name);
   const where = project.overview.isNight ? "" : ` in ${counted(plan.recordings, "recording")}`;
   const effects = [
@@ -104,7 +105,7 @@ async function askToForget(person, show) {
     plan.remaining.length && `These files are never changed, and still hold the voice: ${plan.remaining.join(", ")}.`,
   ];
   async function save() {
-    await doChore("forget", { singer: person.id });
+    await doChore("forget", shown);
     tell(`${name} has been forgotten.`);
     await show(null);
   }

@@ -1,14 +1,15 @@
 // The list of a project's recordings, and the place to add more.
 
+import { refusedUploads } from "../parts/failures.js";
 import { acceptDrops, fileButton } from "../parts/files.js";
-import { progressStrip } from "../parts/jobs.js";
-import { textBox } from "../parts/dialogs.js";
-import { sentence } from "../parts/news.js";
+import { leaveOutWaiting, progressStrip } from "../parts/jobs.js";
+import { decide, textBox } from "../parts/dialogs.js";
+import { tell } from "../parts/news.js";
 import { choosePlace } from "../parts/places.js";
-import { bullets, button, card, lengthInWords, menu, note, percent, refillIfChanged, row } from "../parts/widgets.js";
-import { announce, project, readState } from "../project.js";
+import { button, card, lengthInWords, menu, note, percent, refillIfChanged, row } from "../parts/widgets.js";
+import { announce, doChore, project, readState } from "../project.js";
 import { post, Refusal, upload } from "../server.js";
-import { cell, clock, counted, make } from "../shared/elements.js";
+import { cell, clock, counted, isolated, make } from "../shared/elements.js";
 
 const MOST_ROWS = 200;
 const FILTERS = {
@@ -17,26 +18,15 @@ const FILTERS = {
   finished: ["Finished", (recording) => recording.isFinished],
 };
 
-let refusedUploads = [];
 let lastUpload = Promise.resolve();
 
 export function openRecordings() {
-  const [failures, list] = [make("section", { className: "card stack warning", role: "alert" }), make("div", { className: "stack" })];
-  const element = make("div", { className: "page" }, dropZone(), failures, list);
+  const list = make("div", { className: "stack" });
+  const element = make("div", { className: "page" }, dropZone(), list);
   const fillList = project.overview.isNight ? nightsFiles(list) : tapeList(list);
-
-  function showFailures() {
-    const messages = [...refusedUploads, ...project.state.failures];
-    failures.hidden = !messages.length;
-    const heading = make("h2", {}, "This could not be used. Your other files are not affected.");
-    refillIfChanged(failures, heading, bullets(messages.map(sentence)), row(button("Dismiss", dismissFailures)));
-  }
-
   acceptDrops(element, addFiles);
-  project.addEventListener("state", showFailures);
-  showFailures();
   fillList();
-  return { element, refresh: fillList, leave: () => project.removeEventListener("state", showFailures) };
+  return { element, refresh: fillList };
 }
 
 function dropZone() {
@@ -48,7 +38,7 @@ function dropZone() {
     choosePlace({
       title: "Choose a folder on this computer",
       hint: "pysnid reads every recording in it, and never changes one. Click a file to add only that one.",
-      save: (path) => post("sources", path).then(readState),
+      save: async (path) => (await settleWaiting()) && post("sources", path).then(readState),
     });
   const buttons = row(fileButton("Choose files…", addFiles, { multiple: true }), button("Choose a folder…", chooseFolder));
   const zone = card(title, note(hint), buttons);
@@ -56,11 +46,21 @@ function dropZone() {
   return zone;
 }
 
+/** Adding files resumes the listening, which may have been cancelled for a wrong file. Resolves to whether to go on. */
+async function settleWaiting() {
+  if (!project.state.isPaused) return true;
+  const choices = [["Leave them out", "leave"], ["Listen to them too", "listen"]];
+  const choice = await decide("Other files are still waiting", "Listening was stopped before pysnid had heard the files that you added earlier.", choices);
+  if (choice === "leave") await leaveOutWaiting();
+  return choice !== null;
+}
+
 function addFiles(chosen) {
   lastUpload = lastUpload.catch(() => {}).then(() => uploadAll(chosen));
 }
 
 async function uploadAll(chosen) {
+  if (!(await settleWaiting())) return;
   const cancelling = new AbortController();
   const { signal } = cancelling;
   const strip = progressStrip(() => cancelling.abort());
@@ -89,22 +89,30 @@ async function uploadAll(chosen) {
   }
 }
 
-async function dismissFailures() {
-  refusedUploads = [];
-  await post("dismiss");
-  await readState();
-}
-
 /** Returns the function that fills the element, as `tapeList` does. */
 function nightsFiles(element) {
   let wasReady = project.overview.recordings[0]?.isReady;
   return () => {
     const [night] = project.overview.recordings;
-    if (night?.isReady && !wasReady && !refusedUploads.length) location.hash = `edit/${night.key}`;
+    if (night?.isReady && !wasReady) location.hash = `edit/${night.key}`;
     wasReady = night?.isReady;
     const songs = night?.isReady && make("a", { href: `#edit/${night.key}`, className: "button main" }, "Go to the songs");
-    refillIfChanged(element, night && card("The night’s files, in order", bullets(project.overview.files), row(songs)), networkNote());
+    const files = make("table", { id: "files" }, make("tbody", {}, ...project.overview.files.map(fileRow)));
+    refillIfChanged(element, night && card("The night’s files, in order", files, row(songs)), networkNote());
   };
+}
+
+function fileRow({ name, path }) {
+  async function remove() {
+    const text =
+      "Its songs and their tracks leave the night, with your corrections of them, and Undo does not bring them back. " +
+      "Your work on the other files stays. The sound file is not deleted.";
+    if (!(await decide(`Remove ${isolated(name)} from the night?`, text, [["Remove", true]]))) return;
+    await doChore("remove_file", { path });
+    tell(`${isolated(name)} is no longer part of the night.`);
+  }
+  const removal = button("Remove…", remove, { ariaLabel: `Remove ${isolated(name)} from the night` });
+  return make("tr", {}, cell("what", make("bdi", { title: path }, name)), cell("number", removal));
 }
 
 function tapeList(element) {

@@ -3,6 +3,7 @@
 import { project, readState } from "../project.js";
 import { post } from "../server.js";
 import { $, make } from "../shared/elements.js";
+import { tell } from "./news.js";
 import { button, lengthInWords, mainButton } from "./widgets.js";
 
 const STAGES = {
@@ -18,7 +19,7 @@ const STAGES = {
   Learning: "Learning the voices",
   Packing: "Packing the download",
 };
-const TASKS = { search: "Looking for the voice", locate: "Looking for the recording", forget: "Forgetting" };
+const TASKS = { search: "Looking for the voice", locate: "Looking for the recording", forget: "Forgetting", remove_file: "Taking the file out" };
 
 const strips = new Map();
 
@@ -37,9 +38,17 @@ export function progressStrip(cancel) {
   return { element, update };
 }
 
+export async function leaveOutWaiting() {
+  await post("leave_out");
+  await readState();
+  tell("The files that were waiting are left out. Any that had been heard already stay until you remove them.");
+}
+
 function pausedStrip() {
   const resume = mainButton("Resume", () => post("analyse").then(readState));
-  const element = make("div", { className: "job" }, make("span", {}, "Listening has stopped before the end. What was done is kept."), resume);
+  const leaveOut = button("Leave these out", leaveOutWaiting, { title: "Do not add the files that pysnid has not listened to yet" });
+  const text = make("span", {}, "Listening has stopped before the end. What was done is kept, and the other files are waiting.");
+  const element = make("div", { className: "job" }, text, resume, leaveOut);
   $("#jobs").append(element);
   return { element };
 }
