@@ -1,6 +1,7 @@
 """Writes report.html, with its style sheet and scripts in the folder beside it."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -23,14 +24,17 @@ def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: objec
     Some scripts are modules, which the application imports too. A page that is opened from disk
     may not load modules, so here they become classic scripts, which share one scope.
     """
-    write_text(draft / PAGE, _render(kind, scripts, values))
-    for name in (*STYLES, *COMMON_SCRIPTS, *scripts):
+    scripts = (*COMMON_SCRIPTS, *scripts)
+    template = _templates().get_template(f"{kind}.html")
+    write_text(draft / PAGE, template.render(values, assets=ASSETS, styles=STYLES, scripts=scripts))
+    for name in (*STYLES, *scripts):
         source = (WEB / name).read_text(encoding="utf-8")
         write_text(draft / ASSETS / name, _MODULE_SYNTAX.sub("", source))
 
 
-def _render(kind: str, scripts: tuple[str, ...], values: dict[str, object]) -> str:
-    """Fill a template. Every value is escaped, so that users' text is never read as HTML."""
+@cache
+def _templates() -> jinja2.Environment:
+    """Every value is escaped, so that users' text is never read as HTML."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(WEB),
         autoescape=True,
@@ -39,10 +43,7 @@ def _render(kind: str, scripts: tuple[str, ...], values: dict[str, object]) -> s
         lstrip_blocks=True,
     )
     environment.filters.update(clock=clock, counted=_counted)
-    template = environment.get_template(f"{kind}.html")
-    return template.render(
-        values, assets=ASSETS, styles=STYLES, scripts=(*COMMON_SCRIPTS, *scripts)
-    )
+    return environment
 
 
 def _counted(number: int, noun: str) -> str:

@@ -140,7 +140,7 @@ def equalise(samples: Floats, gain: Floats) -> Samples:
 
 def _convolve(samples: Floats, response: Floats) -> Samples:
     """Overlap-add, because one transform of a whole night would take gigabytes."""
-    size = 4 << len(response).bit_length()
+    size = max(4 << len(response).bit_length(), 2**14)  # Small blocks would make the loop slow.
     step = size - len(response)
     # Given a norm, NumPy stays in single precision.
     spectrum = np.fft.rfft(response.astype(np.float32), size, norm="ortho") * size**0.5

@@ -217,7 +217,7 @@ def _render(
 
     noise = rng.standard_normal((len(times) + 1) * HOP, dtype=np.float32)
     voiced = _spectra(_pulses(pitch) + voice.breathiness * noise) * _tract(voice, formants)
-    fricative = _spectra(noise) * np.abs(_resonance(4800 * voice.formant_scales[3], 2500)) ** 2
+    fricative = _spectra(noise) / np.abs(_antiresonance(4800 * voice.formant_scales[3], 2500)) ** 2
     fricative *= (FREQUENCIES / FREQUENCIES[-1]) ** 2
     samples = _overlap_add(_shaped(voiced, voicing) + _shaped(fricative, hiss))
     samples = samples[HOP : HOP + num_samples]
@@ -243,28 +243,32 @@ def _pulses(pitch: Floats) -> Samples:
     return pulses
 
 
-def _resonance(centre: Floats | float, bandwidth: float) -> Spectra:
-    """The complex response of a two-pole resonator, per frame if its centre moves."""
-    squared = np.square(centre, dtype=np.float32)[..., None]
-    response: Spectra = squared / (squared + (1j * bandwidth * FREQUENCIES - FREQUENCIES**2))
-    return response
+def _antiresonance(centre: Floats | float, bandwidth: float) -> Spectra:
+    """One over the complex response of a two-pole resonator, per frame if its centre moves."""
+    scale = 1 / np.square(centre, dtype=np.float32)[..., None]
+    inverse: Spectra = 1 + scale * (1j * bandwidth * FREQUENCIES - FREQUENCIES**2)
+    return inverse
 
 
 def _tract(voice: SyntheticVoice, formants: list[Floats]) -> Spectra:
     """The response from the pulses to the lips, frames by frequencies."""
-    response = _resonance(voice.notch, 0.5 * voice.notch) / _resonance(voice.notch, 150)
+    response = _antiresonance(voice.notch, 150) / _antiresonance(voice.notch, 0.5 * voice.notch)
     response /= (1 + 1j * FREQUENCIES / 300) * (1 + 1j * FREQUENCIES / voice.brightness)
     # A uniform tube's formants go on for ever. This stands for those above the last one.
     response *= np.exp((FREQUENCIES / (2800 * float(np.mean(voice.formant_scales)))) ** 2)
+    # Complex division is slow, so all the formants share one.
+    divisor = np.ones((len(formants[0]), len(FREQUENCIES)), dtype=np.complex64)
     for formant, scale, bandwidth in zip(formants, voice.formant_scales, BANDWIDTHS, strict=True):
-        response = response * _resonance(formant * scale, bandwidth)
-    return response
+        divisor *= _antiresonance(formant * scale, bandwidth)
+    return response / divisor
 
 
 def _spectra(samples: Floats) -> Spectra:
     """Half-overlapping frames, each padded to leave its resonances room to ring."""
     window = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
-    spectra: Spectra = np.fft.rfft(sliding_window_view(samples, 2 * HOP)[::HOP] * window, FFT_SIZE)
+    frames = sliding_window_view(samples, 2 * HOP)[::HOP] * window
+    # Given a norm, NumPy stays in single precision.
+    spectra: Spectra = np.fft.rfft(frames, FFT_SIZE, norm="ortho")
     return spectra
 
 
