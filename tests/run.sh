@@ -11,4 +11,4 @@ pysnid_extra='test'
 if [ -d "${PYSNID_TEST_DATA:-}" ]; then PYSNID_TEST_DATA=$(cd -- "$PYSNID_TEST_DATA" && pwd); fi
 [[ ${PYSNID_TEST_NETWORK:-/} == /* ]] || PYSNID_TEST_NETWORK=$PWD/$PYSNID_TEST_NETWORK
 cd "$root"
-exec "$pysnid_python" -m pytest --numprocesses auto --dist loadfile "$@"
+exec "$pysnid_python" -m pytest --numprocesses auto --dist worksteal "$@"
