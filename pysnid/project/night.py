@@ -47,7 +47,7 @@ from pysnid.store.records import NIGHT, AudioFile, Recording, SourceOptions
 from pysnid.store.results import night_key, refresh, result_of
 from pysnid.store.sources import open_night
 from pysnid.store.store import TRACK_LIST, Store
-from pysnid.timeline import Span, to_frames
+from pysnid.timeline import Span, intersect, to_frames, union
 
 logger = logging.getLogger(__name__)
 
@@ -70,6 +70,7 @@ def scan_night(
         _start_afresh(store, _is_same_night(store, audio))
     night = store.recordings.setdefault(NIGHT, Recording(NIGHT, NIGHT))
     _recognise_files(store, night, audio, must_have_all=has_list)
+    _restrict_again(store, night)
     if any(file.is_added for file in night.files):  # The counts were of a shorter night.
         last = replace(last, num_songs=None, num_singers=None)
     options = replace(last, **changes)
@@ -282,7 +283,11 @@ def remove_file(store: Store, path: str) -> None:
         raise UserError("is no longer part of this night", Path(path).name)
     if any(is_data_dir(Path(source)) for source in store.sources):
         raise UserError("comes from a Kaldi data directory, so it cannot be taken out", path)
-    spans = zip(night.files, night.file_spans, strict=True)
+    spans = list(zip(night.files, night.file_spans, strict=True))
+    for file, span in spans:
+        restricted = intersect(store.corrections(night).restricted, [span])
+        if file.path == path and restricted:
+            store.restricted_files[file.content] = _shifted(restricted, -span.start)
     if not (kept := [(file, span) for file, span in spans if file.path != path]):
         _start_afresh(store, is_same_night=False)
         store.sources = {}
@@ -306,6 +311,20 @@ def remove_file(store: Store, path: str) -> None:
         key = night_key(night, options, store.settings.voice_model)
         night.analysed = night.analysed.replace(earlier_key, key)
     refresh(store, night)
+
+
+def _restrict_again(store: Store, night: Recording) -> None:
+    """Whoever was forgotten stays so when a file that was taken out is added again."""
+    for file, span in zip(night.files, night.file_spans, strict=True):
+        if spans := store.restricted_files.get(file.content):
+            corrections = store.corrections(night)
+            restricted = union([*corrections.restricted, *_shifted(spans, span.start)])
+            corrections = replace(corrections, restricted=tuple(restricted))
+            store.decisions.set_corrections(NIGHT, corrections)
+
+
+def _shifted(spans: Sequence[Span], seconds: float) -> list[Span]:
+    return [Span(round(start + seconds, 3), round(end + seconds, 3)) for start, end in spans]
 
 
 def take_fingerprints(store: Store, audio: Night) -> None:

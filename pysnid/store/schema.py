@@ -115,6 +115,7 @@ def record_of(
 
 
 SPAN = Codec[Span](list, lambda stored: Span(float(stored[0]), float(stored[1])))
+SPANS_BY_FILE = dict_of(str, list_of(SPAN))
 CELLS = dict_of(str, TEXT)
 INTERVAL = row_of(Interval, NUMBER, NUMBER, TEXT)
 NOTE = row_of(Note, NUMBER, NUMBER, TEXT, TEXT)

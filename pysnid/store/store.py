@@ -35,7 +35,7 @@ from pysnid.store.records import (
     Settings,
     SourceOptions,
 )
-from pysnid.timeline import Voices
+from pysnid.timeline import Span, Voices
 
 HISTORY = "history"
 ITEMS, SINGERS, TRACK_LIST = "items.csv", "singers.csv", "tracks.csv"
@@ -85,6 +85,8 @@ class Store:
     erased_versions
         Those of the lists and turns that were dropped because they showed a forgotten person, and
         the digests of the files from elsewhere that named them.
+    restricted_files
+        The restricted time in each file that has been taken out of a night, by the file's content.
     news
         What has been taken in and is not saved yet, in words.
     """
@@ -104,6 +106,7 @@ class Store:
         self.files: Ledger = {}
         self.earlier_files: list[str] = []
         self.erased_versions: list[str] = []
+        self.restricted_files: dict[str, list[Span]] = {}
         self.news: list[str] = []
         self._unsaved_blobs: dict[str, bytes] = {}
         self._set_aside: list[str] = []
@@ -218,6 +221,7 @@ class Store:
         self.singer_versions = dict(ours["singer_versions"])
         self.files, self.earlier_files = dict(ours["files"]), list(ours["earlier_files"])
         self.erased_versions = list(ours.get("erased_versions", ()))
+        self.restricted_files = schema.SPANS_BY_FILE.read(ours.get("restricted_files", {}))
         mentioned = set(self.decisions.singers)
         for corrections in self.decisions.recordings.values():
             mentioned.update(turn.singer for turn in corrections.held if turn.singer)
@@ -360,6 +364,7 @@ class Store:
                     "files": self.files,
                     "earlier_files": self.earlier_files,
                     "erased_versions": self.erased_versions,
+                    "restricted_files": schema.SPANS_BY_FILE.write(self.restricted_files),
                 },
             }
         )

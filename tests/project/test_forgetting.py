@@ -12,6 +12,7 @@ from pysnid import Item, Project, UserError, enroll, load_model, save_model
 from pysnid.edits import NameSinger, NewSinger, SetItem
 from pysnid.formats.audio import Audio, write_wav
 from pysnid.project.album import enroll_night
+from pysnid.project.night import remove_file
 from pysnid.simulate.voices import make_voices, sing
 from pysnid.store.roster import read_roster
 
@@ -280,3 +281,24 @@ def test_a_night_that_starts_afresh_or_is_cut_anew_stays_silent_there(night_of):
     night.run()
     (track,) = night.folder.glob("*.flac")
     assert loudness(track, 0, 2) < 1e-3 < loudness(track, 3, 5)
+
+
+@pytest.mark.parametrize("is_the_only_file", [True, False])
+def test_a_file_that_leaves_a_night_and_comes_back_stays_silent_there(
+    night_of, write_tape, is_the_only_file
+):
+    night = night_of("Yifen", "Singer 1")
+    file, other = (night.folder.with_name(name) for name in ("night.wav", "other.wav"))
+    write_tape(other, turns=1, seed=1)
+    night.forget("Yifen")
+    (restricted,) = Project(night.folder).result("night").restricted
+    if not is_the_only_file:
+        night.add([file, other])
+        night.run()
+    with night.holding() as workspace:
+        remove_file(workspace.store, str(file))
+
+    night = Project(night.folder)
+    night.add([other, file])
+    night.run()
+    assert night.result("night").restricted == ((restricted.start + 6, restricted.end + 6),)
