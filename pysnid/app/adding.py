@@ -55,9 +55,8 @@ def add_tapes(project: Project, sources: Sequence[Path], on_problem: OnProblem) 
     with project.reading() as workspace:
         tapes = [tape for tape in workspace.store.recordings.values() if tape.source]
         removed = [tape for tape in tapes if workspace.store.corrections(tape).is_removed]
-    for (
-        tape
-    ) in removed:  # A dropped file has been scanned with its folder, but was given by itself.
+    # A dropped file has been scanned with its folder, but was given by itself.
+    for tape in removed:
         if (path := Path(tape.files[0].path)) in sources:
             scan(path)
 

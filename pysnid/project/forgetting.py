@@ -1,6 +1,6 @@
 """Forget a person who has withdrawn their consent: in the store, the folder and a model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,15 +8,14 @@ from pysnid.errors import UserError
 from pysnid.formats.annotations.reading import format_named
 from pysnid.formats.audio.containers import read_tags
 from pysnid.formats.audio.media import is_recording
-from pysnid.formats.files import digest_of
 from pysnid.formats.ids import tidy
 from pysnid.formats.model import is_model, load_model
 from pysnid.project import tracks
 from pysnid.project.finding import find_singer
 from pysnid.project.indexing import update_index
+from pysnid.project.media import drop_copies
 from pysnid.project.unlearning import without_subject
 from pysnid.project.workspace import Workspace
-from pysnid.report.media import media_folder
 from pysnid.store.cast import Cast
 from pysnid.store.decisions import RecordingId
 from pysnid.store.erasure import Subject, erase, sung_by
@@ -27,12 +26,11 @@ from pysnid.store.folders import (
     ENROLL,
     RECIPE_RESULTS,
     claimed,
-    remove,
     written_files,
 )
 from pysnid.store.index import INDEX as VOICE_INDEX
 from pysnid.store.models import save_model
-from pysnid.store.records import NIGHT, Recording
+from pysnid.store.records import NIGHT
 from pysnid.store.roster import FOLDER, INDEX, write_roster
 from pysnid.store.store import HISTORY, TABLES, Store, file_digest
 from pysnid.timeline import Span, intersect
@@ -160,18 +158,6 @@ def with_mentions(store: Store, subject: Subject, planned: Forgetting) -> Forget
         if path.is_file() and subject.is_hinted_at_in(_text_of(path)):
             remaining.append(path)
     return replace(planned, remaining=remaining)
-
-
-def drop_copies(store: Store, recordings: Iterable[Recording]) -> None:
-    """Delete the listening copies and the cached features of these recordings."""
-    labels = {recording.label for recording in recordings}
-    for label in labels:
-        remove(media_folder(store.folder, label))
-    # A night's sections, and whatever an earlier release left, lie under other names.
-    kept = {digest_of(each.label) for each in store.members() if each.label not in labels}
-    for folder in (store.folder / CACHE).glob("*"):
-        if folder.name not in kept:
-            remove(folder)
 
 
 def _is_tagged_with(store: Store, file: str, subject: Subject) -> bool:

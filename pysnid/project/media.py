@@ -1,7 +1,7 @@
 """A page's sound and spectrogram, and a recording's outline, made in the decode of its analysis."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -9,10 +9,14 @@ import numpy as np
 
 from pysnid.arrays import SAMPLE_RATE, Samples
 from pysnid.batch import ahead_of
-from pysnid.formats.files import write_text
+from pysnid.formats.files import digest_of, write_text
+from pysnid.report.media import media_folder
 from pysnid.store.analysis import Analysis, Listener
 from pysnid.store.cache import Entry
+from pysnid.store.folders import CACHE, remove
 from pysnid.store.recognition import OUTLINE_SECONDS, outline_in
+from pysnid.store.records import Recording
+from pysnid.store.store import Store
 
 _OUTLINE = "outline.json"
 
@@ -56,3 +60,15 @@ def _outlining(blocks: Iterator[Samples], path: Path) -> Iterator[Samples]:
             length += len(block)
         yield block
     write_text(path, json.dumps(outline_in(np.concatenate(opening))))
+
+
+def drop_copies(store: Store, recordings: Iterable[Recording]) -> None:
+    """Delete the listening copies and the cached features of these recordings."""
+    labels = {recording.label for recording in recordings}
+    for label in labels:
+        remove(media_folder(store.folder, label))
+    # A night's sections, and whatever an earlier release left, lie under other names.
+    kept = {digest_of(each.label) for each in store.members() if each.label not in labels}
+    for folder in (store.folder / CACHE).glob("*"):
+        if folder.name not in kept:
+            remove(folder)

@@ -1,4 +1,7 @@
-"""One output folder: its sources, its settings, what people decide in it, and its results."""
+"""One output folder: its sources, its settings, what people decide in it, and its results.
+
+Whatever cuts audio is imported by the methods that need it, so that a search starts quickly.
+"""
 
 import logging
 import os
@@ -9,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from pysnid.errors import UserError
 from pysnid.formats.annotations.writing import formats_in
@@ -22,10 +25,9 @@ from pysnid.pipelines.diarization import singer_count
 from pysnid.pipelines.features import Clip, Clips
 from pysnid.pipelines.methods import diarizer_settings
 from pysnid.pipelines.voice_model import VoiceModel, choose_scorer
-from pysnid.project import archive_lists, forgetting, night, running, sources, transfers
+from pysnid.project import archive_lists, sources, transfers
 from pysnid.project.changes import Change
 from pysnid.project.finding import find_recording
-from pysnid.project.forgetting import Forgetting
 from pysnid.project.methods import changed_settings
 from pysnid.project.night_questions import best_night_question
 from pysnid.project.progress import Progress, Watch
@@ -45,6 +47,9 @@ from pysnid.store.records import NIGHT, Recording, Settings, SourceOptions
 from pysnid.store.results import Result, result_of
 from pysnid.store.store import Store
 from pysnid.voice.scorer import Scorer
+
+if TYPE_CHECKING:
+    from pysnid.project.forgetting import Forgetting
 
 PathText: TypeAlias = str | PathLike[str]
 NONE, DEFAULT = "none", "default"
@@ -223,6 +228,8 @@ class Project:
 
         With `keep_missing`, a tape whose file has left its folder stays in the project.
         """
+        from pysnid.project import running
+
         with self.holding() as workspace:
             workspace.forget_methods()
             if self.is_night:
@@ -348,6 +355,8 @@ class Project:
         list of str
             A message for each recording that could not be read. The others have their results.
         """
+        from pysnid.project import running
+
         watch = Watch(progress, cancel)
         with self.holding() as workspace:
             if self.is_night:
@@ -472,6 +481,8 @@ class Project:
 
     def undo(self) -> Change:
         """Take back the last edit, whoever made it and wherever."""
+        from pysnid.project import night
+
         with self.holding() as workspace:
             self.catch_up()
             store = workspace.store
@@ -497,7 +508,7 @@ class Project:
 
     def forget(
         self, name: str, singers: PathText | None = None, dry_run: bool = False
-    ) -> Forgetting:
+    ) -> "Forgetting":
         """Erase a person who has withdrawn their consent. This empties the history of edits.
 
         Their name, notes and voiceprints go, and their time stays marked as restricted. No run
@@ -517,6 +528,8 @@ class Project:
         Forgetting
             What is done, and which files still hold the voice.
         """
+        from pysnid.project import forgetting
+
         model = Path(singers) if singers else None
         with self.holding() as workspace:
             store = workspace.store
@@ -537,6 +550,8 @@ class Project:
 
     def catch_up(self, recording: RecordingId | None = None) -> None:
         """Take in any edits to the folder's files, and relabel one recording if it needs that."""
+        from pysnid.project import running
+
         with self.holding() as workspace:
             store = workspace.store
             if self.is_night and not (store.listed() and store.recordings[NIGHT].source):

@@ -13,7 +13,7 @@ from pysnid.formats.ids import distinct_ids
 from pysnid.pipelines.alignment import MOST_SPEED_CHANGE, Alignment, align_transfers
 from pysnid.project import sources
 from pysnid.project.finding import Names, places_called
-from pysnid.project.forgetting import drop_copies
+from pysnid.project.media import drop_copies
 from pysnid.project.workspace import Workspace
 from pysnid.report.media import listening_copy, media_folder
 from pysnid.store.decisions import RecordingId

@@ -3,11 +3,13 @@
 import re
 from functools import cache
 from pathlib import Path
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from pysnid.formats.files import write_text
 from pysnid.timeline import clock
+
+if TYPE_CHECKING:
+    import jinja2
 
 PAGE = "report.html"
 ASSETS = "report"
@@ -33,8 +35,10 @@ def write_page(kind: str, draft: Path, scripts: tuple[str, ...], **values: objec
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> "jinja2.Environment":
     """Every value is escaped, so that users' text is never read as HTML."""
+    import jinja2  # Most commands and jobs write no page.
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(WEB),
         autoescape=True,

@@ -246,8 +246,7 @@ def _pulses(pitch: Floats) -> Samples:
 def _antiresonance(centre: Floats | float, bandwidth: float) -> Spectra:
     """One over the complex response of a two-pole resonator, per frame if its centre moves."""
     scale = 1 / np.square(centre, dtype=np.float32)[..., None]
-    inverse: Spectra = 1 + scale * (1j * bandwidth * FREQUENCIES - FREQUENCIES**2)
-    return inverse
+    return np.asarray(1 + scale * (1j * bandwidth * FREQUENCIES - FREQUENCIES**2))
 
 
 def _tract(voice: SyntheticVoice, formants: list[Floats]) -> Spectra:
