@@ -52,13 +52,6 @@ def test_tuned_and_linked_under_an_awkward_path_it_equals_the_command(recipe, ta
         assert (tmp_path / "out" / name).read_text() == (exp / "results" / name).read_text()
 
 
-def test_features_are_a_kaldi_data_directory(unbroken):
-    folder = unbroken / "data/features/paper/recordings/mfcc"
-    matrices = kaldiio.load_scp(str(folder / "feats.scp"))
-    assert {key: matrices[key].shape[1] for key in matrices} == {"tape1": 13, "tape2": 13}
-    assert (folder / "spk2utt").read_text() == "tape1 tape1\ntape2 tape2\n"
-
-
 @pytest.mark.slow
 def test_stages_and_jobs_change_nothing(recipe, options, unbroken, tmp_path):
     recipe(*options, "--work", tmp_path, "--nj", 2, "--stop-stage", 3)
@@ -66,6 +59,14 @@ def test_stages_and_jobs_change_nothing(recipe, options, unbroken, tmp_path):
     assert "dcap: is missing; run again with --stage 4" in early.stderr
     recipe("diadems", "--method", "paper", "--work", tmp_path, "--nj", 2, "--stage", 4)
     assert results(tmp_path) == results(unbroken)
+
+
+def test_features_are_a_kaldi_data_directory(recipe, options, tmp_path):
+    recipe(*options, "--work", tmp_path, "--stop-stage", 1)
+    folder = tmp_path / "data/features/paper/recordings/mfcc"
+    matrices = kaldiio.load_scp(str(folder / "feats.scp"))
+    assert {key: matrices[key].shape[1] for key in matrices} == {"tape1": 13, "tape2": 13}
+    assert (folder / "spk2utt").read_text() == "tape1 tape1\ntape2 tape2\n"
 
 
 def test_a_clustering_threshold_needs_no_earlier_stage(recipe, options, tmp_path):
