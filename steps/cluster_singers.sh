@@ -10,9 +10,10 @@
 #   --min-singers N       the fewest singers that a recording can have
 #   --max-singers N       the most singers that a recording can have
 #   --reco2num-spk FILE   a table with each recording's number of singers
+#   --analysis-cache DIR  the folder of analyses that several steps share
 #   --nj N                how many jobs to run (default: one for each core)
 #   --cmd RUNNER          the job runner, such as slurm.sh (default: $train_cmd, or run.sh)
-options='config corrections tier num_singers min_singers max_singers reco2num_spk'
+options='config corrections tier num_singers min_singers max_singers reco2num_spk analysis_cache'
 # shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 check_arguments "DATA FEATURES SEGMENTS OUT" "$@"

@@ -113,7 +113,7 @@ counts=(--num-singers "$num_singers" --min-singers "$min_singers" --max-singers 
   --reco2num-spk "$reco2num_spk")
 if stage 5 "Find and count the singers" && read_by 6 7 8 9 11; then
   "$root/steps/cluster_singers.sh" --config "$tuned" --corrections "$decisions" "${counts[@]}" \
-    "$tapes" "$features/recordings" "$exp/dcap" "$exp/singers"
+    "${cache[@]}" "$tapes" "$features/recordings" "$exp/dcap" "$exp/singers"
 fi
 turns=$exp/singers
 

@@ -115,8 +115,9 @@ def embed_ahead(store: Store, methods: Methods, recording: Recording, analysis: 
     """
     if _has_index(store) and methods.linker.speaker_network:
         parts = parts_of(result_of(store, recording), recording)
-        with keeping_embedded(analysis):
-            _tape_vectors(analysis, methods.linker, parts, parts)
+        embedded = take_embedded(analysis)
+        with keeping_embedded(analysis, embedded):
+            _tape_vectors(analysis, methods.linker, embedded, parts, parts)
 
 
 def with_edits(index: Index, store: Store) -> Index:
@@ -250,15 +251,20 @@ def _embed_tape(
     parts: Sequence[Part],
     missing: Sequence[Part],
 ) -> list[VoiceVector | None]:
-    return _tape_vectors(workspace.tapes.analysis(recording), scorer, parts, missing)
+    analysis = workspace.tapes.analysis(recording)
+    return _tape_vectors(analysis, scorer, take_embedded(analysis), parts, missing)
 
 
 def _tape_vectors(
-    analysis: Analysis, scorer: Scorer, parts: Sequence[Part], missing: Sequence[Part]
+    analysis: Analysis,
+    scorer: Scorer,
+    embedded: Sequence[Embedded],
+    parts: Sequence[Part],
+    missing: Sequence[Part],
 ) -> list[VoiceVector | None]:
     features = analysis.features(vector_front_ends(scorer))
     num_frames = len(rows_of(features, "timbre"))
-    usable = _usable(take_embedded(analysis), parts, scorer, num_frames)
+    usable = _usable(embedded, parts, scorer, num_frames)
     vectors = []
     for part in missing:
         rows = np.flatnonzero(frame_mask(part.spans, num_frames, SHIFT))

@@ -1,6 +1,6 @@
 """Hands what a diarization has embedded to the index, which then need not embed it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from zipfile import BadZipFile
@@ -14,10 +14,11 @@ from pysnid.voice.speaker_network import Embedded, noting_embedded
 
 
 @contextmanager
-def keeping_embedded(analysis: Analysis) -> Iterator[None]:
-    """Keep in the cache whatever this thread embeds of a recording."""
-    with noting_embedded() as segments:
+def keeping_embedded(analysis: Analysis, earlier: Sequence[Embedded] = ()) -> Iterator[None]:
+    """Keep in the cache whatever this thread embeds of a recording, after `earlier` segments."""
+    with noting_embedded() as noted:
         yield
+    segments = [*earlier, *noted]
     if not segments:
         return
     with suppress(OSError):  # It only saves time.

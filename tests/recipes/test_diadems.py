@@ -10,7 +10,10 @@ from contextlib import suppress
 from random import Random
 
 import kaldiio
+import numpy as np
 import pytest
+
+from pysnid.store.index import read_index
 
 RESULTS = ("results/rttm", "results/uem", "results/turns.tsv", "scores/scores.txt")
 
@@ -190,3 +193,16 @@ def test_a_work_folder_keeps_its_voice_model(recipe, tapes, tmp_path, campplus):
     assert "campplus" in (tmp_path / "exp/default/results/roster/index.json").read_text()
     again = recipe("diadems", *options, environment={"PYSNID_VOICE_MODEL": "builtin"})
     assert "to do" not in again.stderr
+
+
+@pytest.mark.slow
+def test_its_index_reuses_the_embeddings_as_the_commands_does(recipe, tapes, tmp_path, campplus):
+    recipe("diadems", "--data", tapes, "--work", tmp_path, "--voice-model", campplus)
+    command = "diarize", tapes, "--voice-model", campplus, "--out", tmp_path / "out"
+    subprocess.run([sys.executable, "-m", "pysnid", *command], check=True)
+    vectors = []
+    for folder in ("exp/default/results", "out"):
+        parts = read_index(tmp_path / folder).contents().values()
+        vectors.append([voice.vector for of_tape in parts for _, voice in of_tape])
+    assert vectors[0]
+    np.testing.assert_allclose(*vectors, atol=1e-3)

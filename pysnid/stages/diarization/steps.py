@@ -26,6 +26,7 @@ from pysnid.stages.diarization.tune import THRESHOLD, WIDTH, Xvectors
 from pysnid.stages.features import StoredFeatures, seconds_of, settings_in
 from pysnid.stages.runner import Run
 from pysnid.store.analysis import Analysis
+from pysnid.store.embedded import keeping_embedded
 from pysnid.voice.voiceprint import Voiceprint
 
 
@@ -94,19 +95,22 @@ def cluster_singers(
     min_singers: int | None = None,
     max_singers: int | None = None,
     reco2num_spk: Path | None = None,
+    analysis_cache: Path | None = None,
 ) -> None:
     """Find who sings when, and how many singers there are."""
     source, earlier = read_data_dir(data, references=False), Answers.read(answers)
     method, stored = open_features(features, config)
     counts = num_singers, min_singers, max_singers
     hints = read_hints(source, None, corrections, tier, counts, reco2num_spk)
+    clips, cache = source.whole_recordings().utterances, run.shared_cache(analysis_cache)
 
     def state(id_: str) -> object:
         kinds = [turn.voices for turn in hints[id_].corrections]
         return method, stored.state(id_), earlier.state(id_), hints[id_], kinds
 
     def cluster(id_: str) -> Diarization:
-        with _using_partial_results(run, stored, id_):
+        for_the_index = keeping_embedded(Analysis.of(clips[id_], cache))
+        with _using_partial_results(run, stored, id_), for_the_index:
             return diarization.cluster_singers(method, stored[id_], earlier[id_], hints[id_])
 
     settings = {
