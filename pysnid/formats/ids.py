@@ -103,6 +103,8 @@ def file_stems(ids: Iterable[str]) -> dict[str, str]:
 
 def one_line(text: str) -> str:
     """Replace the characters that would break a line of a table, or that UTF-8 cannot encode."""
+    if text.isprintable():  # As nearly every cell of a table is.
+        return text.strip()
     whole = re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]", " ", whole).strip()
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from pysnid.batch import each
+from pysnid.errors import UserError
 from pysnid.formats.audio import Audio
 from pysnid.store.analysis import audio_state
 from pysnid.store.recognition import content_of
@@ -13,9 +15,11 @@ from pysnid.store.records import AudioFile, Recording
 
 def take_checksums(recordings: Iterable[Recording]) -> None:
     """Read each file that has no checksum yet, if it is still the one that was analysed."""
-    for recording in recordings:
-        for file in recording.files:
-            file.sha256 = file.sha256 or checksum_of(file)
+    files = [file for recording in recordings for file in recording.files if not file.sha256]
+    for file, checksum in each(checksum_of, files):
+        if isinstance(checksum, UserError):
+            raise checksum
+        file.sha256 = checksum
 
 
 def checksum_of(file: AudioFile) -> str:
