@@ -90,6 +90,16 @@ def each(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def results_of(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """As `each`, for work that cannot go on without an item. The first `UserError` is raised."""
+    for _, outcome in each(work, items, workers=workers):
+        if isinstance(outcome, UserError):
+            raise outcome
+        yield outcome
+
+
 @contextmanager
 def ahead_of(items: Iterator[Item], lead: int = 16) -> Iterator[Iterator[Item]]:
     """Prefetch up to `lead` items in another thread, while the caller uses the earlier ones."""

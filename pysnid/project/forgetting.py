@@ -81,7 +81,7 @@ def find_subject(store: Store, name: str, model: Path | None) -> Subject:
     singer = singer or find_singer(store, name, store.recordings.values())
     if singer := singer or Cast(store).named(name):
         subject, former_names = Subject.of(store, singer), set[str]()
-        for folder in filter(None, (model, _own_model(store))):
+        for folder in filter(None, dict.fromkeys((model, _own_model(store)))):
             known = load_model(folder)
             former_names |= known.singers.keys() - without_subject(known, store, subject).singers
         return Subject.of(store, singer, former_names)

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pysnid.batch import each
-from pysnid.errors import UserError
+from pysnid.batch import results_of
 from pysnid.formats.audio import Audio
 from pysnid.store.analysis import audio_state
 from pysnid.store.recognition import content_of
@@ -16,9 +15,7 @@ from pysnid.store.records import AudioFile, Recording
 def take_checksums(recordings: Iterable[Recording]) -> None:
     """Read each file that has no checksum yet, if it is still the one that was analysed."""
     files = [file for recording in recordings for file in recording.files if not file.sha256]
-    for file, checksum in each(checksum_of, files):
-        if isinstance(checksum, UserError):
-            raise checksum
+    for file, checksum in zip(files, results_of(checksum_of, files), strict=True):
         file.sha256 = checksum
 
 

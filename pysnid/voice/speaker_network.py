@@ -20,7 +20,7 @@ import numpy as np
 import scipy
 
 from pysnid.arrays import SAMPLE_RATE, Floats, Frames, Integers, Samples
-from pysnid.batch import Item, Result, allotted_cores, each
+from pysnid.batch import Item, Result, allotted_cores, results_of
 from pysnid.errors import UserError
 from pysnid.frontend.base import Features, FrontEnd, rows_of
 from pysnid.frontend.mfcc import NUM_BINS, Fbank
@@ -96,10 +96,8 @@ def embed_in_parallel(embed: Callable[[Item], Result], items: Sequence[Item]) ->
             return embed(item), segments
 
     results = []
-    for _, outcome in each(embed_and_note, items, workers=min(allotted_cores(), MOST_THREADS)):
-        if isinstance(outcome, UserError):
-            raise outcome
-        result, segments = outcome
+    workers = min(allotted_cores(), MOST_THREADS)
+    for result, segments in results_of(embed_and_note, items, workers):
         results.append(result)
         if (noted := _noted.get()) is not None:
             noted += segments
